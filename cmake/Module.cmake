@@ -1,0 +1,49 @@
+add_library(flaky_options INTERFACE)
+target_include_directories(flaky_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+# Designated initialisers leave members at their defaults on purpose.
+target_compile_options(flaky_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
+# GCC 12 reports these inside the standard library when it optimises (GCC bugs 105329, 105562).
+target_compile_options(flaky_options INTERFACE
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
+target_compile_definitions(flaky_options INTERFACE
+  SPDLOG_FMT_EXTERNAL FLAKY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(flaky_options INTERFACE fmt::fmt-header-only)
+
+# A unity build compiles each module as one file, which keeps a cold build short.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# Compiles the files in src/<module>/data into the module. "<module>/embedded.hpp" declares
+# flaky::<module>::embedded_files(), which maps a path below data/ to its text.
+function(flaky_embed module)
+  set(data ${PROJECT_SOURCE_DIR}/src/${module}/data)
+  file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE ${data} ${data}/*)
+  if(NOT paths)
+    return()
+  endif()
+  set(entries "")
+  foreach(path IN LISTS paths)
+    file(READ ${data}/${path} text)
+    string(APPEND entries "{\"${path}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${data}/${path})
+  endforeach()
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.hpp.in ${out}/${module}/embedded.hpp @ONLY)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${out}/${module}/embedded.cpp @ONLY)
+  target_sources(${module} PRIVATE ${out}/${module}/embedded.cpp)
+  target_include_directories(${module} PUBLIC ${out})
+  set_source_files_properties(${out}/${module}/embedded.cpp PROPERTIES
+    COMPILE_OPTIONS -Wno-overlength-strings)
+endfunction()
+
+function(flaky_module module)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${module}/*.cpp)
+  if(NOT sources)
+    add_library(${module} INTERFACE)
+    target_link_libraries(${module} INTERFACE flaky_options ${ARGN})
+    return()
+  endif()
+  add_library(${module} STATIC ${sources})
+  target_link_libraries(${module} PUBLIC flaky_options ${ARGN})
+  flaky_embed(${module})
+endfunction()

@@ -1,0 +1,87 @@
+#include "command_line.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <boost/program_options.hpp>
+#include <ostream>
+
+#include "commands.hpp"
+#include "help.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace flaky {
+namespace {
+
+namespace po = boost::program_options;
+
+std::vector<po::option> parse_arguments(const app::Command& command,
+                                        const std::vector<std::string>& arguments) {
+  po::options_description known;
+  known.add_options()("help,h", "")("version", "");
+  for (const app::Option& option : command.options) {
+    const std::string name = option.letter != 0 ? option.name + ',' + option.letter : option.name;
+    if (option.value.empty()) {
+      known.add_options()(name.c_str(), "");
+    } else {
+      known.add_options()(name.c_str(), po::value<std::string>(), "");
+    }
+  }
+  try {
+    return po::command_line_parser{arguments}.options(known).run().options;
+  } catch (const po::error& error) {
+    throw UsageError{fmt::format("Bad usage: {}.", error.what())};
+  }
+}
+
+app::ExitCode run_command(const app::Command& command, const std::vector<std::string>& arguments,
+                          const std::string& help, const app::Context& context) {
+  app::Options options{command.options, app::Options::Origin::command_line};
+  for (const po::option& argument : parse_arguments(command, arguments)) {
+    if (argument.string_key == "help" || argument.string_key == "version") {
+      context.out << (argument.string_key == "help" ? help : "flaky-detector " FLAKY_VERSION "\n");
+      return app::ExitCode::ok;
+    }
+    const std::string value = argument.value.empty() ? "true" : argument.value.front();
+    if (argument.string_key.empty()) {
+      options.operands.push_back(value);
+    } else {
+      options.set(argument.string_key, value);
+    }
+  }
+  if (options.operands.size() < command.min_operands ||
+      options.operands.size() > command.max_operands) {
+    throw UsageError{usage_line(command)};
+  }
+  return command.run(options, context);
+}
+
+}  // namespace
+
+app::ExitCode run_command_line(std::vector<std::string> arguments, const app::Context& context) {
+  const auto commands = all_commands();
+  const auto named = arguments.empty()
+                         ? commands.end()
+                         : std::ranges::find(commands, arguments.front(), &app::Command::name);
+  const bool is_named = named != commands.end();
+  if (is_named) arguments.erase(arguments.begin());
+  const app::Command& command = is_named ? *named : commands.front();
+  try {
+    return run_command(command, arguments,
+                       is_named ? command_help(command) : general_help(commands), context);
+  } catch (const UsageError& error) {
+    log::error(error.what());
+    if (!command.options.empty()) {
+      log::info(fmt::format("See 'flaky-detector {}--help'.", is_named ? command.name + " " : ""));
+    }
+    return app::ExitCode::bad_usage;
+  } catch (const std::bad_alloc&) {
+    log::error("Out of memory. Give fewer inputs at a time, or lower --max-report-mb.");
+  } catch (const std::exception& error) {
+    log::error(error.what());
+  }
+  return app::ExitCode::failed;
+}
+
+}  // namespace flaky

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "app/command.hpp"
+
+namespace flaky {
+
+/// In the order that the help lists them. The first is the default.
+std::vector<app::Command> all_commands();
+
+}  // namespace flaky

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "app/options.hpp"
+#include "model/time.hpp"
+#include "support/environment.hpp"
+
+namespace flaky::app {
+
+enum class ExitCode : std::uint8_t { ok = 0, failed = 1, bad_usage = 2, gate_failed = 3 };
+
+/// The world outside, as values.
+struct Context {
+  Environment environment;
+  Timestamp now;
+  std::ostream& out;
+  /// `out` is a terminal, and `NO_COLOR` is not set.
+  bool colour = false;
+};
+
+inline constexpr std::size_t kAnyNumber = std::numeric_limits<std::size_t>::max();
+
+struct Command {
+  std::string name;
+  /// As the help shows them, such as "TEST INPUT...".
+  std::string operands;
+  std::string summary;
+  std::size_t min_operands = 0;
+  std::size_t max_operands = kAnyNumber;
+  OptionList options;
+  std::function<ExitCode(const Options&, const Context&)> run;
+};
+
+}  // namespace flaky::app

@@ -1,0 +1,101 @@
+#include "app/options.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <stdexcept>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app {
+namespace {
+
+std::vector<std::string> filled_lines(std::string_view text) {
+  std::vector<std::string> lines;
+  for (const auto line : split(text, '\n')) {
+    if (!trim(line).empty()) lines.emplace_back(trim(line));
+  }
+  return lines;
+}
+
+}  // namespace
+
+OptionList concat(std::initializer_list<OptionList> lists) {
+  OptionList all;
+  for (const OptionList& list : lists) {
+    for (const Option& option : list) {
+      if (std::ranges::find(all, option.name, &Option::name) == all.end()) all.push_back(option);
+    }
+  }
+  return all;
+}
+
+Options::Options(OptionList known, Origin origin) : known_{std::move(known)}, origin_{origin} {}
+
+const Option& Options::option(std::string_view name) const {
+  const auto found = std::ranges::find(known_, name, &Option::name);
+  if (found == known_.end()) throw std::logic_error{fmt::format("no option named {}", name)};
+  return *found;
+}
+
+void Options::set(std::string_view name, std::string_view value) {
+  const Option& known = option(name);
+  auto& values = values_[known.name];
+  if (known.repeatable) {
+    for (auto& line : filled_lines(value)) values.push_back(std::move(line));
+    return;
+  }
+  const auto choices =
+      known.value.empty() ? std::vector<std::string>{"true", "false"} : known.choices;
+  values = {choices.empty() ? std::string{value} : lowercase(trim(value))};
+  if (!choices.empty() && std::ranges::find(choices, values[0]) == choices.end()) {
+    throw UsageError{
+        fmt::format("{} must be one of {}, not '{}'.", spelling(name), join(choices, ", "), value)};
+  }
+}
+
+bool Options::has(std::string_view name) const {
+  return std::ranges::find(known_, name, &Option::name) != known_.end();
+}
+
+bool Options::given(std::string_view name) const { return values_.contains(option(name).name); }
+
+std::string Options::text(std::string_view name) const {
+  return given(name) ? join(values_.find(name)->second, "\n") : option(name).fallback;
+}
+
+std::vector<std::string> Options::list(std::string_view name) const {
+  return filled_lines(text(name));
+}
+
+bool Options::flag(std::string_view name) const { return text(name) == "true"; }
+
+int Options::integer(std::string_view name, int min, int max) const {
+  const auto value = parse_integer(trim(text(name)));
+  if (value && *value >= min && *value <= max) return static_cast<int>(*value);
+  const bool open_ended = max == std::numeric_limits<int>::max() && (!value || *value < min);
+  throw UsageError{fmt::format(
+      "{} must be a whole number {}, not '{}'.", spelling(name),
+      open_ended ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max),
+      text(name))};
+}
+
+double Options::number(std::string_view name, double min, double max) const {
+  const std::string written{trim(text(name))};
+  double value = 0;
+  const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), value);
+  if (error == std::errc{} && end == written.data() + written.size() && value >= min &&
+      value <= max)
+    return value;
+  throw UsageError{fmt::format("{} must be a number from {} to {}, not '{}'.", spelling(name), min,
+                               max, written)};
+}
+
+std::string Options::spelling(std::string_view name) const {
+  return origin_ == Origin::action ? fmt::format("The input '{}'", name)
+                                   : fmt::format("--{}", name);
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/run.hpp"
+
+namespace flaky {
+
+/// One real failure that stands for its signature: redacted, cleaned and bounded.
+struct FailureSample {
+  /// The newest sample wins a merge.
+  Timestamp seen_at{};
+  /// The error's type and message.
+  std::string message;
+  std::string trace;
+};
+
+/// A test's result in one run.
+struct Execution {
+  RunIndex run = 0;
+  Outcome outcome = Outcome::passed;
+  /// Null for a skip or a clean pass.
+  const Incident* incident = nullptr;
+};
+
+/// A set of runs, with the tables that their indices refer to.
+struct History {
+  std::vector<Test> tests;
+  /// Failures' types and messages with what varies masked; distinct.
+  std::vector<std::string> signatures;
+  /// May lack a pair, as when one error failed hundreds of tests.
+  std::map<std::pair<TestIndex, SignatureIndex>, FailureSample> samples;
+  /// Oldest first, once `history::merge` has been over them.
+  std::vector<Run> runs;
+
+  /// Linear in the number of tests.
+  [[nodiscard]] std::optional<TestIndex> find_test(std::string_view id) const;
+  /// Oldest first; runs that lack the test are left out.
+  [[nodiscard]] std::vector<Execution> executions_of(TestIndex test) const;
+  /// The sample's message or, without a sample, the signature.
+  [[nodiscard]] std::string_view message_of(TestIndex test, SignatureIndex signature) const;
+};
+
+/// Something that was left out or guessed while reading.
+struct Warning {
+  std::string file;
+  std::string message;
+  auto operator<=>(const Warning&) const = default;
+};
+
+}  // namespace flaky

@@ -1,0 +1,32 @@
+#include <array>
+
+#include "model/blame.hpp"
+#include "model/verdict.hpp"
+
+namespace flaky {
+
+std::string_view name_of(Status status) {
+  constexpr std::array names{"healthy", "flaky", "broken", "recovered"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(ReasonKind kind) {
+  constexpr std::array names{"flip-window",       "same-commit",         "passed-on-retry",
+                             "recurring-failure", "pull-request-change", "default-branch-broken",
+                             "mass-failure",      "failing-streak"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view name_of(Blame blame) {
+  constexpr std::array names{"new", "flaky", "base", "mass"};
+  return names.at(static_cast<std::size_t>(blame));
+}
+
+std::string_view name_of(BlameGround ground) {
+  constexpr std::array names{"no-known-flake",        "unknown-error",     "other-variant",
+                             "test-edited",           "beyond-known-rate", "known-flake",
+                             "passed-on-same-commit", "failing-on-base",   "shared-error"};
+  return names.at(static_cast<std::size_t>(ground));
+}
+
+}  // namespace flaky

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/test.hpp"
+
+namespace flaky {
+
+/// Positions in `History::runs` and `History::signatures`.
+using RunIndex = std::uint32_t;
+using SignatureIndex = std::uint32_t;
+
+/// Where a run's time comes from, weakest first. With `name_order` the run has no time of its own
+/// and borrows that of its neighbour by name.
+enum class TimeSource : std::uint8_t { name_order, report, metadata };
+
+/// Runs with equal `id`, `attempt`, `variant` and `fingerprint` are parts of one run.
+struct RunInfo {
+  std::string id;
+  std::uint32_t attempt = 1;
+  std::string variant;
+  /// Empty where metadata gave the id. Otherwise it tells apart reports that share a file name.
+  std::string fingerprint;
+
+  /// Outcomes are compared only within one workflow and variant.
+  std::string workflow;
+  /// The commit that was tested: for a pull request, the merge commit. Empty when unknown.
+  std::string commit;
+  /// A pull request's own head. Equal heads do not prove equal code, since the base moves.
+  std::string head_commit;
+  std::string branch;
+  std::optional<std::int64_t> pull_request;
+  /// GitHub's name for what started the run, such as `push` or `merge_group`; may be empty.
+  std::string event;
+  std::string url;
+  Timestamp started_at{};
+  TimeSource time_source = TimeSource::name_order;
+};
+
+/// A test that failed in a run, or passed only on a retry.
+struct Incident {
+  TestIndex test = 0;
+  /// Of the last failed attempt. The signature is empty text where the report gives no error.
+  SignatureIndex signature = 0;
+  /// The test listed just before this one in its report.
+  TestIndex ran_after = kNoTest;
+  float seconds = 0;
+  /// Attempts before the last.
+  std::uint16_t retries = 0;
+  /// `failed`, or `passed` with `retries` above 0.
+  Outcome outcome = Outcome::failed;
+};
+
+/// The reports of one attempt of one CI run in one variant.
+struct Run {
+  RunInfo info;
+  /// Tests that passed or failed.
+  TestSet ran;
+  /// Disjoint from `ran`.
+  TestSet skipped;
+  /// Sorted by test, one for each at most. A test in `ran` without one passed first time.
+  std::vector<Incident> incidents;
+  /// How many tests each shard ran, by the shard's label. Empty for an unsharded run.
+  std::map<std::string, std::uint32_t> shards;
+  /// Time spent in tests. Of parts merged into one run, the longest.
+  float seconds = 0;
+  /// One of its reports could not be read, or told of a failure outside any test.
+  bool damaged = false;
+
+  [[nodiscard]] const Incident* incident_of(TestIndex test) const;
+};
+
+}  // namespace flaky

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/test_set.hpp"
+#include "model/time.hpp"
+
+namespace flaky {
+
+enum class Outcome : std::uint8_t { passed, failed, skipped };
+
+/// Who wrote a report, where its content tells. A hint for finding the test's source.
+enum class Runner : std::uint8_t {
+  unknown,
+  pytest,
+  vitest,
+  jest,
+  mocha,
+  playwright,
+  junit,
+  testng,
+  rspec,
+  nextest,
+  go
+};
+
+/// What is known of a test apart from its outcomes.
+struct Test {
+  /// `classname::name`, or the name alone. Valid UTF-8 with no control characters.
+  std::string id;
+  /// Where the name starts in `id`; both parts may hold "::" themselves.
+  std::uint32_t name_offset = 0;
+  Runner runner = Runner::unknown;
+
+  /// Together they give the order in which tests were first seen; the lowest pair wins a merge.
+  Timestamp first_seen{};
+  std::uint32_t first_position = 0;
+
+  /// The newest run that held the test. Its file and line win a merge.
+  Timestamp last_seen{};
+  /// As the report claims it: not checked, and possibly absolute or outside the repository.
+  std::string file;
+  /// From 1; 0 when unknown.
+  std::uint32_t line = 0;
+
+  /// From the newest run that passed the test, for comparison with its failures.
+  Timestamp last_passed{};
+  float passing_seconds = 0;
+  TestIndex passed_after = kNoTest;
+
+  [[nodiscard]] std::string_view name() const { return std::string_view{id}.substr(name_offset); }
+  [[nodiscard]] std::string_view classname() const {
+    return std::string_view{id}.substr(0, name_offset < 2 ? 0 : name_offset - 2);
+  }
+};
+
+std::string_view name_of(Outcome outcome);
+std::string_view name_of(Runner runner);
+/// `Runner::unknown` for any other text.
+Runner runner_named(std::string_view name);
+
+}  // namespace flaky

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/run.hpp"
+
+namespace flaky {
+
+enum class Status : std::uint8_t { healthy, flaky, broken, recovered };
+
+enum class ReasonKind : std::uint8_t {
+  // Evidence of flakiness.
+  flip_window,
+  same_commit,
+  passed_on_retry,
+  recurring_failure,
+  // Explanations of failures that are no such evidence.
+  pull_request_change,
+  default_branch_broken,
+  mass_failure,
+  // Why a test is broken.
+  failing_streak,
+};
+
+struct Reason {
+  ReasonKind kind = ReasonKind::flip_window;
+  /// Flips for `flip_window`; unrelated changes for `recurring_failure`; otherwise failures.
+  std::uint32_t count = 0;
+  /// The newest few runs in which the test failed this way, oldest first.
+  std::vector<RunIndex> runs;
+};
+
+/// The earliest window with the most flips, in the variant that has the most.
+struct FlipWindow {
+  std::uint32_t flips = 0;
+  /// `P` or `F` for each run, up to the last flip.
+  std::string pattern;
+  std::string variant;
+};
+
+/// How often a test flakes in the variants where it does, leaving out explained failures.
+struct FailureRate {
+  std::uint32_t failures = 0;
+  std::uint32_t executions = 0;
+  /// 95% Wilson interval.
+  double low = 0;
+  double high = 1;
+
+  [[nodiscard]] double value() const { return executions == 0 ? 0 : 1.0 * failures / executions; }
+};
+
+/// What a test's flakes cost in the latest window.
+struct Cost {
+  std::uint32_t red_runs = 0;
+  std::uint32_t pull_requests = 0;
+  double rerun_minutes = 0;
+  auto operator<=>(const Cost&) const = default;
+};
+
+struct SignatureCount {
+  SignatureIndex signature = 0;
+  std::uint32_t count = 0;
+};
+
+struct Verdict {
+  TestIndex test = 0;
+  Status status = Status::healthy;
+  /// At least `min_flips` flips inside some window, explained or not.
+  bool violation = false;
+  FlipWindow window;
+  /// Where it is flaky (or was, or is broken); sorted. The unnamed variant is empty text.
+  std::vector<std::string> variants;
+  /// It also ran in other variants, and did not flake there.
+  bool confined = false;
+  std::vector<Reason> reasons;
+  FailureRate rate;
+  Cost cost;
+  /// The errors it is known to flake with, commonest first.
+  std::vector<SignatureCount> signatures;
+  /// Every run in which it flaked, oldest first: the first and last sighting are its ends.
+  std::vector<RunIndex> flaked_in;
+};
+
+/// Flaky or broken tests that share an error.
+struct FailureGroup {
+  SignatureIndex signature = 0;
+  std::vector<TestIndex> tests;
+  std::uint32_t failures = 0;
+};
+
+struct Judgement {
+  /// Every test that is not healthy, every violation and, on request, the rest. Costliest first.
+  std::vector<Verdict> verdicts;
+  /// Two or more tests each; largest first.
+  std::vector<FailureGroup> groups;
+  /// Runs in which one error took down much of the suite; ascending.
+  std::vector<RunIndex> mass_failures;
+  /// Skips included.
+  std::uint64_t executions = 0;
+  /// As given, or as the runs suggest.
+  std::string default_branch;
+  Timestamp window_start{};
+  Timestamp window_end{};
+};
+
+std::string_view name_of(Status status);
+std::string_view name_of(ReasonKind kind);
+
+}  // namespace flaky

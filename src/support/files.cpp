@@ -1,0 +1,74 @@
+#include "support/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+#include <tuple>
+
+#include "support/error.hpp"
+
+namespace flaky {
+namespace {
+
+struct FileCloser {
+  void operator()(std::FILE* file) const { std::ignore = std::fclose(file); }
+};
+using OpenFile = std::unique_ptr<std::FILE, FileCloser>;
+
+Error file_error(std::string_view verb, const std::filesystem::path& path) {
+  const std::string reason = std::generic_category().message(errno);
+  return Error{"Cannot " + std::string{verb} + " " + path.string() + ": " + reason + "."};
+}
+
+bool write_all(std::FILE* file, std::string_view bytes) {
+  return (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file) == 1) &&
+         std::fflush(file) == 0;
+}
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path) {
+  const OpenFile file{std::fopen(path.c_str(), "rbe")};
+  if (!file) throw file_error("read", path);
+  std::string bytes;
+  std::array<char, 65536> buffer;
+  while (const auto count = std::fread(buffer.data(), 1, buffer.size(), file.get())) {
+    bytes.append(buffer.data(), count);
+  }
+  if (std::ferror(file.get()) != 0) throw file_error("read", path);
+  return bytes;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  struct stat old {};
+  const bool existed = ::stat(path.c_str(), &old) == 0;
+  if (existed && !S_ISREG(old.st_mode)) {  // A device or a pipe must not be replaced.
+    const OpenFile file{std::fopen(path.c_str(), "wbe")};
+    if (!file || !write_all(file.get(), bytes)) throw file_error("write", path);
+    return;
+  }
+  const std::string staged = path.string() + "." + std::to_string(std::random_device{}()) + ".tmp";
+  const OpenFile file{std::fopen(staged.c_str(), "wbxe")};
+  if (!file) throw file_error("write", path);
+  if (existed) {
+    // Only root may give a file away; for anybody else it is rightly theirs.
+    [[maybe_unused]] const int given = ::fchown(fileno(file.get()), old.st_uid, old.st_gid);
+    ::fchmod(fileno(file.get()), old.st_mode);
+  }
+  if (!write_all(file.get(), bytes) || ::fsync(fileno(file.get())) != 0 ||
+      std::rename(staged.c_str(), path.c_str()) != 0) {
+    const int reason = errno;
+    ::unlink(staged.c_str());
+    errno = reason;
+    throw file_error("write", path);
+  }
+}
+
+}  // namespace flaky

@@ -1,0 +1,57 @@
+#include "support/log.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <atomic>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace flaky::log {
+namespace {
+
+std::atomic<bool> workflow_commands = false;
+
+void write_line(const std::string& line) {
+  static spdlog::logger logger = [] {
+    spdlog::logger made{"", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+    made.set_pattern("%v");
+    return made;
+  }();
+  logger.log(spdlog::level::info, spdlog::string_view_t{line});
+}
+
+void write_marked(std::string_view command, std::string_view prefix, std::string_view message) {
+  write_line(workflow_commands ? "::" + std::string{command} + "::" + command_data(message)
+                               : std::string{prefix} + inert(message));
+}
+
+}  // namespace
+
+void use_workflow_commands() { workflow_commands = true; }
+
+void info(std::string_view message) { write_line(inert(message)); }
+void notice(std::string_view message) { write_marked("notice", "", message); }
+void warn(std::string_view message) { write_marked("warning", "warning: ", message); }
+void error(std::string_view message) { write_marked("error", "", message); }
+
+std::string inert(std::string_view text) {
+  const std::string clean = replace_all(clean_text(text), "##[", "## [");
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(clean, '\n')) {
+    // The runner skips any Unicode blank before "::", so only visible ASCII shields it.
+    const auto colons = line.find("::");
+    bool shielded = colons == std::string_view::npos;
+    for (const char c : line.substr(0, colons)) shielded = shielded || (c > ' ' && c <= '~');
+    lines.emplace_back(line);
+    if (!shielded) lines.back().insert(colons + 1, " ");
+  }
+  return join(lines, "\n");
+}
+
+std::string command_data(std::string_view message) {
+  return replace_all(replace_all(inert(message), "%", "%25"), "\n", "%0A");
+}
+
+}  // namespace flaky::log

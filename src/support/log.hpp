@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+/// Messages for people, on standard error. Safe from any thread and for any text.
+namespace flaky::log {
+
+/// From now on, writes notices, warnings and errors as GitHub workflow commands.
+void use_workflow_commands();
+
+void info(std::string_view message);
+void notice(std::string_view message);
+void warn(std::string_view message);
+void error(std::string_view message);
+
+/// Text that the Actions runner cannot take for a command, wherever in a log it lands.
+std::string inert(std::string_view text);
+/// A message as the part of a workflow command after its second "::".
+std::string command_data(std::string_view message);
+
+}  // namespace flaky::log

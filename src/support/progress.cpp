@@ -1,0 +1,33 @@
+#include "support/progress.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+#include <utility>
+
+#include "support/text.hpp"
+
+namespace flaky {
+
+Progress::Progress(std::string label)
+    : label_{std::move(label)}, terminal_{isatty(STDERR_FILENO) != 0} {}
+
+Progress::~Progress() {
+  if (terminal_) std::cerr << "\r\x1b[K";
+}
+
+void Progress::show(std::size_t done, std::size_t total) {
+  if (!terminal_) return;
+  constexpr std::size_t width = 24;
+  std::string line = "\r\x1b[K" + label_ + " ";
+  if (total != 0) {
+    const std::size_t filled = std::min(done, total) * width / total;
+    line += "[" + std::string(filled, '#') + std::string(width - filled, '.') + "] ";
+  }
+  line += with_commas(done) + (total != 0 ? "/" + with_commas(total) : "");
+  const std::lock_guard lock{mutex_};
+  std::cerr << line << '\r';
+}
+
+}  // namespace flaky

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <mutex>
+#include <string>
+
+namespace flaky {
+
+/// A progress bar on standard error, drawn only where that is a terminal. Safe from any thread.
+class Progress {
+ public:
+  explicit Progress(std::string label);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  /// A `total` of 0 means that it is not known.
+  void show(std::size_t done, std::size_t total);
+
+ private:
+  std::string label_;
+  bool terminal_;
+  std::mutex mutex_;
+};
+
+}  // namespace flaky

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace flaky {
+
+std::string_view trim(std::string_view text);
+/// Keeps empty pieces.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+std::string lowercase(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+inline bool contains(std::string_view text, std::string_view piece) {
+  return text.find(piece) != std::string_view::npos;
+}
+/// The whole text as a decimal integer.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// Valid UTF-8 with no terminal escapes, and no control characters but tab and line feed.
+std::string clean_text(std::string_view bytes);
+/// As `clean_text`, with tabs and line feeds as spaces.
+std::string clean_line(std::string_view bytes);
+/// At most `max_bytes`, cut between characters and ending in an ellipsis if cut.
+std::string truncate(std::string_view text, std::size_t max_bytes);
+
+/// "1 test", "2,500 tests".
+std::string count_of(std::uint64_t count, std::string_view noun);
+/// "2,500".
+std::string with_commas(std::uint64_t count);
+
+}  // namespace flaky

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/time.hpp"
+
+namespace flaky {
+
+/// ISO 8601, and the other spellings that test runners and HTTP use. No zone means UTC.
+std::optional<Timestamp> parse_timestamp(std::string_view text);
+/// "2026-03-02T01:02:45Z".
+std::string format_timestamp(Timestamp time);
+/// "2026-03-02".
+std::string format_date(Timestamp time);
+
+}  // namespace flaky

@@ -1,0 +1,34 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("FLAKY_DETECTOR", ROOT / "build" / "flaky-detector")).resolve()
+# Nothing else is inherited, so that a test behaves the same inside a real workflow.
+BASE_ENV = {
+    name: value
+    for name, value in os.environ.items()
+    if name in ("PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS")
+}
+
+
+@pytest.fixture
+def detector(tmp_path):
+    """Run the real binary, by default in an empty folder, and check its exit status."""
+
+    def run(*arguments, status=0, env=None, cwd=tmp_path):
+        result = subprocess.run(
+            [BINARY, *map(str, arguments)],
+            cwd=cwd,
+            env={**BASE_ENV, "HOME": str(tmp_path), **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+            check=False,
+        )
+        assert status is None or result.returncode == status, result.stderr
+        return result
+
+    return run

@@ -1,0 +1,33 @@
+#include <boost/test/unit_test.hpp>
+
+#include "model/natural_order.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+BOOST_AUTO_TEST_SUITE(support)
+
+using namespace flaky;
+
+BOOST_AUTO_TEST_CASE(cleaning_drops_colour_codes_and_mends_bytes) {
+  BOOST_TEST(clean_text("\x1b[31mred\x1b[0m\r\n\x01ok") == "red\nok");
+  BOOST_TEST(clean_text("caf\xe9") == "caf\xef\xbf\xbd");
+  BOOST_TEST(clean_text("\x1b[é") == "é");
+  BOOST_TEST(clean_line("a\nb") == "a b");
+}
+
+BOOST_AUTO_TEST_CASE(truncation_keeps_characters_whole) {
+  BOOST_TEST(flaky::truncate("ééééé", 6) == "é…");
+  BOOST_TEST(flaky::truncate("abc", 3) == "abc");
+}
+
+BOOST_AUTO_TEST_CASE(logged_text_is_never_a_workflow_command) {
+  BOOST_TEST(flaky::log::inert("a::b\n  ::error::x ##[group]") == "a::b\n  : :error::x ## [group]");
+}
+
+BOOST_AUTO_TEST_CASE(numbers_in_names_sort_by_value) {
+  BOOST_TEST(std::is_lt(natural_order("run-2", "run-10")));
+  BOOST_TEST(std::is_gt(natural_order("run-10", "run-009")));
+  BOOST_TEST(std::is_neq(natural_order("run-01", "run-1")));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
