@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Finding reports below a workspace. Results are sorted, and no link is followed out of it.
+namespace flaky::reports {
+
+/// Files with the names that test runners usually give their reports, less those whose content is
+/// something else. Dependency and fixture folders are not searched.
+std::vector<std::filesystem::path> find_usual_reports(const std::filesystem::path& workspace);
+
+/// Files that match any pattern (`*`, `?`, `[a-z]`, `{a,b}`, `**`) and none that starts with `!`.
+/// A pattern that matches a folder stands for the files below it. Wildcards do not enter
+/// dependency folders such as node_modules.
+std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& workspace,
+                                                const std::vector<std::string>& patterns);
+
+/// Whether a file that begins with these bytes is a report, whole or not. A few kilobytes suffice.
+bool looks_like_report(std::string_view head);
+
+}  // namespace flaky::reports

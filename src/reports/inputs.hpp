@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/history.hpp"
+#include "support/limits.hpp"
+
+/// Result files, zips, folders and history files as a `History`. A bad file never throws: it is
+/// named in a warning and left out whole, and the rest of its run is marked `damaged`.
+namespace flaky::reports {
+
+struct Reading {
+  /// Merged, oldest run first.
+  History history;
+  /// Sorted, without repeats.
+  std::vector<Warning> warnings;
+  /// Reports and history files that were read well.
+  std::size_t reports = 0;
+  /// Files that were cut off, malformed or past a limit. Files that are not reports count as
+  /// neither.
+  std::size_t unreadable = 0;
+};
+
+/// The command line's INPUTs, read on every core. A run of which no report could be read is left
+/// out. Throws `Error{"Input not found: PATH"}`.
+Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits);
+
+struct RunOptions {
+  /// Wins over any run.json. Without it, run.json and the reports' own timestamps describe the run.
+  /// If its `time_source` is `name_order`, the reports' timestamps give the time.
+  std::optional<RunInfo> info;
+  /// Labels this part of a sharded run.
+  std::string shard;
+};
+
+/// Files, folders and zips that together are one run. The history holds that one run, even if it
+/// is empty and `damaged`, or no run where there was no report at all. History files are not read.
+/// Throws `Error{"Input not found: PATH"}`.
+Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptions& options,
+                 const Limits& limits);
+
+/// As `read_run`, for a downloaded zip or bare report. Safe from any thread.
+Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,
+                      std::string_view shard, const Limits& limits);
+
+}  // namespace flaky::reports
