@@ -20,7 +20,10 @@ struct Request {
   std::string url;
   Headers headers;
   std::string body;
+  /// For the whole exchange.
   std::chrono::seconds deadline{30};
+  /// The longest stretch in which no bytes move; 0 leaves it to `deadline`.
+  std::chrono::seconds max_silence{0};
   std::uint64_t max_response_bytes = std::uint64_t{64} << 20;
 };
 
@@ -36,7 +39,19 @@ struct Response {
 /// No complete answer arrived.
 class TransportError : public Error {
  public:
-  using Error::Error;
+  enum class Kind : std::uint8_t {
+    /// The server may have acted on the request.
+    interrupted,
+    /// The server never saw it.
+    unreachable,
+    /// Trying again cannot help: a bad address or certificate, or an oversized answer.
+    permanent,
+  };
+
+  explicit TransportError(const std::string& what, Kind why = Kind::interrupted)
+      : Error{what}, kind{why} {}
+
+  Kind kind;
 };
 
 /// One exchange, with no retries or redirects. Safe to share between threads.

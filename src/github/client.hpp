@@ -1,0 +1,108 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "github/errors.hpp"
+#include "model/time.hpp"
+#include "net/http.hpp"
+#include "support/json.hpp"
+
+namespace flaky::github {
+
+struct ClientSettings {
+  std::string api_url = "https://api.github.com";
+  /// OWNER/REPO.
+  std::string repository;
+  /// May be empty for a public repository.
+  std::string token;
+  /// Refuse every write with a `DryRunError`.
+  bool dry_run = false;
+  /// The time when the client is made.
+  Timestamp now{};
+  /// How long a request may go without progress. GitHub itself gives up after ten seconds.
+  std::chrono::seconds timeout{15};
+  /// How long the client may pause in all, for rate limits and between retries.
+  std::chrono::seconds max_wait{120};
+};
+
+class Pacer;
+
+/// GitHub's REST API for one repository. Safe to share between threads.
+///
+/// A `path` is encoded already (net/url.hpp) and may hold a query. It is relative to the
+/// repository ("actions/artifacts?name=x", or "" for the repository itself) unless it starts with
+/// '/' ("/search/issues?q=x").
+///
+/// Rate limits are waited out, and server errors and broken connections retried. What remains is
+/// thrown as one of errors.hpp or as a `net::TransportError`.
+class Client {
+ public:
+  /// Looks for what a POST would have made, after its answer was lost.
+  using Recovery = std::function<std::optional<json::value>()>;
+  /// Returns whether to read the next page.
+  using PageVisitor = std::function<bool(const json::array& items, const json::value& page)>;
+
+  Client(net::Transport& transport, ClientSettings settings);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  json::value get(std::string_view path);
+  /// As `get`, with nothing for 404.
+  std::optional<json::value> find(std::string_view path);
+  /// For a media type other than JSON.
+  net::Response get_as(std::string_view path, std::string_view media_type, std::uint64_t max_bytes);
+  /// Follows the redirect to storage, without the token, and asks anew for a link that has lapsed.
+  /// A file that is gone is an `ApiError` with status 404 or 410.
+  std::string download(std::string_view path, std::uint64_t max_bytes);
+
+  /// Follows `Link` headers, at 100 items a page unless `path` has a `per_page`. The items are the
+  /// array under `key` or, with an empty key, the reply itself.
+  void for_each_page(std::string_view path, std::string_view key, const PageVisitor& visit);
+  /// The items of every page.
+  json::array list(std::string_view path, std::string_view key = "");
+
+  /// Makes something that must not exist twice. Where the request may have taken effect, it is
+  /// repeated only after `recover` has found nothing; without `recover`, not at all.
+  json::value create(std::string_view path, const json::value& body, const Recovery& recover = {});
+  /// A POST that does no harm when repeated, such as that of a blob, a tree or an issue's labels.
+  json::value post(std::string_view path, const json::value& body);
+  json::value patch(std::string_view path, const json::value& body);
+  /// What is gone already counts as deleted.
+  void remove(std::string_view path);
+
+  /// A request to another service, such as artifact storage, that does no harm when repeated. It
+  /// is retried like the rest, but goes without the token and comes back whatever its status.
+  net::Response send_elsewhere(net::Request request);
+
+  [[nodiscard]] const std::string& repository() const { return settings_.repository; }
+  [[nodiscard]] std::string owner() const;
+  [[nodiscard]] bool dry_run() const { return settings_.dry_run; }
+  [[nodiscard]] bool has_token() const { return !settings_.token.empty(); }
+  /// Requests sent to the API so far, retries included.
+  [[nodiscard]] std::uint64_t requests() const;
+  /// Of the hourly quota, as the newest reply told; nothing where the server sets no limit.
+  [[nodiscard]] std::optional<std::int64_t> remaining_quota() const;
+  [[nodiscard]] std::optional<std::int64_t> quota_limit() const;
+
+ private:
+  struct Call;
+
+  [[nodiscard]] std::string url_of(std::string_view path) const;
+  [[nodiscard]] net::Request request_for(const Call& call, const std::string& url) const;
+  net::Response attempt(const Call& call, bool& left_api);
+  net::Response perform(const Call& call);
+
+  net::Transport& transport_;
+  ClientSettings settings_;
+  std::string api_origin_;
+  std::unique_ptr<Pacer> pacer_;
+};
+
+}  // namespace flaky::github

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "github/client.hpp"
+#include "model/time.hpp"
+
+/// Reading and writing a repository through the Git data API. Each function costs one request
+/// unless it says otherwise.
+namespace flaky::github {
+
+struct Commit {
+  std::string sha;
+  std::string tree;
+  std::vector<std::string> parents;
+  std::string message;
+  Timestamp committed_at{};
+};
+
+struct TreeEntry {
+  std::string path;
+  /// `100644` a file, `100755` an executable, `120000` a link, `160000` a submodule.
+  std::string mode;
+  std::string sha;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool regular_file() const { return mode.starts_with("100"); }
+};
+
+/// A path's new state: `content`, else the existing object `sha`, else deleted.
+struct TreeChange {
+  std::string path;
+  std::string mode = "100644";
+  /// Any bytes. What is not UTF-8 text costs a request of its own.
+  std::optional<std::string> content;
+  std::string sha;
+};
+
+/// Nothing where the branch does not exist or the repository is empty.
+std::optional<std::string> branch_head(Client& client, std::string_view branch);
+Commit read_commit(Client& client, std::string_view sha);
+/// Everything below a tree but its folders, sorted by path. A tree too large for one reply costs
+/// a request for each folder that has to be read apart.
+std::vector<TreeEntry> read_tree(Client& client, std::string_view sha);
+std::string read_blob(Client& client, std::string_view sha);
+/// Nothing where `ref`, a branch or a commit, has no such file.
+std::optional<std::string> read_file_at(Client& client, std::string_view path,
+                                        std::string_view ref);
+
+// These return the new object's id.
+std::string create_blob(Client& client, std::string_view bytes);
+/// With an empty `base_tree`, the tree holds nothing but `changes`.
+std::string create_tree(Client& client, std::string_view base_tree,
+                        const std::vector<TreeChange>& changes);
+std::string create_commit(Client& client, std::string_view message, std::string_view tree,
+                          const std::vector<std::string>& parents);
+
+/// False where somebody else has made the branch first.
+bool create_branch(Client& client, std::string_view branch, std::string_view sha);
+/// Without force: false where the branch has moved to something that `sha` lacks, or is gone.
+bool advance_branch(Client& client, std::string_view branch, std::string_view sha);
+/// With force: commits that only the branch held are lost.
+void reset_branch(Client& client, std::string_view branch, std::string_view sha);
+void delete_branch(Client& client, std::string_view branch);
+
+}  // namespace flaky::github
