@@ -1,0 +1,94 @@
+#include "source/path_index.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "support/text.hpp"
+
+namespace flaky::source {
+
+bool is_foreign_folder(std::string_view name) {
+  constexpr std::array<std::string_view, 14> foreign{".git",          ".hg",
+                                                     ".svn",          "node_modules",
+                                                     "site-packages", "__pycache__",
+                                                     ".venv",         ".tox",
+                                                     ".nox",          ".gradle",
+                                                     ".next",         ".yarn",
+                                                     ".bundle",       "bower_components"};
+  return std::ranges::find(foreign, name) != foreign.end();
+}
+
+std::string_view folder_of(std::string_view path) {
+  const auto slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string path_in(std::string_view folder, std::string_view name) {
+  return std::string{folder}.append(folder.empty() ? "" : "/").append(name);
+}
+
+bool is_below(std::string_view path, std::string_view folder) {
+  return folder.empty() ||
+         (path.starts_with(folder) && path.substr(folder.size()).starts_with('/'));
+}
+
+bool has_tail(std::string_view path, std::string_view tail) {
+  return path.ends_with(tail) &&
+         (path.size() == tail.size() || path[path.size() - tail.size() - 1] == '/');
+}
+
+Paths folders_above(std::string_view path) {
+  Paths folders;
+  do {
+    path = folder_of(path);
+    folders.emplace_back(path);
+  } while (!path.empty());
+  return folders;
+}
+
+PathIndex::PathIndex(const Paths& paths) {
+  for (const std::string& path : paths) {
+    if (std::ranges::any_of(split(folder_of(path), '/'), is_foreign_folder)) continue;
+    by_name_.emplace(file_name_of(path), paths_.size());
+    paths_.push_back(path);
+  }
+}
+
+bool PathIndex::has(std::string_view path) const {
+  return std::binary_search(paths_.begin(), paths_.end(), path);
+}
+
+Paths PathIndex::ending_in(std::string_view tail) const {
+  Paths found;
+  for (auto [at, end] = by_name_.equal_range(file_name_of(tail)); at != end; ++at) {
+    if (has_tail(paths_[at->second], tail)) found.push_back(paths_[at->second]);
+  }
+  return found;
+}
+
+Paths PathIndex::in_folder(std::string_view folder) const {
+  Paths found;
+  for (auto at = std::ranges::lower_bound(paths_, path_in(folder, ""));
+       at != paths_.end() && is_below(*at, folder); ++at) {
+    if (folder_of(*at) == folder) found.push_back(*at);
+  }
+  return found;
+}
+
+Paths PathIndex::matching(std::string_view claimed) const {
+  std::string wanted = replace_all(claimed, "\\", "/");
+  while (wanted.starts_with("./") || wanted.starts_with("../")) {
+    wanted.erase(0, wanted.find('/') + 1);
+  }
+  if (std::ranges::any_of(split(wanted, '/'), is_foreign_folder)) return {};
+  if (Paths below = ending_in(wanted); !below.empty()) return below;
+  for (auto slash = wanted.find('/'); slash != std::string::npos;
+       slash = wanted.find('/', slash + 1)) {
+    if (has(std::string_view{wanted}.substr(slash + 1))) return {wanted.substr(slash + 1)};
+  }
+  return {};
+}
+
+}  // namespace flaky::source
