@@ -17,11 +17,11 @@ enum class BlameGround : std::uint8_t {
   no_known_flake,
   unknown_error,
   other_variant,
+  unproven,
   test_edited,
   beyond_known_rate,
   // flaky
   known_flake,
-  passed_on_same_commit,
   // base
   failing_on_base,
   // mass
@@ -40,6 +40,12 @@ struct BlamedFailure {
   FailureRate rate;
   /// Tests sharing the error, failures running on the base branch, or this change's failures.
   std::uint32_t count = 0;
+  /// The change edits the test's own lines.
+  bool edited = false;
+  /// The test keeps failing, on this change or its base, beyond what its flake rate explains.
+  bool persistent = false;
+  /// It is on the base branch's quarantine list.
+  bool quarantined = false;
   /// The newest few runs that back the blame.
   std::vector<RunInfo> evidence;
   /// Relative to the repository's root; empty where the test was not found.

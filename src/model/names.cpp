@@ -23,9 +23,9 @@ std::string_view name_of(Blame blame) {
 }
 
 std::string_view name_of(BlameGround ground) {
-  constexpr std::array names{"no-known-flake",        "unknown-error",     "other-variant",
-                             "test-edited",           "beyond-known-rate", "known-flake",
-                             "passed-on-same-commit", "failing-on-base",   "shared-error"};
+  constexpr std::array names{"no-known-flake", "unknown-error",   "other-variant",
+                             "unproven",       "test-edited",     "beyond-known-rate",
+                             "known-flake",    "failing-on-base", "shared-error"};
   return names.at(static_cast<std::size_t>(ground));
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/natural_order.hpp"
 #include "support/log.hpp"
+#include "support/redact.hpp"
 #include "support/text.hpp"
 
 BOOST_AUTO_TEST_SUITE(support)
@@ -28,6 +29,29 @@ BOOST_AUTO_TEST_CASE(numbers_in_names_sort_by_value) {
   BOOST_TEST(std::is_lt(natural_order("run-2", "run-10")));
   BOOST_TEST(std::is_gt(natural_order("run-10", "run-009")));
   BOOST_TEST(std::is_neq(natural_order("run-01", "run-1")));
+}
+
+BOOST_AUTO_TEST_CASE(secrets_are_removed) {
+  const std::string secret = "s3cr3tV4lu3s3cr3tV4lu3";
+  for (const char* text :
+       {"push with ghp_@ failed", "postgres://app:@:x@db/main", "GET /blob?sv=1&sig=@",
+        "Authorization: Basic @", "sent Bearer @", "{'api_key': '@', 'n': 1}",
+        "DB_PASSWORD=@ refused", "password: @", "environ({'HOME': '/root', 'X': '@'})",
+        "HOME=/root\nCI=true\nOTHER=@\n", "{ HOME: '/root', CI: 'true', OTHER: '@' }",
+        "{HOME=/root, CI=true, OTHER=@}", "-----BEGIN RSA PRIVATE KEY-----\n@",
+        "login --password @"}) {
+    std::string leak = text;
+    leak.replace(leak.find('@'), 1, secret);
+    BOOST_TEST(!contains(redact(leak), secret), leak);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(ordinary_messages_survive_redaction) {
+  for (const char* text : {"KeyError: 'token'", "Unexpected token: identifier",
+                           "assert token == other", "GET https://example.com/a?page=2 gave 503",
+                           "test_secret_is_hidden_from_the_page failed"}) {
+    BOOST_TEST(redact(text) == text);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace flaky::app {
+
+/// The lines of one file that a change adds or rewrites, and those it removes lines after.
+struct ChangedLines {
+  /// Numbered from 1, in the file as it is after the change.
+  std::vector<std::uint32_t> lines;
+  /// The lines are not known, or not in the checkout's numbering: every line counts.
+  bool whole_file = false;
+};
+
+/// By path from the repository's root.
+using ChangedFiles = std::map<std::string, ChangedLines, std::less<>>;
+
+/// Reads one file's hunks, as in the `patch` of GitHub's API. No hunks means the whole file.
+ChangedLines changed_lines(std::string_view patch);
+/// Reads the output of `git diff`.
+ChangedFiles changed_files(std::string_view diff);
+
+}  // namespace flaky::app
