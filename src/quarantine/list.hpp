@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.hpp"
+#include "source/source_tree.hpp"
+#include "support/json.hpp"
+
+namespace flaky::quarantine {
+
+inline constexpr std::string_view kListPath = ".github/flaky-quarantine.json";
+
+enum class State : std::uint8_t {
+  /// The list alone holds the test, so its outcomes are real.
+  listed,
+  /// A retry marker, ours or somebody's, may hide its failures.
+  marked,
+  /// Our marker was taken off, to see whether the test still flakes.
+  trial,
+};
+
+/// A quarantined test. Only `id` is required.
+struct Entry {
+  std::string id;
+  /// Empty for every variant.
+  std::vector<std::string> variants;
+  /// The errors it is known to flake with. Empty where a person listed it without any.
+  std::vector<std::string> signatures;
+  /// When it was proposed.
+  std::optional<Timestamp> date;
+  /// As CODEOWNERS writes them, separated by spaces.
+  std::string owner;
+  /// Where its definition was found.
+  std::string file;
+  /// Its failure rate when it was proposed.
+  std::uint32_t failures = 0;
+  std::uint32_t runs = 0;
+  State state = State::listed;
+  /// When its state last changed; absent until it does.
+  std::optional<Timestamp> state_date;
+  /// What it takes to remove the marker that we placed. Empty where we placed none.
+  json::object marker;
+  /// Trials that ended with the marker going back.
+  std::uint32_t failed_trials = 0;
+  /// Times it came back after a release.
+  std::uint32_t relapses = 0;
+  /// Keys that people added.
+  json::object other_keys;
+
+  [[nodiscard]] bool covers_variant(std::string_view variant) const;
+  [[nodiscard]] bool lists_signature(std::string_view signature) const;
+  bool operator==(const Entry&) const = default;
+};
+
+struct Release {
+  Timestamp date{};
+  std::uint32_t relapses = 0;
+  json::object other_keys;
+  bool operator==(const Release&) const = default;
+};
+
+struct List {
+  /// Both by id.
+  std::map<std::string, Entry, std::less<>> tests;
+  std::map<std::string, Release, std::less<>> released;
+  json::object other_keys;
+
+  /// Null for a test that is not quarantined.
+  [[nodiscard]] const Entry* find(std::string_view id) const;
+  /// For `judge::Policy::released`.
+  [[nodiscard]] std::map<std::string, Timestamp, std::less<>> release_dates() const;
+  bool operator==(const List&) const = default;
+};
+
+/// Blank text is an empty list. A damaged list, or one from a newer version, throws an `Error`.
+List parse_list(std::string_view text);
+/// The list at `kListPath`; empty where there is none.
+List read_list(source::SourceTree& tree);
+std::string format_list(const List& list);
+
+std::string_view name_of(State state);
+/// A few words for `TestNotes::quarantine`, such as "quarantined since 2026-03-02".
+std::string describe(const Entry& entry);
+
+}  // namespace flaky::quarantine
