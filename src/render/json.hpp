@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "model/findings.hpp"
+#include "support/json.hpp"
+
+namespace flaky::render {
+
+/// One entry of `tests`, with its notes: `file`, `owners`, `cause`, `diagnosis`, `reports`.
+json::object test_json(const Findings& findings, const Verdict& verdict);
+json::object run_json(const RunInfo& run);
+json::array warnings_json(const std::vector<Warning>& warnings);
+
+/// `scan --format json`, and the Action's `report`. The members of `more` follow the usual ones.
+std::string findings_json(const Findings& findings, const json::object& more = {});
+
+}  // namespace flaky::render

@@ -1,0 +1,159 @@
+#include "render/phrases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+
+std::string times(std::uint32_t count) { return count == 1 ? "once" : count_of(count, "time"); }
+
+std::string out_of(const FailureRate& rate) {
+  return fmt::format("{} of {}", with_commas(rate.failures), count_of(rate.executions, "run"));
+}
+
+/// A test that fails in several variants counts once, under the blame that asks most of the author.
+std::map<Blame, std::size_t> count_tests_by_blame(const Triage& triage) {
+  std::map<Blame, std::size_t> counts;
+  std::set<std::string_view> counted;
+  for (const Blame blame : {Blame::new_failure, Blame::mass, Blame::base, Blame::flaky}) {
+    for (const BlamedFailure& failure : triage.failures) {
+      if (failure.blame == blame && counted.insert(failure.test).second) ++counts[blame];
+    }
+  }
+  return counts;
+}
+
+}  // namespace
+
+std::string percent(double share) {
+  return fmt::format("{:.{}f}%", share * 100,
+                     share > 0 && share < 0.0095 ? (share < 0.00095 ? 2 : 1) : 0);
+}
+
+std::string describe(const FailureRate& rate) {
+  return fmt::format("{} ({}; likely {} to {})", percent(rate.value()), out_of(rate),
+                     percent(rate.low), percent(rate.high));
+}
+
+std::string describe(const Cost& cost) {
+  std::vector<std::string> parts;
+  if (cost.red_runs > 0) parts.push_back(count_of(cost.red_runs, "red run"));
+  if (cost.pull_requests > 0) parts.push_back(count_of(cost.pull_requests, "pull request"));
+  if (cost.rerun_minutes >= 0.5) {
+    parts.push_back(with_commas(static_cast<std::uint64_t>(std::llround(cost.rerun_minutes))) +
+                    " min re-run");
+  }
+  return join(parts, ", ");
+}
+
+std::string describe(const Reason& reason) {
+  const std::string failures = count_of(reason.count, "failure");
+  switch (reason.kind) {
+    case ReasonKind::flip_window:
+      return fmt::format("flipped {} inside one window", times(reason.count));
+    case ReasonKind::same_commit:
+      return fmt::format("failed {} on a commit where it also passed", times(reason.count));
+    case ReasonKind::passed_on_retry:
+      return fmt::format("passed on a retry {}", times(reason.count));
+    case ReasonKind::recurring_failure:
+      return fmt::format("failed the same way on {} unrelated changes", with_commas(reason.count));
+    case ReasonKind::pull_request_change:
+      return fmt::format("{} came with a pull request's own commits", failures);
+    case ReasonKind::default_branch_broken:
+      return fmt::format("{} came while the default branch was broken", failures);
+    case ReasonKind::mass_failure:
+      return fmt::format("{} came when one error took down much of a run", failures);
+    case ReasonKind::failing_streak:
+      return fmt::format("failed its last {} runs in a row", with_commas(reason.count));
+  }
+  return {};
+}
+
+std::string describe(const BlamedFailure& failure) {
+  switch (failure.ground) {
+    case BlameGround::no_known_flake:
+      return "It is not a known flake, and it is not failing this way on the base branch.";
+    case BlameGround::unknown_error:
+      return "It is a flaky test, but it has never flaked with this error.";
+    case BlameGround::other_variant:
+      return "It flakes in another variant, but never has in this one.";
+    case BlameGround::unproven:
+      return "Other pull requests failed it this way, but nothing shows that it fails on unchanged "
+             "code.";
+    case BlameGround::test_edited: return "It is a flaky test, but this change edits it.";
+    case BlameGround::beyond_known_rate:
+      return fmt::format("It flakes in {} of runs, which does not explain failing {} here.",
+                         percent(failure.rate.value()), times(failure.count));
+    case BlameGround::known_flake:
+      return fmt::format("It has flaked with this error before, and flaked in {} ({}).",
+                         out_of(failure.rate), percent(failure.rate.value()));
+    case BlameGround::failing_on_base:
+      return fmt::format("It failed the same way in the base branch's last {}.",
+                         failure.count == 1 ? "run" : count_of(failure.count, "run"));
+    case BlameGround::shared_error:
+      return fmt::format("{} fell to this one error.", count_of(failure.count, "test"));
+  }
+  return {};
+}
+
+std::string describe_variants(const Verdict& verdict) {
+  std::vector<std::string> names = verdict.variants;
+  std::erase(names, "");
+  if (names.empty()) return {};
+  const std::string last = names.back();
+  names.pop_back();
+  return (verdict.confined ? "only on " : "on ") +
+         (names.empty() ? last : join(names, ", ") + " and " + last);
+}
+
+std::string run_label(const RunInfo& run) {
+  return run.attempt > 1 ? fmt::format("{} (attempt {})", run.id, run.attempt) : run.id;
+}
+
+std::string_view error_label(std::string_view signature) {
+  return signature.empty() ? "(no message)" : signature;
+}
+
+std::string spaced_pattern(std::string_view pattern, std::size_t max_runs) {
+  std::string spaced = pattern.size() > max_runs ? "…" : "";
+  for (const char letter : pattern.substr(pattern.size() - std::min(pattern.size(), max_runs))) {
+    if (!spaced.empty()) spaced += ' ';
+    spaced += letter;
+  }
+  return spaced;
+}
+
+std::string headline(const Triage& triage) {
+  if (triage.failures.empty()) {
+    if (!triage.doubts.empty() || triage.tests_run == 0)
+      return "No failure was reported, but the results are incomplete";
+    return triage.tests_run == 1 ? "The one test passed"
+                                 : fmt::format("All {} passed", count_of(triage.tests_run, "test"));
+  }
+  auto counts = count_tests_by_blame(triage);
+  std::vector<std::string> parts;
+  const auto add = [&](Blame blame, std::string_view one, std::string_view several) {
+    const std::size_t count = counts[blame];
+    if (count == 0) return;
+    parts.push_back(fmt::format("{} {}",
+                                parts.empty() ? count_of(count, "failure") : with_commas(count),
+                                count == 1 ? one : several));
+  };
+  add(Blame::new_failure, "looks like yours", "look like yours");
+  add(Blame::mass, "is part of a mass failure", "fell to one error");
+  add(Blame::flaky, "is a known flake", "are known flakes");
+  add(Blame::base, "also fails on the base branch", "also fail on the base branch");
+  const std::string counted = join(parts, "; ");
+  if (counts[Blame::new_failure] + counts[Blame::mass] > 0) return counted;
+  return (triage.doubts.empty() ? "Nothing here is new: " : "The results are incomplete; ") +
+         counted;
+}
+
+}  // namespace flaky::render

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/findings.hpp"
+
+/// The words for what the judge recorded, the same in every format. All return plain text.
+namespace flaky::render {
+
+/// "4%", "0.3%".
+std::string percent(double share);
+/// "12% (6 of 50 runs; likely 6% to 24%)".
+std::string describe(const FailureRate& rate);
+/// "3 red runs, 2 pull requests, 41 min re-run"; empty where it cost nothing.
+std::string describe(const Cost& cost);
+/// "failed 2 times on a commit where it also passed".
+std::string describe(const Reason& reason);
+/// Why a failure got its blame, as a sentence.
+std::string describe(const BlamedFailure& failure);
+/// "only on windows", "on linux and macos"; empty where there are no named variants.
+std::string describe_variants(const Verdict& verdict);
+/// "9001", "9001 (attempt 2)".
+std::string run_label(const RunInfo& run);
+/// The signature, or words for a failure that has none.
+std::string_view error_label(std::string_view signature);
+/// The last `max_runs` letters of a pattern, spaced: "… P F P".
+std::string spaced_pattern(std::string_view pattern, std::size_t max_runs = std::string_view::npos);
+/// The line for a hurried author: "1 failure looks like yours; 3 are known flakes".
+std::string headline(const Triage& triage);
+
+}  // namespace flaky::render
