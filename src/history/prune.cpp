@@ -1,0 +1,114 @@
+#include "history/prune.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace flaky::history {
+namespace {
+
+bool dated(const Run& run) { return run.info.time_source != TimeSource::name_order; }
+
+/// Drops a table's unused rows. Returns each row's new position, or `kNoTest`.
+template <class Row>
+std::vector<std::uint32_t> drop_unused(std::vector<Row>& rows, const std::vector<bool>& used) {
+  std::vector<std::uint32_t> position(rows.size(), kNoTest);
+  std::vector<Row> kept;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (!used[at]) continue;
+    position[at] = static_cast<std::uint32_t>(kept.size());
+    kept.push_back(std::move(rows[at]));
+  }
+  rows = std::move(kept);
+  return position;
+}
+
+void drop_unused_signatures(History& history) {
+  std::vector<bool> used(history.signatures.size());
+  for (const Run& run : history.runs) {
+    for (const Incident& incident : run.incidents) used[incident.signature] = true;
+  }
+  for (const auto& [key, sample] : history.samples) used[key.second] = true;
+  const auto position = drop_unused(history.signatures, used);
+  for (Run& run : history.runs) {
+    for (Incident& incident : run.incidents) incident.signature = position[incident.signature];
+  }
+  for (auto& [key, sample] : std::exchange(history.samples, {})) {
+    history.samples.emplace(std::pair{key.first, position[key.second]}, std::move(sample));
+  }
+}
+
+void renumber_sets(std::vector<Run>& runs, const std::vector<TestIndex>& position) {
+  // Runs share their sets. The old set is held here, so that its address stays its own.
+  std::map<const void*, std::pair<TestSet, TestSet>> done;
+  for (Run& run : runs) {
+    for (TestSet* set : {&run.ran, &run.skipped}) {
+      const auto [entry, fresh] = done.try_emplace(set->blocks().data(), *set, TestSet{});
+      if (fresh) {
+        std::vector<TestIndex> members;
+        set->for_each([&](TestIndex test) { members.push_back(position[test]); });
+        entry->second.second = TestSet::of(members);
+      }
+      *set = entry->second.second;
+    }
+  }
+}
+
+void drop_unused_tests(History& history) {
+  TestSet held;
+  for (const Run& run : history.runs) held = held.united(run.ran).united(run.skipped);
+  if (held.size() == history.tests.size()) return;
+  std::vector<bool> used(history.tests.size());
+  held.for_each([&](TestIndex test) { used[test] = true; });
+  const auto position = drop_unused(history.tests, used);
+  const auto renumber = [&](TestIndex& test) { test = test == kNoTest ? kNoTest : position[test]; };
+
+  for (Test& test : history.tests) renumber(test.passed_after);
+  renumber_sets(history.runs, position);
+  for (Run& run : history.runs) {
+    for (Incident& incident : run.incidents) {
+      renumber(incident.test);
+      renumber(incident.ran_after);
+    }
+  }
+  for (auto& [key, sample] : std::exchange(history.samples, {})) {
+    if (!used[key.first]) continue;
+    history.samples.emplace(std::pair{position[key.first], key.second}, std::move(sample));
+  }
+}
+
+/// An old sample stays while its test still fails so: a mass failure leaves no newer one.
+void drop_old_samples(History& history, Timestamp cutoff) {
+  std::erase_if(history.samples, [&](const auto& entry) {
+    return entry.second.seen_at < cutoff && std::ranges::none_of(history.runs, [&](const Run& run) {
+             const Incident* incident = run.incident_of(entry.first.first);
+             return incident != nullptr && incident->signature == entry.first.second;
+           });
+  });
+}
+
+}  // namespace
+
+std::size_t prune(Stored& stored, Days keep, Timestamp now) {
+  History& history = stored.history;
+  std::optional<Timestamp> newest;
+  for (const Run& run : history.runs) {
+    const Timestamp time = run.info.started_at;
+    if (dated(run) && time <= now + Days{1}) newest = std::max(newest.value_or(time), time);
+  }
+  if (!newest) return 0;
+  const Timestamp cutoff = *newest - keep;
+  std::erase_if(stored.ledger.settled, [&](const auto& entry) { return entry.second < cutoff; });
+  const std::size_t dropped = std::erase_if(
+      history.runs, [&](const Run& run) { return dated(run) && run.info.started_at < cutoff; });
+  if (dropped > 0) {
+    drop_old_samples(history, cutoff);
+    drop_unused_tests(history);
+    drop_unused_signatures(history);
+  }
+  return dropped;
+}
+
+}  // namespace flaky::history

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+
+#include "history/stored.hpp"
+
+namespace flaky::history {
+
+/// Drops the runs that are more than `keep` older than the newest, and whatever only they needed.
+/// Returns how many went. Age is counted from the newest run, so a quiet repository loses nothing;
+/// `now` only keeps a run with a wrong date, far ahead, from pushing out all the others.
+std::size_t prune(Stored& stored, Days keep, Timestamp now);
+
+}  // namespace flaky::history

@@ -1,0 +1,110 @@
+#include "history/stored.hpp"
+
+#include <fmt/format.h>
+#include <libdeflate.h>
+#include <zstd.h>
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "history/body.hpp"
+#include "history/merge.hpp"
+
+namespace flaky::history {
+namespace {
+
+/// As in PNG, the odd bytes show up a transfer that changed line ends or dropped the high bit.
+constexpr std::string_view kMagic =
+    "\x89"
+    "FDH\r\n\x1a\n";
+constexpr std::uint64_t kVersion = 1;
+/// A higher number is taken for damage, since a newer file blocks every write.
+constexpr std::uint64_t kLastPlausibleVersion = 999;
+constexpr std::size_t kWordBytes = 4;
+constexpr std::size_t kHeaderBytes = kMagic.size() + kWordBytes;
+
+std::uint64_t checksum_of(std::string_view bytes) {
+  return libdeflate_crc32(0, bytes.data(), bytes.size());
+}
+
+std::string compressed(std::string_view body) {
+  // Small files are many and cheap to squeeze; a large one is on the path of every step.
+  const int level = body.size() < kMegabyte ? 12 : 3;
+  std::string frame(ZSTD_compressBound(body.size()), '\0');
+  const auto size = ZSTD_compress(frame.data(), frame.size(), body.data(), body.size(), level);
+  if (ZSTD_isError(size) != 0) {
+    throw Error{fmt::format("Cannot compress the history: {}.", ZSTD_getErrorName(size))};
+  }
+  frame.resize(size);
+  return frame;
+}
+
+std::string decompressed(std::string_view frame, MemoryAllowance& memory) {
+  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  require(size != ZSTD_CONTENTSIZE_ERROR && size != ZSTD_CONTENTSIZE_UNKNOWN,
+          "its body is not a Zstandard frame");
+  memory.take(size, 1);
+  std::string body(size, '\0');
+  require(ZSTD_decompress(body.data(), body.size(), frame.data(), frame.size()) == size,
+          "its body does not unpack");
+  return body;
+}
+
+Stored read_stored(std::string_view bytes, std::string_view source_name, const Limits& limits) {
+  require(is_stored_history(bytes), "it does not start as a history file does");
+  require(bytes.size() >= kHeaderBytes + kWordBytes, "it is cut off");
+  const auto version = little_endian(bytes.substr(kMagic.size(), kWordBytes));
+  if (version > kVersion && version <= kLastPlausibleVersion) {
+    throw NewerHistory{
+        fmt::format("{} is a history in format {}, from a newer flaky-detector; this one reads "
+                    "format {}. Upgrade flaky-detector.",
+                    source_name, version, kVersion)};
+  }
+  const auto content = bytes.substr(0, bytes.size() - kWordBytes);
+  require(little_endian(bytes.substr(content.size())) == checksum_of(content),
+          "it is cut off or altered, for its checksum does not match");
+  require(version == kVersion, "its format's number is unknown");
+  MemoryAllowance memory{limits.report_bytes};
+  return read_body(decompressed(content.substr(kHeaderBytes), memory), memory);
+}
+
+}  // namespace
+
+void Stored::unite(Stored other) {
+  std::vector<History> parts;
+  parts.push_back(std::move(history));
+  parts.push_back(std::move(other.history));
+  history = merge(std::move(parts));
+  ledger.unite(other.ledger);
+}
+
+bool is_stored_history(std::string_view bytes) { return bytes.starts_with(kMagic); }
+
+std::string encode(const History& history, const Ledger& ledger) {
+  std::string bytes{kMagic};
+  append_little_endian(bytes, kVersion, kWordBytes);
+  bytes += compressed(write_body(history, ledger));
+  append_little_endian(bytes, checksum_of(bytes), kWordBytes);
+  return bytes;
+}
+
+Stored decode_with_ledger(std::string_view bytes, std::string_view source_name,
+                          const Limits& limits) {
+  try {
+    return read_stored(bytes, source_name, limits);
+  } catch (const Malformed& fault) {
+    throw DamagedHistory{fmt::format("{} is a damaged history: {}.", source_name, fault.what())};
+  } catch (const OverAllowance&) {
+    throw Error{
+        fmt::format("{} is a history that unpacks to more than {} MB. Raise "
+                    "--max-report-mb to read it.",
+                    source_name, limits.report_bytes / kMegabyte)};
+  }
+}
+
+History decode(std::string_view bytes, std::string_view source_name, const Limits& limits) {
+  return decode_with_ledger(bytes, source_name, limits).history;
+}
+
+}  // namespace flaky::history

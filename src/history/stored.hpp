@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "history/ledger.hpp"
+#include "model/history.hpp"
+#include "support/error.hpp"
+#include "support/limits.hpp"
+
+/// The history file, as docs/formats.md describes it.
+namespace flaky::history {
+
+/// Cut off, altered, or not a history at all.
+class DamagedHistory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Written by a later release. It must never be overwritten.
+class NewerHistory : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Everything that a history file holds.
+struct Stored {
+  History history;
+  Ledger ledger;
+
+  /// Set union.
+  void unite(Stored other);
+};
+
+/// By the first eight bytes: the file may still be damaged or of a newer version.
+bool is_stored_history(std::string_view bytes);
+
+/// Expects a merged history. Equal sets of runs give equal bytes, however tests and signatures are
+/// numbered. Tests' durations are rounded to milliseconds.
+std::string encode(const History& history, const Ledger& ledger = {});
+
+/// Safe for any bytes. Throws `DamagedHistory`, `NewerHistory`, or an `Error` where the content
+/// would take more memory than `limits.report_bytes`. Each message starts with `source_name`.
+Stored decode_with_ledger(std::string_view bytes, std::string_view source_name,
+                          const Limits& limits);
+History decode(std::string_view bytes, std::string_view source_name, const Limits& limits);
+
+}  // namespace flaky::history
