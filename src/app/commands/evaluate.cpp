@@ -1,0 +1,160 @@
+#include "app/commands/evaluate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "app/common_options.hpp"
+#include "app/evaluation/task.hpp"
+#include "render/evaluation.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app::evaluation {
+namespace {
+
+/// Without `--task`, the first that suits the data set is scored.
+std::vector<EvaluationTask> all_tasks() { return {}; }
+
+struct Dataset {
+  std::string file;
+  std::vector<json::value> records;
+  std::vector<std::size_t> lines;
+};
+
+Dataset read_dataset(const std::string& file) {
+  const std::string text = read_file(file);
+  if (text.starts_with("\x1f\x8b")) {
+    throw Error{fmt::format("{} is compressed; unpack it with gunzip first.", file)};
+  }
+  Dataset dataset{.file = file};
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    json::value record;
+    try {
+      record = parse_json(line, file);
+    } catch (const Error&) {
+      record = nullptr;
+    }
+    if (!record.is_object()) {
+      throw Error{fmt::format(
+          "{}:{}: not a JSON object. A data set is UTF-8, with one object a line.", file, number)};
+    }
+    dataset.records.push_back(std::move(record));
+    dataset.lines.push_back(number);
+  }
+  if (dataset.records.empty()) throw Error{fmt::format("{} holds no records.", file)};
+  return dataset;
+}
+
+EvaluationTask choose_task(const Options& options, const Dataset& dataset) {
+  for (EvaluationTask& task : all_tasks()) {
+    if (options.text("task") == "auto" ? task.suits(dataset.records)
+                                       : task.name == options.text("task")) {
+      return std::move(task);
+    }
+  }
+  throw Error{fmt::format(
+      "{}: no record has \"code\" or \"message\" with a label; docs/models.md gives the fields.",
+      dataset.file)};
+}
+
+/// Drops the records that have no label for the task, and returns the others' labels.
+std::vector<std::string> keep_labelled(Dataset& dataset, const EvaluationTask& task) {
+  std::vector<std::string> truth;
+  Dataset kept{.file = dataset.file};
+  for (std::size_t index = 0; index < dataset.records.size(); ++index) {
+    try {
+      auto label = task.label(dataset.records[index]);
+      if (!label) continue;
+      truth.push_back(std::move(*label));
+    } catch (const Error& error) {
+      throw Error{fmt::format("{}:{}: {}", dataset.file, dataset.lines[index], error.what())};
+    }
+    kept.records.push_back(std::move(dataset.records[index]));
+    kept.lines.push_back(dataset.lines[index]);
+  }
+  if (truth.empty()) {
+    throw Error{fmt::format("{}: no record has a label for the task '{}'.", kept.file, task.name)};
+  }
+  if (const auto left_out = dataset.records.size() - truth.size(); left_out > 0) {
+    log::warn(fmt::format("Left out {} with no label for the task '{}'.",
+                          count_of(left_out, "record"), task.name));
+  }
+  dataset = std::move(kept);
+  return truth;
+}
+
+std::string answer_lines(const Dataset& dataset, const std::vector<std::string>& truth,
+                         const std::vector<std::vector<std::string>>& repeats) {
+  std::string lines;
+  for (std::size_t index = 0; index < truth.size(); ++index) {
+    json::array answers;
+    for (const auto& repeat : repeats) answers.emplace_back(repeat[index]);
+    lines += json::serialize(json::object{
+        {"line", dataset.lines[index]}, {"label", truth[index]}, {"answers", std::move(answers)}});
+    lines += '\n';
+  }
+  return lines;
+}
+
+ExitCode run(const Options& options, const Context& context) {
+  const int repeat_count = options.integer("repeats", 1, 100);
+  // Remembered answers would make the repeats agree.
+  const auto model = ModelSession::open(options, context, repeat_count == 1);
+  Dataset dataset = read_dataset(options.operands[0]);
+  const EvaluationTask task = choose_task(options, dataset);
+  const std::vector<std::string> truth = keep_labelled(dataset, task);
+
+  std::vector<std::vector<std::string>> repeats(static_cast<std::size_t>(repeat_count));
+  for (auto& answers : repeats)
+    answers = task.answer(dataset.records, options, context, model.get());
+  if (model) {
+    model->finish();
+    if (model->only_showing()) return ExitCode::ok;
+    if (const auto& reason = model->endpoint().closed_because(); !reason.empty()) {
+      throw Error{fmt::format("No score, since not every record was asked about: {}", reason)};
+    }
+  }
+  if (options.given("answers")) {
+    write_file(options.text("answers"), answer_lines(dataset, truth, repeats));
+  }
+  const render::EvaluationReport report{.task = task.name,
+                                        .classifier = model ? options.text("llm-model") : "offline",
+                                        .result = diagnose::evaluate(truth, repeats)};
+  context.out << (options.text("format") == "json" ? render::evaluation_json(report)
+                                                   : render::evaluation_text(report));
+  return ExitCode::ok;
+}
+
+}  // namespace
+}  // namespace flaky::app::evaluation
+
+namespace flaky::app {
+
+Command evaluate_command() {
+  Option task{"task", "TASK", "auto", "What to score; auto goes by the records' fields.", {"auto"}};
+  OptionList task_options;
+  for (const EvaluationTask& known : evaluation::all_tasks()) {
+    task.choices.push_back(known.name);
+    task_options = concat({task_options, known.options});
+  }
+  return {.name = "evaluate",
+          .operands = "DATASET",
+          .summary = "score a classifier against a labelled JSON Lines file",
+          .min_operands = 1,
+          .max_operands = 1,
+          .options = concat({{task,
+                              {"repeats", "N", "1", "Answer N times, and say how much differs."},
+                              {"answers", "FILE", "", "Write each record's answers there."}},
+                             format_option(),
+                             task_options,
+                             model_command_options()}),
+          .run = evaluation::run};
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace flaky::diagnose {
+
+inline constexpr std::string_view kUnknownCause = "unknown";
+
+struct Cause {
+  std::string_view name;
+  std::string_view meaning;
+};
+
+/// All of them, `unknown` last.
+std::span<const Cause> causes();
+/// One "- name: meaning" line for each cause, for a prompt.
+std::string describe_causes();
+/// Also knows the names that studies use, such as "async wait".
+std::optional<std::string> cause_named(std::string_view name);
+
+/// The cause that a report in prose points to, with any errors it quotes; else `unknown`.
+std::string cause_of_text(std::string_view text);
+
+}  // namespace flaky::diagnose
