@@ -1,8 +1,12 @@
 add_library(flaky_options INTERFACE)
 target_include_directories(flaky_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+# Warnings are errors with the compilers that CI uses. A newer one's must not stop a user's build.
+if("${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 16)\\.")
+  set(werror -Werror)
+endif()
 # Designated initialisers leave members at their defaults on purpose.
 target_compile_options(flaky_options INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Werror -Wno-missing-field-initializers)
+  -Wall -Wextra -Wpedantic -Wshadow ${werror} -Wno-missing-field-initializers)
 # GCC 12 reports these inside the standard library when it optimises (GCC bugs 105329, 105562).
 target_compile_options(flaky_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>)
