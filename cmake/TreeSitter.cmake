@@ -19,6 +19,9 @@ endfunction()
 flaky_fetch(tree-sitter 0.25.1 07aeba8dd71630e7e72b2d4ca3bd2680c3471824100cc5ebff44e78a6ed0b6d3)
 add_library(tree_sitter STATIC ${fetched}/vendor/tree-sitter/lib/src/lib.c)
 target_include_directories(tree_sitter SYSTEM PUBLIC ${fetched}/vendor/tree-sitter/lib/include)
+# Its copy of the ICU headers.
+set_source_files_properties(${fetched}/vendor/tree-sitter/lib/src/lib.c PROPERTIES
+  INCLUDE_DIRECTORIES ${fetched}/vendor/tree-sitter/lib/src)
 set_target_properties(tree_sitter PROPERTIES UNITY_BUILD OFF)
 
 # Further arguments are the package's grammar folders.

@@ -1,0 +1,48 @@
+name: Release
+
+on:
+  push:
+    tags: ["v[0-9]+.[0-9]+.[0-9]+", "v[0-9]+.[0-9]+.[0-9]+-*"]
+
+permissions:
+  contents: write
+  packages: write
+
+jobs:
+  release:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    env:
+      TAG: ${{ github.ref_name }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - name: Leave a published release alone
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          if gh release view "$TAG" >/dev/null 2>&1; then
+            echo "::error::$TAG is already released. Tag a new version."
+            exit 1
+          fi
+      - name: Build the images, binaries and packages
+        env:
+          SOURCE_URL: ${{ github.server_url }}/${{ github.repository }}
+        run: scripts/release-build "$TAG"
+      - name: Try the binary
+        run: dist/flaky-detector-linux-amd64 examples/history --dry-run-pr --repo-root examples/shop
+      - name: Push the image and pin it in the tags
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          buildah login --username "$GITHUB_ACTOR" --password-stdin ghcr.io <<<"$GH_TOKEN"
+          image=$(scripts/release-push "ghcr.io/$GITHUB_REPOSITORY" "$TAG")
+          scripts/release-tag "$TAG" "$image"
+          echo "IMAGE=$image" >>"$GITHUB_ENV"
+      - name: Publish the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: >
+          gh release create "$TAG" dist/* --verify-tag --generate-notes
+          --notes "Image: \`$IMAGE\`" --prerelease=${{ contains(github.ref_name, '-') }}

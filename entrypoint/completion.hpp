@@ -1,0 +1,10 @@
+#pragma once
+
+#include "app/command.hpp"
+
+namespace flaky {
+
+/// Prints a shell's completion script, made from the tables that the parser and the help use.
+app::Command completion_command();
+
+}  // namespace flaky
