@@ -1,12 +1,14 @@
 #include "commands.hpp"
 
 #include "app/commands/scan.hpp"
+#include "completion.hpp"
 
 namespace flaky {
 
 std::vector<app::Command> all_commands() {
   return {
       app::scan_command(),
+      completion_command(),
   };
 }
 

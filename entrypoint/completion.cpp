@@ -124,9 +124,9 @@ std::string zsh_arm(const app::Command& command) {
   std::string arm = "      _arguments -S";
   for (const app::Option& option : options_of(command)) {
     const bool is_switch = option.value.empty();
-    const std::string rest = fmt::format(
-        "[{}]{}", replace_all(first_sentence(option.help), "]", R"(\])"),
-        is_switch ? "" : fmt::format(":value:{}", zsh_offer(offer_for(option))));
+    const std::string rest =
+        fmt::format("[{}]{}", replace_all(first_sentence(option.help), "]", R"(\])"),
+                    is_switch ? "" : fmt::format(":value:{}", zsh_offer(offer_for(option))));
     const auto add = [&](const std::string& flag) {
       arm += " \\\n        " + zsh_quoted((option.repeatable ? "*" : "") + flag + rest);
     };

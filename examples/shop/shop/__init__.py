@@ -1,0 +1,1 @@
+"""A tiny shop, with tests that fail for reasons worth telling apart."""
