@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,3 +33,11 @@ def detector(tmp_path):
         return result
 
     return run
+
+
+def needs(program):
+    """A program that scripts/test installs. Without it a test is skipped, except in CI."""
+    path = shutil.which(program)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+    return path

@@ -1,0 +1,55 @@
+"""What examples/README.md and SKILL.md tell a reader is what happens."""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+from conftest import ROOT
+
+EXAMPLES = ROOT / "examples"
+
+
+def commands_in(page):
+    lines = re.findall(r"^flaky-detector ([^>\n]*)", page.read_text(), re.M)
+    assert lines
+    return [shlex.split(line) for line in lines]
+
+
+def test_the_table_of_statuses_and_blame_is_true(detector):
+    rows = re.findall(
+        r"^\| `(test_\w+)` \|.*\| `(\w+)` \| (?:`(\w+)` )?\|$",
+        (EXAMPLES / "README.md").read_text(),
+        re.M,
+    )
+    arguments = ("examples/history", "--current", "examples/current", "--all", "--format", "json")
+    result = json.loads(detector(*arguments, cwd=ROOT).stdout)
+
+    status = {test["id"].split("::")[-1]: test["status"] for test in result["tests"]}
+    blame = {test["id"].split("::")[-1]: test["blame"] for test in result["failures"]}
+    assert len(rows) == 5
+    assert rows == [(name, status[name], blame.get(name, "")) for name, _, _ in rows]
+    assert result["warnings"] == []
+
+
+@pytest.mark.parametrize("command", commands_in(EXAMPLES / "README.md"), ids=" ".join)
+def test_the_examples_commands_run(detector, command):
+    status = 3 if "--fail-on" in command else 0
+    assert "test_" in detector(*command, status=status, cwd=ROOT).stdout
+
+
+def test_the_skill_leads_to_a_quarantine(detector, tmp_path):
+    shop = shutil.copytree(EXAMPLES / "shop", tmp_path / "shop")
+    given = {
+        "HISTORY": EXAMPLES / "history",
+        "REPORTS": EXAMPLES / "current",
+        "TEST": "tests.test_suggestions::test_tea_is_suggested",
+    }
+    for command in commands_in(ROOT / "SKILL.md"):
+        if command[0] != "fetch":
+            result = detector(*(given.get(word, word) for word in command), cwd=shop)
+            assert "test_tea_is_suggested" in result.stdout
+
+    marked = [path.name for path in shop.glob("tests/*.py") if "mark.flaky" in path.read_text()]
+    assert sorted(marked) == ["test_payments.py", "test_suggestions.py"]

@@ -1,0 +1,164 @@
+"""The release scripts, against a local git remote and a registry on loopback."""
+
+import hashlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import urllib.request
+
+import pytest
+import yaml
+from conftest import ROOT, needs
+
+pytestmark = pytest.mark.once
+
+IMAGE = "registry.example/fork/flaky-detector@sha256:" + "ab" * 32
+
+
+class Checkout:
+    """A clone that holds the real scripts and action.yml, with a bare `origin`."""
+
+    def __init__(self, folder):
+        self.path = folder / "clone"
+        self.origin = folder / "origin.git"
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+        shutil.copytree(ROOT / "scripts", self.path / "scripts")
+        shutil.copy(ROOT / "action.yml", self.path)
+        self.git("init", "--bare", self.origin)
+        self.git("init", "--initial-branch=main")
+        self.git("remote", "add", "origin", self.origin)
+
+    def run(self, *command, status=0):
+        result = subprocess.run(
+            command, cwd=self.path, env=self.env, capture_output=True, text=True, check=False
+        )
+        assert result.returncode == status, result.stderr
+        return (result.stderr if status else result.stdout).strip()
+
+    def git(self, *arguments):
+        return self.run("git", "-c", "user.name=Test", "-c", "user.email=t@example.com", *arguments)
+
+    def on_origin(self, *arguments):
+        return self.git("-C", self.origin, *arguments)
+
+    def tag(self, name):
+        self.git("add", ".")
+        self.git("commit", "--allow-empty", "-m", f"Work for {name}")
+        self.git("tag", "-a", "-m", name, name)
+        self.git("push", "origin", "main", name)
+
+    def release(self, name, image=IMAGE):
+        self.tag(name)
+        self.run("scripts/release-tag", name, image)
+
+    def action_at(self, ref):
+        return yaml.safe_load(self.on_origin("show", f"{ref}:action.yml"))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path)
+
+
+def test_both_tags_pin_the_image_and_nothing_else_changes(checkout):
+    checkout.release("v1.2.3")
+
+    expected = checkout.action_at("main")
+    assert expected["runs"]["image"] == "Dockerfile"
+    expected["runs"]["image"] = f"docker://{IMAGE}"
+    assert checkout.action_at("v1.2.3") == checkout.action_at("v1") == expected
+    assert checkout.on_origin("diff", "--name-only", "main", "v1") == "action.yml"
+    assert checkout.on_origin("rev-parse", "v1^") == checkout.git("rev-parse", "HEAD")
+    assert checkout.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    ("later", "holder"),
+    [
+        ("v1.10.0", "v1.10.0"),
+        ("v1.8.1", "v1.9.0"),
+        ("v1.10.0-rc.1", "v1.9.0"),
+        ("v2.0.0", "v1.9.0"),
+    ],
+)
+def test_the_major_tag_stays_with_its_newest_release(checkout, later, holder):
+    checkout.release("v1.9.0")
+    checkout.release(later)
+    assert checkout.on_origin("rev-parse", "v1") == checkout.on_origin("rev-parse", holder)
+    assert checkout.action_at(later)["runs"]["image"] == f"docker://{IMAGE}"
+
+
+def test_a_second_try_replaces_the_first(checkout):
+    checkout.release("v1.0.0", IMAGE.replace("abab", "cdcd"))
+    checkout.run("scripts/release-tag", "v1.0.0", IMAGE)
+    assert checkout.action_at("v1")["runs"]["image"] == f"docker://{IMAGE}"
+    assert checkout.on_origin("rev-list", "--count", "main..v1.0.0") == "1"
+
+
+@pytest.mark.parametrize(
+    ("tag", "image", "message"),
+    [
+        ("v1.0.0", IMAGE, "not the commit that is checked out"),
+        ("v1.0.1", "registry.example/fork/flaky-detector:latest", "has no digest"),
+        ("v1.0.2", IMAGE, "origin has no tag"),
+        ("v1", IMAGE, "not like v1.2.3"),
+    ],
+)
+def test_a_mistake_moves_no_tag(checkout, tag, image, message):
+    checkout.tag("v1.0.0")
+    checkout.tag("v1.0.1")
+    before = checkout.on_origin("show-ref")
+    assert message in checkout.run("scripts/release-tag", tag, image, status=1)
+    assert checkout.on_origin("show-ref") == before
+
+
+def test_a_tag_must_match_the_version(checkout):
+    shutil.copy(ROOT / "CMakeLists.txt", checkout.path)
+    assert "CMakeLists.txt says" in checkout.run("scripts/release-build", "v0.0.1", status=1)
+
+
+@pytest.fixture
+def registry(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        address = f"127.0.0.1:{spare.getsockname()[1]}"
+    config = tmp_path / "registry.yml"
+    settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}
+    config.write_text(yaml.safe_dump({**settings, "log": {"level": "info"}}))
+    with subprocess.Popen(
+        [needs("docker-registry"), "serve", config],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as server:
+        assert any("listening on" in line for line in server.stderr)
+        yield address
+        server.kill()
+
+
+def test_the_printed_digest_names_an_image_for_both_architectures(checkout, registry, tmp_path):
+    storage, registries = tmp_path / "storage.conf", tmp_path / "registries.conf"
+    storage.write_text(
+        f'[storage]\ndriver="vfs"\ngraphroot="{tmp_path}/store"\nrunroot="{tmp_path}/run"\n'
+    )
+    registries.write_text(f'[[registry]]\nlocation="{registry}"\ninsecure=true\n')
+    checkout.env |= {"CONTAINERS_STORAGE_CONF": storage, "CONTAINERS_REGISTRIES_CONF": registries}
+    buildah = needs("buildah")
+    if subprocess.run([buildah, "info"], env=checkout.env, capture_output=True).returncode:
+        pytest.skip("buildah lacks the rights to run here")
+    for architecture in ("amd64", "arm64"):
+        container = checkout.run(buildah, "from", "scratch")
+        checkout.run(buildah, "config", "--arch", architecture, container)
+        checkout.run(buildah, "commit", "--rm", container, f"flaky-detector:{architecture}")
+
+    pinned = checkout.run("scripts/release-push", f"{registry}/Fork/Flaky", "v1.0.0")
+
+    request = urllib.request.Request(
+        f"http://{registry}/v2/fork/flaky/manifests/v1.0.0",
+        headers={"Accept": "application/vnd.oci.image.index.v1+json"},
+    )
+    index = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
+    assert pinned == f"{registry}/fork/flaky@sha256:{hashlib.sha256(index).hexdigest()}"
+    platforms = [entry["platform"] for entry in json.loads(index)["manifests"]]
+    assert [f"{p['os']}/{p['architecture']}" for p in platforms] == ["linux/amd64", "linux/arm64"]
