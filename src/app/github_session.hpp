@@ -28,7 +28,10 @@ struct GitHubTarget {
   bool dry_run = false;
 };
 
-/// For commands run from a shell, whose options must include `network_options()`. The token is
+/// `network_options()`, and how long to wait for GitHub.
+OptionList github_options();
+
+/// For commands run from a shell, whose options must include `github_options()`. The token is
 /// `GH_TOKEN`, `GITHUB_TOKEN` or that of a `gh` login; the server is `GITHUB_API_URL` or
 /// github.com. Sends nothing yet.
 GitHubSession open_github(const Options& options, const Context& context,

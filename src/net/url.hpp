@@ -21,6 +21,8 @@ struct Url {
   /// Scheme, host and port. It holds no secret, so it may stand in messages.
   [[nodiscard]] std::string origin() const;
   [[nodiscard]] bool loopback() const;
+  /// Nobody on the way can read what is sent there: it is `https`, or on this machine.
+  [[nodiscard]] bool confidential() const { return scheme == "https" || loopback(); }
 };
 
 /// Throws a `TransportError` that leaves out the query, since that may hold a signature.
