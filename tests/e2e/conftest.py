@@ -4,6 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from fake_github import FakeGitHub, Runner, local
+from fake_github.openapi import contract_problems
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLAKY_DETECTOR", ROOT / "build" / "flaky-detector")).resolve()
@@ -41,3 +43,17 @@ def needs(program):
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     return path
+
+
+@pytest.fixture
+def github():
+    """A fake GitHub whose traffic must agree with GitHub's OpenAPI description."""
+    with FakeGitHub() as fake:
+        yield fake
+        assert contract_problems(fake) == []
+
+
+@pytest.fixture
+def runner(github, tmp_path):
+    """Runs the Action against the fake, in an empty workspace."""
+    return Runner(github, tmp_path / "workspace", local(BINARY))
