@@ -54,6 +54,8 @@ target_link_libraries(flaky-detector PRIVATE app Boost::program_options)
 if(FLAKY_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_executable(marker-trial bench/marker_trial.cpp)
+  target_link_libraries(marker-trial PRIVATE source)
 endif()
 
 include(cmake/Packaging.cmake)

@@ -24,6 +24,8 @@ struct Marker {
   std::string text;
   /// What we added to the file for its markers to share, such as an import; often empty.
   std::string support;
+  /// The source that it replaced, such as `@Test`; usually empty.
+  std::string displaced;
 
   bool operator==(const Marker&) const = default;
 };

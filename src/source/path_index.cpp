@@ -25,6 +25,11 @@ std::string_view folder_of(std::string_view path) {
 
 std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+std::string_view stem_of(std::string_view path) {
+  const std::string_view name = file_name_of(path);
+  return name.substr(0, name.rfind('.'));
+}
+
 std::string path_in(std::string_view folder, std::string_view name) {
   return std::string{folder}.append(folder.empty() ? "" : "/").append(name);
 }
@@ -50,7 +55,9 @@ Paths folders_above(std::string_view path) {
 
 PathIndex::PathIndex(const Paths& paths) {
   for (const std::string& path : paths) {
-    if (std::ranges::any_of(split(folder_of(path), '/'), is_foreign_folder)) continue;
+    const std::vector<std::string_view> folders = split(folder_of(path), '/');
+    if (std::ranges::any_of(folders, is_foreign_folder)) continue;
+    for (const std::string_view folder : folders) folder_names_.emplace(folder);
     by_name_.emplace(file_name_of(path), paths_.size());
     paths_.push_back(path);
   }
@@ -58,6 +65,10 @@ PathIndex::PathIndex(const Paths& paths) {
 
 bool PathIndex::has(std::string_view path) const {
   return std::binary_search(paths_.begin(), paths_.end(), path);
+}
+
+bool PathIndex::has_folder_named(std::string_view name) const {
+  return folder_names_.contains(name);
 }
 
 Paths PathIndex::ending_in(std::string_view tail) const {

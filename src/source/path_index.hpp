@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ bool is_foreign_folder(std::string_view name);
 std::string_view folder_of(std::string_view path);
 /// "c.py" of "a/b/c.py".
 std::string_view file_name_of(std::string_view path);
+/// "c" of "a/b/c.py".
+std::string_view stem_of(std::string_view path);
 std::string path_in(std::string_view folder, std::string_view name);
 bool is_below(std::string_view path, std::string_view folder);
 /// Whether `tail` is the whole of `path` or its last whole parts.
@@ -31,6 +34,8 @@ class PathIndex {
   /// Sorted.
   [[nodiscard]] const Paths& all() const { return paths_; }
   [[nodiscard]] bool has(std::string_view path) const;
+  /// Whether a folder of this name exists at any depth.
+  [[nodiscard]] bool has_folder_named(std::string_view name) const;
   /// The paths that end in `tail`.
   [[nodiscard]] Paths ending_in(std::string_view tail) const;
   /// The files directly in `folder`.
@@ -42,6 +47,7 @@ class PathIndex {
  private:
   Paths paths_;
   std::multimap<std::string, std::size_t, std::less<>> by_name_;
+  std::set<std::string, std::less<>> folder_names_;
 };
 
 }  // namespace flaky::source

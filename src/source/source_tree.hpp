@@ -15,6 +15,8 @@ class SourceTree {
   virtual const std::vector<std::string>& paths() = 0;
   /// Empty where there is no such regular file.
   virtual std::optional<std::string> read(const std::string& path) = 0;
+  /// Whether a search may read every file. Where each read is a request, searches are kept short.
+  [[nodiscard]] virtual bool reads_are_free() const { return false; }
 };
 
 }  // namespace flaky::source

@@ -1,0 +1,148 @@
+#include "source/finders/script.hpp"
+
+#include <algorithm>
+
+#include "source/finders/titles.hpp"
+#include "source/words.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace script {
+namespace {
+
+using FullTitles = std::vector<std::string>;
+
+/// As many as the allowance for searches lets through.
+constexpr std::size_t kMostFilesSearched = 200;
+
+bool is_test_file(std::string_view path) {
+  const std::string_view stem = stem_of(path);
+  const std::string folder = "/" + std::string{folder_of(path)} + "/";
+  return !stem.ends_with(".d") &&
+         (contains_any(file_name_of(path), {".test.", ".spec.", "_test.", "-test.", "_spec.",
+                                            "-spec.", ".e2e.", ".cy."}) ||
+          stem == "test" ||
+          contains_any(folder, {"/__tests__/", "/test/", "/tests/", "/spec/", "/e2e/"}));
+}
+
+bool names_script(std::string_view path) {
+  const std::optional<Language> language = language_of(path);
+  return language && is_script(*language);
+}
+
+/// Where reporters put the full title: in the name, across both parts, or in the classname.
+FullTitles full_titles(const Test& test) {
+  const std::string name{test.name()};
+  const std::string classname{test.classname()};
+  if (classname.empty() || name.ends_with(classname) || names_script(classname)) return {name};
+  if (classname.ends_with(name)) return {classname + " " + name, classname};
+  return {classname + " " + name, name};
+}
+
+bool is_build_output(std::string_view path) {
+  return contains_any("/" + replace_all(path, "\\", "/"),
+                      {"/dist/", "/build/", "/out/", "/lib/", "/.tmp/", "/built/"});
+}
+
+/// Compiled tests are reported under the output's path, so their sources are sought by name.
+Paths sources_of(Project& project, std::string_view claimed) {
+  Paths paths = project.index().matching(claimed);
+  if (!is_build_output(claimed)) return paths;
+  Paths sources = project.index().ending_in(std::string{stem_of(claimed)} + ".ts");
+  return paths.empty() ? sources : paths;
+}
+
+/// The test files, those whose names appear in the test's id first.
+Paths likely_files(Project& project, const Test& test) {
+  Paths paths = project.test_files(Language::javascript);
+  const std::string id = replace_all(lowercase(test.id), " ", "");
+  std::ranges::stable_partition(paths, [&](const std::string& path) {
+    std::string subject = lowercase(split(file_name_of(path), '.').front());
+    std::erase_if(subject, [](char c) { return c == '-' || c == '_'; });
+    return contains(id, subject);
+  });
+  return paths;
+}
+
+/// For reporters that give a file and only the test's own title.
+std::optional<Match> find_by_last_title(Project& project, const Test& test, const Paths& paths) {
+  if (test.runner == Runner::vitest || test.runner == Runner::playwright) return std::nullopt;
+  std::vector<Match> matches;
+  for (const std::string& path : paths) {
+    const FilePointer file = project.file(path);
+    if (!file) continue;
+    for (const Entry& entry : file->entries) {
+      if (entry.titles.back() == test.name()) matches.push_back(defined_at(file, entry));
+    }
+  }
+  if (matches.empty()) return std::nullopt;
+  return best_of(project, test, std::move(matches));
+}
+
+/// Whether a reporter may have dressed up one of this file's titles, as with a project's name.
+bool holds_a_title_of(const SourceFile& file, const Test& test) {
+  const std::string key = title_key(test.id);
+  return std::ranges::any_of(file.entries, [&](const Entry& entry) {
+    return key.ends_with(" " + entry.pattern) || contains(key, entry.pattern + " @");
+  });
+}
+
+Match absent(Project& project, const Test& test, const Paths& paths) {
+  const bool is_test = !contains(test.name(), "\" hook") && !names_script(test.name());
+  std::vector<Match> matches;
+  for (const std::string& path : paths) {
+    const FilePointer file = project.file(path);
+    if (!file) return unreadable(path);
+    const bool is_utf8 = !contains(clean_text(file->text()), "\uFFFD");
+    matches.push_back(absent_from(*file, is_test && is_utf8 && !holds_a_title_of(*file, test) &&
+                                             cannot_generate(*file, full_titles(test))));
+    if (matches.back().whereabouts != Whereabouts::gone) break;
+  }
+  return best_of(project, test, std::move(matches));
+}
+
+Match find_in_claimed(Project& project, const Test& test, std::string_view claimed) {
+  const Paths paths = sources_of(project, claimed);
+  if (paths.empty()) {
+    const bool was_ours = !project.test_files(Language::javascript).empty() &&
+                          !is_build_output(claimed) && !contains(claimed, "node_modules") &&
+                          !claimed.starts_with("..") && !project.may_be_in_submodule(claimed) &&
+                          !contains(claimed, ".feature.");
+    return was_ours ? file_is_gone(claimed) : no_source();
+  }
+  if (auto match = find_titled(project, test, paths, full_titles(test))) return *match;
+  if (auto match = find_by_last_title(project, test, paths)) return *match;
+  return absent(project, test, paths);
+}
+
+Match search(Project& project, const Test& test) {
+  const Paths all = likely_files(project, test);
+  const Paths paths = project.affordable(all, kMostFilesSearched);
+  if (auto match = find_titled(project, test, paths, full_titles(test))) return *match;
+  if (test.runner != Runner::jest && test.runner != Runner::mocha) return no_source();
+  if (paths.size() < all.size()) {
+    return {Whereabouts::not_found,
+            "its report names no file, and there are too many test files to search"};
+  }
+  const bool is_gone = absent(project, test, paths).whereabouts == Whereabouts::gone &&
+                       project.text(".gitmodules").empty();
+  return is_gone ? Match{Whereabouts::gone, "no test file defines it any longer"} : no_source();
+}
+
+Match find(Project& project, const Test& test) {
+  const std::string_view claimed = names_script(test.file) ? test.file : test.classname();
+  // A title can end in ".js" too; Jest repeats it as the name, and Mocha ends the name with it.
+  const bool is_path = names_script(test.file) ||
+                       (names_script(claimed) && !test.name().ends_with(claimed) &&
+                        (is_test_file(claimed) || !project.index().matching(claimed).empty()));
+  Match match = is_path ? find_in_claimed(project, test, claimed) : search(project, test);
+  if (match.entry != nullptr) match.runner = runner_of(project, *match.file, test.runner);
+  return match;
+}
+
+}  // namespace
+}  // namespace script
+
+const Finder kScriptFinder{script::is_test_file, script::list_tests, script::find};
+
+}  // namespace flaky::source

@@ -1,0 +1,136 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "source/finders/script.hpp"
+#include "source/words.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source::script {
+namespace {
+
+struct RunnerPackage {
+  std::string_view name;
+  Runner runner;
+};
+
+/// `unknown` stands for a runner that has no marker.
+constexpr std::array<RunnerPackage, 18> kRunnerPackages{{{"vitest", Runner::vitest},
+                                                         {"@playwright/test", Runner::playwright},
+                                                         {"playwright/test", Runner::playwright},
+                                                         {"@jest/globals", Runner::jest},
+                                                         {"jest", Runner::jest},
+                                                         {"jest-expo", Runner::jest},
+                                                         {"react-scripts", Runner::jest},
+                                                         {"mocha", Runner::mocha},
+                                                         {"node:test", Runner::unknown},
+                                                         {"bun:test", Runner::unknown},
+                                                         {"ava", Runner::unknown},
+                                                         {"tap", Runner::unknown},
+                                                         {"tape", Runner::unknown},
+                                                         {"uvu", Runner::unknown},
+                                                         {"qunit", Runner::unknown},
+                                                         {"jasmine", Runner::unknown},
+                                                         {"jasmine-core", Runner::unknown},
+                                                         {"@wdio/cli", Runner::unknown}}};
+
+Paths package_files(Project& project, std::string_view path) {
+  return project.files_above(path, [](auto name) { return name == "package.json"; });
+}
+
+std::optional<std::string> range_in(const json::value& manifest, std::string_view package) {
+  for (const std::string_view section : {"devDependencies", "dependencies", "peerDependencies"}) {
+    const json::object* const listed = json_at(manifest, section).if_object();
+    const json::value* const range = listed != nullptr ? listed->if_contains(package) : nullptr;
+    if (range != nullptr && range->is_string()) return std::string{range->get_string()};
+  }
+  return std::nullopt;
+}
+
+std::optional<Runner> imported_runner(const Bindings& bindings) {
+  for (const auto& [name, binding] : bindings) {
+    const auto* const known =
+        std::ranges::find(kRunnerPackages, binding.module, &RunnerPackage::name);
+    // Playwright's `expect` is also used under other runners.
+    if (known != kRunnerPackages.end() &&
+        (known->runner != Runner::playwright || binding.original != "expect")) {
+      return known->runner;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The runners in the nearest package.json that names any.
+std::vector<Runner> declared_runners(Project& project, std::string_view path) {
+  std::vector<Runner> runners;
+  for (const std::string& manifest : package_files(project, path)) {
+    for (const RunnerPackage& package : kRunnerPackages) {
+      if (range_in(project.manifest(manifest), package.name) &&
+          std::ranges::find(runners, package.runner) == runners.end()) {
+        runners.push_back(package.runner);
+      }
+    }
+    if (!runners.empty()) break;
+  }
+  return runners;
+}
+
+bool is_cypress(const SourceFile& file) {
+  static const RE2 command{R"(\b(cy|Cypress)\.\w)"};
+  return contains_any(file.path, {"cypress/", ".cy."}) || RE2::PartialMatch(file.text(), command);
+}
+
+}  // namespace
+
+Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
+  if (is_cypress(file)) return Runner::unknown;
+  const Bindings bindings = bindings_of(file);
+  if (const std::optional<Runner> imported = imported_runner(bindings)) return *imported;
+  // Playwright has no globals: its `test` comes from a module of fixtures.
+  const bool imports_test = bindings.contains("test") || bindings.contains("it");
+  if (imports_test && contains_any(file.text(), {"test.describe", "({ page", "({page"}) &&
+      hint != Runner::vitest) {
+    return Runner::playwright;
+  }
+  std::vector<Runner> runners = declared_runners(project, file.path);
+  if (!imports_test) std::erase(runners, Runner::playwright);
+  const bool is_hinted = hint >= Runner::vitest && hint <= Runner::playwright;
+  if (is_hinted && (runners.empty() || std::ranges::find(runners, hint) != runners.end() ||
+                    declared_range(project, file.path, name_of(hint)))) {
+    return hint;
+  }
+  return runners.size() == 1 ? runners.front() : Runner::unknown;
+}
+
+std::optional<std::string> declared_range(Project& project, std::string_view path,
+                                          std::string_view package) {
+  for (const std::string& manifest : package_files(project, path)) {
+    if (auto range = range_in(project.manifest(manifest), package)) return range;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::pair<int, int>> lowest_version(Project& project, std::string_view path,
+                                                  std::string_view package) {
+  static const RE2 number{R"(^[\s^~>=v]*(\d{1,6})(?:\.(\d{1,6}))?)"};
+  const std::string range = declared_range(project, path, package).value_or("");
+  int major = 0;
+  std::string minor;
+  if (!RE2::PartialMatch(range, number, &major, &minor)) return std::nullopt;
+  return std::pair{major, static_cast<int>(parse_integer(minor).value_or(0))};
+}
+
+std::string resolve_import(Project& project, std::string_view path, std::string_view module) {
+  std::string base =
+      std::filesystem::path{path_in(folder_of(path), module)}.lexically_normal().generic_string();
+  if (project.index().has(base)) return base;
+  if (base.ends_with(".js")) base.resize(base.size() - 3);
+  for (const char* const ending : {".ts", ".js", ".tsx", ".mjs", "/index.ts", "/index.js"}) {
+    if (project.index().has(base + ending)) return base + ending;
+  }
+  return "";
+}
+
+}  // namespace flaky::source::script

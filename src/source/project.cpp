@@ -1,0 +1,131 @@
+#include "source/project.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "source/finders/finder.hpp"
+#include "source/toml.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace {
+
+/// A workflow's token has 1,000 requests an hour for everything.
+constexpr std::size_t kSearchAllowance = 300;
+constexpr std::size_t kMostWorkflows = 12;
+
+std::string as_folder(std::string_view given) {
+  std::string folder = std::filesystem::path{given}.lexically_normal().generic_string();
+  if (folder.ends_with('/')) folder.pop_back();
+  return folder == "." ? "" : folder;
+}
+
+json::value parse_manifest(const std::string& path, const std::string& text) {
+  if (path.ends_with(".toml")) return parse_toml(text);
+  try {
+    return parse_json(text, path);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+Project::Project(SourceTree& tree, std::string_view tests_root)
+    : tree_{tree}, tests_root_{as_folder(tests_root)}, search_allowance_{kSearchAllowance} {}
+
+const PathIndex& Project::index() { return index_ ? *index_ : index_.emplace(tree_.paths()); }
+
+const std::string& Project::text(const std::string& path) {
+  if (const auto known = texts_.find(path); known != texts_.end()) return known->second;
+  return texts_[path] = index().has(path) ? tree_.read(path).value_or("") : "";
+}
+
+FilePointer Project::file(const std::string& path) {
+  if (const auto known = files_.find(path); known != files_.end()) return known->second;
+  const std::optional<Language> language = language_of(path);
+  if (!language || !index().has(path)) return nullptr;
+  std::optional<SyntaxTree> syntax = SyntaxTree::parse(*language, text(path));
+  if (!syntax) return files_[path] = nullptr;
+  auto parsed = std::make_shared<SourceFile>(SourceFile{.path = path, .tree = std::move(*syntax)});
+  finder_for(*language).list(*this, *parsed);
+  return files_[path] = std::move(parsed);
+}
+
+const json::value& Project::manifest(const std::string& path) {
+  if (const auto known = manifests_.find(path); known != manifests_.end()) return known->second;
+  return manifests_[path] = parse_manifest(path, text(path));
+}
+
+Paths Project::files_above(std::string_view path,
+                           const std::function<bool(std::string_view)>& wanted) {
+  Paths found;
+  for (const std::string& folder : folders_above(path)) {
+    const auto [files, is_new] = folder_files_.try_emplace(folder);
+    if (is_new) files->second = index().in_folder(folder);
+    for (const std::string& candidate : files->second) {
+      if (wanted(file_name_of(candidate))) found.push_back(candidate);
+    }
+  }
+  return found;
+}
+
+const Paths& Project::test_files(Language language) {
+  const Finder& finder = finder_for(language);
+  const auto [files, is_new] =
+      test_files_.try_emplace(is_script(language) ? Language::javascript : language);
+  if (!is_new) return files->second;
+  for (const std::string& path : index().all()) {
+    const std::optional<Language> own = language_of(path);
+    if (own && &finder_for(*own) == &finder && finder.is_test_file(path)) {
+      files->second.push_back(path);
+    }
+  }
+  return files->second;
+}
+
+Paths Project::workflows() {
+  Paths paths = index().in_folder(".github/workflows");
+  std::ranges::stable_partition(paths, [](const std::string& path) {
+    return contains(file_name_of(path), "test") || contains(file_name_of(path), "ci");
+  });
+  if (!tree_.reads_are_free() && paths.size() > kMostWorkflows) paths.resize(kMostWorkflows);
+  return paths;
+}
+
+Paths Project::affordable(const Paths& paths, std::size_t most) {
+  if (tree_.reads_are_free()) return paths;
+  Paths chosen;
+  for (const std::string& path : paths) {
+    if (!texts_.contains(path)) {
+      if (most == 0 || search_allowance_ == 0) continue;
+      --most;
+      --search_allowance_;
+    }
+    chosen.push_back(path);
+  }
+  return chosen;
+}
+
+bool Project::may_be_in_submodule(std::string_view path) {
+  return std::ranges::any_of(split(text(".gitmodules"), '\n'), [&](std::string_view line) {
+    if (!trim(line).starts_with("path")) return false;
+    const std::string_view folder = file_name_of(trim(line.substr(line.find('=') + 1)));
+    return contains("/" + std::string{path}, "/" + std::string{folder} + "/");
+  });
+}
+
+void Project::write(const std::string& path, std::optional<std::string> content) {
+  if (index().has(path) != content.has_value()) {
+    index_.reset();
+    folder_files_.clear();
+  }
+  texts_[path] = content.value_or("");
+  files_.erase(path);
+  manifests_.erase(path);
+  tree_.write(path, std::move(content));
+}
+
+}  // namespace flaky::source

@@ -1,0 +1,97 @@
+#include "source/runners/runner.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "source/words.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace {
+
+const ClassOutline* heir_in(const SourceFile& file, const std::string& base,
+                            const std::string& method, Node owner) {
+  for (const ClassOutline& outline : file.classes) {
+    if (outline.syntax == owner || std::ranges::find(outline.bases, base) == outline.bases.end()) {
+      continue;
+    }
+    std::vector<std::string> overriding = outline.titles;
+    overriding.push_back(method);
+    if (file.entries_titled(overriding).empty()) return &outline;
+  }
+  return nullptr;
+}
+
+/// Whether `name` means a class of the file's own there, rather than an imported one.
+bool has_own_class(const SourceFile& file, const std::string& name) {
+  return std::ranges::any_of(file.classes, [&](const ClassOutline& outline) {
+    return outline.titles.back() == name &&
+           std::ranges::find(outline.bases, name) == outline.bases.end();
+  });
+}
+
+}  // namespace
+
+std::vector<Splice> RunnerModule::unmark(Project& project, const Marker& marker) const {
+  const FilePointer file = project.file(marker.file);
+  if (!file) return {};
+  for (const Entry* entry : file->entries_titled(marker.target)) {
+    if (auto splices = unmark_entry(*file, *entry, marker); !splices.empty()) return splices;
+  }
+  return {};
+}
+
+const RunnerModule* runner_for(Runner runner) {
+  switch (runner) {
+    case Runner::pytest: return &pytest_runner();
+    // RUNNERS
+    default: return nullptr;
+  }
+}
+
+void refuse_to_lower_retries(const Site& site, const Paths& configurations,
+                             std::string_view setting) {
+  const RE2 pattern{fmt::format(R"((?m)^[^#/\n]*?{}(\d{{1,6}})\b)", setting)};
+  for (const std::string& path : configurations) {
+    re2::StringPiece rest{site.project.text(path)};
+    for (unsigned retries = 0; RE2::FindAndConsume(&rest, pattern, &retries);) {
+      if (retries <= site.retries) continue;
+      throw RetriedAlready{
+          fmt::format("{} already retries tests {} times, which is more than a "
+                      "marker would",
+                      clean_line(path), retries)};
+    }
+  }
+}
+
+void refuse_if_inherited(const Site& site, const Paths& neighbours) {
+  if (site.entry.scopes.empty()) return;
+  const std::string& owner = site.entry.titles[site.entry.titles.size() - 2];
+  const auto check = [&](const SourceFile& file) {
+    if (const auto* heir = heir_in(file, owner, site.entry.name, site.entry.scopes.back())) {
+      throw Refusal{fmt::format("{} inherits it, so a marker would affect that test too",
+                                clean_line(heir->titles.back()))};
+    }
+  };
+  check(site.file);
+  for (const std::string& path : neighbours) {
+    if (!contains_word(site.project.text(path), owner)) continue;
+    const FilePointer file = site.project.file(path);
+    if (file && !has_own_class(*file, owner)) check(*file);
+  }
+}
+
+Paths neighbours_mentioning(const Site& site, std::string_view word, std::size_t most_requests) {
+  const std::string& own = site.file.path;
+  Paths paths = site.project.test_files(site.file.tree.language());
+  std::erase(paths, own);
+  std::ranges::stable_partition(
+      paths, [&](const std::string& path) { return folder_of(path) == folder_of(own); });
+  paths = site.project.affordable(paths, most_requests);
+  std::erase_if(paths, [&](auto& path) { return !contains_word(site.project.text(path), word); });
+  return paths;
+}
+
+}  // namespace flaky::source

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "source/marker.hpp"
+#include "source/project.hpp"
+#include "source/splice.hpp"
+
+namespace flaky::source {
+
+/// Thrown where a test must not be marked. Its text is the reason, as a phrase.
+class Refusal : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The test is retried by something that is not ours.
+class RetriedAlready : public Refusal {
+ public:
+  using Refusal::Refusal;
+};
+
+/// The test to mark.
+struct Site {
+  Project& project;
+  const SourceFile& file;
+  const Entry& entry;
+  /// The runner that the report points to, if any.
+  Runner reported_by;
+  unsigned retries;
+};
+
+struct Proposal {
+  std::vector<Splice> splices;
+  /// As in `Marker`. `support` is only what these splices add.
+  std::string text;
+  std::string support;
+  std::string displaced;
+  std::vector<std::string> notes;
+};
+
+/// How one runner's tests are made to retry. To add a runner, write one of these and name it in
+/// `runner_for`. The caller checks each edit: that it parses, keeps the tests, and can be undone.
+class RunnerModule {
+ public:
+  virtual ~RunnerModule() = default;
+
+  /// The file that the splices apply to; by default the test's own.
+  [[nodiscard]] virtual std::string marked_file(const Site& site) const { return site.file.path; }
+  /// Throws a `Refusal` where no safe edit exists.
+  [[nodiscard]] virtual Proposal mark(const Site& site) const = 0;
+  /// The splices that take the marker off; none if it is absent.
+  [[nodiscard]] virtual std::vector<Splice> unmark(Project& project, const Marker& marker) const;
+  /// The splices that take the marker's support out; none while the file uses it.
+  [[nodiscard]] virtual std::vector<Splice> drop_support(const SourceFile& /*file*/,
+                                                         const Marker& /*marker*/) const {
+    return {};
+  }
+
+ protected:
+  /// What the default `unmark` asks about each definition that has the marker's target.
+  [[nodiscard]] virtual std::vector<Splice> unmark_entry(const SourceFile& /*file*/,
+                                                         const Entry& /*entry*/,
+                                                         const Marker& /*marker*/) const {
+    return {};
+  }
+};
+
+/// Null for a runner that has no marker.
+const RunnerModule* runner_for(Runner runner);
+
+const RunnerModule& pytest_runner();
+const RunnerModule& vitest_runner();
+const RunnerModule& jest_runner();
+const RunnerModule& mocha_runner();
+const RunnerModule& playwright_runner();
+const RunnerModule& junit_runner();
+const RunnerModule& testng_runner();
+const RunnerModule& rspec_runner();
+const RunnerModule& nextest_runner();
+
+// Checks that several runners share.
+
+/// A marker overrides the run's own number of retries, so it must not lower it. `setting` is a
+/// regular expression for what precedes that number in one of `configurations`.
+void refuse_to_lower_retries(const Site& site, const Paths& configurations,
+                             std::string_view setting);
+/// Refuses a method that a subclass inherits, in its own file or in one of `neighbours`.
+void refuse_if_inherited(const Site& site, const Paths& neighbours);
+/// The other test files that hold `word`, as far as they may be searched, the nearest first.
+Paths neighbours_mentioning(const Site& site, std::string_view word, std::size_t most_requests);
+
+}  // namespace flaky::source

@@ -1,0 +1,56 @@
+#include "source/source_file.hpp"
+
+#include <algorithm>
+
+namespace flaky::source {
+
+Entry& SourceFile::add(Node syntax, Span whole, std::uint32_t first_line, Node name) {
+  Entry& entry = entries.emplace_back();
+  entry.path = path;
+  entry.language = tree.language();
+  entry.line = name.line();
+  entry.first_line = first_line;
+  entry.last_line = syntax.last_line();
+  entry.span = whole;
+  entry.node = syntax.span();
+  entry.syntax = syntax;
+  return entry;
+}
+
+std::vector<const Entry*> SourceFile::entries_titled(const std::vector<std::string>& titles) const {
+  std::vector<const Entry*> found;
+  for (const Entry& entry : entries) {
+    if (entry.titles == titles) found.push_back(&entry);
+  }
+  return found;
+}
+
+const ClassOutline* SourceFile::class_titled(const std::vector<std::string>& titles) const {
+  const auto found = std::ranges::find(classes, titles, &ClassOutline::titles);
+  return found == classes.end() ? nullptr : &*found;
+}
+
+std::vector<const ClassOutline*> SourceFile::lineage(const ClassOutline& outline) const {
+  std::vector<const ClassOutline*> line{&outline};
+  for (std::size_t next = 0; next < line.size(); ++next) {
+    for (const std::string& base : line[next]->bases) {
+      for (const ClassOutline& other : classes) {
+        if (other.titles.back() == base && std::ranges::find(line, &other) == line.end()) {
+          line.push_back(&other);
+        }
+      }
+    }
+  }
+  return line;
+}
+
+const Entry* SourceFile::method_of(const ClassOutline& outline, const std::string& name) const {
+  for (const ClassOutline* owner : lineage(outline)) {
+    std::vector<std::string> titles = owner->titles;
+    titles.push_back(name);
+    if (const auto found = entries_titled(titles); !found.empty()) return found.front();
+  }
+  return nullptr;
+}
+
+}  // namespace flaky::source

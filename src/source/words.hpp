@@ -1,0 +1,22 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace flaky::source {
+
+using Words = std::initializer_list<std::string_view>;
+
+bool is_one_of(std::string_view word, Words words);
+bool contains_any(std::string_view text, Words pieces);
+/// Whether `word` stands in `text` other than as a part of a longer identifier.
+bool contains_word(std::string_view text, std::string_view word);
+/// "test_x" of "test_x[1]".
+std::string_view leading_identifier(std::string_view text);
+/// "c" of "a.b.c".
+std::string_view last_dotted(std::string_view text);
+/// Whether two short pieces of code differ only in what a formatter changes.
+bool same_code(std::string_view left, std::string_view right);
+
+}  // namespace flaky::source
