@@ -1,5 +1,6 @@
 #include "commands.hpp"
 
+#include "app/commands/inspect.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -8,6 +9,7 @@ namespace flaky {
 std::vector<app::Command> all_commands() {
   return {
       app::scan_command(),
+      app::inspect_command(),
       completion_command(),
   };
 }

@@ -2,23 +2,91 @@
 
 #include <date/date.h>
 
+#include <algorithm>
 #include <array>
 #include <sstream>
+#include <utility>
 
 #include "support/text.hpp"
 
 namespace flaky {
+namespace {
+
+constexpr std::size_t kLongestTimestamp = 64;
+
+/// Minutes east of UTC. Names such as IST and CST stand for several zones, and count as no zone.
+std::optional<int> zone_minutes(std::string_view zone) {
+  const auto sign = zone.find_first_of("+-");
+  const std::string_view name = trim(zone.substr(0, sign));
+  const auto is_letter = [](char c) { return (c >= 'A' && c <= 'Z') || c == 'z'; };
+  if (name.size() > 5 || !std::ranges::all_of(name, is_letter) || name == "PM" || name == "AM") {
+    return std::nullopt;
+  }
+  if (sign == std::string_view::npos) {
+    constexpr std::array<std::pair<std::string_view, int>, 9> hours{{{"PST", -8},
+                                                                     {"PDT", -7},
+                                                                     {"MST", -7},
+                                                                     {"MDT", -6},
+                                                                     {"EST", -5},
+                                                                     {"EDT", -4},
+                                                                     {"CET", 1},
+                                                                     {"CEST", 2},
+                                                                     {"JST", 9}}};
+    const auto* known =
+        std::ranges::find_if(hours, [&](const auto& one) { return one.first == name; });
+    return known == hours.end() ? 0 : known->second * 60;
+  }
+  // Go and Java follow an offset with the zone's name.
+  const std::string_view offset = zone.substr(sign + 1, zone.find_first_of(" [", sign) - sign - 1);
+  const std::string digits = replace_all(offset, ":", "");
+  const auto number = parse_integer(digits);
+  if (!number || *number < 0 || digits.size() > 4) return std::nullopt;
+  const auto minutes =
+      static_cast<int>(digits.size() <= 2 ? *number * 60 : *number / 100 * 60 + *number % 100);
+  if (minutes > 24 * 60) return std::nullopt;
+  return zone[sign] == '-' ? -minutes : minutes;
+}
+
+/// What follows the seconds: a fraction of any length, and a zone.
+std::optional<Timestamp> with_fraction_and_zone(date::sys_seconds seconds, std::string_view rest) {
+  Timestamp time = seconds;
+  if (rest.starts_with('.') || rest.starts_with(',')) {
+    const std::string_view digits = rest.substr(1, rest.find_first_not_of("0123456789", 1) - 1);
+    time += std::chrono::milliseconds{*parse_integer((std::string{digits} + "000").substr(0, 3))};
+    rest.remove_prefix(1 + digits.size());
+  }
+  const auto zone = zone_minutes(rest);
+  return zone ? std::optional{time - std::chrono::minutes{*zone}} : std::nullopt;
+}
+
+/// Seconds or milliseconds since 1970, from the year 2001 on.
+std::optional<Timestamp> from_epoch(std::string_view text) {
+  const std::string_view whole = text.substr(0, text.find('.'));
+  const auto number = parse_integer(whole);
+  if (!number || *number < 0) return std::nullopt;
+  if (whole.size() == 13) return Timestamp{std::chrono::milliseconds{*number}};
+  if (whole.size() != 10) return std::nullopt;
+  return with_fraction_and_zone(date::sys_seconds{std::chrono::seconds{*number}}, text.substr(10));
+}
+
+}  // namespace
 
 std::optional<Timestamp> parse_timestamp(std::string_view text) {
-  constexpr std::array layouts{"%FT%T", "%F %T", "%a, %d %b %Y %T", "%d %b %Y %T", "%F"};
-  constexpr std::array zones{"Z", "", "%Ez", "%z", " UTC", " GMT"};
-  for (const std::string layout : layouts) {
-    for (const char* zone : zones) {
-      std::istringstream in{std::string{trim(text)}};
-      std::chrono::sys_time<std::chrono::nanoseconds> time;
-      date::from_stream(in, (layout + zone).c_str(), time);
-      if (!in.fail() && in.peek() == EOF) return std::chrono::floor<Timestamp::duration>(time);
-    }
+  text = trim(text);
+  if (text.empty() || text.size() > kLongestTimestamp) return std::nullopt;
+  if (const auto time = from_epoch(text)) return time;
+  // Longer layouts come first. None puts the day and month as numbers in an order to be guessed.
+  constexpr std::array layouts{
+      "%FT %T",         "%F %T",         "%Y/%m/%d %T", "%a, %d %b %Y %T", "%d %b %Y %T",
+      "%a %b %d %T %Y", "%Y%m%dT%H%M%S", "%FT%R",       "%F %R",           "%F"};
+  std::istringstream in{std::string{text} + '\n'};
+  for (const char* layout : layouts) {
+    in.clear();
+    in.seekg(0);
+    date::sys_seconds seconds;
+    if (!date::from_stream(in, layout, seconds)) continue;
+    const auto used = std::min(static_cast<std::size_t>(in.tellg()), text.size());
+    if (const auto time = with_fraction_and_zone(seconds, text.substr(used))) return time;
   }
   return std::nullopt;
 }

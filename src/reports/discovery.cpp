@@ -1,0 +1,202 @@
+#include "reports/discovery.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "reports/listing.hpp"
+#include "reports/sniff.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// The parts of a path or a pattern, between its slashes.
+using Segments = std::vector<std::string>;
+
+/// Other people's code, whose own reports and samples are not this run's.
+bool is_dependency_folder(const std::filesystem::path& folder) {
+  constexpr std::array<std::string_view, 9> names{
+      "vendor", "third_party", "site-packages", "bower_components", ".tox",
+      ".nox",   ".gradle",     ".m2",           "__pycache__"};
+  const std::string name = folder.filename();
+  std::error_code ignored;
+  return is_clutter(name) || std::ranges::find(names, name) != names.end() ||
+         std::filesystem::exists(folder / "pyvenv.cfg", ignored);
+}
+
+bool is_fixture_folder(const std::string& name) {
+  constexpr std::array<std::string_view, 9> names{"fixtures",  "__fixtures__", "testdata",
+                                                  "test-data", "test_data",    "resources",
+                                                  "examples",  "samples",      "test-classes"};
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool has_usual_name(const std::filesystem::path& relative) {
+  const std::string path = lowercase(relative.native());
+  if (path.ends_with(".trx")) return true;
+  if (!path.ends_with(".xml") && !path.ends_with(".json") && !path.ends_with(".jsonl"))
+    return false;
+  const std::string name = lowercase(relative.filename().native());
+  constexpr std::array words{"unit", "report", "result", "ctrf", "rspec", "testlogs"};
+  return contains(name, "test") ||
+         std::ranges::any_of(words, [&](const char* word) { return contains(path, word); });
+}
+
+/// An empty or cut-off file must be found too, so that it is reported.
+bool may_be_report(const std::filesystem::path& path) {
+  std::string head;
+  if (reason_of_failure([&] { SourceFile::from_disk(path, {}).read(kHeadBytes, head); }))
+    return true;
+  const Sniffed sniffed = sniff_head(head);
+  const bool unfinished = trim(head).empty() || sniffed.syntax == Syntax::xml;
+  return sniffed.format || (path.extension() == ".xml" && unfinished && !sniffed.foreign_root);
+}
+
+void expand_braces(const std::string& pattern, std::vector<std::string>& patterns) {
+  constexpr std::size_t kMostPatterns = 1024;
+  std::vector<std::string> pending{pattern};
+  while (!pending.empty()) {
+    const std::string next = std::move(pending.back());
+    pending.pop_back();
+    const auto close = next.find('}');
+    const auto open = close == std::string::npos ? close : next.rfind('{', close);
+    if (open == std::string::npos) {
+      patterns.push_back(next);
+    } else {
+      for (const auto choice :
+           split(std::string_view{next}.substr(open + 1, close - open - 1), ',')) {
+        pending.push_back(next.substr(0, open).append(choice).append(next.substr(close + 1)));
+      }
+    }
+    if (patterns.size() > kMostPatterns) {
+      throw UsageError{"The pattern has more than 1,024 alternatives: " + pattern};
+    }
+  }
+}
+
+/// A pattern, matched one segment of a path at a time.
+class Glob {
+ public:
+  /// The positions in the pattern that the path so far can have reached.
+  using State = std::set<std::size_t>;
+
+  Glob(const std::string& pattern, const std::filesystem::path& workspace) {
+    std::filesystem::path path = std::filesystem::path{pattern}.lexically_normal();
+    if (path.is_absolute()) path = path.lexically_relative(std::filesystem::absolute(workspace));
+    for (const auto& part : path) {
+      if (!part.empty() && part != ".") segments_.push_back(part);
+    }
+  }
+
+  /// Whether the pattern matches the path, or a folder above it.
+  [[nodiscard]] bool matches(const std::filesystem::path& relative) const {
+    return advance(relative).contains(segments_.size());
+  }
+  [[nodiscard]] bool may_match_below(const std::filesystem::path& folder) const {
+    return !advance(folder).empty();
+  }
+  [[nodiscard]] bool spells_out(const std::string& name) const {
+    return std::ranges::find(segments_, name) != segments_.end();
+  }
+
+ private:
+  void reach(State& state, std::size_t position) const {
+    state.insert(position);
+    while (position < segments_.size() && segments_[position] == "**") state.insert(++position);
+  }
+
+  [[nodiscard]] State advance(const std::filesystem::path& relative) const {
+    State state;
+    reach(state, 0);
+    for (const auto& part : relative) {
+      State next;
+      for (const std::size_t position : state) {
+        if (position == segments_.size() || segments_[position] == "**") {
+          reach(next, position);
+        } else if (part == segments_[position] ||
+                   fnmatch(segments_[position].c_str(), part.c_str(), 0) == 0) {
+          reach(next, position + 1);
+        }
+      }
+      state = std::move(next);
+    }
+    return state;
+  }
+
+  Segments segments_;
+};
+
+/// Files below the workspace that `wanted` takes, in folders that `enter` takes. A link is followed
+/// only to somewhere inside the workspace, and nothing is found twice.
+template <class Enter, class Wanted>
+std::vector<std::filesystem::path> search_workspace(const std::filesystem::path& workspace,
+                                                    Enter enter, Wanted wanted) {
+  std::error_code ignored;
+  const std::string inside = std::filesystem::canonical(workspace, ignored) / "";
+  std::set<std::filesystem::path> seen{std::filesystem::path{inside}.parent_path()};
+  std::vector<std::filesystem::path> found;
+  // By whether a link led there: real paths come first, so that they are the ones that are shown.
+  std::set<std::pair<bool, std::filesystem::path>> pending{{false, ""}};
+  while (!pending.empty()) {
+    const auto [linked, relative] = pending.extract(pending.begin()).value();
+    const std::filesystem::path path = relative.empty() ? workspace : workspace / relative;
+    const auto real = std::filesystem::canonical(path, ignored);
+    if (!relative.empty() && (!real.native().starts_with(inside) || !seen.insert(real).second)) {
+      continue;
+    }
+    if (std::filesystem::is_regular_file(real, ignored)) found.push_back(path);
+    std::error_code error;
+    for (std::filesystem::directory_iterator next{path, error}, end; !error && next != end;
+         next.increment(error)) {
+      const std::filesystem::path child = relative / next->path().filename();
+      if (next->is_directory(ignored) ? enter(child) : wanted(child)) {
+        pending.emplace(linked || next->is_symlink(ignored), child);
+      }
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> find_usual_reports(const std::filesystem::path& workspace) {
+  const auto enter = [&](const std::filesystem::path& folder) {
+    return !is_dependency_folder(workspace / folder) && !is_fixture_folder(folder.filename());
+  };
+  auto found = search_workspace(workspace, enter, has_usual_name);
+  std::erase_if(found, [](const std::filesystem::path& path) { return !may_be_report(path); });
+  return found;
+}
+
+std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& workspace,
+                                                const std::vector<std::string>& patterns) {
+  std::vector<Glob> included;
+  std::vector<Glob> excluded;
+  for (const std::string& line : patterns) {
+    const std::string_view pattern = trim(line);
+    const bool excludes = pattern.starts_with('!');
+    std::vector<std::string> plain;
+    if (!pattern.empty()) expand_braces(std::string{pattern.substr(excludes ? 1 : 0)}, plain);
+    for (const std::string& one : plain)
+      (excludes ? excluded : included).emplace_back(one, workspace);
+  }
+  const auto enter = [&](const std::filesystem::path& folder) {
+    return std::ranges::any_of(included, [&](const Glob& glob) {
+      return glob.may_match_below(folder) &&
+             (glob.spells_out(folder.filename()) || !is_dependency_folder(workspace / folder));
+    });
+  };
+  const auto wanted = [&](const std::filesystem::path& file) {
+    const auto matches = [&](const Glob& glob) { return glob.matches(file); };
+    return std::ranges::any_of(included, matches) && std::ranges::none_of(excluded, matches);
+  };
+  return search_workspace(workspace, enter, wanted);
+}
+
+bool looks_like_report(std::string_view head) { return sniff_head(head).format.has_value(); }
+
+}  // namespace flaky::reports

@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "reports/formats/json_formats.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// `suite` is one string, or a list from the outermost suite inwards.
+std::string_view ctrf_class(const json::value& test, Report& report) {
+  std::vector<std::string> suites;
+  for (const json::value& suite : json_array(test, "suite")) suites.push_back(json_text(suite, ""));
+  return suites.empty() ? json_view(test, "suite") : report.keep(join(suites, " > "));
+}
+
+Case ctrf_case(const json::value& test, Report& report) {
+  const std::string_view status = json_view(test, "status");
+  Case result{.classname = ctrf_class(test, report),
+              .name = json_view(test, "name"),
+              .file = json_view(test, "filePath"),
+              .row = json_view(test, "browser"),
+              .line = line_number(json_integer(test, "line")),
+              .seconds = json_seconds(test, "duration"),
+              .outcome = status == "passed"   ? Outcome::passed
+                         : status == "failed" ? Outcome::failed
+                                              : Outcome::skipped};
+  if (result.outcome == Outcome::skipped) return result;
+
+  const json::value* failed = &test;
+  std::int64_t failed_attempts = 0;
+  for (const json::value& attempt : json_array(test, "retryAttempts")) {
+    if (json_view(attempt, "status") != "failed") continue;
+    ++failed_attempts;
+    if (result.outcome == Outcome::passed) failed = &attempt;
+  }
+  const std::int64_t least = json_flag(test, "flaky") ? 1 : 0;
+  result.retries =
+      retry_count(std::max(json_integer(test, "retries").value_or(failed_attempts), least));
+  // Some runners repeat a whole group, and say of its steady tests that they are not flaky.
+  if (result.outcome == Outcome::passed && json_at(test, "flaky") == false) result.retries = 0;
+  if (result.outcome == Outcome::failed || result.retries > 0) {
+    result.failure = report.add_failure(
+        {.message = json_view(*failed, "message"), .trace = json_view(*failed, "trace")});
+  }
+  return result;
+}
+
+}  // namespace
+
+void read_ctrf(const json::value& document, Report& report) {
+  report.format = Format::ctrf;
+  report.offer_time(json_time(document, "results/summary/start"));
+  report.offer_time(json_view(document, "timestamp"));
+  report.add_suite({.runner = runner_named(lowercase(json_view(document, "results/tool/name")))});
+  for (const json::value& test : json_array(document, "results/tests")) {
+    report.cases.push_back(ctrf_case(test, report));
+  }
+  if (json_integer(document, "results/summary/failed") > 0 && !report.has_failed_case()) {
+    report.fail_outside_tests("its summary counts a failure that no test shows.");
+  }
+}
+
+}  // namespace flaky::reports

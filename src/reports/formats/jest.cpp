@@ -1,0 +1,115 @@
+#include <re2/re2.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "reports/formats/json_formats.hpp"
+#include "reports/formats/names.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// These reports give absolute paths where JUnit's are relative to the project. The project is
+/// taken to be a GitHub runner's workspace or else, on the machine that ran the tests, the package.
+std::string project_path(std::string_view absolute) {
+  static const RE2 workspace{
+      R"(^(?:(?:.*?/_work|/__w|/(?:home|Users)/runner/work|[A-Za-z]:/a)/[^/]+/[^/]+|/github/workspace)/)"};
+  std::string path = replace_all(inherited(absolute), "\\", "/");
+  if (RE2::Replace(&path, workspace, "")) return path;
+  for (auto slash = path.rfind('/'); path.starts_with('/') && slash > 0;
+       slash = path.rfind('/', slash - 1)) {
+    std::error_code ignored;
+    if (std::filesystem::exists(path.substr(0, slash) + "/package.json", ignored)) {
+      return path.substr(slash + 1);
+    }
+  }
+  return path;
+}
+
+/// Named as jest-junit and Vitest's JUnit reporter name it.
+void name_jest_case(const json::value& test, Runner runner, Case& result, Report& report) {
+  std::vector<std::string> titles;
+  for (const json::value& title : json_array(test, "ancestorTitles")) {
+    if (runner == Runner::jest || !json_view(title, "").empty()) {
+      titles.push_back(json_text(title, ""));
+    }
+  }
+  if (runner == Runner::jest) {
+    result.name = report.keep(join(titles, " ").append(" ").append(json_view(test, "title")));
+    result.classname = result.name;
+  } else {
+    titles.push_back(json_text(test, "title"));
+    result.name = report.keep(join(titles, " > "));
+    result.classname = result.file;
+  }
+}
+
+void read_jest_outcome(const json::value& test, Runner runner, Case& result, Report& report) {
+  const std::string_view status = json_view(test, "status");
+  if (status != "passed" && status != "failed") {
+    result.outcome = Outcome::skipped;
+    return;
+  }
+  const json::array& errors = json_array(test, "failureMessages");
+  const json::array& earlier = runner == Runner::jest ? json_array(test, "retryReasons") : errors;
+  result.retries = retry_count(retry_count(json_integer(test, "invocations").value_or(1)) - 1);
+  if (status == "failed") {
+    result.outcome = Outcome::failed;
+    if (!errors.empty()) result.failure = report.add_failure({.trace = json_view(errors[0], "")});
+  } else if (!earlier.empty()) {
+    // Vitest gives no count, but a test that passed keeps the errors of its earlier attempts.
+    if (runner == Runner::vitest) result.retries = retry_count(std::ssize(earlier));
+    result.failure = report.add_failure({.trace = json_view(earlier.back(), "")});
+  }
+}
+
+void read_jest_file(const json::value& file, Runner runner, Report& report) {
+  const std::string_view path = report.keep(project_path(json_view(file, "name")));
+  const std::uint32_t suite = report.add_suite({path, runner, Repeats::different_tests_in_order});
+  bool explained = false;
+  for (const json::value& test : json_array(file, "assertionResults")) {
+    Case result{.file = path,
+                .line = line_number(json_integer(test, "location/line")),
+                .seconds = json_seconds(test, "duration"),
+                .suite = suite};
+    name_jest_case(test, runner, result, report);
+    read_jest_outcome(test, runner, result, report);
+    explained = explained || result.outcome == Outcome::failed;
+    report.cases.push_back(result);
+  }
+  // Jest's message repeats its tests' failures; Vitest's is the file's own error.
+  const std::string_view message = json_view(file, "message");
+  const bool own_error =
+      runner == Runner::jest ? contains(message, kJestLoadError) : !message.empty();
+  if (json_view(file, "status") != "failed" || (explained && !own_error)) return;
+  report.cases.push_back({.classname = runner == Runner::jest ? kJestLoadError : path,
+                          .name = path,
+                          .file = path,
+                          .suite = suite,
+                          .failure = report.add_failure({.trace = message}),
+                          .outcome = Outcome::failed});
+}
+
+bool written_by_jest(const json::value& document) {
+  return !json_at(document, "wasInterrupted").is_null() ||
+         !json_at(document, "numRuntimeErrorTestSuites").is_null();
+}
+
+}  // namespace
+
+void read_jest(const json::value& document, Report& report) {
+  report.format = Format::jest;
+  report.offer_time(json_time(document, "startTime"));
+  const Runner runner = written_by_jest(document) ? Runner::jest : Runner::vitest;
+  for (const json::value& file : json_array(document, "testResults")) {
+    read_jest_file(file, runner, report);
+  }
+  if (json_flag(document, "wasInterrupted")) report.fail_outside_tests("the run was interrupted.");
+  if (json_at(document, "success") == false && !report.has_failed_case()) {
+    report.fail_outside_tests("the run failed, though no test did.");
+  }
+}
+
+}  // namespace flaky::reports

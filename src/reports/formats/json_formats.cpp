@@ -1,0 +1,78 @@
+#include "reports/formats/json_formats.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// The parser recurses, so no flag may raise this.
+constexpr std::uint64_t kDeepestJson = 2000;
+
+/// JavaScript writes half a surrogate pair where a message was cut; the parser would refuse it.
+std::string without_lone_surrogates(std::string_view text) {
+  const auto half = [&](std::size_t at, std::string_view digits) {
+    return at + 6 <= text.size() && lowercase(text.substr(at, 3)) == "\\ud" &&
+           digits.find(text[at + 3]) != std::string_view::npos;
+  };
+  std::string mended{text};
+  for (auto at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2)) {
+    if (half(at, "89abAB") && half(at + 6, "cdefCDEF")) {
+      at += 6;
+    } else if (half(at, "89abcdefABCDEF")) {
+      mended.replace(at + 2, 4, "fffd");
+    }
+  }
+  return mended;
+}
+
+json::value try_parse(std::string_view text, std::uint64_t depth, json::error_code& error) {
+  json::parse_options options;
+  options.max_depth = depth;
+  options.allow_invalid_utf8 = true;
+  return json::parse(text, error, json::make_shared_resource<json::monotonic_resource>(), options);
+}
+
+}  // namespace
+
+json::value parse_report_json(std::string_view text, const Limits& limits) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::uint64_t depth = std::min(limits.depth, kDeepestJson);
+  json::error_code error;
+  if (json::value value = try_parse(text, depth, error); !error) return value;
+  if (error == json::error::illegal_leading_surrogate ||
+      error == json::error::illegal_trailing_surrogate || error == json::error::syntax) {
+    json::value value = try_parse(without_lone_surrogates(text), depth, error);
+    if (!error) return value;
+  }
+  if (error == json::error::too_deep) {
+    throw Error{
+        fmt::format("It nests deeper than {} levels; --max-depth raises the limit, for "
+                    "JSON up to {}.",
+                    depth, kDeepestJson)};
+  }
+  if (error == json::error::incomplete) throw Error{"It is cut off: the JSON does not end."};
+  throw Error{fmt::format("It is not valid JSON: {}.", error.message())};
+}
+
+std::string_view json_view(const json::value& value, std::string_view path) {
+  const auto* text = json_at(value, path).if_string();
+  return text != nullptr ? std::string_view{text->data(), text->size()} : std::string_view{};
+}
+
+float json_seconds(const json::value& value, std::string_view path) {
+  return duration(json_number(value, path).value_or(0) / 1000);
+}
+
+std::optional<Timestamp> json_time(const json::value& value, std::string_view path) {
+  const double milliseconds = json_number(value, path).value_or(0);
+  if (!(milliseconds > 0 && milliseconds < 1e15)) return std::nullopt;
+  return Timestamp{Timestamp::duration{static_cast<std::int64_t>(milliseconds)}};
+}
+
+}  // namespace flaky::reports

@@ -1,0 +1,237 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "reports/formats/junit_dialect.hpp"
+#include "reports/formats/names.hpp"
+#include "reports/formats/xml_formats.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// The children of a `<testcase>` that bear on its outcome.
+struct CaseChildren {
+  xml::Node failure;
+  xml::Node skipped;
+  /// The last failed attempt of a test that passed in the end, and of one that never did.
+  xml::Node flaky;
+  xml::Node rerun;
+  std::int64_t retries = 0;
+
+  explicit CaseChildren(xml::Node first) {
+    for (xml::Node child = first; !child.empty(); child = child.next_sibling()) {
+      const std::string_view tag = xml::name(child);
+      if (tag == "failure" || tag == "error") {
+        if (failure.empty() || is_blank(failure)) failure = child;
+      } else if (tag == "skipped" || tag == "ignored") {
+        skipped = child;
+      } else if (tag == "flakyFailure" || tag == "flakyError") {
+        flaky = child;
+        ++retries;
+      } else if (tag == "rerunFailure" || tag == "rerunError") {
+        rerun = child;
+        ++retries;
+      } else if (tag == "properties") {
+        const auto count = child.find_child_by_attribute("name", "invocations").attribute("value");
+        retries = std::max<std::int64_t>(retries, count.as_int(1) - 1LL);
+      }
+    }
+  }
+
+  /// WebdriverIO writes an empty `<failure>`, and then the `<error>` that explains it.
+  static bool is_blank(xml::Node node) {
+    return node.first_attribute().empty() && node.first_child().empty();
+  }
+
+  /// Skips and expected failures that are written as failures, and do not fail the run.
+  [[nodiscard]] bool excused() const {
+    const std::string_view reason = xml::attribute(skipped, "message");
+    return xml::attribute(failure, "type") == "org.testng.SkipException" ||
+           reason == "TEST_CASE tagged with !mayfail";
+  }
+
+  /// CTest fails the run for these, though it writes them as skips.
+  [[nodiscard]] bool could_not_start() const {
+    const std::string_view reason = xml::attribute(skipped, "message");
+    return reason == "Unable to find executable" || reason == "Required Files Missing" ||
+           reason == "Fixture dependency failed";
+  }
+};
+
+Outcome outcome_of_status(std::string_view status) {
+  if (status == "run" || status == "completed" || status == "passed") return Outcome::passed;
+  const std::string lower = lowercase(status);
+  for (const char* word : {"fail", "failed", "failure", "error", "errored", "timedout"}) {
+    if (lower == word) return Outcome::failed;
+  }
+  for (const char* word :
+       {"notrun", "disabled", "skip", "skipped", "suppressed", "ignored", "pending"}) {
+    if (lower == word) return Outcome::skipped;
+  }
+  return Outcome::passed;
+}
+
+class JunitReader {
+ public:
+  explicit JunitReader(Report& report) : report_{report} {}
+
+  bool enter(xml::Node node) {
+    const std::string_view tag = xml::name(node);
+    if (tag == "testcase") {
+      if (!open_.empty()) read_case(node);
+      return false;
+    }
+    if (tag == "testsuite" || tag == "testsuites") {
+      open_suite(node);
+      return true;
+    }
+    if (tag == "error" || tag == "failure") {
+      const Failure error = failure_in(node);
+      report_.fail_outside_tests(fmt::format("{} {}", error.type, error.message));
+    }
+    return tag != "properties";
+  }
+
+  void leave(xml::Node node) {
+    if (open_.empty() || open_.back().node != node) return;
+    const bool declares_failure =
+        node.attribute("failures").as_llong() > 0 || node.attribute("errors").as_llong() > 0;
+    if (declares_failure && failures_ == open_.back().failures_before) {
+      report_.fail_outside_tests("a suite counts a failure that none of its test cases shows.");
+    }
+    open_.pop_back();
+  }
+
+ private:
+  struct OpenSuite {
+    xml::Node node;
+    std::uint32_t index = 0;
+    std::string_view file;
+    std::string_view project;
+    std::size_t failures_before = 0;
+  };
+
+  void open_suite(xml::Node node) {
+    Suite suite = junit_dialect(open_.empty() ? node : open_.front().node, node);
+    suite.name = inherited(suite.name);
+    report_.offer_time(xml::attribute(node, "timestamp"));
+    if (report_.run_id.empty()) report_.run_id = xml::attribute(node, "run-id");
+    open_.push_back({.node = node,
+                     .index = report_.add_suite(suite),
+                     .file = file_of(node, suite),
+                     .project = suite.runner == Runner::playwright
+                                    ? xml::attribute(node, "hostname")
+                                    : std::string_view{},
+                     .failures_before = failures_});
+  }
+
+  std::string_view file_of(xml::Node node, const Suite& suite) {
+    const std::string_view own = inherited(xml::attribute(node, "file"));
+    // Cypress names the file once, on an empty suite that comes before the others.
+    if (suite.name == "Root Suite") root_suite_file_ = own;
+    if (!own.empty()) return own;
+    if (is_script_file(suite.name) && suite.runner != Runner::unknown) return suite.name;
+    if (suite.runner == Runner::mocha) return root_suite_file_;
+    return open_.empty() ? std::string_view{} : open_.back().file;
+  }
+
+  void read_case(xml::Node node) {
+    const OpenSuite& open = open_.back();
+    Case& test = report_.cases.emplace_back();
+    test.suite = open.index;
+    test.file = open.file;
+    for (auto next = node.first_attribute(); !next.empty(); next = next.next_attribute()) {
+      read_attribute(next.name(), next.value(), test);
+    }
+    if (test.classname.empty()) name_class(node, test);
+    if (!open.project.empty()) test.name = name_in_project(test.name, open.project, report_);
+    if (const xml::Node first = node.first_child(); !first.empty()) {
+      read_outcome(node, CaseChildren{first}, test);
+    }
+    failures_ += test.outcome == Outcome::failed || test.retries > 0 ? 1 : 0;
+  }
+
+  void read_attribute(std::string_view key, const char* value, Case& test) {
+    if (key == "name") {
+      test.name = value;
+    } else if (key == "classname") {
+      test.classname = value;
+    } else if (key == "time") {
+      test.seconds = xml::seconds(value);
+    } else if (key == "file") {
+      test.file = value;
+    } else if (key == "line" || key == "lineno") {
+      const auto line = parse_integer(value);
+      const bool from_zero = report_.suites[test.suite].runner == Runner::pytest;
+      test.line = line == 0 || line_number(line) != 0 ? line_number(line) + (from_zero ? 1 : 0) : 0;
+    } else if (key == "status" || key == "result") {
+      if (test.outcome != Outcome::failed) {
+        const Outcome outcome = outcome_of_status(value);
+        if (outcome != Outcome::passed) test.outcome = outcome;
+      }
+    } else if (key == "timestamp") {
+      report_.offer_time(value);
+    } else if (key == "feature") {
+      test.row = value;
+    }
+  }
+
+  /// Old PHPUnit and Codeception call the attribute `class`; Rails leaves it to the suite's name.
+  void name_class(xml::Node node, Case& test) const {
+    test.classname = xml::attribute(node, "class");
+    if (test.file.ends_with(".rb") && node.attribute("classname").empty()) {
+      test.classname = report_.suites[test.suite].name;
+    }
+  }
+
+  void read_outcome(xml::Node node, const CaseChildren& children, Case& test) {
+    xml::Node told = children.failure.empty() ? children.rerun : children.failure;
+    if (!told.empty() && children.excused()) {
+      test.outcome = Outcome::skipped;
+      ++failures_;
+      return;
+    }
+    if (told.empty() && children.could_not_start()) told = children.skipped;
+    if (!told.empty()) {
+      test.outcome = Outcome::failed;
+    } else if (!children.skipped.empty() && test.outcome != Outcome::failed) {
+      test.outcome = Outcome::skipped;
+    }
+    if (test.outcome == Outcome::skipped) return;
+    test.retries = retry_count(children.retries);
+    if (told.empty()) told = children.flaky;
+    if (told.empty()) return;
+    Failure failure = failure_in(told);
+    failure.trace_is_log = report_.suites[test.suite].runner == Runner::go;
+    if (failure.message.empty() && failure.trace.empty() && failure.type.empty()) {
+      failure = {.trace = xml::text(node.child("system-out"), report_), .trace_is_log = true};
+    }
+    test.failure = report_.add_failure(failure);
+  }
+
+  Failure failure_in(xml::Node node) {
+    const xml::Node stack = node.child("stackTrace");
+    return {.type = xml::attribute(node, "type"),
+            .message = xml::attribute(node, "message"),
+            .trace = xml::text(stack.empty() ? node : stack, report_)};
+  }
+
+  Report& report_;
+  std::vector<OpenSuite> open_;
+  std::string_view root_suite_file_;
+  /// Test cases so far that a suite's header may have counted as failures.
+  std::size_t failures_ = 0;
+};
+
+}  // namespace
+
+void read_junit(xml::Node document, Report& report) {
+  JunitReader reader{report};
+  xml::walk(
+      document, [&](xml::Node node) { return reader.enter(node); },
+      [&](xml::Node node) { reader.leave(node); });
+}
+
+}  // namespace flaky::reports

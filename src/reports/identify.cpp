@@ -1,0 +1,203 @@
+#include "reports/identify.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+
+/// Cases of one name, in the report's order.
+using Namesakes = std::vector<Case*>;
+
+bool has_failed(const Case* test) { return test->outcome == Outcome::failed; }
+
+/// pytest writes a failure and its teardown's error as two cases.
+void drop_teardown_errors(const Report& report, Namesakes& cases) {
+  const auto in_teardown = [&](const Case* test) {
+    return test->failure != kNoFailure &&
+           report.failures[test->failure].message.starts_with("failed on teardown");
+  };
+  Namesakes attempts;
+  bool after_failure = false;
+  for (Case* test : cases) {
+    if (!after_failure || !in_teardown(test)) attempts.push_back(test);
+    after_failure = has_failed(test) && !in_teardown(test);
+  }
+  cases = std::move(attempts);
+}
+
+/// Leaves the last case that ran. Without `hidden_failures`, a pass before a pass proves nothing.
+void join_attempts(Namesakes& cases, bool hidden_failures) {
+  const auto skipped = [](const Case* test) { return test->outcome == Outcome::skipped; };
+  // pytest writes the last attempt of an expected failure as a skip.
+  if (std::ranges::all_of(cases, skipped) || (hidden_failures && skipped(cases.back()))) {
+    cases = {cases.back()};
+    return;
+  }
+  std::erase_if(cases, skipped);
+  Case& last = *cases.back();
+  cases.pop_back();
+  std::int64_t retries = last.retries;
+  for (auto earlier = cases.rbegin(); earlier != cases.rend(); ++earlier) {
+    const bool counts = hidden_failures || has_failed(*earlier) || has_failed(&last);
+    retries += (*earlier)->retries + (counts ? 1 : 0);
+    if (last.failure == kNoFailure) last.failure = (*earlier)->failure;
+  }
+  last.retries = retry_count(retries);
+  cases = {&last};
+}
+
+void join_by_dialect(const Report& report, Namesakes& cases) {
+  switch (report.suites[cases.front()->suite].repeats) {
+    case Repeats::pytest_attempts:
+      drop_teardown_errors(report, cases);
+      return join_attempts(cases, true);
+    case Repeats::retries_after_failures:
+      // Gradle names the rows of every parametrised method in a class "[1] ...", "[2] ...".
+      if (cases.front()->name.starts_with('[') ||
+          !std::all_of(cases.begin(), cases.end() - 1, has_failed)) {
+        return;
+      }
+      return join_attempts(cases, false);
+    case Repeats::executions:
+    case Repeats::repeated_suites: return join_attempts(cases, false);
+    case Repeats::one_error:
+      if (has_failed(cases.front())) cases.resize(1);
+      return;
+    case Repeats::different_tests:
+    case Repeats::different_tests_in_order: return;
+  }
+}
+
+/// Attempts of one test share a suite, a file and a row.
+Namesakes join_retries(const Report& report, const Namesakes& cases) {
+  std::map<std::tuple<std::uint32_t, std::string_view, std::string_view, std::string_view>,
+           Namesakes>
+      by_place;
+  for (Case* test : cases) {
+    const Suite& suite = report.suites[test->suite];
+    const std::uint32_t element = suite.repeats == Repeats::repeated_suites ? 0 : test->suite + 1;
+    by_place[{element, suite.name, test->file, test->row}].push_back(test);
+  }
+  Namesakes tests;
+  for (auto& [place, attempts] : by_place) {
+    if (attempts.size() > 1) join_by_dialect(report, attempts);
+    tests.insert(tests.end(), attempts.begin(), attempts.end());
+  }
+  std::ranges::sort(tests);
+  return tests;
+}
+
+/// Absolute paths differ from one machine to the next in the folders that they share.
+void drop_shared_folders(std::vector<std::string>& paths) {
+  std::string_view shared = paths.front();
+  if (!shared.starts_with('/') && shared.find(":/") != 1) return;
+  for (const std::string& path : paths) {
+    shared = {shared.begin(), std::ranges::mismatch(shared, path).in1};
+  }
+  const std::size_t length = shared.rfind('/') + 1;
+  for (std::string& path : paths) path.erase(0, length);
+}
+
+/// One label for each case, or none if they are all alike or would differ in the next run.
+template <class TextOf>
+std::vector<std::string> telling_labels(const Namesakes& tests, TextOf text_of) {
+  static const RE2 time_or_address{R"(\d{8}|\d\d:\d\d:\d\d|0x[0-9a-f]{6})"};
+  std::vector<std::string> labels;
+  for (const Case* test : tests) labels.push_back(replace_all(text_of(*test), "\\", "/"));
+  drop_shared_folders(labels);
+  const bool alike = std::ranges::count(labels, labels.front()) == std::ssize(labels);
+  const auto changes = [](const std::string& label) {
+    return RE2::PartialMatch(label, time_or_address);
+  };
+  if (alike || std::ranges::any_of(labels, changes)) labels.clear();
+  return labels;
+}
+
+std::vector<std::string> qualifiers(const Report& report, const Namesakes& tests) {
+  auto labels = telling_labels(tests, [](const Case& test) { return test.file; });
+  if (labels.empty()) {
+    labels =
+        telling_labels(tests, [&](const Case& test) { return report.suites[test.suite].name; });
+  }
+  labels.resize(tests.size());
+  const auto rows = telling_labels(tests, [](const Case& test) { return test.row; });
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    labels[index].append(labels[index].empty() ? "" : ", ").append(rows[index]);
+  }
+  return labels;
+}
+
+void name_apart(const Report& report, Namesakes& tests, TestIds& ids) {
+  const std::uint32_t suite = tests.front()->suite;
+  if (report.suites[suite].repeats != Repeats::different_tests_in_order ||
+      tests.back()->suite != suite) {
+    // Numbered by position, a steady failure and a steady pass that swap places would both flip.
+    std::ranges::stable_sort(tests, {}, [](const Case* test) {
+      return std::tuple{!has_failed(test), test->retries == 0, test->outcome};
+    });
+  }
+  const std::vector<std::string> labels = qualifiers(report, tests);
+  std::map<std::string_view, std::size_t> counts;
+  for (std::size_t index = 0; index < tests.size(); ++index) {
+    Case& test = *tests[index];
+    const std::string_view own = test.name.empty() ? "unknown" : test.name;
+    const std::string name =
+        labels[index].empty() ? std::string{own} : qualified(own, labels[index]);
+    std::size_t& count = counts[labels[index]];
+    if (labels[index].empty() && count == 0) {
+      count = 1;
+      continue;
+    }
+    do {
+      ++count;
+      test.id = ids.find(test.classname,
+                         count == 1 ? name : qualified(name, "#" + std::to_string(count)));
+    } while (!ids.claim(test.id));
+  }
+}
+
+}  // namespace
+
+void identify(Report& report, TestIds& ids) {
+  ids.release_all();
+  std::map<TestIds::Number, Namesakes> repeated;
+  for (Case& test : report.cases) {
+    test.id = ids.find(test.classname, test.name);
+    if (!ids.claim(test.id)) repeated.try_emplace(test.id);
+  }
+  if (repeated.empty()) return;
+
+  // In the report's order: the numbers of ids depend on what was read before.
+  std::vector<Namesakes*> groups;
+  for (Case& test : report.cases) {
+    const auto group = repeated.find(test.id);
+    if (group == repeated.end()) continue;
+    if (group->second.empty()) groups.push_back(&group->second);
+    group->second.push_back(&test);
+  }
+  std::vector<bool> joined(report.cases.size());
+  const auto position = [&](const Case* test) {
+    return static_cast<std::size_t>(test - report.cases.data());
+  };
+  for (const Namesakes* cases : groups) {
+    for (const Case* test : *cases) joined[position(test)] = true;
+    Namesakes tests = join_retries(report, *cases);
+    for (const Case* test : tests) joined[position(test)] = false;
+    if (tests.size() > 1) name_apart(report, tests, ids);
+  }
+  std::size_t kept = 0;
+  for (std::size_t index = 0; index < joined.size(); ++index) {
+    if (!joined[index]) report.cases[kept++] = report.cases[index];
+  }
+  report.cases.resize(kept);
+}
+
+}  // namespace flaky::reports

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/history.hpp"
+#include "reports/report.hpp"
+#include "reports/test_ids.hpp"
+
+namespace flaky::reports {
+
+/// Builds one thread's `History`, a run at a time. What it keeps of a test does not depend on the
+/// order of runs, nor on how they are shared out among recorders.
+class Recorder {
+ public:
+  /// Adds the report to the open run. `time` is the run's, as far as it is known yet.
+  void add(Report& report, Timestamp time);
+
+  /// Tests of the open run that passed in one report and failed in another, and so count as failed.
+  [[nodiscard]] std::size_t contradictions() const;
+  void close_run(RunInfo info, const std::string& shard, bool damaged);
+
+  /// One history for each recorder, ready to merge.
+  static std::vector<History> finish(std::span<Recorder* const> recorders);
+
+ private:
+  /// A set of tests, as bits.
+  struct Bits {
+    std::vector<std::uint64_t> words;
+    void add(TestIndex test) { words[test / 64] |= std::uint64_t{1} << (test % 64); }
+    [[nodiscard]] bool has(TestIndex test) const {
+      return (words[test / 64] >> (test % 64) & 1U) != 0;
+    }
+  };
+
+  struct OpenRun {
+    Bits ran;
+    Bits passed;
+    Bits skipped;
+    std::vector<Incident> incidents;
+    std::unordered_map<SignatureIndex, std::uint32_t> samples;
+    std::uint32_t position = 0;
+    double seconds = 0;
+  };
+
+  TestIndex index_of(const Case& test, Timestamp time);
+  void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
+  void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
+  SignatureIndex note_failure(TestIndex index, const Case& test, const Report& report,
+                              Timestamp time);
+  TestSet shared_set(const Bits& bits);
+
+  History history_;
+  TestIds ids_;
+  /// By the number of an id. One that was only ever a repeated name has no test.
+  std::vector<TestIndex> tests_;
+  /// By test: the time of the report that gave its file and line.
+  std::vector<Timestamp> placed_at_;
+  std::unordered_map<std::string, SignatureIndex> signatures_;
+  /// By a hash of their members.
+  std::unordered_map<std::uint64_t, TestSet> sets_;
+  OpenRun open_;
+};
+
+}  // namespace flaky::reports

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/test.hpp"
+
+/// One result file, in the same shape for every format. Its text is raw, and points into the
+/// file's bytes, so that a passing test costs no allocation.
+namespace flaky::reports {
+
+enum class Format : std::uint8_t { junit, trx, nunit, xunit, testng, ctrf, go, jest, playwright };
+
+/// What it means when a runner lists one name several times.
+enum class Repeats : std::uint8_t {
+  /// Different tests, in no dependable order.
+  different_tests,
+  /// Different tests, in the order of their source.
+  different_tests_in_order,
+  /// One test, where only failures come before the last; otherwise different tests.
+  retries_after_failures,
+  /// Attempts of one test. All but the last failed, even those that look like passes.
+  pytest_attempts,
+  /// Executions of one test, within one suite.
+  executions,
+  /// Executions of one test, in suites of one name.
+  repeated_suites,
+  /// One error, written several times.
+  one_error,
+};
+
+struct Suite {
+  std::string_view name;
+  Runner runner = Runner::unknown;
+  Repeats repeats = Repeats::different_tests;
+};
+
+struct Failure {
+  std::string_view type;
+  std::string_view message;
+  std::string_view trace;
+  /// The trace is all that the test printed, so the error may be anywhere in it.
+  bool trace_is_log = false;
+};
+
+inline constexpr std::uint32_t kNoFailure = std::numeric_limits<std::uint32_t>::max();
+
+struct Case {
+  std::string_view classname;
+  std::string_view name;
+  std::string_view file;
+  /// Tells apart the data rows of a test, where they share its name.
+  std::string_view row;
+  std::uint32_t line = 0;
+  float seconds = 0;
+  /// Positions in `Report::suites` and `Report::failures`.
+  std::uint32_t suite = 0;
+  std::uint32_t failure = kNoFailure;
+  /// Its entry in `TestIds`, once `identify` has given it one.
+  std::uint32_t id = 0;
+  std::uint16_t retries = 0;
+  Outcome outcome = Outcome::passed;
+};
+
+struct Report {
+  Format format = Format::junit;
+  std::vector<Suite> suites;
+  std::vector<Case> cases;
+  std::vector<Failure> failures;
+  /// Test cases in the file, before repeats are joined.
+  std::size_t elements = 0;
+  std::optional<Timestamp> started_at;
+  std::string_view run_id;
+  /// The first failure that the file tells of outside any test, as a sentence; or empty.
+  std::string outside_failure;
+
+  /// Owners of the text that is not in the file's bytes.
+  std::shared_ptr<void> document;
+  std::deque<std::string> texts;
+
+  /// Empties the report and keeps its memory.
+  void reset(Format next);
+  std::string_view keep(std::string text) { return texts.emplace_back(std::move(text)); }
+  std::uint32_t add_suite(const Suite& suite);
+  std::uint32_t add_failure(const Failure& failure);
+  [[nodiscard]] bool has_failed_case() const;
+
+  /// The first believable time wins: runners write 1970 where they have none.
+  void offer_time(std::optional<Timestamp> time);
+  void offer_time(std::string_view text);
+  void fail_outside_tests(std::string_view detail);
+};
+
+std::string_view name_of(Format format);
+
+/// Numbers from a report, brought into range.
+std::uint16_t retry_count(std::int64_t count);
+std::uint32_t line_number(std::optional<std::int64_t> line);
+float duration(double seconds);
+
+/// "name [qualifier]", which keeps apart tests that share a name.
+std::string qualified(std::string_view name, std::string_view qualifier);
+
+}  // namespace flaky::reports

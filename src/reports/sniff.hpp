@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "reports/report.hpp"
+
+/// Telling what a file is from its first bytes.
+namespace flaky::reports {
+
+inline constexpr std::size_t kHeadBytes = 16384;
+
+enum class Syntax : std::uint8_t { other, xml, json, go_events };
+
+struct Sniffed {
+  Syntax syntax = Syntax::other;
+  std::optional<Format> format;
+  /// XML whose root element is known, and is not a report's.
+  bool foreign_root = false;
+};
+
+/// Expects what `decode_text` leaves.
+Sniffed sniff(std::string_view text);
+/// The same for the raw start of a file.
+Sniffed sniff_head(std::string_view head);
+
+/// Turns UTF-16 into UTF-8, and returns whether it did. Throws an `Error` if it is not valid.
+bool decode_text(std::string& bytes);
+
+bool is_zip(std::string_view head);
+
+}  // namespace flaky::reports

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace flaky::reports {
+
+/// Numbers the ids of tests. A report mostly lists its tests in the order of the one before, so
+/// each id remembers its successor, and most searches are one comparison.
+class TestIds {
+ public:
+  using Number = std::uint32_t;
+
+  Number find(std::string_view classname, std::string_view name);
+
+  /// `classname::name`, clean and bounded.
+  [[nodiscard]] std::string_view id(Number number) const { return entries_[number].id; }
+  [[nodiscard]] std::uint32_t name_offset(Number number) const {
+    return entries_[number].name_offset;
+  }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+  /// Returns false if the id has been claimed since the last `release_all`.
+  bool claim(Number number);
+  void release_all() { ++round_; }
+
+ private:
+  struct Entry {
+    std::string_view id;
+    std::uint32_t name_offset = 0;
+    Number successor = 0;
+    std::uint32_t claimed_in = 0;
+
+    [[nodiscard]] bool is(std::string_view classname, std::string_view name) const;
+  };
+
+  Number look_up(std::string_view classname, std::string_view name);
+
+  std::vector<Entry> entries_;
+  std::deque<std::string> texts_;
+  std::unordered_map<std::string_view, Number> numbers_;
+  std::string scratch_;
+  Number last_ = 0;
+  std::uint32_t round_ = 1;
+};
+
+}  // namespace flaky::reports
