@@ -26,7 +26,7 @@ struct GateRules {
   /// Only a pull request or a merge group may lean on a broken base.
   bool base_excuses = false;
   /// By test id.
-  std::multimap<std::string, Excuse, std::less<>> quarantined;
+  std::map<std::string, Excuse, std::less<>> quarantined;
   /// What could not be read but is needed to excuse a failure, one sentence each.
   std::vector<std::string> blind_spots;
 };

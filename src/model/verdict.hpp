@@ -43,6 +43,7 @@ struct FlipWindow {
 };
 
 /// How often a test flakes in the variants where it does, leaving out explained failures.
+/// For a test that never flaked, how often it failed.
 struct FailureRate {
   std::uint32_t failures = 0;
   std::uint32_t executions = 0;
@@ -81,8 +82,11 @@ struct Verdict {
   Cost cost;
   /// The errors it is known to flake with, commonest first.
   std::vector<SignatureCount> signatures;
-  /// Every run in which it flaked, oldest first: the first and last sighting are its ends.
+  /// Every run in which it flaked, oldest first.
   std::vector<RunIndex> flaked_in;
+  /// Of its flakes or, for a test that never flaked, of its failures.
+  std::optional<RunIndex> first_sighting;
+  std::optional<RunIndex> last_sighting;
 };
 
 /// Flaky or broken tests that share an error.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "judge/records.hpp"
+
+namespace flaky::judge {
+
+/// Failures of one test that a single broken commit could account for: they follow each other on
+/// one change, share their code, or were inherited from the default branch.
+struct Episode {
+  /// The default branch if any of its failures is there.
+  Change change = kDefaultBranch;
+  std::uint32_t failures = 0;
+  std::uint32_t failures_on_default = 0;
+  /// The most failures with no pass between, on one change or one commit.
+  std::uint32_t longest_streak = 1;
+  /// All its failures are on this code; `kUnknownCode` otherwise.
+  Code only_code = kUnknownCode;
+  /// Some commit failed in two or more runs, and passed in none.
+  bool unanimous = false;
+  /// Some commit that failed passed in another variant.
+  bool passed_elsewhere = false;
+};
+
+struct Episodes {
+  std::vector<Episode> all;
+  /// For each of the record's troubles, its index in `all`. A pass on a retry is alone in its own.
+  std::vector<std::uint32_t> index_of;
+
+  [[nodiscard]] const Episode& of(std::size_t trouble) const { return all[index_of[trouble]]; }
+};
+
+Episodes find_episodes(const Record& record, const RunTable& runs);
+
+/// Indices of the record's failures, grouped by their code where that is known; each ascending.
+std::vector<std::span<const std::uint32_t>> failures_by_code(const Record& record,
+                                                             const RunTable& runs,
+                                                             std::vector<std::uint32_t>& storage);
+
+}  // namespace flaky::judge

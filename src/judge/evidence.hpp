@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "judge/records.hpp"
+
+namespace flaky::judge {
+
+/// One test's record, weighed.
+struct Evidence {
+  Status status = Status::healthy;
+  /// With a finding for each trouble.
+  Record record;
+  /// Where it ran, less the runs whose failures are explained.
+  SlotSet fair_runs;
+  /// On how many unrelated changes its commonest recurring error came.
+  std::uint32_t unrelated_changes = 0;
+  /// Errors that it is held to flake with, on too little ground to excuse a failure.
+  std::set<SignatureIndex> unproven;
+
+  /// Over the lanes where it flaked; with `latest_only`, inside the latest window.
+  [[nodiscard]] FailureRate flake_rate(const RunTable& runs, bool latest_only = false) const;
+};
+
+/// Decides what each failure was, and from that the test's status. See docs/verdicts.md.
+Evidence weigh_evidence(Record record, const RunTable& runs, Rule rule, int min_flips);
+
+/// Whether a test that flakes at `rate` would very rarely fail `streak` times running.
+bool is_breakage(std::uint32_t streak, double rate);
+
+}  // namespace flaky::judge

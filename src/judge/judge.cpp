@@ -1,0 +1,207 @@
+#include "judge/judge.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "judge/cost.hpp"
+#include "judge/evidence.hpp"
+#include "judge/flips.hpp"
+#include "judge/statistics.hpp"
+
+namespace flaky::judge {
+namespace {
+
+constexpr std::size_t kRunsPerReason = 5;
+
+/// Ascending.
+template <class Pick>
+std::vector<RunIndex> runs_with(const Record& record, const RunTable& runs, Pick pick) {
+  std::vector<RunIndex> picked;
+  for (const Trouble& trouble : record.troubles) {
+    if (pick(trouble)) picked.push_back(runs[trouble.slot].run);
+  }
+  std::ranges::sort(picked);
+  return picked;
+}
+
+Reason reason_from(ReasonKind kind, std::size_t count, const std::vector<RunIndex>& all) {
+  const auto shown = static_cast<std::ptrdiff_t>(std::min(all.size(), kRunsPerReason));
+  return {kind, static_cast<std::uint32_t>(count), {all.end() - shown, all.end()}};
+}
+
+void add_reasons(Verdict& verdict, const Evidence& evidence, const RunTable& runs) {
+  constexpr std::array kReasons{
+      std::pair{Finding::failing_streak, ReasonKind::failing_streak},
+      std::pair{Finding::same_commit, ReasonKind::same_commit},
+      std::pair{Finding::passed_on_retry, ReasonKind::passed_on_retry},
+      std::pair{Finding::recurring, ReasonKind::recurring_failure},
+      std::pair{Finding::pull_request_change, ReasonKind::pull_request_change},
+      std::pair{Finding::default_branch_broken, ReasonKind::default_branch_broken},
+      std::pair{Finding::mass_failure, ReasonKind::mass_failure}};
+  if (verdict.violation)
+    verdict.reasons.push_back(
+        reason_from(ReasonKind::flip_window, verdict.window.flips, verdict.flaked_in));
+  for (const auto& reason : kReasons) {
+    const auto found = runs_with(evidence.record, runs,
+                                 [&](const Trouble& one) { return one.finding == reason.first; });
+    const std::size_t count =
+        reason.first == Finding::recurring ? evidence.unrelated_changes : found.size();
+    if (!found.empty()) verdict.reasons.push_back(reason_from(reason.second, count, found));
+  }
+}
+
+void add_variants(Verdict& verdict, const Evidence& evidence, const RunTable& runs) {
+  for (const Trouble& trouble : evidence.record.troubles) {
+    const bool telling = verdict.status == Status::broken
+                             ? trouble.finding == Finding::failing_streak
+                             : is_flake(trouble.finding);
+    const std::string& variant = runs.lane_of(trouble.slot).variant;
+    if (telling && (verdict.variants.empty() || verdict.variants.back() != variant))
+      verdict.variants.push_back(variant);
+  }
+  verdict.confined =
+      !verdict.variants.empty() && std::ranges::any_of(runs.lanes(), [&](const Lane& lane) {
+        return !std::ranges::binary_search(verdict.variants, lane.variant) &&
+               evidence.record.ran.first(lane.slots) != kNoSlot;
+      });
+}
+
+std::vector<SignatureCount> count_signatures(const Record& record, const History& history) {
+  std::map<SignatureIndex, std::uint32_t> counts;
+  for (const Trouble& trouble : record.troubles) {
+    if (is_flake(trouble.finding)) ++counts[trouble.signature];
+  }
+  std::vector<SignatureCount> signatures;
+  signatures.reserve(counts.size());
+  for (const auto& [signature, count] : counts) signatures.push_back({signature, count});
+  std::ranges::sort(signatures, [&](const SignatureCount& a, const SignatureCount& b) {
+    return std::tie(b.count, history.signatures[a.signature]) <
+           std::tie(a.count, history.signatures[b.signature]);
+  });
+  return signatures;
+}
+
+void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const RunTable& runs) {
+  const bool flaked = !verdict.flaked_in.empty();
+  std::uint32_t sightings = 0;
+  for (const Trouble& trouble : evidence.record.troubles) {
+    if (flaked ? !is_flake(trouble.finding) : !trouble.failed) continue;
+    const RunIndex run = runs[trouble.slot].run;
+    verdict.first_sighting = std::min(verdict.first_sighting.value_or(run), run);
+    verdict.last_sighting = std::max(verdict.last_sighting.value_or(run), run);
+    ++sightings;
+  }
+  verdict.rate = flaked ? evidence.flake_rate(runs)
+                        : failure_rate(sightings, evidence.record.ran.count({0, runs.size()}));
+}
+
+Verdict verdict_from(const Evidence& evidence, TestIndex test, const Records& records,
+                     const CostTable& costs) {
+  const RunTable& runs = records.runs;
+  Verdict verdict{
+      .test = test, .status = evidence.status, .window = flip_window(evidence.record, runs)};
+  verdict.violation = std::cmp_greater_equal(verdict.window.flips, records.policy.min_flips);
+  verdict.flaked_in =
+      runs_with(evidence.record, runs, [](const Trouble& one) { return is_flake(one.finding); });
+  verdict.signatures = count_signatures(evidence.record, records.history);
+  verdict.cost = costs.of(evidence);
+  add_reasons(verdict, evidence, runs);
+  add_variants(verdict, evidence, runs);
+  add_sightings_and_rate(verdict, evidence, runs);
+  return verdict;
+}
+
+Evidence evidence_of(const Records& records, TestIndex test) {
+  return weigh_evidence(records.of(test), records.runs, records.policy.rule,
+                        records.policy.min_flips);
+}
+
+/// Sorts keys rather than verdicts, which are slow to move.
+void rank(std::vector<Verdict>& verdicts, const History& history) {
+  constexpr std::array kUrgency{Status::flaky, Status::broken, Status::recovered, Status::healthy};
+  const auto key_of = [&](const Verdict& verdict) {
+    const Test& test = history.tests[verdict.test];
+    const auto more = [](auto amount) { return -static_cast<double>(amount); };
+    return std::tuple{std::ranges::find(kUrgency, verdict.status) - kUrgency.begin(),
+                      more(verdict.cost.red_runs),
+                      more(verdict.cost.pull_requests),
+                      more(verdict.cost.rerun_minutes),
+                      more(verdict.flaked_in.size()),
+                      more(verdict.window.flips),
+                      test.first_seen,
+                      test.first_position,
+                      std::string_view{test.id},
+                      &verdict - verdicts.data()};
+  };
+  std::vector<decltype(key_of(verdicts.front()))> keys;
+  keys.reserve(verdicts.size());
+  for (const Verdict& verdict : verdicts) keys.push_back(key_of(verdict));
+  std::ranges::sort(keys);
+  std::vector<Verdict> ranked;
+  ranked.reserve(verdicts.size());
+  for (const auto& key : keys)
+    ranked.push_back(std::move(verdicts[static_cast<std::size_t>(std::get<9>(key))]));
+  verdicts = std::move(ranked);
+}
+
+std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
+                                         const History& history) {
+  std::map<std::string_view, FailureGroup> by_error;
+  for (const Verdict& verdict : verdicts) {
+    std::vector<SignatureCount> errors;
+    if (verdict.status == Status::flaky) errors = verdict.signatures;
+    if (verdict.status == Status::broken) {
+      const Reason& streak =
+          *std::ranges::find(verdict.reasons, ReasonKind::failing_streak, &Reason::kind);
+      errors = {
+          {history.runs[streak.runs.back()].incident_of(verdict.test)->signature, streak.count}};
+    }
+    for (const SignatureCount& error : errors) {
+      FailureGroup& group = by_error[history.signatures[error.signature]];
+      group.signature = error.signature;
+      group.tests.push_back(verdict.test);
+      group.failures += error.count;
+    }
+  }
+  std::vector<FailureGroup> groups;
+  for (auto& [error, group] : by_error) {
+    if (!error.empty() && group.tests.size() > 1) groups.push_back(std::move(group));
+  }
+  std::ranges::stable_sort(groups, std::greater{},
+                           [](const FailureGroup& group) { return group.tests.size(); });
+  return groups;
+}
+
+}  // namespace
+
+Verdict judge_test(const Records& records, TestIndex test) {
+  return verdict_from(evidence_of(records, test), test, records, CostTable{records});
+}
+
+Judgement judge(const History& history, const Policy& policy) {
+  return judge(Records{history, policy});
+}
+
+Judgement judge(const Records& records) {
+  const History& history = records.history;
+  Judgement judgement{.mass_failures = records.mass_failures,
+                      .default_branch = records.runs.default_branch,
+                      .window_start = records.runs.window_start,
+                      .window_end = records.runs.window_end};
+  for (const Run& run : history.runs) judgement.executions += run.ran.size() + run.skipped.size();
+  const CostTable costs{records};
+  for (TestIndex test = 0; test < history.tests.size(); ++test) {
+    if (!records.policy.all_tests && !records.has_troubles(test)) continue;
+    Verdict verdict = verdict_from(evidence_of(records, test), test, records, costs);
+    if (records.policy.all_tests || verdict.violation || verdict.status != Status::healthy)
+      judgement.verdicts.push_back(std::move(verdict));
+  }
+  rank(judgement.verdicts, history);
+  judgement.groups = group_by_error(judgement.verdicts, history);
+  return judgement;
+}
+
+}  // namespace flaky::judge

@@ -1,0 +1,120 @@
+#include "judge/records.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "judge/mass_failure.hpp"
+
+namespace flaky::judge {
+
+SignatureIndex silent_signature(const History& history) {
+  return static_cast<SignatureIndex>(std::ranges::find(history.signatures, "") -
+                                     history.signatures.begin());
+}
+
+const Trouble* Record::failure_at(Slot slot) const {
+  const auto found = std::ranges::lower_bound(troubles, slot, {}, &Trouble::slot);
+  return found != troubles.end() && found->slot == slot && found->failed ? &*found : nullptr;
+}
+
+Records::Records(const History& all, const Policy& rules)
+    : history{all}, policy{rules}, runs{all, rules} {
+  place_troubles();
+  place_presence();
+  mark_mass_failures();
+}
+
+void Records::place_troubles() {
+  starts_.assign(history.tests.size() + 1, 0);
+  for (const Run& run : history.runs) {
+    for (const Incident& incident : run.incidents) ++starts_[incident.test + 1];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  troubles_.resize(starts_.back());
+  std::vector<std::size_t> next = starts_;
+  for (Slot slot = 0; slot < runs.size(); ++slot) {
+    for (const Incident& incident : history.runs[runs[slot].run].incidents) {
+      troubles_[next[incident.test]++] = {slot, incident.signature,
+                                          incident.outcome == Outcome::failed};
+    }
+  }
+}
+
+void Records::place_presence() {
+  row_words_ = runs.size() / 64 + 1;
+  row_of_.assign(history.tests.size(), 0);
+  std::uint32_t rows = 1;
+  for (TestIndex test = 0; test < history.tests.size(); ++test) {
+    if (policy.all_tests || has_troubles(test)) row_of_[test] = rows++;
+  }
+  // Neighbouring runs hold nearly the same tests, so only the differences are visited: first a bit
+  // is set wherever a test comes or goes, and then a running XOR fills in the stretches between.
+  presence_.assign(rows * row_words_, 0);
+  TestSet before;
+  for (Slot slot = 0; slot < runs.size(); ++slot) {
+    const TestSet& now = history.runs[runs[slot].run].ran;
+    if (now == before) continue;
+    const auto toggle = [&](TestIndex test) {
+      if (row_of_[test] != 0)
+        presence_[row_of_[test] * row_words_ + slot / 64] ^= std::uint64_t{1} << (slot % 64);
+    };
+    now.without(before).for_each(toggle);
+    before.without(now).for_each(toggle);
+    before = now;
+  }
+  for (std::size_t start = 0; start < presence_.size(); start += row_words_) {
+    std::uint64_t carry = 0;
+    for (std::uint64_t& word : std::span{presence_}.subspan(start, row_words_)) {
+      for (unsigned shift = 1; shift < 64; shift *= 2) word ^= word << shift;
+      word ^= carry;
+      carry = (word >> 63U) != 0 ? ~std::uint64_t{0} : 0;
+    }
+  }
+}
+
+std::span<const std::uint64_t> Records::row(TestIndex test) const {
+  return std::span{presence_}.subspan(row_of_[test] * row_words_, row_words_);
+}
+
+bool Records::never_passes(TestIndex test) const { return never_passes_[test]; }
+
+void Records::mark_mass_failures() {
+  constexpr std::size_t kOften = 5;
+  never_passes_.resize(history.tests.size());
+  for (TestIndex test = 0; test < history.tests.size(); ++test) {
+    const auto own = std::span{troubles_}.subspan(starts_[test], starts_[test + 1] - starts_[test]);
+    never_passes_[test] = own.size() >= kOften &&
+                          SlotSet{row(test)}.count({0, runs.size()}) == own.size() &&
+                          std::ranges::all_of(own, &Trouble::failed);
+  }
+  const SignatureIndex silent = silent_signature(history);
+  mass_errors_.resize(runs.size());
+  for (Slot slot = 0; slot < runs.size(); ++slot) {
+    const auto errors = mass_errors(history.runs[runs[slot].run], silent,
+                                    [this](TestIndex test) { return never_passes(test); });
+    for (const auto& error : errors) mass_errors_[slot].push_back(error.first);
+    if (!errors.empty()) mass_failures.push_back(runs[slot].run);
+  }
+  std::ranges::sort(mass_failures);
+}
+
+Record Records::of(TestIndex test) const {
+  const auto own = std::span{troubles_}.subspan(starts_[test], starts_[test + 1] - starts_[test]);
+  Record record{SlotSet{row(test)}, {own.begin(), own.end()}};
+  for (Trouble& trouble : record.troubles) {
+    const auto& errors = mass_errors_[trouble.slot];
+    if (errors.empty()) continue;
+    // A test that never passes needs no outage to explain it.
+    const bool fell =
+        std::ranges::find(errors, trouble.signature) != errors.end() && !never_passes(test);
+    if (fell) trouble.finding = Finding::mass_failure;
+    trouble.beside_mass_failure = !fell && !never_passes(test);
+  }
+  if (const auto release = policy.released.find(history.tests[test].id);
+      release != policy.released.end()) {
+    record.leave_out(runs.size(), [&](Slot slot) { return runs[slot].time <= release->second; });
+  }
+  return record;
+}
+
+}  // namespace flaky::judge

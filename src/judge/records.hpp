@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "judge/run_table.hpp"
+
+namespace flaky::judge {
+
+/// What a failure, or a pass on a retry, turned out to be.
+enum class Finding : std::uint8_t {
+  unexplained,
+  // Flakes.
+  passed_on_retry,
+  same_commit,
+  recurring,
+  /// No evidence by itself, but like the other flakes of a test that is shown to be flaky.
+  like_its_flakes,
+  flipping,
+  // Explained otherwise.
+  pull_request_change,
+  default_branch_broken,
+  mass_failure,
+  failing_streak,
+};
+
+inline bool is_flake(Finding finding) {
+  return finding != Finding::unexplained && finding <= Finding::flipping;
+}
+inline bool is_explained(Finding finding) { return finding > Finding::flipping; }
+
+/// One test's incident, in its place among the runs.
+struct Trouble {
+  Slot slot = 0;
+  SignatureIndex signature = 0;
+  /// Otherwise it passed on a retry.
+  bool failed = true;
+  /// Some other error took down much of its run.
+  bool beside_mass_failure = false;
+  Finding finding = Finding::unexplained;
+};
+
+/// One test's outcomes.
+struct Record {
+  /// Where it passed or failed.
+  SlotSet ran;
+  /// Ascending.
+  std::vector<Trouble> troubles;
+
+  /// Null where it passed, even on a retry, or did not run.
+  [[nodiscard]] const Trouble* failure_at(Slot slot) const;
+  /// As if the test had not run in the slots that `is_left_out` picks.
+  template <class Pick>
+  void leave_out(Slot slots, Pick is_left_out) {
+    for (Slot slot = 0; slot < slots; ++slot) {
+      if (is_left_out(slot)) ran.erase(slot);
+    }
+    std::erase_if(troubles, [&](const Trouble& trouble) { return !ran.contains(trouble.slot); });
+  }
+};
+
+/// The history turned on its side: by test rather than by run.
+class Records {
+ public:
+  Records(const History& history, const Policy& policy);
+
+  [[nodiscard]] bool has_troubles(TestIndex test) const {
+    return starts_[test] != starts_[test + 1];
+  }
+  /// Without the runs before its release. Only mass failures have their finding yet.
+  [[nodiscard]] Record of(TestIndex test) const;
+  /// It has failed often, and never passed.
+  [[nodiscard]] bool never_passes(TestIndex test) const;
+
+  const History& history;
+  const Policy& policy;
+  const RunTable runs;
+  /// Ascending.
+  std::vector<RunIndex> mass_failures;
+
+ private:
+  void place_troubles();
+  void place_presence();
+  void mark_mass_failures();
+  [[nodiscard]] std::span<const std::uint64_t> row(TestIndex test) const;
+
+  /// All tests' troubles; a test's begin at its entry in `starts_`.
+  std::vector<Trouble> troubles_;
+  std::vector<std::size_t> starts_;
+  /// A row of bits for each test that can get a verdict, after one that stays empty.
+  std::vector<std::uint64_t> presence_;
+  std::vector<std::uint32_t> row_of_;
+  std::size_t row_words_ = 0;
+  std::vector<bool> never_passes_;
+  /// For each slot, the errors that took down much of it.
+  std::vector<std::vector<SignatureIndex>> mass_errors_;
+};
+
+/// The index of the empty signature, or one that is no signature's.
+SignatureIndex silent_signature(const History& history);
+
+}  // namespace flaky::judge

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/verdict.hpp"
+
+namespace flaky::judge {
+
+FailureRate failure_rate(std::uint32_t failures, std::uint32_t executions);
+
+/// A rate that is never 0 or 1, however few the runs (Jeffreys' estimate).
+double smoothed_rate(std::uint32_t failures, std::uint32_t executions);
+
+/// The chance of `failures` or more in `executions` independent runs.
+double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, double rate);
+
+}  // namespace flaky::judge
