@@ -1,6 +1,7 @@
 #include "commands.hpp"
 
 #include "app/commands/inspect.hpp"
+#include "app/commands/explain.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -10,6 +11,7 @@ std::vector<app::Command> all_commands() {
   return {
       app::scan_command(),
       app::inspect_command(),
+      app::explain_command(),
       completion_command(),
   };
 }

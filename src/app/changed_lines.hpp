@@ -8,7 +8,7 @@
 
 namespace flaky::app {
 
-/// The lines of one file that a change adds or rewrites, and those it removes lines after.
+/// The lines of one file that a change adds or rewrites, and those next to lines that it removes.
 struct ChangedLines {
   /// Numbered from 1, in the file as it is after the change.
   std::vector<std::uint32_t> lines;

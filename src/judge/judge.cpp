@@ -177,8 +177,14 @@ std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
 
 }  // namespace
 
-Verdict judge_test(const Records& records, TestIndex test) {
-  return verdict_from(evidence_of(records, test), test, records, CostTable{records});
+JudgedTest judge_test(const History& history, Policy policy, TestIndex test) {
+  policy.all_tests = true;
+  const Records records{history, policy};
+  const Evidence evidence = evidence_of(records, test);
+  JudgedTest judged{verdict_from(evidence, test, records, CostTable{records})};
+  for (const Trouble& trouble : evidence.record.troubles)
+    judged.findings[records.runs[trouble.slot].run] = trouble.finding;
+  return judged;
 }
 
 Judgement judge(const History& history, const Policy& policy) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <map>
 
 #include "judge/policy.hpp"
 #include "judge/records.hpp"
@@ -13,7 +13,11 @@ namespace flaky::judge {
 Judgement judge(const History& history, const Policy& policy);
 Judgement judge(const Records& records);
 
-/// One test's verdict, healthy or not. `records` must have been made with `all_tests`.
-Verdict judge_test(const Records& records, TestIndex test);
+/// One test's verdict, healthy or not, and the finding for each run in which it had trouble.
+struct JudgedTest {
+  Verdict verdict;
+  std::map<RunIndex, Finding> findings;
+};
+JudgedTest judge_test(const History& history, Policy policy, TestIndex test);
 
 }  // namespace flaky::judge

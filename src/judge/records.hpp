@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "judge/run_table.hpp"
+#include "model/verdict.hpp"
 
 namespace flaky::judge {
 

@@ -39,6 +39,11 @@ std::string queued_pull_request(std::string_view branch) {
 
 }  // namespace
 
+bool is_proposed(const RunInfo& run) {
+  return run.pull_request || run.branch.starts_with(kQueuePrefix) ||
+         run.event.starts_with("pull_request") || run.event == "merge_group";
+}
+
 RunTable::RunTable(const History& history, const Policy& policy)
     : default_branch{policy.default_branch.empty() ? guess_default_branch(history)
                                                    : policy.default_branch},
@@ -87,8 +92,7 @@ std::string RunTable::change_name(const RunInfo& run) const {
   if (run.pull_request) return "pr-" + std::to_string(*run.pull_request);
   if (run.branch.starts_with(kQueuePrefix)) return queued_pull_request(run.branch);
   // A pull request whose number is not known may come from a branch with any name.
-  const bool proposed = run.event.starts_with("pull_request") || run.event == "merge_group";
-  if (!proposed && (run.branch.empty() || run.branch == default_branch)) return "";
+  if (!is_proposed(run) && (run.branch.empty() || run.branch == default_branch)) return "";
   const auto pull = pull_of_branch_.find(run.branch);
   return pull != pull_of_branch_.end() ? "pr-" + std::to_string(pull->second)
                                        : "branch " + run.branch;

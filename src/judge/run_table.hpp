@@ -42,6 +42,9 @@ struct RunFacts {
   Slot next_on_default = kNoSlot;
 };
 
+/// Whether a pull request or a merge group started the run.
+bool is_proposed(const RunInfo& run);
+
 /// How the runs of a history stand to each other.
 class RunTable {
  public:

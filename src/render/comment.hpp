@@ -8,7 +8,7 @@
 
 namespace flaky::render {
 
-/// Whether `comment: auto` has a reason to start a comment: failures, doubts, or flaky tests.
+/// Whether `comment: auto` has a reason to start a comment. A green run rarely is one.
 bool worth_a_comment(const Triage& triage, const Findings& findings);
 
 /// The pull request's comment, in at most `max_bytes`. `triage` may cover several matrix legs;

@@ -1,15 +1,116 @@
 #include "app/commands/scan.hpp"
 
+#include <ostream>
+
+#include "app/assess.hpp"
 #include "app/common_options.hpp"
+#include "app/read_history.hpp"
+#include "quarantine/list.hpp"
+#include "render/console.hpp"
+#include "render/json.hpp"
+#include "render/summary.hpp"
+#include "source/local_tree.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
 
 namespace flaky::app {
+namespace {
+
+OptionList current_run_options() {
+  return {
+      {.name = "current",
+       .value = "PATH",
+       .help = "The run to triage: a report, a zip or a folder.",
+       .repeatable = true},
+      {"base-branch", "NAME", "",
+       "Where the current run's pull request goes, if not to the default branch."},
+      {"diff", "FILE", "",
+       "The change as a unified diff. A flake is not excused in a test that it edits."},
+      {"quarantine-list", "FILE", "",
+       "The base branch's quarantine list, in place of the working tree's."},
+  };
+}
+
+CurrentRun read_current_run(const Options& options, Assessment& assessment) {
+  std::vector<std::filesystem::path> paths;
+  std::size_t missing = 0;
+  for (const std::string& path : options.list("current")) {
+    // To the gate, a report that was never written is a finding rather than a malfunction.
+    if (assessment.fail_on != judge::FailOn::never && !std::filesystem::exists(path)) {
+      assessment.warnings.push_back({path, "not found; did the tests write their report?"});
+      ++missing;
+    } else {
+      paths.emplace_back(path);
+    }
+  }
+  reports::Reading reading = reports::read_run(paths, {}, read_limits(options));
+  for (Warning& warning : reading.warnings) assessment.warnings.push_back(std::move(warning));
+  const bool one_shard =
+      !reading.history.runs.empty() && reading.history.runs.front().shards.size() == 1;
+  return {.runs = std::move(reading.history),
+          .unreadable = reading.unreadable + missing,
+          .one_shard = one_shard,
+          .base_branch = options.text("base-branch"),
+          .changes = options.given("diff") ? changed_files(read_file(options.text("diff")))
+                                           : ChangedFiles{},
+          .test_outcome = read_test_outcome(options)};
+}
+
+Assessment read_assessment(const Options& options, source::SourceTree& tree) {
+  Assessment assessment{.policy = read_policy(options),
+                        .fail_on = read_fail_on(options),
+                        .tree = &tree,
+                        .tests_root = options.text("tests-root")};
+  assessment.policy.all_tests = options.flag("all");
+  if (assessment.fail_on != judge::FailOn::never && !options.given("current")) {
+    throw UsageError{"--fail-on needs --current, the run that it is to judge."};
+  }
+  reports::Reading past = read_history(options.operands, options, options.given("current"));
+  assessment.history_unreadable = past.history.runs.empty() && past.unreadable > 0;
+  assessment.past = std::move(past.history);
+  assessment.warnings = std::move(past.warnings);
+  if (options.given("current")) assessment.current = read_current_run(options, assessment);
+  assessment.quarantine_list = options.given("quarantine-list")
+                                   ? read_file(options.text("quarantine-list"))
+                                   : tree.read(std::string{quarantine::kListPath});
+  return assessment;
+}
+
+std::string render_findings(const Findings& findings, const judge::Policy& policy,
+                            const Options& options, const Context& context) {
+  const std::string format = options.text("format");
+  if (format == "json") return render::findings_json(findings);
+  if (format == "markdown") return render::summary(findings);
+  return render::console(findings, policy, {context.colour});
+}
+
+ExitCode run_scan(const Options& options, const Context& context) {
+  source::LocalTree tree{options.text("repo-root")};
+  Assessment assessment = read_assessment(options, tree);
+  const judge::Policy policy = assessment.policy;
+  const Findings findings = assess(std::move(assessment));
+  log_warnings(findings.warnings);
+  context.out << render_findings(findings, policy, options, context);
+  const bool gate_failed =
+      findings.current && findings.current->gate && !findings.current->gate->passed();
+  return gate_failed ? ExitCode::gate_failed : ExitCode::ok;
+}
+
+}  // namespace
 
 Command scan_command() {
   return {.name = "scan",
           .operands = "INPUT...",
           .summary = "find flaky tests in reports, zips, folders and history files",
           .min_operands = 1,
-          .options = concat({policy_options(), limit_options()})};
+          .options = concat({policy_options(),
+                             format_option({"text", "json", "markdown"}),
+                             {{"all", "", "", "List healthy tests too."}},
+                             current_run_options(),
+                             gate_options(),
+                             repository_options(),
+                             limit_options()}),
+          .run = run_scan};
 }
 
 }  // namespace flaky::app

@@ -1,0 +1,27 @@
+#include "app/read_history.hpp"
+
+#include "app/common_options.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace flaky::app {
+
+reports::Reading read_history(std::span<const std::string> inputs, const Options& options,
+                              bool may_be_empty) {
+  reports::Reading reading =
+      reports::read_inputs({inputs.begin(), inputs.end()}, read_limits(options));
+  if (reading.history.runs.empty() && !may_be_empty) {
+    log_warnings(reading.warnings);
+    throw Error{"No test runs parsed."};
+  }
+  return reading;
+}
+
+void log_warnings(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) {
+    const bool names_itself = warning.file.empty() || warning.message.starts_with(warning.file);
+    log::warn(names_itself ? warning.message : warning.file + ": " + warning.message);
+  }
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,78 @@
+#include "render/annotations.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "render/failure_list.hpp"
+#include "render/phrases.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+
+/// The runner shows no more of one level in a step.
+constexpr int kAnnotationsPerLevel = 10;
+
+std::string command_property(std::string_view value) {
+  return replace_all(replace_all(log::command_data(clean_line(value)), ":", "%3A"), ",", "%2C");
+}
+
+class Annotations {
+ public:
+  void add(std::string_view level, const std::string& file, std::uint32_t line,
+           const std::string& title, const std::string& message) {
+    if (++counts_[level] > kAnnotationsPerLevel) return;
+    std::string place = file.empty() ? "" : "file=" + command_property(file) + ",";
+    if (!file.empty() && line != 0) place += fmt::format("line={},", line);
+    text +=
+        fmt::format("::{} {}title={}::{}\n", level, place, command_property(truncate(title, 200)),
+                    log::command_data(truncate(message, 2000)));
+  }
+
+  std::string text;
+
+ private:
+  std::map<std::string_view, int> counts_;
+};
+
+std::string_view annotation_title(Blame blame) {
+  switch (blame) {
+    case Blame::flaky: return "Known flake";
+    case Blame::base: return "Failing on the base branch";
+    case Blame::mass: return "Mass failure";
+    case Blame::new_failure: break;
+  }
+  return "New failure";
+}
+
+}  // namespace
+
+std::string annotations(const Findings& findings) {
+  Annotations all;
+  std::set<std::string_view> annotated;
+  if (findings.current) {
+    for (const ListedFailure& listed : list_failures(*findings.current)) {
+      const BlamedFailure& failure = *listed.failure;
+      const bool excusable = failure.blame == Blame::flaky || failure.blame == Blame::base;
+      annotated.insert(failure.test);
+      all.add(excusable ? "warning" : "error", failure.file, failure.line,
+              fmt::format("{}: {}", annotation_title(failure.blame), failure.test),
+              fmt::format("{}{} failed. {}\n{}", failure.test, listed.company(), describe(failure),
+                          failure.message));
+    }
+  }
+  for (const Verdict& verdict : findings.judgement.verdicts) {
+    const std::string& id = findings.history.tests[verdict.test].id;
+    const auto notes = findings.notes.find(verdict.test);
+    if (verdict.status != Status::flaky || annotated.contains(id) || notes == findings.notes.end())
+      continue;
+    if (notes->second.file.empty() || !notes->second.quarantine.empty()) continue;
+    all.add("notice", notes->second.file, notes->second.line, "Flaky test: " + id,
+            fmt::format("{} flakes at {}.", id, describe(verdict.rate)));
+  }
+  return all.text;
+}
+
+}  // namespace flaky::render

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/findings.hpp"
+
+namespace flaky::render {
+
+/// One test's failure in all the variants where it is alike, or all failures of one mass error.
+struct ListedFailure {
+  const BlamedFailure* failure = nullptr;
+  std::set<std::string_view> variants;
+  std::size_t tests = 1;
+
+  /// " and 39 more (linux, macos)"; empty for one test in the unnamed variant.
+  [[nodiscard]] std::string company() const;
+};
+
+/// What the author must look at comes first: new, mass, flaky, base.
+std::vector<ListedFailure> list_failures(const Triage& triage);
+
+}  // namespace flaky::render

@@ -1,0 +1,219 @@
+#include "render/json.hpp"
+
+#include <map>
+
+#include "render/json_writer.hpp"
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::render {
+namespace {
+
+void write_run(JsonWriter& out, const RunInfo& run) {
+  out.open('{').member("id", run.id).member("attempt", run.attempt).member("variant", run.variant);
+  if (run.time_source != TimeSource::name_order)
+    out.member("started_at", format_timestamp(run.started_at));
+  if (!run.commit.empty()) out.member("commit", run.commit);
+  if (run.pull_request) out.member("pull_request", *run.pull_request);
+  if (!run.url.empty()) out.member("url", run.url);
+  out.close('}');
+}
+
+void write_rate(JsonWriter& out, const FailureRate& rate) {
+  out.key("rate").open('{').member("failures", rate.failures).member("executions", rate.executions);
+  out.member("value", rate.value()).member("low", rate.low).member("high", rate.high).close('}');
+}
+
+void write_place(JsonWriter& out, const std::string& file, std::uint32_t line) {
+  if (!file.empty()) out.member("file", file);
+  if (!file.empty() && line != 0) out.member("line", line);
+}
+
+void write_diagnosis(JsonWriter& out, const Diagnosis& diagnosis) {
+  out.member("cause", diagnosis.cause).key("diagnosis").open('{').key("evidence").open('[');
+  for (const CauseEvidence& evidence : diagnosis.evidence) {
+    out.open('{').member("kind", evidence.kind).member("text", evidence.text);
+    write_place(out, evidence.file, evidence.line);
+    out.close('}');
+  }
+  out.close(']').member("advice", diagnosis.advice);
+  if (!diagnosis.suggested_diff.empty()) out.member("suggested_diff", diagnosis.suggested_diff);
+  out.close('}');
+}
+
+void write_notes(JsonWriter& out, const TestNotes& notes) {
+  write_place(out, notes.file, notes.line);
+  if (!notes.owners.empty()) out.member("owners", notes.owners);
+  if (!notes.quarantine.empty()) out.member("quarantine", notes.quarantine);
+  if (notes.diagnosis) write_diagnosis(out, *notes.diagnosis);
+  if (notes.reports.empty()) return;
+  out.key("reports").open('[');
+  for (const LinkedReport& report : notes.reports) {
+    out.open('{')
+        .member("number", report.number)
+        .member("title", report.link.title)
+        .member("url", report.link.url)
+        .close('}');
+  }
+  out.close(']');
+}
+
+void write_failure(JsonWriter& out, const BlamedFailure& failure) {
+  out.open('{').member("id", failure.test).member("blame", name_of(failure.blame));
+  out.member("ground", name_of(failure.ground)).member("variant", failure.variant);
+  out.member("signature", failure.signature).member("message", failure.message);
+  out.member("quarantined", failure.quarantined);
+  write_place(out, failure.file, failure.line);
+  if (failure.rate.executions > 0) write_rate(out, failure.rate);
+  if (!failure.cause.empty()) out.member("cause", failure.cause);
+  out.key("evidence").open('[');
+  for (const RunInfo& run : failure.evidence) write_run(out, run);
+  out.close(']').close('}');
+}
+
+class FindingsWriter {
+ public:
+  FindingsWriter(const Findings& findings, JsonWriter& out) : findings_{findings}, out_{out} {}
+
+  void write_test(const Verdict& verdict) {
+    out_.open('{')
+        .member("id", findings_.history.tests[verdict.test].id)
+        .member("status", name_of(verdict.status));
+    out_.member("violation", verdict.violation).member("flips", verdict.window.flips);
+    out_.member("pattern", verdict.window.pattern);
+    std::vector<std::string> named = verdict.variants;
+    std::erase(named, "");
+    out_.member("variants", named).member("confined", verdict.confined).key("reasons").open('[');
+    for (const Reason& reason : verdict.reasons) write_reason(reason);
+    out_.close(']');
+    write_rate(out_, verdict.rate);
+    // After a few outages most of a suite is listed as healthy, and has no more to tell.
+    if (verdict.status != Status::healthy) write_story(verdict);
+    if (const auto notes = findings_.notes.find(verdict.test); notes != findings_.notes.end())
+      write_notes(out_, notes->second);
+    out_.close('}');
+  }
+
+  void write_run_at(RunIndex run) {
+    const auto [known, added] = runs_.try_emplace(run);
+    if (added) {
+      JsonWriter one;
+      write_run(one, findings_.history.runs[run].info);
+      known->second = std::move(one).text();
+    }
+    out_.raw(known->second);
+  }
+
+  void write_group(const FailureGroup& group) {
+    out_.open('{')
+        .member("signature", findings_.history.signatures[group.signature])
+        .member("failures", group.failures);
+    out_.key("tests").open('[');
+    for (const TestIndex test : group.tests) out_.value(findings_.history.tests[test].id);
+    out_.close(']').close('}');
+  }
+
+ private:
+  void write_reason(const Reason& reason) {
+    out_.open('{').member("kind", name_of(reason.kind)).member("count", reason.count);
+    // Those of mass failures stand once, in `mass_failures`.
+    if (reason.kind != ReasonKind::mass_failure && !reason.runs.empty()) {
+      out_.key("runs").open('[');
+      for (const RunIndex run : reason.runs) write_run_at(run);
+      out_.close(']');
+    }
+    out_.close('}');
+  }
+
+  void write_story(const Verdict& verdict) {
+    for (const auto& [name, run] :
+         {std::pair{"first_seen", verdict.first_sighting}, {"last_seen", verdict.last_sighting}}) {
+      if (!run) continue;
+      out_.key(name);
+      write_run_at(*run);
+    }
+    out_.key("cost")
+        .open('{')
+        .member("red_runs", verdict.cost.red_runs)
+        .member("pull_requests", verdict.cost.pull_requests);
+    out_.member("rerun_minutes", verdict.cost.rerun_minutes).close('}').key("signatures").open('[');
+    for (const SignatureCount& error : verdict.signatures) {
+      out_.open('{')
+          .member("signature", findings_.history.signatures[error.signature])
+          .member("count", error.count);
+      out_.member("message", findings_.history.message_of(verdict.test, error.signature))
+          .close('}');
+    }
+    out_.close(']');
+  }
+
+  const Findings& findings_;
+  JsonWriter& out_;
+  std::map<RunIndex, std::string> runs_;
+};
+
+json::object parsed(JsonWriter out) { return json::parse(std::move(out).text()).as_object(); }
+
+}  // namespace
+
+json::object test_json(const Findings& findings, const Verdict& verdict) {
+  JsonWriter out;
+  FindingsWriter{findings, out}.write_test(verdict);
+  return parsed(std::move(out));
+}
+
+json::object run_json(const RunInfo& run) {
+  JsonWriter out;
+  write_run(out, run);
+  return parsed(std::move(out));
+}
+
+json::array warnings_json(const std::vector<Warning>& warnings) {
+  json::array all;
+  for (const Warning& warning : warnings) {
+    all.push_back(
+        json::object{{"file", clean_line(warning.file)}, {"message", clean_text(warning.message)}});
+  }
+  return all;
+}
+
+std::string findings_json(const Findings& findings, const json::object& more) {
+  const Judgement& judgement = findings.judgement;
+  JsonWriter out;
+  FindingsWriter writer{findings, out};
+  const auto list = [&](std::string_view name, const auto& items, const auto& write_item) {
+    out.new_line(2).key(name).open('[');
+    for (const auto& item : items) {
+      out.new_line(4);
+      write_item(item);
+    }
+    out.close(']');
+  };
+  const Triage none;
+  const Triage& current = findings.current ? *findings.current : none;
+
+  out.open('{').new_line(2).member("schema", 1).member("runs", findings.history.runs.size());
+  out.member("executions", judgement.executions)
+      .member("default_branch", clean_line(judgement.default_branch));
+  list("tests", judgement.verdicts, [&](const Verdict& verdict) { writer.write_test(verdict); });
+  list("groups", judgement.groups, [&](const FailureGroup& group) { writer.write_group(group); });
+  list("mass_failures", judgement.mass_failures, [&](RunIndex run) { writer.write_run_at(run); });
+  list("failures", current.failures,
+       [&](const BlamedFailure& failure) { write_failure(out, failure); });
+  list("doubts", current.doubts, [&](const std::string& doubt) { out.value(clean_text(doubt)); });
+  if (current.gate) {
+    out.new_line(2).key("gate").open('{').member("passed", current.gate->passed());
+    list("objections", current.gate->objections,
+         [&](const std::string& objection) { out.value(clean_text(objection)); });
+    out.close('}');
+  }
+  list("notices", findings.notices,
+       [&](const std::string& notice) { out.value(clean_text(notice)); });
+  list("warnings", warnings_json(findings.warnings),
+       [&](const json::value& warning) { out.raw(json::serialize(warning)); });
+  for (const auto& member : more)
+    out.new_line(2).key(member.key()).raw(trim(pretty_json(member.value())));
+  return std::move(out).text() + "\n}\n";
+}
+
+}  // namespace flaky::render
