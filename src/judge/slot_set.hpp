@@ -21,8 +21,8 @@ struct SlotRange {
 /// A bit for each slot, so that a test costs its failures rather than its runs.
 class SlotSet {
  public:
-  explicit SlotSet(std::span<const std::uint64_t> words = {})
-      : words_(words.begin(), words.end()) {}
+  SlotSet() = default;
+  explicit SlotSet(std::span<const std::uint64_t> words) : words_(words.begin(), words.end()) {}
 
   [[nodiscard]] bool contains(Slot slot) const {
     return ((words_[slot / 64] >> (slot % 64)) & 1U) != 0;
