@@ -104,7 +104,7 @@ class Console {
   void list_flaky() {
     auto flaky = verdicts_where([](const Verdict& one) { return one.status == Status::flaky; });
     if (flaky.empty()) {
-      out_ += "\n" + ink_.green("No flaky tests detected.") + "\n";
+      out_ += ink_.green("No flaky tests detected.") + "\n";
       return;
     }
     if (!detailed_) {
