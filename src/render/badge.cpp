@@ -1,0 +1,51 @@
+#include "render/badge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "render/embedded.hpp"
+#include "support/json.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+
+constexpr std::size_t kManyFlakyTests = 10;
+/// In pixels, for 11-pixel Verdana. data/badge.svg has the label's part.
+constexpr std::size_t kBadgeLabelWidth = 68;
+constexpr std::size_t kBadgeLetterWidth = 7;
+constexpr std::size_t kBadgePadding = 6;
+
+struct BadgeValue {
+  std::string message;
+  /// Dark enough for white text.
+  std::string_view colour;
+};
+
+BadgeValue badge_value(const Findings& findings) {
+  if (findings.history.runs.empty()) return {"no data", "6e7781"};
+  const auto flaky = static_cast<std::size_t>(
+      std::ranges::count(findings.judgement.verdicts, Status::flaky, &Verdict::status));
+  if (flaky == 0) return {"none", "1a7f37"};
+  return {with_commas(flaky), flaky < kManyFlakyTests ? "9a6700" : "cf222e"};
+}
+
+}  // namespace
+
+std::string badge(const Findings& findings, std::string_view file_name) {
+  const BadgeValue value = badge_value(findings);
+  if (lowercase(file_name).ends_with(".json")) {
+    return pretty_json({{"schemaVersion", 1},
+                        {"label", "flaky tests"},
+                        {"message", value.message},
+                        {"color", value.colour}});
+  }
+  const std::size_t width = (value.message.size() * kBadgeLetterWidth) + (2 * kBadgePadding);
+  return fmt::format(fmt::runtime(embedded_files().at("badge.svg")),
+                     fmt::arg("message", value.message), fmt::arg("colour", value.colour),
+                     fmt::arg("width", kBadgeLabelWidth + width),
+                     fmt::arg("middle", kBadgeLabelWidth + (width / 2)));
+}
+
+}  // namespace flaky::render

@@ -1,0 +1,77 @@
+#include "render/html.hpp"
+
+#include <fmt/format.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "net/base64.hpp"
+#include "render/embedded.hpp"
+#include "render/page_data.hpp"
+#include "render/phrases.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+
+constexpr std::size_t kRowsWithoutScript = 200;
+
+/// Each after those that it imports.
+constexpr std::array kPageModules{"page/dom.js",     "page/outcomes.js", "page/filters.js", "page/trend.js",
+                                  "page/heatmap.js", "page/details.js", "page/ranking.js",
+                                  "page/overview.js", "page/main.js"};
+
+/// An inline script cannot import, so the modules are joined into one.
+std::string page_script() {
+  std::string script;
+  for (const char* module : kPageModules) {
+    std::string_view text = embedded_files().at(module);
+    while (text.starts_with("import ")) text = trim(text.substr(text.find(';') + 1));
+    script += fmt::format("{}\n", text);
+  }
+  return script;
+}
+
+std::string policy_source_for(std::string_view inline_text) {
+  std::array<char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(inline_text.data()), inline_text.size(),
+         reinterpret_cast<unsigned char*>(digest.data()));
+  return fmt::format("'sha256-{}'", net::base64_encode({digest.data(), digest.size()}));
+}
+
+std::string page_text(std::string_view plain) {
+  return replace_all(replace_all(replace_all(clean_line(plain), "&", "&amp;"), "<", "&lt;"), ">",
+                     "&gt;");
+}
+
+/// For viewers that run no scripts, as some CI servers' do.
+std::string rows_without_script(const Findings& findings) {
+  const std::span verdicts{findings.judgement.verdicts};
+  std::string rows;
+  for (const Verdict& verdict : verdicts.first(std::min(verdicts.size(), kRowsWithoutScript))) {
+    rows += fmt::format(
+        "<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+        page_text(findings.history.tests[verdict.test].id), name_of(verdict.status),
+        verdict.rate.failures > 0 ? describe(verdict.rate) : "", describe(verdict.cost));
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string html(const Findings& findings) {
+  const std::string script = page_script();
+  const std::string_view style = embedded_files().at("page/page.css");
+  // Without "<", no text can end the element that holds the data.
+  const std::string data = replace_all(json::serialize(page_data(findings)), "<", "\\u003c");
+  return fmt::format(fmt::runtime(embedded_files().at("page/page.html")),
+                     fmt::arg("script_source", policy_source_for(script)),
+                     fmt::arg("style_source", policy_source_for(style)),
+                     fmt::arg("style", fmt::format("<style>{}</style>", style)),
+                     fmt::arg("script", fmt::format("<script type=\"module\">{}</script>", script)),
+                     fmt::arg("rows", rows_without_script(findings)), fmt::arg("data", data));
+}
+
+}  // namespace flaky::render

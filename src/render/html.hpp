@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/findings.hpp"
+
+namespace flaky::render {
+
+/// The report as one page that loads nothing and may run no script but its own.
+std::string html(const Findings& findings);
+
+}  // namespace flaky::render

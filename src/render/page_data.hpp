@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/findings.hpp"
+#include "support/json.hpp"
+
+namespace flaky::render {
+
+/// What the HTML report's script shows. data/page/data.d.ts describes it.
+json::value page_data(const Findings& findings);
+
+}  // namespace flaky::render
