@@ -1,13 +1,13 @@
 #include "render/html.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 #include <span>
 
 #include "net/base64.hpp"
+#include "net/sha256.hpp"
 #include "render/embedded.hpp"
 #include "render/page_data.hpp"
 #include "render/phrases.hpp"
@@ -19,9 +19,9 @@ namespace {
 constexpr std::size_t kRowsWithoutScript = 200;
 
 /// Each after those that it imports.
-constexpr std::array kPageModules{"page/dom.js",     "page/outcomes.js", "page/filters.js", "page/trend.js",
-                                  "page/heatmap.js", "page/details.js", "page/ranking.js",
-                                  "page/overview.js", "page/main.js"};
+constexpr std::array kPageModules{"page/dom.js",     "page/outcomes.js", "page/filters.js",
+                                  "page/trend.js",   "page/heatmap.js",  "page/details.js",
+                                  "page/ranking.js", "page/overview.js", "page/main.js"};
 
 /// An inline script cannot import, so the modules are joined into one.
 std::string page_script() {
@@ -35,10 +35,7 @@ std::string page_script() {
 }
 
 std::string policy_source_for(std::string_view inline_text) {
-  std::array<char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(inline_text.data()), inline_text.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
-  return fmt::format("'sha256-{}'", net::base64_encode({digest.data(), digest.size()}));
+  return fmt::format("'sha256-{}'", net::base64_encode(net::sha256(inline_text)));
 }
 
 std::string page_text(std::string_view plain) {
@@ -51,10 +48,10 @@ std::string rows_without_script(const Findings& findings) {
   const std::span verdicts{findings.judgement.verdicts};
   std::string rows;
   for (const Verdict& verdict : verdicts.first(std::min(verdicts.size(), kRowsWithoutScript))) {
-    rows += fmt::format(
-        "<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
-        page_text(findings.history.tests[verdict.test].id), name_of(verdict.status),
-        verdict.rate.failures > 0 ? describe(verdict.rate) : "", describe(verdict.cost));
+    rows += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+                        page_text(findings.history.tests[verdict.test].id), name_of(verdict.status),
+                        verdict.rate.failures > 0 ? describe(verdict.rate) : "",
+                        describe(verdict.cost));
   }
   return rows;
 }

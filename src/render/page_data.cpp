@@ -52,12 +52,13 @@ std::string place_of(std::string_view file, unsigned line) {
 json::object run_data(const Run& run) {
   const RunInfo& info = run.info;
   const bool timed = info.time_source != TimeSource::name_order;
-  return {{"label", clean_line(run_label(info))},
-          {"time", timed ? format_timestamp(info.started_at) : ""},
-          {"variant", clean_line(info.variant)},
-          {"branch", clean_line(info.pull_request ? fmt::format("pull request #{}", *info.pull_request)
-                                                  : info.branch)},
-          {"url", web_address(info.url)}};
+  return {
+      {"label", clean_line(run_label(info))},
+      {"time", timed ? format_timestamp(info.started_at) : ""},
+      {"variant", clean_line(info.variant)},
+      {"branch", clean_line(info.pull_request ? fmt::format("pull request #{}", *info.pull_request)
+                                              : info.branch)},
+      {"url", web_address(info.url)}};
 }
 
 json::object cause_data(const Diagnosis& diagnosis) {
@@ -121,7 +122,8 @@ class PageData {
                           {"failures", item.failures}};
     };
     const auto warning = [](const Warning& item) {
-      return json::string{clean_line(item.file.empty() ? item.message : item.file + ": " + item.message)};
+      return json::string{
+          clean_line(item.file.empty() ? item.message : item.file + ": " + item.message)};
     };
     json::object data{{"version", FLAKY_VERSION},
                       {"runCount", history_.runs.size()},
@@ -131,7 +133,8 @@ class PageData {
     data["notices"] = list_of(findings_.notices, clean_line);
     data["warnings"] = list_of(findings_.warnings, warning, kMaxListed);
     data["links"] = list_of(findings_.links, link_data);
-    data["current"] = findings_.current ? json::value(triage_data(*findings_.current)) : json::value{};
+    data["current"] =
+        findings_.current ? json::value(triage_data(*findings_.current)) : json::value{};
     data["trend"] = list_of(daily_trend(findings_), day);
     data["groups"] = list_of(judgement.groups, group, kMaxListed);
     data["runs"] = list_of(shown_runs(), run_data);
@@ -170,7 +173,8 @@ class PageData {
     }
     for (std::size_t row = 0; row < rows.size(); ++row) {
       for (const RunIndex run : verdicts[row].flaked_in) {
-        if (run >= first_run_ && rows[row][run - first_run_] == 'X') rows[row][run - first_run_] = 'F';
+        if (run >= first_run_ && rows[row][run - first_run_] == 'X')
+          rows[row][run - first_run_] = 'F';
       }
     }
     return rows;
@@ -222,7 +226,8 @@ class PageData {
     data["owners"] = list_of(notes.owners, clean_line);
     data["reports"] = list_of(notes.reports, report);
     data["diagnosis"] = cause_data(notes.diagnosis.value_or(Diagnosis{}));
-    data["reasons"] = list_of(verdict.reasons, [&](const Reason& item) { return reason_data(item); });
+    data["reasons"] =
+        list_of(verdict.reasons, [&](const Reason& item) { return reason_data(item); });
     data["signatures"] = list_of(
         verdict.signatures, [&](SignatureCount seen) { return signature_data(verdict, seen); },
         kMaxSignatures);

@@ -1,13 +1,12 @@
 #include "diagnose/model/memory.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <vector>
 
+#include "net/sha256.hpp"
 #include "support/error.hpp"
 
 namespace flaky::diagnose {
@@ -16,8 +15,8 @@ namespace {
 constexpr std::size_t kMostAnswersKept = 20'000;
 
 std::string question_digest(std::string_view question) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(question.data()), question.size(), digest.data());
+  const std::string bytes = net::sha256(question);
+  const std::vector<unsigned char> digest(bytes.begin(), bytes.end());
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
