@@ -17,14 +17,19 @@ constexpr std::size_t kBytesPerToken = 3;
 std::string answer_cache_path(const Options& options, const Environment& environment) {
   if (!options.has("llm-cache") || options.text("llm-cache") == "none") return {};
   if (options.given("llm-cache")) return options.text("llm-cache");
+  const std::string folder = user_cache_folder(environment);
+  return folder.empty() ? folder : folder + "/answers.json";
+}
+
+}  // namespace
+
+std::string user_cache_folder(const Environment& environment) {
   std::string folder = environment.get("XDG_CACHE_HOME");
   if (folder.empty() && !environment.get("HOME").empty()) {
     folder = environment.get("HOME") + "/.cache";
   }
-  return folder.empty() ? folder : folder + "/flaky-detector/answers.json";
+  return folder.empty() ? folder : folder + "/flaky-detector";
 }
-
-}  // namespace
 
 OptionList model_options() {
   return {

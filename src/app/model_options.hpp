@@ -10,6 +10,9 @@
 
 namespace flaky::app {
 
+/// Empty where the user has no home.
+std::string user_cache_folder(const Environment& environment);
+
 /// The `llm-*` settings that the command line and the Action share.
 OptionList model_options();
 /// Those, with `--llm-cache`, `--llm-show-prompt` and `--ca-file`.
