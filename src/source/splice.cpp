@@ -73,15 +73,14 @@ Splice erase(std::string_view text, Span span) {
   return {{span.begin, after_spaces(text, span.end)}, ""};
 }
 
-Splice erase_lines(std::string_view text, Span span, std::string_view inserted) {
+Splice erase_lines(std::string_view text, Span span, BlankLines blank) {
   Span erased = erase(text, span).replaced;
   if (erased.begin != line_start(text, span.begin)) return {erased, ""};
-  for (; inserted.starts_with('\n') && erased.begin > line_start(text, 0);
-       inserted.remove_prefix(1)) {
+  for (; blank.above > 0 && erased.begin > line_start(text, 0); --blank.above) {
     const std::size_t above = line_start(text, erased.begin - 1);
     if (is_blank(Span{above, erased.begin}.of(text))) erased.begin = above;
   }
-  for (; inserted.ends_with("\n\n"); inserted.remove_suffix(1)) {
+  for (; blank.below > 0; --blank.below) {
     const std::size_t below = next_line(text, erased.end);
     if (is_blank(Span{erased.end, below}.of(text))) erased.end = below;
   }

@@ -14,6 +14,11 @@ struct Splice {
   std::string text;
 };
 
+struct BlankLines {
+  std::size_t above = 0;
+  std::size_t below = 0;
+};
+
 Splice insertion(std::size_t at, std::string text);
 /// The splices must not overlap. Insertions at one place keep their order.
 std::string spliced(std::string_view text, std::vector<Splice> splices);
@@ -31,8 +36,8 @@ Splice insert_lines(std::string_view text, std::size_t at, std::string_view line
 Splice insert_above(std::string_view text, std::size_t at, std::string_view line);
 /// Deletes `span`, with its lines if nothing else is on them.
 Splice erase(std::string_view text, Span span);
-/// As `erase`, and also as many blank lines around it as `inserted` has.
-Splice erase_lines(std::string_view text, Span span, std::string_view inserted);
+/// As `erase`, and also at most so many blank lines around it.
+Splice erase_lines(std::string_view text, Span span, BlankLines blank);
 /// Deletes one of a list's items with the comma that joins it to the others.
 Splice erase_item(Node list, Node item);
 /// One level of indentation as this file writes it, judging by the lines of `sample`.

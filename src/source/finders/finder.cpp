@@ -64,11 +64,13 @@ const Finder& finder_for(Language language) {
 Match find_test(Project& project, const Test& test) {
   std::optional<Language> language = language_of(test.file);
   if (!language) language = language_run_by(test.runner);
-  if (language) return finder_for(*language).find(project, test);
-  Match best = no_source();
-  // Scripts come last, since they are searched by content.
+  const Finder* const hinted = language ? &finder_for(*language) : nullptr;
+  Match best = hinted != nullptr ? hinted->find(project, test) : no_source();
+  if (best.reason != no_source().reason) return best;
+  // A hint can be wrong. Scripts come last, since they are searched by content.
   for (const Finder* finder :
        {&kPythonFinder, &kJavaFinder, &kGoFinder, &kRustFinder, &kRubyFinder, &kScriptFinder}) {
+    if (finder == hinted) continue;
     Match match = finder->find(project, test);
     if (match.whereabouts < Whereabouts::not_found) return match;
     if (best.reason == no_source().reason) best = std::move(match);

@@ -116,6 +116,7 @@ Match find_in_claimed(Project& project, const Test& test, std::string_view claim
 }
 
 Match search(Project& project, const Test& test) {
+  if (test.runner != Runner::unknown && !runs_scripts(test.runner)) return no_source();
   const Paths all = likely_files(project, test);
   const Paths paths = project.affordable(all, kMostFilesSearched);
   if (auto match = find_titled(project, test, paths, full_titles(test))) return *match;

@@ -43,6 +43,7 @@ Bindings bindings_of(const SourceFile& file);
 
 void list_tests(Project& project, SourceFile& file);
 
+bool runs_scripts(Runner runner);
 /// By the file's imports, then the report's hint, then the packages that the project depends on.
 Runner runner_of(Project& project, const SourceFile& file, Runner hint);
 /// The version range of `package` in the nearest package.json above `path` that names it.

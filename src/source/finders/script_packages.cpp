@@ -84,6 +84,11 @@ bool is_cypress(const SourceFile& file) {
 
 }  // namespace
 
+bool runs_scripts(Runner runner) {
+  return runner == Runner::vitest || runner == Runner::jest || runner == Runner::mocha ||
+         runner == Runner::playwright;
+}
+
 Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
   if (is_cypress(file)) return Runner::unknown;
   const Bindings bindings = bindings_of(file);
@@ -96,9 +101,8 @@ Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
   }
   std::vector<Runner> runners = declared_runners(project, file.path);
   if (!imports_test) std::erase(runners, Runner::playwright);
-  const bool is_hinted = hint >= Runner::vitest && hint <= Runner::playwright;
-  if (is_hinted && (runners.empty() || std::ranges::find(runners, hint) != runners.end() ||
-                    declared_range(project, file.path, name_of(hint)))) {
+  if (runs_scripts(hint) && (runners.empty() || std::ranges::find(runners, hint) != runners.end() ||
+                             declared_range(project, file.path, name_of(hint)))) {
     return hint;
   }
   return runners.size() == 1 ? runners.front() : Runner::unknown;

@@ -195,7 +195,10 @@ std::vector<Splice> drop_import(const SourceFile& file, std::string_view support
   for (const Node statement : file.tree.root().children()) {
     if (!is_import(statement) || !same_code(statement.text(), support)) continue;
     if (is_needed(file, statement, imports_in(statement).front().name)) break;
-    return {erase_lines(file.text(), statement.span(), support)};
+    const std::size_t feeds_after = support.size() - support.find_last_not_of('\n') - 1;
+    const BlankLines around{support.find_first_not_of('\n'),
+                            feeds_after - std::min<std::size_t>(feeds_after, 1)};
+    return {erase_lines(file.text(), statement.span(), around)};
   }
   return {};
 }

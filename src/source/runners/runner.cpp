@@ -46,7 +46,14 @@ std::vector<Splice> RunnerModule::unmark(Project& project, const Marker& marker)
 const RunnerModule* runner_for(Runner runner) {
   switch (runner) {
     case Runner::pytest: return &pytest_runner();
-    // RUNNERS
+    case Runner::vitest: return &vitest_runner();
+    case Runner::jest: return &jest_runner();
+    case Runner::mocha: return &mocha_runner();
+    case Runner::playwright: return &playwright_runner();
+    case Runner::junit: return &junit_runner();
+    case Runner::testng: return &testng_runner();
+    case Runner::rspec: return &rspec_runner();
+    case Runner::nextest: return &nextest_runner();
     default: return nullptr;
   }
 }

@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "source/runners/runner.hpp"
+#include "source/toml.hpp"
+#include "source/words.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace nextest {
+namespace {
+
+constexpr std::string_view kHeading = "[[profile.default.overrides]]";
+
+/// In a new file no blank line precedes an override; in any other, one does.
+std::string override_text(std::string_view configuration, const std::string& settings) {
+  const std::string table = fmt::format("{}\n{}", kHeading, settings);
+  if (configuration.empty()) return table + "\n";
+  return configuration.ends_with('\n') ? "\n" + table + "\n" : "\n\n" + table;
+}
+
+void refuse_if_retried(const Site& site, const json::value& configuration) {
+  const json::object* const profiles = json_at(configuration, "profile").if_object();
+  if (profiles == nullptr) return;
+  for (const auto& profile : *profiles) {
+    for (const json::value& rule : json_array(profile.value(), "overrides")) {
+      const std::string filter = json_text(rule, "filter");
+      const bool is_elsewhere =
+          contains(filter, "binary_id(=") && !contains(filter, "(=" + site.entry.classname + ")");
+      const bool names_it =
+          contains_any(filter, {"(=" + site.entry.name + ")", "(" + site.entry.titles.back() + ")",
+                                "(" + site.entry.name + ")", "^" + site.entry.name + "(::"});
+      if (!json_at(rule, "retries").is_null() && names_it && !is_elsewhere) {
+        throw RetriedAlready{"an override already sets its retries"};
+      }
+    }
+    const json::value& retries = profile.value();
+    if (std::max(json_integer(retries, "retries"), json_integer(retries, "retries/count")) >
+        std::int64_t{site.retries}) {
+      throw RetriedAlready{"a nextest profile already retries tests more than a marker would"};
+    }
+  }
+}
+
+/// From a table's heading to the end of its last line that is not blank or a comment.
+Span table_at(std::string_view text, std::size_t heading) {
+  Span table{heading, heading};
+  for (std::size_t at = next_line(text, heading); at < text.size(); at = next_line(text, at)) {
+    const std::string_view line = trim(Span{at, next_line(text, at)}.of(text));
+    if (line.starts_with('[')) break;
+    if (!line.empty() && !line.starts_with('#')) {
+      table.end = static_cast<std::size_t>(line.data() - text.data()) + line.size();
+    }
+  }
+  return table;
+}
+
+class Nextest : public RunnerModule {
+  /// nextest reads the file at the root of the workspace.
+  [[nodiscard]] std::string marked_file(const Site& site) const override {
+    const Paths manifests =
+        site.project.files_above(site.file.path, [](auto name) { return name == "Cargo.toml"; });
+    const auto workspace = std::ranges::find_if(manifests, [&](const std::string& path) {
+      return json_at(site.project.manifest(path), "workspace").is_object();
+    });
+    const std::string& root = workspace == manifests.end() ? manifests.front() : *workspace;
+    return path_in(folder_of(root), ".config/nextest.toml");
+  }
+
+  [[nodiscard]] Proposal mark(const Site& site) const override {
+    const std::string path = marked_file(site);
+    const std::string& text = site.project.text(path);
+    if (!site.project.index().has(path)) {
+      if (site.reported_by != Runner::nextest) {
+        throw Refusal{"the marker needs cargo-nextest, which the project does not seem to use"};
+      }
+    } else if (text.empty() || !site.project.manifest(path).is_object()) {
+      throw Refusal{clean_line(path) + " is empty or not valid TOML"};
+    }
+    refuse_if_retried(site, site.project.manifest(path));
+    const std::string& binary = site.entry.classname;
+    const std::string& name = site.entry.name;
+    if (contains_any(binary + name, {"'", "(", ")", ",", "\\", "\n"})) {
+      throw Refusal{"its name cannot be written in a nextest filter"};
+    }
+    const std::string filter =
+        fmt::format("filter = 'binary_id(={}) & test({})'", binary,
+                    site.entry.parametrised ? "/^" + name + "(::|$)/" : "=" + name);
+    const std::string retries = fmt::format("retries = {}", site.retries);
+    return {{insert_lines(text, text.size(), override_text(text, filter + "\n" + retries))},
+            filter + ", " + retries};
+  }
+
+  [[nodiscard]] std::vector<Splice> unmark(Project& project, const Marker& marker) const override {
+    const std::string& text = project.text(marker.file);
+    const json::value ours = parse_toml("override = { " + marker.text + " }");
+    for (auto at = text.find(kHeading); at != std::string::npos; at = text.find(kHeading, at + 1)) {
+      const Span table = table_at(text, at);
+      if (!starts_line(text, at) || !contains(table.of(text), marker.target.back())) continue;
+      const json::value parsed = parse_toml(table.of(text));
+      const json::array& rules = json_array(parsed, "profile/default/overrides");
+      if (rules.empty() || rules.front() != json_at(ours, "override")) continue;
+      Splice splice =
+          erase_lines(text, table, at == 0 ? BlankLines{.below = 1} : BlankLines{.above = 1});
+      if (table.end == text.size() && splice.replaced.begin > 1) {  // The file had no final feed.
+        splice.replaced.begin -= text[splice.replaced.begin - 2] == '\r' ? 2 : 1;
+      }
+      return {splice};
+    }
+    return {};
+  }
+};
+
+}  // namespace
+}  // namespace nextest
+
+const RunnerModule& nextest_runner() {
+  static const nextest::Nextest runner;
+  return runner;
+}
+
+}  // namespace flaky::source

@@ -1,0 +1,57 @@
+#include <fmt/format.h>
+
+#include "source/finders/script.hpp"
+#include "source/runners/wrapper.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace playwright {
+namespace {
+
+void check_group(const std::vector<Node>& statements, bool is_serial) {
+  for (const Node statement : statements) {
+    const Node call = statement.first_child();
+    if (!script::callee_of(call).has("configure")) continue;
+    const Node options = call.field("arguments").first_child();
+    if (script::property_of(options, "retries")) {
+      throw RetriedAlready{"its group already sets its own retries"};
+    }
+    is_serial = is_serial || contains(script::property_of(options, "mode").text(), "serial");
+  }
+  if (is_serial) throw Refusal{"it is in a serial group, whose tests are only retried together"};
+}
+
+class Playwright : public RunnerModule {
+  [[nodiscard]] Proposal mark(const Site& site) const override {
+    const auto version = script::lowest_version(site.project, site.file.path, "@playwright/test");
+    if (version && *version < std::pair{1, 28}) {
+      throw Refusal{"retries for one group need Playwright 1.28 or later"};
+    }
+    check_group(site.file.tree.root().children(), false);
+    for (const Node group : site.entry.scopes) {
+      check_group(script::statements_in(group), script::callee_of(group).has("serial"));
+    }
+    const auto is_configuration = [](auto name) { return name.starts_with("playwright.config."); };
+    refuse_to_lower_retries(site, site.project.files_above(site.file.path, is_configuration),
+                            R"(\bretries:\s*(?:[\w.]+\s*\?\s*)?)");
+    const std::string_view test = script::callee_of(site.entry.syntax).base;
+    return script::wrap(
+        site, {fmt::format("{}.describe(() => {{", test),
+               {fmt::format("{}.describe.configure({{ retries: {} }})", test, site.retries)}});
+  }
+
+  [[nodiscard]] std::vector<Splice> unmark_entry(const SourceFile& file, const Entry& entry,
+                                                 const Marker& marker) const override {
+    return script::unwrap(file, entry, marker);
+  }
+};
+
+}  // namespace
+}  // namespace playwright
+
+const RunnerModule& playwright_runner() {
+  static const playwright::Playwright runner;
+  return runner;
+}
+
+}  // namespace flaky::source
