@@ -212,6 +212,10 @@ std::string format_list(const List& list) {
   return pretty_json(out);
 }
 
+std::string format_list_like(const List& list, std::string_view old_text) {
+  return replace_all(format_list(list), "\n", contains(old_text, "\r\n") ? "\r\n" : "\n");
+}
+
 std::string_view name_of(State state) { return kStateNames.at(static_cast<std::size_t>(state)); }
 
 std::string describe(const Entry& entry) {

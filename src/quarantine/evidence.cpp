@@ -1,0 +1,178 @@
+#include "quarantine/evidence.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "judge/judge.hpp"
+#include "source/marker.hpp"
+
+namespace flaky::quarantine {
+
+Evidence::Evidence(const Findings& findings, judge::Policy policy, const List& list)
+    : findings_{&findings} {
+  if (policy.released == list.release_dates()) {
+    judgement_ = findings.judgement;
+  } else {
+    policy.released = list.release_dates();
+    judgement_ = judge::judge(history(), policy);
+  }
+  for (TestIndex test = 0; test < history().tests.size(); ++test) {
+    indices_.emplace(history().tests[test].id, test);
+  }
+  for (std::size_t at = 0; at < judgement_.verdicts.size(); ++at) {
+    verdicts_.emplace(judgement_.verdicts[at].test, at);
+  }
+  for (std::size_t at = 0; at < judgement_.groups.size(); ++at) {
+    if (history().signatures[judgement_.groups[at].signature].empty()) continue;
+    for (const TestIndex test : judgement_.groups[at].tests) groups_.emplace(test, at);
+  }
+  for (const Run& run : history().runs) {
+    if (!run.info.commit.empty()) commits_.emplace(run.info.commit, run.info.started_at);
+    if (run.info.pull_request) pull_requests_.emplace(*run.info.pull_request, run.info.started_at);
+  }
+}
+
+TestIndex Evidence::index_of(std::string_view id) const {
+  const auto found = indices_.find(id);
+  return found == indices_.end() ? kNoTest : found->second;
+}
+
+Test Evidence::test_of(const Entry& entry) const {
+  if (const TestIndex test = index_of(entry.id); test != kNoTest) return history().tests[test];
+  const auto separator = entry.id.find("::");
+  const auto marker = source::marker_from_json(entry.marker);
+  return {.id = entry.id,
+          .name_offset = static_cast<std::uint32_t>(separator == std::string::npos ? 0 : separator + 2),
+          .runner = marker ? marker->runner : Runner::unknown,
+          .file = entry.file};
+}
+
+const Verdict* Evidence::verdict_of(TestIndex test) const {
+  const auto found = verdicts_.find(test);
+  return found == verdicts_.end() ? nullptr : &judgement_.verdicts[found->second];
+}
+
+Status Evidence::status_of(TestIndex test) const {
+  const Verdict* verdict = verdict_of(test);
+  return verdict == nullptr ? Status::healthy : verdict->status;
+}
+
+const TestNotes& Evidence::notes_of(TestIndex test) const {
+  static const TestNotes none;
+  const auto found = findings_->notes.find(test);
+  return found == findings_->notes.end() ? none : found->second;
+}
+
+const FailureGroup* Evidence::group_of(TestIndex test) const {
+  const auto found = groups_.find(test);
+  return found == groups_.end() ? nullptr : &judgement_.groups[found->second];
+}
+
+std::vector<Execution> Evidence::executions_of(TestIndex test) const {
+  return test == kNoTest ? std::vector<Execution>{} : history().executions_of(test);
+}
+
+bool Evidence::on_trunk(const RunInfo& run) const {
+  return !run.pull_request && run.event != "merge_group" &&
+         (run.branch.empty() || run.branch == judgement_.default_branch);
+}
+
+bool Evidence::tests_code_since(const RunInfo& run, Timestamp since) const {
+  if (run.started_at <= since) return false;
+  if (run.attempt > 1) {  // A re-run keeps the commit of its first attempt.
+    const auto first = commits_.find(run.commit);
+    if (first == commits_.end() || first->second <= since) return false;
+  }
+  if (on_trunk(run) || run.event == "merge_group") return true;
+  // Such a run tests a merge with the base. Any other branch may have been cut long before.
+  return run.event == "pull_request" && run.pull_request &&
+         pull_requests_.at(*run.pull_request) > since;
+}
+
+bool Evidence::reflects_on(TestIndex test, RunIndex run) const {
+  if (std::ranges::binary_search(judgement_.mass_failures, run)) return false;
+  const Verdict* verdict = verdict_of(test);
+  return on_trunk(history().runs[run].info) ||
+         (verdict != nullptr && std::ranges::binary_search(verdict->flaked_in, run));
+}
+
+Watch Evidence::watch(const Entry& entry, Timestamp since) const {
+  const TestIndex test = index_of(entry.id);
+  Watch seen;
+  for (const Execution& execution : executions_of(test)) {
+    const RunInfo& run = history().runs[execution.run].info;
+    if (execution.outcome == Outcome::skipped || !tests_code_since(run, since)) continue;
+    if (execution.incident == nullptr) {
+      // Passing where it never flaked proves nothing.
+      if (entry.covers_variant(run.variant)) ++seen.clean_runs;
+    } else if (reflects_on(test, execution.run)) {
+      seen.clean_runs = 0;
+      const std::string& signature = history().signatures[execution.incident->signature];
+      if (entry.signatures.empty() || signature.empty() || entry.lists_signature(signature)) {
+        seen.flakes.push_back(execution.run);
+      }
+    }
+  }
+  return seen;
+}
+
+std::vector<NewError> Evidence::new_errors(const Entry& entry) const {
+  if (entry.signatures.empty()) return {};
+  const TestIndex test = index_of(entry.id);
+  const Timestamp since = std::max(judgement_.window_start, entry.date.value_or(Timestamp{}));
+  std::map<std::string_view, std::vector<RunIndex>> found;
+  for (const Execution& execution : executions_of(test)) {
+    if (execution.outcome != Outcome::failed || !reflects_on(test, execution.run)) continue;
+    const std::string& signature = history().signatures[execution.incident->signature];
+    if (history().runs[execution.run].info.started_at >= since && !entry.lists_signature(signature)) {
+      found[signature].push_back(execution.run);
+    }
+  }
+  std::vector<NewError> errors;
+  errors.reserve(found.size());
+  for (auto& [signature, runs] : found) errors.push_back({std::string{signature}, std::move(runs)});
+  return errors;
+}
+
+bool Evidence::shows_retries(TestIndex test) const {
+  const Verdict* verdict = verdict_of(test);
+  if (verdict == nullptr || verdict->flaked_in.empty()) return false;
+  const Incident* newest = history().runs[verdict->flaked_in.back()].incident_of(test);
+  return newest != nullptr && newest->retries > 0;
+}
+
+Absence Evidence::absence(TestIndex test) const {
+  constexpr std::uint32_t kTellingRuns = 5;
+  constexpr Days kTellingTime{30};
+  const std::vector<Run>& runs = history().runs;
+  const auto executions = executions_of(test);
+  if (executions.empty()) {
+    const auto trunk_runs = std::ranges::count_if(runs, [&](const Run& run) { return on_trunk(run.info); });
+    return {.runs = static_cast<std::uint32_t>(trunk_runs)};
+  }
+  const auto on_base = std::find_if(executions.rbegin(), executions.rend(),
+                                    [&](const Execution& each) { return on_trunk(runs[each.run].info); });
+  const bool ever_on_base = on_base != executions.rend();
+  const Run& last = runs[ever_on_base ? on_base->run : executions.back().run];
+
+  Absence missing;
+  const Run* newest = nullptr;
+  for (std::size_t at = ever_on_base ? on_base->run + 1 : 0; at < runs.size(); ++at) {
+    const Run& run = runs[at];
+    if (on_trunk(run.info) && run.info.workflow == last.info.workflow &&
+        run.info.variant == last.info.variant && !run.damaged &&
+        2 * run.ran.size() >= last.ran.size()) {
+      ++missing.runs;
+      newest = &run;
+    }
+  }
+  if (missing.runs < kTellingRuns) return missing;
+  missing.conclusive = !ever_on_base || newest->info.started_at - last.info.started_at >= kTellingTime;
+  const std::string_view classname = history().tests[test].classname();
+  newest->ran.for_each([&](TestIndex other) {
+    missing.conclusive |= !classname.empty() && history().tests[other].classname() == classname;
+  });
+  return missing;
+}
+
+}  // namespace flaky::quarantine

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "judge/policy.hpp"
+#include "model/findings.hpp"
+#include "quarantine/list.hpp"
+
+namespace flaky::quarantine {
+
+/// A quarantined test's real outcomes since some time.
+struct Watch {
+  /// Since its last failure of any kind.
+  std::uint32_t clean_runs = 0;
+  /// Where it failed in a known way; oldest first.
+  std::vector<RunIndex> flakes;
+};
+
+struct NewError {
+  std::string signature;
+  std::vector<RunIndex> runs;
+};
+
+/// How a test has been missing from the default branch's runs.
+struct Absence {
+  /// Comparable runs since the last that held it.
+  std::uint32_t runs = 0;
+  /// For so long, or beside so much that did run, that it cannot be a filter or a dead shard.
+  bool conclusive = false;
+};
+
+/// Answers the quarantine's questions about a history. `findings` must outlive it.
+class Evidence {
+ public:
+  /// Judges anew where `list` knows of other releases than `policy` did.
+  Evidence(const Findings& findings, judge::Policy policy, const List& list);
+
+  [[nodiscard]] const History& history() const { return findings_->history; }
+  [[nodiscard]] const Judgement& judgement() const { return judgement_; }
+  /// `kNoTest` where the history lacks it. Every question below takes that too.
+  [[nodiscard]] TestIndex index_of(std::string_view id) const;
+  /// From the history or, failing that, from what the entry tells.
+  [[nodiscard]] Test test_of(const Entry& entry) const;
+  /// Null for a healthy test.
+  [[nodiscard]] const Verdict* verdict_of(TestIndex test) const;
+  [[nodiscard]] Status status_of(TestIndex test) const;
+  [[nodiscard]] const TestNotes& notes_of(TestIndex test) const;
+  /// The group that shares its error; null where there is none.
+  [[nodiscard]] const FailureGroup* group_of(TestIndex test) const;
+  [[nodiscard]] std::vector<Execution> executions_of(TestIndex test) const;
+
+  /// Counts only runs that surely tested the default branch as it was at `since`, or later.
+  [[nodiscard]] Watch watch(const Entry& entry, Timestamp since) const;
+  /// Errors of the latest window that the entry does not list.
+  [[nodiscard]] std::vector<NewError> new_errors(const Entry& entry) const;
+  /// Its newest flake was a pass on a retry, so retries do not hide its failures from the reports.
+  [[nodiscard]] bool shows_retries(TestIndex test) const;
+  [[nodiscard]] Absence absence(TestIndex test) const;
+
+ private:
+  [[nodiscard]] bool on_trunk(const RunInfo& run) const;
+  [[nodiscard]] bool tests_code_since(const RunInfo& run, Timestamp since) const;
+  /// Whether a failure says something of the test, and not of a pull request or an outage.
+  [[nodiscard]] bool reflects_on(TestIndex test, RunIndex run) const;
+
+  const Findings* findings_;
+  Judgement judgement_;
+  std::unordered_map<std::string_view, TestIndex> indices_;
+  /// Positions in the judgement.
+  std::unordered_map<TestIndex, std::size_t> verdicts_;
+  std::unordered_map<TestIndex, std::size_t> groups_;
+  /// When each was first run.
+  std::unordered_map<std::string_view, Timestamp> commits_;
+  std::map<std::int64_t, Timestamp> pull_requests_;
+};
+
+}  // namespace flaky::quarantine

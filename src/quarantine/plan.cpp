@@ -1,0 +1,211 @@
+#include "quarantine/plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "quarantine/codeowners.hpp"
+#include "quarantine/edits.hpp"
+#include "quarantine/review.hpp"
+#include "support/text.hpp"
+
+namespace flaky::quarantine {
+namespace {
+
+/// Changes to listed tests in one pull request. Its body must have room to remember each.
+constexpr std::size_t kMostSteps = 500;
+
+std::optional<Entry> entry_in(const List& list, std::string_view id) {
+  const Entry* entry = list.find(id);
+  return entry == nullptr ? std::nullopt : std::optional{*entry};
+}
+
+Move move_of(const Entry* was, const Pending& pending) {
+  if (!pending.entry) return pending.released_at ? Move::release : Move::drop;
+  if (was == nullptr) return Move::add;
+  if (pending.entry->failed_trials > was->failed_trials) return Move::remark;
+  if (was->state == State::marked && pending.entry->state == State::trial) return Move::unmark;
+  return pending.entry->variants == was->variants ? Move::record : Move::widen;
+}
+
+/// Sets the life cycle's proposals against the cap, and against what people have said and done.
+class Planner {
+ public:
+  Planner(const Evidence& evidence, source::SourceTree& tree, const List& base,
+          const Circumstances& circumstances)
+      : evidence_{evidence},
+        given_{circumstances},
+        owners_{CodeOwners::read(tree)},
+        facts_{tree, circumstances.tests_root, base},
+        review_{evidence, facts_, base, circumstances},
+        plan_{.base = base} {}
+
+  Plan decide() && {
+    for (const auto& [id, entry] : plan_.base.tests) review_listed(entry);
+    choose_additions();
+    std::ranges::stable_sort(plan_.alerts, {}, &Alert::kind);
+    return std::move(plan_);
+  }
+
+ private:
+  void leave_out(LeftOut::Why why, const std::string& id, Timestamp until = {}) {
+    plan_.left_out.push_back({why, id, until});
+  }
+
+  bool note_if_turned_down(const std::string& id) {
+    const auto found = given_.recollection.turned_down.find(standing_of(plan_.base, id));
+    if (found == given_.recollection.turned_down.end()) return false;
+    const Timestamp until = found->second + kRejectionLasts;
+    if (given_.now < until) leave_out(LeftOut::Why::turned_down, id, until);
+    return given_.now < until;
+  }
+
+  /// Whether a person is at work on the test's entry, or on the file that its marker is in.
+  bool is_held(const Entry& entry) {
+    if (given_.held_tests.contains(entry.id)) return true;
+    if (given_.held_files.empty()) return false;
+    const auto marker = marker_of(entry);
+    return given_.held_files.contains(marker ? marker->file : facts_.file_to_mark(evidence_.test_of(entry)));
+  }
+
+  /// The pending change as it stands, unless the history at hand speaks against it.
+  std::optional<Item> carried(const std::string& id) {
+    const auto pending = given_.pending.find(id);
+    if (pending == given_.pending.end()) return std::nullopt;
+    const Entry* was = plan_.base.find(id);
+    Item item = review_.locate(pending->second.entry ? *pending->second.entry : *was);
+    item.move = move_of(was, pending->second);
+    item.released_at = pending->second.released_at.value_or(Timestamp{});
+    item.carried = true;
+    const Status status = evidence_.status_of(item.test);
+    if (status == Status::broken || (item.move == Move::release && status == Status::flaky)) {
+      return std::nullopt;
+    }
+    return item;
+  }
+
+  void review_listed(const Entry& entry) {
+    Item item = review_.next_step(entry);
+    const auto stay = [&] {
+      item.move = Move::stay;
+      item.entry = entry;
+    };
+    const bool held = is_held(entry);
+    if (held || (!given_.history_complete && item.move == Move::stay)) {
+      if (auto pending = carried(entry.id)) {
+        if (pending->move != item.move || pending->entry != item.entry) item = std::move(*pending);
+      } else if (item.move != Move::stay) {
+        leave_out(LeftOut::Why::being_edited, entry.id);
+        stay();
+      }
+    }
+    if (item.move != Move::stay && note_if_turned_down(entry.id)) stay();
+    if (item.move != Move::stay && given_.by_pull_request && ++steps_ > kMostSteps) stay();
+    if (!item.leaves()) std::ranges::move(review_.alerts(entry), std::back_inserter(plan_.alerts));
+    plan_.items.push_back(std::move(item));
+  }
+
+  /// Flaky tests that the list lacks: those proposed already, and then the costliest.
+  std::vector<const Verdict*> candidates() {
+    std::vector<const Verdict*> found;
+    const auto id_of = [&](const Verdict* verdict) { return evidence_.history().tests[verdict->test].id; };
+    for (const Verdict& verdict : evidence_.judgement().verdicts) {
+      const std::string id = id_of(&verdict);
+      if (plan_.base.find(id) != nullptr) continue;
+      if (verdict.status == Status::broken) leave_out(LeftOut::Why::broken, id);
+      if (verdict.status == Status::flaky && review_.flaked_since_release(id)) found.push_back(&verdict);
+    }
+    std::ranges::stable_partition(found, [&](const Verdict* verdict) {
+      return given_.pending.contains(id_of(verdict));
+    });
+    return found;
+  }
+
+  std::optional<Item> consider(const Verdict& verdict) {
+    Item item = review_.addition(verdict);
+    const std::string id = item.entry.id;
+    if (review_.is_excluded(item)) {
+      leave_out(LeftOut::Why::excluded, id);
+    } else if (review_.why_gone(item.entry)) {
+      leave_out(LeftOut::Why::gone, id);
+    } else if (!given_.pending.contains(id) && is_held(item.entry)) {
+      leave_out(LeftOut::Why::being_edited, id);
+    } else {
+      item.entry.owner = join(owners_.owners_of(item.file), " ");
+      return item;
+    }
+    return std::nullopt;
+  }
+
+  void choose_additions() {
+    std::vector<Item> added;
+    for (const auto& [id, pending] : given_.pending) {
+      const bool judged_anew = evidence_.status_of(evidence_.index_of(id)) == Status::flaky;
+      if (plan_.base.find(id) != nullptr || !pending.entry || judged_anew) continue;
+      if (given_.history_complete && !is_held(*pending.entry)) continue;
+      if (auto item = carried(id); item && !note_if_turned_down(id)) added.push_back(std::move(*item));
+    }
+    for (const Verdict* verdict : candidates()) {
+      const std::string& id = evidence_.history().tests[verdict->test].id;
+      if (note_if_turned_down(id)) continue;
+      // Tests past the cap are not looked up: on GitHub, each file read is a request.
+      if (added.size() >= given_.rules.max_additions) {
+        leave_out(review_.is_excluded({.entry = {.id = id}}) ? LeftOut::Why::excluded : LeftOut::Why::over_cap, id);
+      } else if (auto item = consider(*verdict)) {
+        added.push_back(std::move(*item));
+      }
+    }
+    // Verdicts lie in one array, costliest first.
+    std::ranges::stable_sort(added, {}, [&](const Item& item) {
+      const Verdict* verdict = evidence_.verdict_of(item.test);
+      return verdict == nullptr ? PTRDIFF_MAX : verdict - evidence_.judgement().verdicts.data();
+    });
+    std::ranges::move(added, std::back_inserter(plan_.items));
+  }
+
+  const Evidence& evidence_;
+  const Circumstances& given_;
+  CodeOwners owners_;
+  SourceFacts facts_;
+  Review review_;
+  Plan plan_;
+  std::size_t steps_ = 0;
+};
+
+}  // namespace
+
+std::string_view name_of(Move move) {
+  constexpr std::array names{"stay", "add", "widen", "unmark", "remark", "record", "release", "drop"};
+  return names.at(static_cast<std::size_t>(move));
+}
+
+std::vector<const Item*> Plan::with(Move move) const {
+  std::vector<const Item*> found;
+  for (const Item& item : items) {
+    if (item.move == move) found.push_back(&item);
+  }
+  return found;
+}
+
+PendingChanges pending_changes(const List& was, const List& proposed, const List& base) {
+  PendingChanges changes;
+  for (const List* side : {&was, &proposed}) {
+    for (const auto& [id, entry] : side->tests) {
+      Pending change{entry_in(proposed, id)};
+      if (change.entry == entry_in(was, id) || standing_of(was, id) != standing_of(base, id)) continue;
+      const auto release = proposed.released.find(id);
+      if (!change.entry && release != proposed.released.end()) change.released_at = release->second.date;
+      changes[id] = std::move(change);
+    }
+  }
+  return changes;
+}
+
+Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
+               const Circumstances& circumstances) {
+  Plan plan = Planner{evidence, tree, base, circumstances}.decide();
+  make_edits(plan, evidence, tree, circumstances);
+  return plan;
+}
+
+}  // namespace flaky::quarantine

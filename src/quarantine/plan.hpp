@@ -1,0 +1,133 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "quarantine/evidence.hpp"
+#include "quarantine/ledger.hpp"
+#include "quarantine/list.hpp"
+#include "quarantine/rules.hpp"
+#include "quarantine/streak.hpp"
+#include "source/overlay_tree.hpp"
+
+namespace flaky::quarantine {
+
+enum class Move : std::uint8_t {
+  stay,
+  add,
+  /// It flakes in more variants than its entry names.
+  widen,
+  /// Our marker comes off.
+  unmark,
+  /// It flaked on trial, so the marker goes back.
+  remark,
+  /// The entry catches up with a marker that somebody else added, changed or removed.
+  record,
+  release,
+  /// It was renamed or deleted.
+  drop,
+};
+
+std::string_view name_of(Move move);
+
+/// One test in the quarantine, or on its way in or out.
+struct Item {
+  Move move = Move::stay;
+  /// As it will be; for a test that leaves, as it was.
+  Entry entry;
+  TestIndex test = kNoTest;
+  /// Its definition in the unedited source; empty where it was not found.
+  std::string file;
+  std::uint32_t line = 0;
+  /// Why it gets no marker, or why it counts as gone; a phrase.
+  std::string reason;
+  /// For `unmark`: because somebody changed the test, and not because of the time.
+  bool source_changed = false;
+  /// For `drop`: our marker could not be found, and may have followed the test to a new name.
+  bool marker_lost = false;
+  /// Repeated from the open pull request, and not decided anew.
+  bool carried = false;
+  /// Where its real outcomes are being counted.
+  std::optional<Streak> streak;
+  /// For `remark`: the runs in which it flaked.
+  std::vector<RunIndex> flakes;
+  /// For a test that keeps our marker: when it is next tried without.
+  std::optional<Timestamp> trial_due;
+  /// For `release`.
+  Timestamp released_at{};
+
+  [[nodiscard]] bool leaves() const { return move == Move::release || move == Move::drop; }
+};
+
+/// A flaky or broken test that is not added, or a change that is not proposed.
+struct LeftOut {
+  enum class Why : std::uint8_t { broken, excluded, turned_down, gone, being_edited, over_cap };
+  Why why = Why::broken;
+  std::string id;
+  /// For `turned_down`.
+  Timestamp until{};
+};
+
+/// Something about a quarantined test that a person should look at.
+struct Alert {
+  enum class Kind : std::uint8_t { broken, new_error, stuck_marker, old };
+  Kind kind = Kind::broken;
+  Entry entry;
+  /// For `new_error`.
+  NewError error;
+};
+
+struct Plan {
+  /// The base branch's list, and what becomes of it.
+  List base;
+  List list;
+  /// Listed tests by id, and then additions, costliest first.
+  std::vector<Item> items;
+  std::vector<LeftOut> left_out;
+  std::vector<Alert> alerts;
+  /// Sentences from the markers, such as that a plugin seems to be missing.
+  std::set<std::string> notes;
+  /// Sources and the list, by path. Empty where nothing changes.
+  std::vector<source::FileEdit> edits;
+
+  [[nodiscard]] std::vector<const Item*> with(Move move) const;
+};
+
+/// A change that the open pull request proposes already.
+struct Pending {
+  /// Absent for a test that leaves.
+  std::optional<Entry> entry;
+  std::optional<Timestamp> released_at;
+};
+using PendingChanges = std::map<std::string, Pending, std::less<>>;
+
+/// What `proposed` changes in `was`, less the tests that `base` has changed since.
+PendingChanges pending_changes(const List& was, const List& proposed, const List& base);
+
+struct Circumstances {
+  Rules rules;
+  std::string tests_root;
+  /// The end of the latest window, which dates what is written to the list.
+  Timestamp today{};
+  /// The real time, by which rejections lapse.
+  Timestamp now{};
+  bool history_complete = true;
+  /// The changes take effect at a merge, at a time that is not known yet.
+  bool by_pull_request = false;
+  Recollection recollection;
+  PendingChanges pending;
+  /// Entries and files that people have edited on the branch. What is pending there stays as it is.
+  std::set<std::string> held_tests;
+  std::set<std::string> held_files;
+};
+
+/// Decides what becomes of each test, as docs/quarantine.md describes. Only reads `tree`.
+Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
+               const Circumstances& circumstances);
+
+}  // namespace flaky::quarantine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "quarantine/plan.hpp"
+#include "quarantine/source_facts.hpp"
+
+namespace flaky::quarantine {
+
+/// The life cycle's rules, for one test at a time. They know nothing of caps or of people.
+class Review {
+ public:
+  Review(const Evidence& evidence, SourceFacts& facts, const List& base,
+         const Circumstances& circumstances)
+      : evidence_{evidence}, facts_{facts}, base_{base}, given_{circumstances} {}
+
+  /// An item that stays, with the test's place in the source.
+  [[nodiscard]] Item locate(const Entry& entry) const;
+  /// The next step of a listed test.
+  [[nodiscard]] Item next_step(const Entry& entry) const;
+  [[nodiscard]] std::vector<Alert> alerts(const Entry& entry) const;
+
+  /// The addition of a flaky test, as yet without a marker.
+  [[nodiscard]] Item addition(const Verdict& verdict) const;
+  [[nodiscard]] bool is_excluded(const Item& item) const;
+  /// Why the test counts as renamed or deleted; nothing where it does not.
+  [[nodiscard]] std::optional<std::string> why_gone(const Entry& entry) const;
+  /// A released test is back only when it flakes in code as new as the release.
+  [[nodiscard]] bool flaked_since_release(const std::string& id) const;
+
+ private:
+  void step_under_marker(Item& item) const;
+  void step_under_watch(Item& item) const;
+  bool record_cover(Item& item, const Cover& cover) const;
+  void widen(Item& item) const;
+  [[nodiscard]] std::optional<Timestamp> merged_at(const Entry& entry) const;
+  [[nodiscard]] std::optional<Timestamp> watched_since(const Entry& entry) const;
+  [[nodiscard]] bool has_neighbours_in_source(const Test& test) const;
+
+  const Evidence& evidence_;
+  SourceFacts& facts_;
+  const List& base_;
+  const Circumstances& given_;
+};
+
+}  // namespace flaky::quarantine
