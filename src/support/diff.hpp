@@ -11,6 +11,9 @@ namespace flaky {
 std::string unified_diff(std::string_view path, std::optional<std::string_view> before,
                          std::string_view after);
 
+/// As `unified_diff`, for a file that goes.
+std::string deletion_diff(std::string_view path, std::string_view before);
+
 /// Both sides' changes to `ancestor`, line by line. As in Git, different changes that overlap or
 /// touch are a conflict, and then there is no result.
 std::optional<std::string> merge_lines(std::string_view ancestor, std::string_view left,

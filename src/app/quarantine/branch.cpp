@@ -1,0 +1,113 @@
+#include "app/quarantine/branch.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "net/url.hpp"
+
+namespace flaky::app {
+namespace rolling_branch {
+namespace {
+
+constexpr std::size_t kLongestWalk = 100;
+
+std::optional<CommitStamp> stamp_of(const std::string& message) {
+  // A squashed commit holds several; the last is the newest.
+  static const RE2 trailer{R"((?s).*\nFlaky-Detector: base=(\w+) tree=(\w+)( shared)?)"};
+  CommitStamp stamp;
+  std::string shared;
+  if (!RE2::PartialMatch(message, trailer, &stamp.base, &stamp.tree, &shared)) return std::nullopt;
+  stamp.shared = !shared.empty();
+  return stamp;
+}
+
+struct Origin {
+  std::string fork;
+  /// Of our newest commit since then.
+  std::optional<CommitStamp> stamp;
+};
+
+/// Follows first parents back to a commit of ours, or to one of the base branch's.
+Origin walk_back(github::Client& client, github::Commit commit, const std::string& fork, const std::string& base_tip) {
+  std::vector<std::string> seen;
+  while (commit.sha != fork && commit.sha != base_tip && seen.size() < kLongestWalk) {
+    if (const auto stamp = stamp_of(commit.message)) return {fork.empty() ? stamp->base : fork, stamp};
+    seen.push_back(commit.sha);
+    if (commit.parents.empty()) break;
+    commit = github::read_commit(client, commit.parents.front());
+  }
+  if (!fork.empty() || commit.sha == base_tip) return {fork.empty() ? base_tip : fork};
+  std::string sha = base_tip;
+  for (std::size_t step = 0; step < kLongestWalk; ++step) {
+    if (std::ranges::count(seen, sha) > 0) return {sha};
+    const auto parents = github::read_commit(client, sha).parents;
+    if (parents.empty()) break;
+    sha = parents.front();
+  }
+  throw Error{fmt::format("The branch {} was not made by flaky-detector, and shares no recent commit with the base branch. Rename or delete it.", kQuarantineBranch)};
+}
+
+Origin origin_of(github::Client& client, const github::Commit& head, const std::string& base_tip) {
+  if (const auto stamp = stamp_of(head.message); stamp && stamp->tree == head.tree) return {stamp->base, stamp};
+  const json::value compared =
+      client.find(fmt::format("compare/{}...{}", net::url_encode(base_tip), net::url_encode(head.sha))).value_or(nullptr);
+  Origin origin{json_text(compared, "merge_base_commit/sha")};
+  // Oldest first. Unlike a walk, this sees past the merge that `git pull` makes.
+  for (const json::value& commit : json_array(compared, "commits")) {
+    if (const auto stamp = stamp_of(json_text(commit, "commit/message"))) origin.stamp = stamp;
+  }
+  return origin.stamp && !origin.fork.empty() ? origin : walk_back(client, head, origin.fork, base_tip);
+}
+
+FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObjects& objects) {
+  FileVersions proposal;
+  try {
+    const Snapshot base{objects, github::read_commit(objects.client(), stamp.base).tree};
+    const Snapshot ours{objects, stamp.tree};
+    for (const std::string& path : ours.paths_unlike(base)) {
+      if (const auto file = objects.merge(base.at(path), ours.at(path), fork.at(path))) proposal[path] = *file;
+    }
+  } catch (const github::ApiError& error) {
+    // GitHub may have collected a tree that no commit holds. Then all counts as people's, and is kept.
+    if (error.status != 404 && error.status != 422) throw;
+  }
+  return proposal;
+}
+
+}  // namespace
+}  // namespace rolling_branch
+
+std::string commit_message(std::string_view subject, const CommitStamp& stamp) {
+  return fmt::format("{}\n\nFlaky-Detector: base={} tree={}{}\n", subject, stamp.base, stamp.tree,
+                     stamp.shared ? " shared" : "");
+}
+
+FileVersion RollingBranch::proposed(const std::string& path) const {
+  const auto found = proposal.find(path);
+  return found == proposal.end() ? fork_files.at(path) : found->second;
+}
+
+std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std::string& base_tip) {
+  github::Client& client = objects.client();
+  const auto sha = github::branch_head(client, kQuarantineBranch);
+  if (!sha) return std::nullopt;
+  const github::Commit head = github::read_commit(client, *sha);
+  const auto origin = rolling_branch::origin_of(client, head, base_tip);
+  const github::Commit fork = github::read_commit(client, origin.fork);
+  RollingBranch branch{head, {objects, head.tree}, fork, {objects, fork.tree}};
+  if (origin.stamp) branch.proposal = rolling_branch::proposal_on(branch.fork_files, *origin.stamp, objects);
+
+  auto changed = branch.files.paths_unlike(branch.fork_files);
+  for (const auto& [path, file] : branch.proposal) changed.insert(path);
+  for (const std::string& path : changed) {
+    if (!objects.same(branch.files.at(path), branch.proposed(path))) branch.touched.insert(path);
+  }
+  const auto own = rolling_branch::stamp_of(head.message);
+  branch.shared = head.sha != fork.sha && (!own || own->shared || !branch.touched.empty());
+  return branch;
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,84 @@
+#include "github/pulls.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "net/url.hpp"
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::github {
+namespace {
+
+PullRequest pull_request_from(const json::value& pull) {
+  return {issue_from(pull), json_text(pull, "head/sha"), parse_timestamp(json_text(pull, "merged_at"))};
+}
+
+/// A fork's branch can have the same name, and a deleted fork has no `repo`.
+bool comes_from(const json::value& pull, const Client& client, std::string_view branch) {
+  if (json_text(pull, "head/ref") != branch) return false;
+  const auto head = json_integer(pull, "head/repo/id");
+  const auto base = json_integer(pull, "base/repo/id");
+  if (head && base) return head == base;
+  const std::string name = json_text(pull, "head/repo/full_name");
+  if (!name.empty()) return lowercase(name) == lowercase(client.repository());
+  const std::string label = json_text(pull, "head/label");
+  return label.empty() || lowercase(label).starts_with(lowercase(client.owner()) + ":");
+}
+
+std::vector<json::value> own_pulls(Client& client, std::string_view branch, std::string_view state) {
+  std::vector<json::value> pulls;
+  const std::string head = net::url_encode(fmt::format("{}:{}", client.owner(), branch));
+  client.for_each_page(fmt::format("pulls?state={}&head={}", state, head), "",
+                       [&](const json::array& items, const json::value&) {
+                         for (const json::value& pull : items) {
+                           if (comes_from(pull, client, branch)) pulls.push_back(pull);
+                         }
+                         constexpr std::size_t kEnough = 100;
+                         return pulls.size() < kEnough;
+                       });
+  return pulls;
+}
+
+}  // namespace
+
+std::vector<PullRequest> pulls_from(Client& client, std::string_view branch) {
+  std::vector<PullRequest> pulls;
+  for (const json::value& pull : own_pulls(client, branch, "all")) pulls.push_back(pull_request_from(pull));
+  std::ranges::sort(pulls, std::greater{}, &PullRequest::number);
+  return pulls;
+}
+
+std::optional<PullRequest> open_pull_request(Client& client, const PullRequestDraft& draft) {
+  const auto recover = [&]() -> std::optional<json::value> {
+    const auto open = own_pulls(client, draft.head, "open");
+    return open.empty() ? std::nullopt : std::optional{open.front()};
+  };
+  json::object fields{{"title", draft.title}, {"head", draft.head}, {"base", draft.base}, {"body", draft.body}};
+  for (bool as_draft = true;; as_draft = false) {
+    fields["draft"] = as_draft;
+    try {
+      return pull_request_from(client.create("pulls", fields, recover));
+    } catch (const ApiError& error) {
+      const std::string said = lowercase(error.message);
+      if (error.status == 422 && contains(said, "already exists")) return std::nullopt;
+      if (error.status != 422 || !as_draft || !contains(said, "draft")) throw;
+    }
+  }
+}
+
+PullRequest edit_pull_request(Client& client, std::int64_t number, const json::object& fields) {
+  return pull_request_from(client.patch(fmt::format("pulls/{}", number), fields));
+}
+
+void request_review(Client& client, std::int64_t number, std::string_view reviewer) {
+  const auto slash = reviewer.find('/');
+  const bool team = slash != std::string_view::npos;
+  json::object fields;
+  fields[team ? "team_reviewers" : "reviewers"].emplace_array().emplace_back(team ? reviewer.substr(slash + 1) : reviewer);
+  client.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
+}
+
+}  // namespace flaky::github

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "render/markdown.hpp"
+#include "render/quarantine/story.hpp"
+
+namespace flaky::render {
+
+/// What the pull request's body tells besides the plan.
+struct PullRequestFacts {
+  bool history_complete = true;
+  std::set<std::string> mentions;
+  /// Files in which the branch keeps people's changes.
+  std::vector<std::string> kept_files;
+  /// Files in which those conflict with the base branch, so that the branch stays on an older base.
+  std::vector<std::string> conflicts;
+  /// Files whose changes on an abandoned branch conflict with the base branch, and the commit that
+  /// still has them.
+  std::vector<std::string> left_behind;
+  std::string left_in_commit;
+  /// Where every flaky test is listed; may be empty.
+  std::string full_report_url;
+  std::size_t max_bytes = markdown::kBodyBytes;
+};
+
+/// It depends on no clock, so the same findings give the same bytes.
+std::string pull_request_body(const quarantine::Plan& plan, const Storyteller& teller,
+                              const PullRequestFacts& facts);
+
+/// For the pull request that we close.
+std::string closing_body();
+
+}  // namespace flaky::render
