@@ -124,6 +124,28 @@ void write_hunk(std::span<const Replacement> hunk, const Lines& before, const Li
   write(' ', before, at, at + trail);
 }
 
+std::string file_diff(std::string_view path, std::optional<std::string_view> before,
+                      std::optional<std::string_view> after) {
+  constexpr std::ptrdiff_t kContext = 3;
+  const Lines old_lines = lines_with_ends(before.value_or(""));
+  const Lines new_lines = lines_with_ends(after.value_or(""));
+  const std::string old_name = diff_name("a/", path);
+  const std::string new_name = diff_name("b/", path);
+  // A tab tells patch(1) where a name with spaces ends.
+  const char* end = path.find(' ') == std::string_view::npos ? "" : "\t";
+  std::string out = fmt::format("diff --git {} {}\n", old_name, new_name);
+  if (!before || !after) out += fmt::format("{} file mode 100644\n", after ? "new" : "deleted");
+  out += fmt::format("--- {}\n+++ {}\n", before ? old_name + end : "/dev/null", after ? new_name + end : "/dev/null");
+  const auto changes = replacements(old_lines, new_lines);
+  for (std::size_t first = 0, last = 0; first < changes.size(); first = ++last) {
+    while (last + 1 < changes.size() && changes[last + 1].from - changes[last].to <= 2 * kContext) {
+      ++last;
+    }
+    write_hunk(std::span{changes}.subspan(first, last - first + 1), old_lines, new_lines, kContext, out);
+  }
+  return out;
+}
+
 std::string joined_lines(const Lines& lines, std::ptrdiff_t from, std::ptrdiff_t to) {
   std::string text;
   for (auto at = from; at < to; ++at) text += lines[at];
@@ -157,26 +179,11 @@ class MergeSide {
 
 std::string unified_diff(std::string_view path, std::optional<std::string_view> before,
                          std::string_view after) {
-  constexpr std::ptrdiff_t kContext = 3;
-  if (before == after) return {};
-  const Lines old_lines = lines_with_ends(before.value_or(""));
-  const Lines new_lines = lines_with_ends(after);
-  const std::string old_name = diff_name("a/", path);
-  const std::string new_name = diff_name("b/", path);
-  // A tab tells patch(1) where a name with spaces ends.
-  const char* end = path.find(' ') == std::string_view::npos ? "" : "\t";
-  std::string out = fmt::format(
-      "diff --git {} {}\n{}\n+++ {}{}\n", old_name, new_name,
-      before ? "--- " + old_name + end : "new file mode 100644\n--- /dev/null", new_name, end);
-  const auto changes = replacements(old_lines, new_lines);
-  for (std::size_t first = 0, last = 0; first < changes.size(); first = ++last) {
-    while (last + 1 < changes.size() && changes[last + 1].from - changes[last].to <= 2 * kContext) {
-      ++last;
-    }
-    write_hunk(std::span{changes}.subspan(first, last - first + 1), old_lines, new_lines, kContext,
-               out);
-  }
-  return out;
+  return before == after ? "" : file_diff(path, before, after);
+}
+
+std::string deletion_diff(std::string_view path, std::string_view before) {
+  return file_diff(path, before, std::nullopt);
 }
 
 std::optional<std::string> merge_lines(std::string_view ancestor, std::string_view left,

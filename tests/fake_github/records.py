@@ -66,6 +66,8 @@ class Pull:
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
     labels: list = field(default_factory=list)
+    # Every review request, in order; teams by their slug.
+    reviewers: list = field(default_factory=list)
 
 
 @dataclass

@@ -103,7 +103,8 @@ std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std:
   auto changed = branch.files.paths_unlike(branch.fork_files);
   for (const auto& [path, file] : branch.proposal) changed.insert(path);
   for (const std::string& path : changed) {
-    if (!objects.same(branch.files.at(path), branch.proposed(path))) branch.touched.insert(path);
+    const FileVersion file = branch.files.at(path);
+    if (!objects.same(file, branch.proposed(path))) branch.touched[path] = file;
   }
   const auto own = rolling_branch::stamp_of(head.message);
   branch.shared = head.sha != fork.sha && (!own || own->shared || !branch.touched.empty());

@@ -32,8 +32,8 @@ struct RollingBranch {
   Snapshot fork_files;
   /// Our last edits, as they would stand on `fork`.
   FileVersions proposal;
-  /// Where the head differs from that.
-  std::set<std::string> touched;
+  /// People's version of each file in which the head differs from that.
+  FileVersions touched;
   bool shared = false;
 
   [[nodiscard]] FileVersion proposed(const std::string& path) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "quarantine/list_merge.hpp"
 #include "quarantine/source_facts.hpp"
@@ -51,7 +52,7 @@ class Composer {
       : base_{base}, branch_{branch}, objects_{objects} {}
 
   FileVersion with_list_edits(const std::string& path, const List& planned, const FileVersion& ours) {
-    const FileVersion theirs = branch_.files.at(path);
+    const FileVersion& theirs = branch_.touched.at(path);
     const List persons = list_on_branch(theirs, objects_);
     const List merged = quarantine::merge_lists(list_on_branch(branch_.proposed(path), objects_), planned, persons);
     if (merged == planned && (merged != persons || objects_.same(ours, base_.at(path)))) return ours;
@@ -60,7 +61,7 @@ class Composer {
   }
 
   std::optional<FileVersion> with_source_edits(const std::string& path, const FileVersion& ours) {
-    const FileVersion theirs = branch_.files.at(path);
+    const FileVersion& theirs = branch_.touched.at(path);
     if (objects_.same(theirs, branch_.fork_files.at(path))) return ours;
     auto merged = objects_.merge(branch_.proposed(path), theirs, ours);
     if (merged && !objects_.same(ours, branch_.proposed(path)) && loses_our_lines(path, ours, *merged)) {
@@ -71,7 +72,7 @@ class Composer {
 
   /// People's version of the file, brought up to the base branch.
   std::optional<FileVersion> theirs_alone(const std::string& path) {
-    return objects_.merge(branch_.fork_files.at(path), branch_.files.at(path), base_.at(path));
+    return objects_.merge(branch_.fork_files.at(path), branch_.touched.at(path), base_.at(path));
   }
 
  private:
@@ -133,7 +134,7 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, c
   if (branch == nullptr) return next;
 
   hand_edits::Composer composer{base, *branch, objects};
-  for (const std::string& path : branch->touched) {
+  for (const auto& [path, theirs] : branch->touched) {
     const FileVersion ours = next.ours.contains(path) ? next.ours.at(path) : base.at(path);
     const bool held = held_files.contains(path);
     const std::optional<FileVersion> merged =
@@ -149,6 +150,16 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, c
   }
   std::erase_if(next.all, [&](const auto& file) { return objects.same(file.second, base.at(file.first)); });
   return next;
+}
+
+RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
+  const quarantine::Plan nothing{
+      .list = hand_edits::list_on_branch(branch.fork_files.at(std::string{quarantine::kListPath}), objects)};
+  Composition rest = compose_branch(nothing, branch.fork_files, &branch, {}, objects);
+  for (const std::string& path : rest.clashes) rest.all[path] = branch.touched.at(path);
+  branch.touched = std::move(rest.all);
+  branch.proposal.clear();
+  return branch;
 }
 
 bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted, GitObjects& objects) {

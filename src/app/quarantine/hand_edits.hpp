@@ -39,6 +39,9 @@ struct Composition {
 Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, const RollingBranch* branch,
                            const std::set<std::string>& held_files, GitObjects& objects);
 
+/// People's changes as if we had proposed nothing, so that taking a test out no longer is one.
+RollingBranch without_proposal(RollingBranch branch, GitObjects& objects);
+
 /// Whether merging the branch as it is would give `wanted` already, so that no push is needed.
 bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted, GitObjects& objects);
 

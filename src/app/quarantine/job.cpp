@@ -64,9 +64,11 @@ std::string quarantine_text(const QuarantineResult& result) {
   if (result.done == QuarantineResult::Done::applied) {
     for (const json::value& change : result.changes) out += applied_change(change);
   }
-  if (result.done == QuarantineResult::Done::previewed && !result.body.empty()) {
-    // The diff comes last, so that `git apply` takes the whole output and no body can pass for a hunk.
-    out += fmt::format("\n# {}\n\n{}\n{}", result.title, replace_all(result.body, "```diff\n", "```diff\n"), result.diff);
+  if (result.done != QuarantineResult::Done::previewed || result.body.empty()) return out;
+  out += fmt::format("\n{}\nPull request: {}\n\n", result.diff, result.title);
+  // Indented, so that `git apply` takes the whole output and leaves a suggested fix alone.
+  for (const auto line : split(trim(result.body), '\n')) {
+    out += fmt::format("{}{}\n", line.empty() ? "" : "  ", line);
   }
   return out;
 }

@@ -39,6 +39,30 @@ void sort_out_leftovers(const std::vector<github::PullRequest>& pulls, RollingSt
   }
 }
 
+/// Tells the plan what the branch proposes and what people made of it. Returns whether a test has
+/// been out for so long that it may be proposed again.
+bool heed_branch(BranchReview review, const quarantine::List& list, RollingState& state,
+                 quarantine::Circumstances& given) {
+  bool lapsed = false;
+  for (const std::string& id : review.taken_out) {
+    const std::string standing = quarantine::standing_of(list, id);
+    const Timestamp noticed = state.open ? given.now : state.closed_without_ledger.value_or(state.branch->head.committed_at);
+    const auto [seen, is_new] = state.ledger.taken_out.emplace(standing, noticed);
+    state.unsaved_rejections |= is_new;
+    lapsed |= given.now - seen->second >= quarantine::kRejectionLasts;
+    given.recollection.turned_down[standing] = seen->second;
+  }
+  if (state.closed_without_ledger) {
+    for (const auto& [id, change] : review.pending) {
+      given.recollection.turned_down[quarantine::standing_of(list, id)] = *state.closed_without_ledger;
+    }
+  } else {
+    given.pending = std::move(review.pending);
+    given.held_tests = std::move(review.edited);
+  }
+  return lapsed;
+}
+
 Proposal propose_on(const github::Commit& base, const QuarantineJob& job, RollingState& state, GitObjects& objects) {
   Proposal next{base, {objects, base.tree}};
   const quarantine::List list = quarantine::read_list(next.base_files);
@@ -48,31 +72,17 @@ Proposal propose_on(const github::Commit& base, const QuarantineJob& job, Rollin
   given.recollection = state.recollection;
   next.history_complete = given.history_complete;
 
-  RollingBranch* branch = state.branch ? &*state.branch : nullptr;
-  if (branch != nullptr && (!state.abandoned || state.closed_without_ledger)) {
-    BranchReview review = review_branch(*branch, objects, list, *next.evidence, given.tests_root);
-    for (const std::string& id : review.taken_out) {
-      const std::string standing = quarantine::standing_of(list, id);
-      const auto [seen, is_new] = state.ledger.taken_out.emplace(standing, job.now);
-      if (is_new) next.taken_out.push_back(standing);
-      // For as long as the branch has the test out, it stays out.
-      if (job.now - seen->second >= quarantine::kRejectionLasts) seen->second = job.now;
-      given.recollection.turned_down[standing] = seen->second;
-    }
-    if (state.closed_without_ledger) {
-      for (const auto& [id, change] : review.pending) {
-        given.recollection.turned_down[quarantine::standing_of(list, id)] = *state.closed_without_ledger;
-      }
-    } else {
-      given.pending = std::move(review.pending);
-      given.held_tests = std::move(review.edited);
-    }
+  std::optional<RollingBranch> branch = state.branch;
+  bool starts_over = state.abandoned;
+  if (branch && (!state.abandoned || state.closed_without_ledger)) {
+    starts_over |= heed_branch(review_branch(*branch, objects, list, *next.evidence, given.tests_root), list, state, given);
   }
+  if (branch && starts_over) branch = without_proposal(*branch, objects);
   // Each round holds more files, so this ends.
   do {
     given.held_files.insert(next.files.clashes.begin(), next.files.clashes.end());
     next.plan = quarantine::make_plan(*next.evidence, next.base_files, list, given);
-    next.files = compose_branch(next.plan, next.base_files, branch, given.held_files, objects);
+    next.files = compose_branch(next.plan, next.base_files, branch ? &*branch : nullptr, given.held_files, objects);
   } while (!next.files.clashes.empty());
   return next;
 }
@@ -101,7 +111,6 @@ Proposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects
   // A commit with the tip as a parent would have to settle the conflict, and lose one side.
   Proposal on_fork = propose_on(state.branch->fork, job, state, objects);
   on_fork.stuck_on = std::move(on_tip.files.conflicts);
-  on_fork.taken_out.insert(on_fork.taken_out.end(), on_tip.taken_out.begin(), on_tip.taken_out.end());
   return on_fork;
 }
 

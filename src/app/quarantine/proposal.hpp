@@ -17,6 +17,8 @@ struct RollingState {
   std::optional<github::PullRequest> open;
   /// The open pull request's; blank where it has none that can be believed.
   quarantine::Ledger ledger;
+  /// `ledger` has gained tests that people took out.
+  bool unsaved_rejections = false;
   quarantine::Recollection recollection;
   std::optional<RollingBranch> branch;
   /// The branch is left over from a pull request that was merged or closed.
@@ -37,8 +39,7 @@ struct Proposal {
   quarantine::Plan plan;
   Composition files;
   bool history_complete = true;
-  /// The standings of tests that people have newly taken out.
-  std::vector<std::string> taken_out;
+  
   /// Files whose conflict keeps the branch on its own base.
   std::vector<std::string> stuck_on;
 };

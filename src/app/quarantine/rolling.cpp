@@ -104,7 +104,7 @@ class Pass {
 
   bool publish() {
     // The push wipes out the sign that a test was taken out, so that is noted first.
-    if (state_.open && !next_.taken_out.empty() && !save_body(quarantine::with_ledger(state_.open->body, state_.ledger))) {
+    if (state_.open && state_.unsaved_rejections && !save_body(quarantine::with_ledger(state_.open->body, state_.ledger))) {
       return false;
     }
     const bool stale = !state_.branch || state_.abandoned || !merges_into(*state_.branch, next_.base_files, next_.files.all, objects_);
