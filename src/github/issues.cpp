@@ -30,7 +30,8 @@ Issue issue_from(const json::value& issue) {
           .state_reason = json_text(issue, "state_reason"),
           .author = author,
           .by_insider = json_text(issue, "user/type") == "Bot" || author.ends_with("[bot]") ||
-                        association == "OWNER" || association == "MEMBER" || association == "COLLABORATOR"};
+                        association == "OWNER" || association == "MEMBER" ||
+                        association == "COLLABORATOR"};
 }
 
 bool Insiders::wrote(const Issue& issue) {
@@ -50,7 +51,8 @@ bool Insiders::wrote(const Issue& issue) {
 
 std::vector<Issue> issues_to_track(Client& client, std::string_view label) {
   std::map<std::int64_t, Issue> by_number;
-  for (const json::array& items : {client.list("issues?state=all&labels=" + net::url_encode(label)), newest_issues(client)}) {
+  for (const json::array& items :
+       {client.list("issues?state=all&labels=" + net::url_encode(label)), newest_issues(client)}) {
     for (const json::value& item : items) {
       Issue issue = issue_from(item);
       if (json_at(item, "pull_request").is_null()) by_number[issue.number] = std::move(issue);
@@ -62,7 +64,8 @@ std::vector<Issue> issues_to_track(Client& client, std::string_view label) {
   return issues;
 }
 
-Issue open_issue(Client& client, std::string_view title, std::string_view body, std::string_view label) {
+Issue open_issue(Client& client, std::string_view title, std::string_view body,
+                 std::string_view label) {
   const auto recover = [&]() -> std::optional<json::value> {
     for (const json::value& item : newest_issues(client)) {
       if (trim(issue_from(item).body) == trim(body)) return item;

@@ -42,7 +42,8 @@ class Insiders {
 /// Those with the label and, since labels can be lost, the newest hundred; oldest first. Pull
 /// requests are left out.
 std::vector<Issue> issues_to_track(Client& client, std::string_view label);
-Issue open_issue(Client& client, std::string_view title, std::string_view body, std::string_view label);
+Issue open_issue(Client& client, std::string_view title, std::string_view body,
+                 std::string_view label);
 /// `fields` are any of `title`, `body`, `state` and `state_reason`.
 void edit_issue(Client& client, std::int64_t number, const json::object& fields);
 /// To an issue or a pull request.

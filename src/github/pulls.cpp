@@ -13,7 +13,8 @@ namespace flaky::github {
 namespace {
 
 PullRequest pull_request_from(const json::value& pull) {
-  return {issue_from(pull), json_text(pull, "head/sha"), parse_timestamp(json_text(pull, "merged_at"))};
+  return {issue_from(pull), json_text(pull, "head/sha"),
+          parse_timestamp(json_text(pull, "merged_at"))};
 }
 
 /// A fork's branch can have the same name, and a deleted fork has no `repo`.
@@ -28,7 +29,8 @@ bool comes_from(const json::value& pull, const Client& client, std::string_view 
   return label.empty() || lowercase(label).starts_with(lowercase(client.owner()) + ":");
 }
 
-std::vector<json::value> own_pulls(Client& client, std::string_view branch, std::string_view state) {
+std::vector<json::value> own_pulls(Client& client, std::string_view branch,
+                                   std::string_view state) {
   std::vector<json::value> pulls;
   const std::string head = net::url_encode(fmt::format("{}:{}", client.owner(), branch));
   client.for_each_page(fmt::format("pulls?state={}&head={}", state, head), "",
@@ -46,7 +48,8 @@ std::vector<json::value> own_pulls(Client& client, std::string_view branch, std:
 
 std::vector<PullRequest> pulls_from(Client& client, std::string_view branch) {
   std::vector<PullRequest> pulls;
-  for (const json::value& pull : own_pulls(client, branch, "all")) pulls.push_back(pull_request_from(pull));
+  for (const json::value& pull : own_pulls(client, branch, "all"))
+    pulls.push_back(pull_request_from(pull));
   std::ranges::sort(pulls, std::greater{}, &PullRequest::number);
   return pulls;
 }
@@ -56,7 +59,8 @@ std::optional<PullRequest> open_pull_request(Client& client, const PullRequestDr
     const auto open = own_pulls(client, draft.head, "open");
     return open.empty() ? std::nullopt : std::optional{open.front()};
   };
-  json::object fields{{"title", draft.title}, {"head", draft.head}, {"base", draft.base}, {"body", draft.body}};
+  json::object fields{
+      {"title", draft.title}, {"head", draft.head}, {"base", draft.base}, {"body", draft.body}};
   for (bool as_draft = true;; as_draft = false) {
     fields["draft"] = as_draft;
     try {
@@ -77,7 +81,8 @@ void request_review(Client& client, std::int64_t number, std::string_view review
   const auto slash = reviewer.find('/');
   const bool team = slash != std::string_view::npos;
   json::object fields;
-  fields[team ? "team_reviewers" : "reviewers"].emplace_array().emplace_back(team ? reviewer.substr(slash + 1) : reviewer);
+  fields[team ? "team_reviewers" : "reviewers"].emplace_array().emplace_back(
+      team ? reviewer.substr(slash + 1) : reviewer);
   client.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
 }
 

@@ -51,7 +51,9 @@ void remove_marker(const source::Marker& marker, const std::vector<Item*>& leavi
 }
 
 void remove_markers(Plan& plan, source::MarkerEditor& editor) {
-  const auto key = [](const source::Marker& marker) { return std::pair{marker.file, marker.target}; };
+  const auto key = [](const source::Marker& marker) {
+    return std::pair{marker.file, marker.target};
+  };
   std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Item*>> leaving;
   std::set<std::pair<std::string, std::vector<std::string>>> needed;
   for (Item& item : plan.items) {
@@ -79,7 +81,8 @@ List list_after(const Plan& plan, Timestamp today) {
     }
   }
   if (list != plan.base) {
-    std::erase_if(list.released, [&](const auto& each) { return today - each.second.date > kReleaseKept; });
+    std::erase_if(list.released,
+                  [&](const auto& each) { return today - each.second.date > kReleaseKept; });
   }
   return list;
 }

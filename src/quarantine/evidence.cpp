@@ -41,10 +41,11 @@ Test Evidence::test_of(const Entry& entry) const {
   if (const TestIndex test = index_of(entry.id); test != kNoTest) return history().tests[test];
   const auto separator = entry.id.find("::");
   const auto marker = source::marker_from_json(entry.marker);
-  return {.id = entry.id,
-          .name_offset = static_cast<std::uint32_t>(separator == std::string::npos ? 0 : separator + 2),
-          .runner = marker ? marker->runner : Runner::unknown,
-          .file = entry.file};
+  return {
+      .id = entry.id,
+      .name_offset = static_cast<std::uint32_t>(separator == std::string::npos ? 0 : separator + 2),
+      .runner = marker ? marker->runner : Runner::unknown,
+      .file = entry.file};
 }
 
 const Verdict* Evidence::verdict_of(TestIndex test) const {
@@ -124,7 +125,8 @@ std::vector<NewError> Evidence::new_errors(const Entry& entry) const {
   for (const Execution& execution : executions_of(test)) {
     if (execution.outcome != Outcome::failed || !reflects_on(test, execution.run)) continue;
     const std::string& signature = history().signatures[execution.incident->signature];
-    if (history().runs[execution.run].info.started_at >= since && !entry.lists_signature(signature)) {
+    if (history().runs[execution.run].info.started_at >= since &&
+        !entry.lists_signature(signature)) {
       found[signature].push_back(execution.run);
     }
   }
@@ -147,11 +149,13 @@ Absence Evidence::absence(TestIndex test) const {
   const std::vector<Run>& runs = history().runs;
   const auto executions = executions_of(test);
   if (executions.empty()) {
-    const auto trunk_runs = std::ranges::count_if(runs, [&](const Run& run) { return on_trunk(run.info); });
+    const auto trunk_runs =
+        std::ranges::count_if(runs, [&](const Run& run) { return on_trunk(run.info); });
     return {.runs = static_cast<std::uint32_t>(trunk_runs)};
   }
-  const auto on_base = std::find_if(executions.rbegin(), executions.rend(),
-                                    [&](const Execution& each) { return on_trunk(runs[each.run].info); });
+  const auto on_base =
+      std::find_if(executions.rbegin(), executions.rend(),
+                   [&](const Execution& each) { return on_trunk(runs[each.run].info); });
   const bool ever_on_base = on_base != executions.rend();
   const Run& last = runs[ever_on_base ? on_base->run : executions.back().run];
 
@@ -167,7 +171,8 @@ Absence Evidence::absence(TestIndex test) const {
     }
   }
   if (missing.runs < kTellingRuns) return missing;
-  missing.conclusive = !ever_on_base || newest->info.started_at - last.info.started_at >= kTellingTime;
+  missing.conclusive =
+      !ever_on_base || newest->info.started_at - last.info.started_at >= kTellingTime;
   const std::string_view classname = history().tests[test].classname();
   newest->ran.for_each([&](TestIndex other) {
     missing.conclusive |= !classname.empty() && history().tests[other].classname() == classname;

@@ -38,7 +38,8 @@ json::object ledger_json(const Ledger& ledger) {
     out["proposed"].as_object()[from] = to;
   }
   std::map<std::string, std::vector<std::string>> by_time;
-  for (const auto& [standing, time] : ledger.taken_out) by_time[format_timestamp(time)].push_back(standing);
+  for (const auto& [standing, time] : ledger.taken_out)
+    by_time[format_timestamp(time)].push_back(standing);
   if (!by_time.empty()) out["taken_out"] = json::value_from(by_time);
   const auto add = [&](std::string_view key, const std::set<std::string>& texts) {
     if (!texts.empty()) out[key] = json::value_from(texts);
@@ -60,12 +61,14 @@ std::string short_digest(std::string_view text) {
 }
 
 std::string standing_of(const List& list, std::string_view id) {
-  const auto when = [](std::optional<Timestamp> time) { return time ? format_timestamp(*time) : ""; };
+  const auto when = [](std::optional<Timestamp> time) {
+    return time ? format_timestamp(*time) : "";
+  };
   std::vector<std::string> parts{std::string{id}};
   if (const Entry* entry = list.find(id)) {
-    parts.insert(parts.end(), {std::string{name_of(entry->state)}, when(entry->date),
-                               when(entry->state_date), std::to_string(entry->failed_trials),
-                               join(entry->variants, "\n")});
+    parts.insert(parts.end(),
+                 {std::string{name_of(entry->state)}, when(entry->date), when(entry->state_date),
+                  std::to_string(entry->failed_trials), join(entry->variants, "\n")});
   } else if (const auto release = list.released.find(id); release != list.released.end()) {
     parts.push_back(when(release->second.date));
   }
@@ -82,12 +85,14 @@ std::optional<Ledger> read_ledger(std::string_view body) {
                 .tests = text_set(stored, "tests"),
                 .closed_by_us = json_flag(stored, "closed_by_us")};
   if (const auto* proposed = json_at(stored, "proposed").if_object()) {
-    for (const auto& change : *proposed) ledger.proposed[change.key()] = json_text(change.value(), "");
+    for (const auto& change : *proposed)
+      ledger.proposed[change.key()] = json_text(change.value(), "");
   }
   if (const auto* taken_out = json_at(stored, "taken_out").if_object()) {
     for (const auto& batch : *taken_out) {
       const Timestamp time = parse_timestamp(batch.key()).value_or(Timestamp{});
-      for (const std::string& standing : text_set(batch.value(), "")) ledger.taken_out[standing] = time;
+      for (const std::string& standing : text_set(batch.value(), ""))
+        ledger.taken_out[standing] = time;
     }
   }
   return ledger;

@@ -12,7 +12,8 @@ json::object keyed_by_id(const List& list) {
   json::object whole = parse_json(format_list(list), kListPath).as_object();
   for (const char* section : {"tests", "released"}) {
     json::object entries;
-    for (const json::value& entry : json_array(whole[section], "")) entries[json_text(entry, "id")] = entry;
+    for (const json::value& entry : json_array(whole[section], ""))
+      entries[json_text(entry, "id")] = entry;
     whole[section] = std::move(entries);
   }
   return whole;

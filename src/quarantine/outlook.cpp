@@ -10,11 +10,12 @@ namespace {
 using Answer = RetryOutlook::Answer;
 using Ground = RetryOutlook::Ground;
 
-/// A retry runs moments later in the same process, so it meets the same leftovers, machine, date and
-/// hash seed.
+/// A retry runs moments later in the same process, so it meets the same leftovers, machine, date
+/// and hash seed.
 constexpr std::array<std::string_view, 5> kLastingCauses{"order-dependency", "environment", "clock",
                                                          "unordered-collection", "resource"};
-constexpr std::array<std::string_view, 4> kPassingCauses{"randomness", "timing", "concurrency", "network"};
+constexpr std::array<std::string_view, 4> kPassingCauses{"randomness", "timing", "concurrency",
+                                                         "network"};
 
 Answer answer_for_cause(std::string_view cause) {
   if (std::ranges::count(kLastingCauses, cause) > 0) return Answer::unlikely;

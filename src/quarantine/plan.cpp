@@ -65,7 +65,8 @@ class Planner {
     if (given_.held_tests.contains(entry.id)) return true;
     if (given_.held_files.empty()) return false;
     const auto marker = marker_of(entry);
-    return given_.held_files.contains(marker ? marker->file : facts_.file_to_mark(evidence_.test_of(entry)));
+    return given_.held_files.contains(marker ? marker->file
+                                             : facts_.file_to_mark(evidence_.test_of(entry)));
   }
 
   /// The pending change as it stands, unless the history at hand speaks against it.
@@ -108,16 +109,18 @@ class Planner {
   /// Flaky tests that the list lacks: those proposed already, and then the costliest.
   std::vector<const Verdict*> candidates() {
     std::vector<const Verdict*> found;
-    const auto id_of = [&](const Verdict* verdict) { return evidence_.history().tests[verdict->test].id; };
+    const auto id_of = [&](const Verdict* verdict) {
+      return evidence_.history().tests[verdict->test].id;
+    };
     for (const Verdict& verdict : evidence_.judgement().verdicts) {
       const std::string id = id_of(&verdict);
       if (plan_.base.find(id) != nullptr) continue;
       if (verdict.status == Status::broken) leave_out(LeftOut::Why::broken, id);
-      if (verdict.status == Status::flaky && review_.flaked_since_release(id)) found.push_back(&verdict);
+      if (verdict.status == Status::flaky && review_.flaked_since_release(id))
+        found.push_back(&verdict);
     }
-    std::ranges::stable_partition(found, [&](const Verdict* verdict) {
-      return given_.pending.contains(id_of(verdict));
-    });
+    std::ranges::stable_partition(
+        found, [&](const Verdict* verdict) { return given_.pending.contains(id_of(verdict)); });
     return found;
   }
 
@@ -143,14 +146,17 @@ class Planner {
       const bool judged_anew = evidence_.status_of(evidence_.index_of(id)) == Status::flaky;
       if (plan_.base.find(id) != nullptr || !pending.entry || judged_anew) continue;
       if (given_.history_complete && !is_held(*pending.entry)) continue;
-      if (auto item = carried(id); item && !note_if_turned_down(id)) added.push_back(std::move(*item));
+      if (auto item = carried(id); item && !note_if_turned_down(id))
+        added.push_back(std::move(*item));
     }
     for (const Verdict* verdict : candidates()) {
       const std::string& id = evidence_.history().tests[verdict->test].id;
       if (note_if_turned_down(id)) continue;
       // Tests past the cap are not looked up: on GitHub, each file read is a request.
       if (added.size() >= given_.rules.max_additions) {
-        leave_out(review_.is_excluded({.entry = {.id = id}}) ? LeftOut::Why::excluded : LeftOut::Why::over_cap, id);
+        leave_out(review_.is_excluded({.entry = {.id = id}}) ? LeftOut::Why::excluded
+                                                             : LeftOut::Why::over_cap,
+                  id);
       } else if (auto item = consider(*verdict)) {
         added.push_back(std::move(*item));
       }
@@ -175,7 +181,8 @@ class Planner {
 }  // namespace
 
 std::string_view name_of(Move move) {
-  constexpr std::array names{"stay", "add", "widen", "unmark", "remark", "record", "release", "drop"};
+  constexpr std::array names{"stay",   "add",    "widen",   "unmark",
+                             "remark", "record", "release", "drop"};
   return names.at(static_cast<std::size_t>(move));
 }
 
@@ -192,9 +199,11 @@ PendingChanges pending_changes(const List& was, const List& proposed, const List
   for (const List* side : {&was, &proposed}) {
     for (const auto& [id, entry] : side->tests) {
       Pending change{entry_in(proposed, id)};
-      if (change.entry == entry_in(was, id) || standing_of(was, id) != standing_of(base, id)) continue;
+      if (change.entry == entry_in(was, id) || standing_of(was, id) != standing_of(base, id))
+        continue;
       const auto release = proposed.released.find(id);
-      if (!change.entry && release != proposed.released.end()) change.released_at = release->second.date;
+      if (!change.entry && release != proposed.released.end())
+        change.released_at = release->second.date;
       changes[id] = std::move(change);
     }
   }

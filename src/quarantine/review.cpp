@@ -52,14 +52,16 @@ Item Review::addition(const Verdict& verdict) const {
               .failures = verdict.rate.failures,
               .runs = verdict.rate.executions};
   for (const SignatureCount& known : verdict.signatures) {
-    if (entry.signatures.size() < kMostSignatures) entry.signatures.push_back(history.signatures[known.signature]);
+    if (entry.signatures.size() < kMostSignatures)
+      entry.signatures.push_back(history.signatures[known.signature]);
   }
   if (const auto release = base_.released.find(entry.id); release != base_.released.end()) {
     entry.relapses = release->second.relapses + 1;
   }
   // What was proposed stands, so that every new run does not mean a push.
   const auto pending = given_.pending.find(entry.id);
-  const Entry first = pending == given_.pending.end() ? entry : pending->second.entry.value_or(entry);
+  const Entry first =
+      pending == given_.pending.end() ? entry : pending->second.entry.value_or(entry);
   entry.date = first.date;
   entry.failures = first.failures;
   entry.runs = first.runs;
@@ -75,7 +77,8 @@ Item Review::addition(const Verdict& verdict) const {
 bool Review::is_excluded(const Item& item) const {
   return std::ranges::any_of(given_.rules.exclude, [&](const std::string& pattern) {
     const std::string below = pattern + (pattern.ends_with('/') ? "*" : "/*");
-    return matches_wildcard(pattern, item.entry.id) || matches_wildcard(pattern + "[*]", item.entry.id) ||
+    return matches_wildcard(pattern, item.entry.id) ||
+           matches_wildcard(pattern + "[*]", item.entry.id) ||
            matches_wildcard(pattern, item.file) || matches_wildcard(below, item.file);
   });
 }
@@ -118,7 +121,8 @@ std::optional<Timestamp> Review::merged_at(const Entry& entry) const {
 
 /// From when no marker has hidden its failures; nothing where that is not known.
 std::optional<Timestamp> Review::watched_since(const Entry& entry) const {
-  if (entry.state != State::trial) return entry.state_date.value_or(entry.date.value_or(Timestamp{}));
+  if (entry.state != State::trial)
+    return entry.state_date.value_or(entry.date.value_or(Timestamp{}));
   return entry.state_date ? *entry.state_date + kTimeToCommit : merged_at(entry);
 }
 
@@ -136,7 +140,8 @@ bool Review::record_cover(Item& item, const Cover& cover) const {
     record_marker(entry, *cover.marker, facts_.essence(evidence_.test_of(entry), *cover.marker));
   }
   const auto pending = given_.pending.find(entry.id);
-  const Entry* first = pending == given_.pending.end() || !pending->second.entry ? nullptr : &*pending->second.entry;
+  const Entry* first =
+      pending == given_.pending.end() || !pending->second.entry ? nullptr : &*pending->second.entry;
   const bool seen_before = first != nullptr && first->state == entry.state && first->state_date;
   entry.state_date = seen_before ? *first->state_date : given_.today;
   item.move = Move::record;
@@ -147,7 +152,8 @@ void Review::step_under_marker(Item& item) const {
   Entry& entry = item.entry;
   const Timestamp marked = std::max(entry.state_date.value_or(entry.date.value_or(Timestamp{})),
                                     merged_at(entry).value_or(Timestamp{}));
-  item.trial_due = marked + given_.rules.trial_after * (1 << std::min(entry.failed_trials, kMostDoublings));
+  item.trial_due =
+      marked + given_.rules.trial_after * (1 << std::min(entry.failed_trials, kMostDoublings));
   item.source_changed = facts_.source_changed(evidence_.test_of(entry), entry);
   // Where the reports show it flaking through its marker, a trial has nothing to tell.
   const bool due = given_.today >= *item.trial_due && given_.history_complete &&

@@ -12,7 +12,8 @@ using IssueAction = IssueStep::Action;
 
 /// Whether it is worth an issue of ours: it flakes, and nobody has opened one.
 bool needs_issue(const Item& item, const Evidence& evidence) {
-  return !item.leaves() && (item.move == Move::add || evidence.status_of(item.test) == Status::flaky) &&
+  return !item.leaves() &&
+         (item.move == Move::add || evidence.status_of(item.test) == Status::flaky) &&
          std::ranges::none_of(evidence.notes_of(item.test).reports, &LinkedReport::open_issue);
 }
 
@@ -33,7 +34,8 @@ std::vector<IssueStep> assign_tests(const Plan& plan, const Evidence& evidence,
       continue;
     }
     steps[known->second].items.push_back(&item);
-    if (!steps[known->second].issue.closed_at) by_group.emplace(evidence.group_of(item.test), known->second);
+    if (!steps[known->second].issue.closed_at)
+      by_group.emplace(evidence.group_of(item.test), known->second);
   }
   for (const Item* item : newcomers) {
     const FailureGroup* group = evidence.group_of(item->test);
@@ -70,8 +72,8 @@ std::vector<IssueStep> plan_issues(const Plan& plan, const Evidence& evidence,
       if (!should_reopen(step, evidence)) continue;
       step.action = IssueAction::reopen;
     } else if (step.items.empty()) {
-      const bool needed = std::ranges::any_of(step.issue.ledger.tests,
-                                              [&](const std::string& test) { return unwell.contains(test); });
+      const bool needed = std::ranges::any_of(
+          step.issue.ledger.tests, [&](const std::string& test) { return unwell.contains(test); });
       // Where we closed it and it is open, a person wants it open.
       if (needed || !history_complete || step.issue.ledger.closed_by_us) continue;
       step.action = IssueAction::close;

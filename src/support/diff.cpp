@@ -135,13 +135,15 @@ std::string file_diff(std::string_view path, std::optional<std::string_view> bef
   const char* end = path.find(' ') == std::string_view::npos ? "" : "\t";
   std::string out = fmt::format("diff --git {} {}\n", old_name, new_name);
   if (!before || !after) out += fmt::format("{} file mode 100644\n", after ? "new" : "deleted");
-  out += fmt::format("--- {}\n+++ {}\n", before ? old_name + end : "/dev/null", after ? new_name + end : "/dev/null");
+  out += fmt::format("--- {}\n+++ {}\n", before ? old_name + end : "/dev/null",
+                     after ? new_name + end : "/dev/null");
   const auto changes = replacements(old_lines, new_lines);
   for (std::size_t first = 0, last = 0; first < changes.size(); first = ++last) {
     while (last + 1 < changes.size() && changes[last + 1].from - changes[last].to <= 2 * kContext) {
       ++last;
     }
-    write_hunk(std::span{changes}.subspan(first, last - first + 1), old_lines, new_lines, kContext, out);
+    write_hunk(std::span{changes}.subspan(first, last - first + 1), old_lines, new_lines, kContext,
+               out);
   }
   return out;
 }

@@ -31,10 +31,12 @@ struct Origin {
 };
 
 /// Follows first parents back to a commit of ours, or to one of the base branch's.
-Origin walk_back(github::Client& client, github::Commit commit, const std::string& fork, const std::string& base_tip) {
+Origin walk_back(github::Client& client, github::Commit commit, const std::string& fork,
+                 const std::string& base_tip) {
   std::vector<std::string> seen;
   while (commit.sha != fork && commit.sha != base_tip && seen.size() < kLongestWalk) {
-    if (const auto stamp = stamp_of(commit.message)) return {fork.empty() ? stamp->base : fork, stamp};
+    if (const auto stamp = stamp_of(commit.message))
+      return {fork.empty() ? stamp->base : fork, stamp};
     seen.push_back(commit.sha);
     if (commit.parents.empty()) break;
     commit = github::read_commit(client, commit.parents.front());
@@ -47,19 +49,26 @@ Origin walk_back(github::Client& client, github::Commit commit, const std::strin
     if (parents.empty()) break;
     sha = parents.front();
   }
-  throw Error{fmt::format("The branch {} was not made by flaky-detector, and shares no recent commit with the base branch. Rename or delete it.", kQuarantineBranch)};
+  throw Error{
+      fmt::format("The branch {} was not made by flaky-detector, and shares no recent commit with "
+                  "the base branch. Rename or delete it.",
+                  kQuarantineBranch)};
 }
 
 Origin origin_of(github::Client& client, const github::Commit& head, const std::string& base_tip) {
-  if (const auto stamp = stamp_of(head.message); stamp && stamp->tree == head.tree) return {stamp->base, stamp};
-  const json::value compared =
-      client.find(fmt::format("compare/{}...{}", net::url_encode(base_tip), net::url_encode(head.sha))).value_or(nullptr);
+  if (const auto stamp = stamp_of(head.message); stamp && stamp->tree == head.tree)
+    return {stamp->base, stamp};
+  const json::value compared = client
+                                   .find(fmt::format("compare/{}...{}", net::url_encode(base_tip),
+                                                     net::url_encode(head.sha)))
+                                   .value_or(nullptr);
   Origin origin{json_text(compared, "merge_base_commit/sha")};
   // Oldest first. Unlike a walk, this sees past the merge that `git pull` makes.
   for (const json::value& commit : json_array(compared, "commits")) {
     if (const auto stamp = stamp_of(json_text(commit, "commit/message"))) origin.stamp = stamp;
   }
-  return origin.stamp && !origin.fork.empty() ? origin : walk_back(client, head, origin.fork, base_tip);
+  return origin.stamp && !origin.fork.empty() ? origin
+                                              : walk_back(client, head, origin.fork, base_tip);
 }
 
 FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObjects& objects) {
@@ -68,10 +77,12 @@ FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObje
     const Snapshot base{objects, github::read_commit(objects.client(), stamp.base).tree};
     const Snapshot ours{objects, stamp.tree};
     for (const std::string& path : ours.paths_unlike(base)) {
-      if (const auto file = objects.merge(base.at(path), ours.at(path), fork.at(path))) proposal[path] = *file;
+      if (const auto file = objects.merge(base.at(path), ours.at(path), fork.at(path)))
+        proposal[path] = *file;
     }
   } catch (const github::ApiError& error) {
-    // GitHub may have collected a tree that no commit holds. Then all counts as people's, and is kept.
+    // GitHub may have collected a tree that no commit holds. Then all counts as people's, and is
+    // kept.
     if (error.status != 404 && error.status != 422) throw;
   }
   return proposal;
@@ -98,7 +109,8 @@ std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std:
   const auto origin = rolling_branch::origin_of(client, head, base_tip);
   const github::Commit fork = github::read_commit(client, origin.fork);
   RollingBranch branch{head, {objects, head.tree}, fork, {objects, fork.tree}};
-  if (origin.stamp) branch.proposal = rolling_branch::proposal_on(branch.fork_files, *origin.stamp, objects);
+  if (origin.stamp)
+    branch.proposal = rolling_branch::proposal_on(branch.fork_files, *origin.stamp, objects);
 
   auto changed = branch.files.paths_unlike(branch.fork_files);
   for (const auto& [path, file] : branch.proposal) changed.insert(path);

@@ -51,11 +51,14 @@ class Composer {
   Composer(const Snapshot& base, const RollingBranch& branch, GitObjects& objects)
       : base_{base}, branch_{branch}, objects_{objects} {}
 
-  FileVersion with_list_edits(const std::string& path, const List& planned, const FileVersion& ours) {
+  FileVersion with_list_edits(const std::string& path, const List& planned,
+                              const FileVersion& ours) {
     const FileVersion& theirs = branch_.touched.at(path);
     const List persons = list_on_branch(theirs, objects_);
-    const List merged = quarantine::merge_lists(list_on_branch(branch_.proposed(path), objects_), planned, persons);
-    if (merged == planned && (merged != persons || objects_.same(ours, base_.at(path)))) return ours;
+    const List merged =
+        quarantine::merge_lists(list_on_branch(branch_.proposed(path), objects_), planned, persons);
+    if (merged == planned && (merged != persons || objects_.same(ours, base_.at(path))))
+      return ours;
     if (merged == persons) return theirs;
     return ours.holding(quarantine::format_list_like(merged, objects_.bytes(ours)));
   }
@@ -64,7 +67,8 @@ class Composer {
     const FileVersion& theirs = branch_.touched.at(path);
     if (objects_.same(theirs, branch_.fork_files.at(path))) return ours;
     auto merged = objects_.merge(branch_.proposed(path), theirs, ours);
-    if (merged && !objects_.same(ours, branch_.proposed(path)) && loses_our_lines(path, ours, *merged)) {
+    if (merged && !objects_.same(ours, branch_.proposed(path)) &&
+        loses_our_lines(path, ours, *merged)) {
       return std::nullopt;
     }
     return merged;
@@ -77,7 +81,8 @@ class Composer {
 
  private:
   /// A clean merge can still be wrong: a person removes an import, and a new marker needs it.
-  bool loses_our_lines(const std::string& path, const FileVersion& ours, const FileVersion& merged) {
+  bool loses_our_lines(const std::string& path, const FileVersion& ours,
+                       const FileVersion& merged) {
     if (objects_.same(ours, base_.at(path))) return false;
     const std::string old_text = objects_.bytes(base_.at(path));
     const std::string our_text = objects_.bytes(ours);
@@ -109,7 +114,8 @@ BranchReview review_branch(RollingBranch& branch, GitObjects& objects, const qua
   const List found = list_on_branch(branch.files.at(path), objects);
   quarantine::SourceFacts facts{branch.files, tests_root, proposed};
   for (const auto& [id, change] : review.pending) {
-    if (same_entry(found.find(id), was.find(id)) || marker_undone(was.find(id), proposed.find(id), branch, facts, evidence)) {
+    if (same_entry(found.find(id), was.find(id)) ||
+        marker_undone(was.find(id), proposed.find(id), branch, facts, evidence)) {
       review.taken_out.push_back(id);
     }
   }
@@ -123,8 +129,9 @@ BranchReview review_branch(RollingBranch& branch, GitObjects& objects, const qua
   return review;
 }
 
-Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, const RollingBranch* branch,
-                           const std::set<std::string>& held_files, GitObjects& objects) {
+Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base,
+                           const RollingBranch* branch, const std::set<std::string>& held_files,
+                           GitObjects& objects) {
   Composition next;
   for (const source::FileEdit& edit : plan.edits) {
     base.check_writable(edit.path);
@@ -137,10 +144,10 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, c
   for (const auto& [path, theirs] : branch->touched) {
     const FileVersion ours = next.ours.contains(path) ? next.ours.at(path) : base.at(path);
     const bool held = held_files.contains(path);
-    const std::optional<FileVersion> merged =
-        path == quarantine::kListPath ? composer.with_list_edits(path, plan.list, ours)
-        : held                        ? composer.theirs_alone(path)
-                                      : composer.with_source_edits(path, ours);
+    const std::optional<FileVersion> merged = path == quarantine::kListPath
+                                                  ? composer.with_list_edits(path, plan.list, ours)
+                                              : held ? composer.theirs_alone(path)
+                                                     : composer.with_source_edits(path, ours);
     if (!merged) {
       (held ? next.conflicts : next.clashes).push_back(path);
     } else if (!objects.same(*merged, ours)) {
@@ -148,13 +155,15 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, c
       next.all[path] = *merged;
     }
   }
-  std::erase_if(next.all, [&](const auto& file) { return objects.same(file.second, base.at(file.first)); });
+  std::erase_if(next.all,
+                [&](const auto& file) { return objects.same(file.second, base.at(file.first)); });
   return next;
 }
 
 RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
   const quarantine::Plan nothing{
-      .list = hand_edits::list_on_branch(branch.fork_files.at(std::string{quarantine::kListPath}), objects)};
+      .list = hand_edits::list_on_branch(branch.fork_files.at(std::string{quarantine::kListPath}),
+                                         objects)};
   Composition rest = compose_branch(nothing, branch.fork_files, &branch, {}, objects);
   for (const std::string& path : rest.clashes) rest.all[path] = branch.touched.at(path);
   branch.touched = std::move(rest.all);
@@ -162,11 +171,13 @@ RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
   return branch;
 }
 
-bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted, GitObjects& objects) {
+bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted,
+                 GitObjects& objects) {
   auto paths = branch.files.paths_unlike(branch.fork_files);
   for (const auto& [path, file] : wanted) paths.insert(path);
   return std::ranges::all_of(paths, [&](const std::string& path) {
-    const auto merged = objects.merge(branch.fork_files.at(path), branch.files.at(path), base.at(path));
+    const auto merged =
+        objects.merge(branch.fork_files.at(path), branch.files.at(path), base.at(path));
     return merged && objects.same(*merged, wanted.contains(path) ? wanted.at(path) : base.at(path));
   });
 }

@@ -29,20 +29,23 @@ struct Composition {
   FileVersions all;
   /// Where the two differ.
   std::vector<std::string> kept;
-  /// Where people's changes conflict with the plan's, which calls for a plan that holds these files.
+  /// Where people's changes conflict with the plan's, which calls for a plan that holds these
+  /// files.
   std::vector<std::string> clashes;
   /// Where they conflict with the base branch. These files are as the plan has them.
   std::vector<std::string> conflicts;
 };
 
 /// `branch` may be null.
-Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base, const RollingBranch* branch,
-                           const std::set<std::string>& held_files, GitObjects& objects);
+Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base,
+                           const RollingBranch* branch, const std::set<std::string>& held_files,
+                           GitObjects& objects);
 
 /// People's changes as if we had proposed nothing, so that taking a test out no longer is one.
 RollingBranch without_proposal(RollingBranch branch, GitObjects& objects);
 
 /// Whether merging the branch as it is would give `wanted` already, so that no push is needed.
-bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted, GitObjects& objects);
+bool merges_into(const RollingBranch& branch, const Snapshot& base, const FileVersions& wanted,
+                 GitObjects& objects);
 
 }  // namespace flaky::app

@@ -20,43 +20,54 @@ constexpr std::string_view kLabel = "flaky-test";
 constexpr int kMostNewIssues = 25;
 constexpr int kMostUpdates = 100;
 
-void close_issue(github::Client& client, const github::Issue& issue, const quarantine::Ledger& ledger) {
+void close_issue(github::Client& client, const github::Issue& issue,
+                 const quarantine::Ledger& ledger) {
   const std::string body = std::string{trim(issue.body)} + render::issue_closing_note();
-  github::edit_issue(client, issue.number, {{"state", "closed"}, {"state_reason", "completed"}, {"body", quarantine::with_ledger(body, ledger)}});
+  github::edit_issue(client, issue.number,
+                     {{"state", "closed"},
+                      {"state_reason", "completed"},
+                      {"body", quarantine::with_ledger(body, ledger)}});
 }
 
-std::string body_for(IssueStep& step, const quarantine::Plan& plan, const render::Storyteller& teller) {
+std::string body_for(IssueStep& step, const quarantine::Plan& plan,
+                     const render::Storyteller& teller) {
   constexpr std::size_t kRoomToClose = 300;
   mention_owners(step.items, step.issue.ledger.mentioned);
   const std::size_t taken = quarantine::with_ledger("", step.issue.ledger).size() + kRoomToClose;
-  const std::size_t room = render::markdown::kBodyBytes - std::min(taken, render::markdown::kBodyBytes);
+  const std::size_t room =
+      render::markdown::kBodyBytes - std::min(taken, render::markdown::kBodyBytes);
   return quarantine::with_ledger(render::issue_body(step, plan, teller, room), step.issue.ledger);
 }
 
 }  // namespace
 }  // namespace tracking_issues
 
-void mention_owners(const std::vector<const quarantine::Item*>& items, std::set<std::string>& mentioned) {
+void mention_owners(const std::vector<const quarantine::Item*>& items,
+                    std::set<std::string>& mentioned) {
   constexpr std::size_t kMostMentions = 50;
   for (const quarantine::Item* item : items) {
     for (const auto owner : split(item->entry.owner, ' ')) {
-      if (quarantine::is_handle(owner) && mentioned.size() < kMostMentions) mentioned.emplace(owner);
+      if (quarantine::is_handle(owner) && mentioned.size() < kMostMentions)
+        mentioned.emplace(owner);
     }
   }
 }
 
-void keep_tracking_issues(github::Client& client, github::Insiders& insiders, const quarantine::Plan& plan,
-                          bool history_complete, render::Storyteller& teller) {
+void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
+                          const quarantine::Plan& plan, bool history_complete,
+                          render::Storyteller& teller) {
   using namespace tracking_issues;
   std::map<std::int64_t, github::Issue> found;
   std::vector<quarantine::KnownIssue> known;
   for (const github::Issue& issue : github::issues_to_track(client, kLabel)) {
     const auto ledger = quarantine::read_ledger(issue.body);
     if (!ledger || ledger->tests.empty() || !insiders.wrote(issue)) continue;
-    known.push_back({.number = issue.number,
-                     .closed_at = issue.open ? std::nullopt : std::optional{issue.closed_at.value_or(Timestamp::max())},
-                     .dismissed = issue.state_reason == "not_planned" || issue.state_reason == "duplicate",
-                     .ledger = *ledger});
+    known.push_back(
+        {.number = issue.number,
+         .closed_at =
+             issue.open ? std::nullopt : std::optional{issue.closed_at.value_or(Timestamp::max())},
+         .dismissed = issue.state_reason == "not_planned" || issue.state_reason == "duplicate",
+         .ledger = *ledger});
     found[issue.number] = issue;
   }
 

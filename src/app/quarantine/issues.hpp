@@ -11,10 +11,12 @@
 namespace flaky::app {
 
 /// Adds the tests' owners to those that a body mentions, up to what GitHub notifies.
-void mention_owners(const std::vector<const quarantine::Item*>& items, std::set<std::string>& mentioned);
+void mention_owners(const std::vector<const quarantine::Item*>& items,
+                    std::set<std::string>& mentioned);
 
 /// Opens, updates, closes and reopens the tracking issues, and notes each test's in `teller`.
-void keep_tracking_issues(github::Client& client, github::Insiders& insiders, const quarantine::Plan& plan,
-                          bool history_complete, render::Storyteller& teller);
+void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
+                          const quarantine::Plan& plan, bool history_complete,
+                          render::Storyteller& teller);
 
 }  // namespace flaky::app

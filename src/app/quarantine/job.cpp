@@ -16,12 +16,15 @@ namespace {
 constexpr std::string_view kQuarantineIsCurrent = "The quarantine needs no change.";
 
 std::string applied_change(const json::value& change) {
-  std::string line = fmt::format("  {:<8}{}\n", json_text(change, "change"), json_text(change, "id"));
+  std::string line =
+      fmt::format("  {:<8}{}\n", json_text(change, "change"), json_text(change, "id"));
   const std::string place = json_text(change, "file");
-  if (const std::string marker = json_text(change, "marker"); json_text(change, "change") == "add" && !marker.empty()) {
+  if (const std::string marker = json_text(change, "marker");
+      json_text(change, "change") == "add" && !marker.empty()) {
     line += fmt::format("          {} in {}\n", marker, place);
   }
-  if (const std::string reason = json_text(change, "reason"); !reason.empty()) line += fmt::format("          {}\n", reason);
+  if (const std::string reason = json_text(change, "reason"); !reason.empty())
+    line += fmt::format("          {}\n", reason);
   return clean_text(line);
 }
 
@@ -37,12 +40,15 @@ QuarantineResult preview_quarantine(const QuarantineJob& job, source::SourceTree
   result.summary = kQuarantineIsCurrent;
   if (plan.edits.empty()) return result;
   result.done = QuarantineResult::Done::previewed;
-  result.summary = fmt::format("Dry run: the pull request would change {}. Nothing was written.", count_of(plan.edits.size(), "file"));
-  result.body = render::pull_request_body(plan, {evidence}, {.history_complete = circumstances.history_complete});
+  result.summary = fmt::format("Dry run: the pull request would change {}. Nothing was written.",
+                               count_of(plan.edits.size(), "file"));
+  result.body = render::pull_request_body(plan, {evidence},
+                                          {.history_complete = circumstances.history_complete});
   return result;
 }
 
-QuarantineResult apply_quarantine(const QuarantineJob& job, const std::filesystem::path& repo_root) {
+QuarantineResult apply_quarantine(const QuarantineJob& job,
+                                  const std::filesystem::path& repo_root) {
   source::LocalTree tree{repo_root};
   const quarantine::List base = quarantine::read_list(tree);
   const quarantine::Evidence evidence{job.findings, job.policy, base};
@@ -55,7 +61,8 @@ QuarantineResult apply_quarantine(const QuarantineJob& job, const std::filesyste
   if (plan.edits.empty()) return result;
   tree.apply(plan.edits);
   result.done = QuarantineResult::Done::applied;
-  result.summary = fmt::format("{}: changed {} in the working tree.", result.title, count_of(plan.edits.size(), "file"));
+  result.summary = fmt::format("{}: changed {} in the working tree.", result.title,
+                               count_of(plan.edits.size(), "file"));
   return result;
 }
 
@@ -74,8 +81,10 @@ std::string quarantine_text(const QuarantineResult& result) {
 }
 
 json::object quarantine_json(const QuarantineResult& result) {
-  constexpr std::array names{"nothing", "previewed", "applied", "opened", "updated", "unchanged", "closed"};
-  json::object out{{"done", names.at(static_cast<std::size_t>(result.done))}, {"summary", result.summary}};
+  constexpr std::array names{"nothing", "previewed", "applied", "opened",
+                             "updated", "unchanged", "closed"};
+  json::object out{{"done", names.at(static_cast<std::size_t>(result.done))},
+                   {"summary", result.summary}};
   out["changes"] = result.changes;
   out["warnings"] = json::value_from(result.warnings);
   out["notices"] = json::value_from(result.notices);

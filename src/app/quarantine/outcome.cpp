@@ -14,7 +14,8 @@ namespace {
 json::object change_json(const quarantine::Item& item, const quarantine::Evidence& evidence) {
   json::object out{{"id", item.entry.id}, {"change", name_of(item.move)}};
   if (!item.file.empty()) out.insert({{"file", item.file}, {"line", item.line}});
-  if (const auto marker = quarantine::marker_of(item.entry); marker && !item.leaves()) out["marker"] = marker->text;
+  if (const auto marker = quarantine::marker_of(item.entry); marker && !item.leaves())
+    out["marker"] = marker->text;
   if (item.move == quarantine::Move::add) {
     out["retry_helps"] = render::name_of(quarantine::retry_outlook(evidence, item.test).answer);
     if (item.entry.marker.empty()) out["reason"] = "Not marked: " + item.reason + ".";
@@ -40,7 +41,8 @@ quarantine::Circumstances circumstances_of(const QuarantineJob& job) {
   // The list keeps times to the second.
   return {.rules = job.settings.rules,
           .tests_root = job.settings.tests_root,
-          .today = std::chrono::floor<std::chrono::seconds>(dated ? job.findings.judgement.window_end : job.now),
+          .today = std::chrono::floor<std::chrono::seconds>(
+              dated ? job.findings.judgement.window_end : job.now),
           .now = job.now,
           .history_complete = job.history_complete && !runs.empty()};
 }
@@ -50,7 +52,8 @@ QuarantineResult result_of(const quarantine::Plan& plan, const quarantine::Evide
   QuarantineResult result;
   for (const quarantine::Alert& alert : plan.alerts) {
     std::string sentence = alert.entry.id + " " + render::alert_predicate(alert);
-    if (alert.kind == Kind::new_error) sentence += fmt::format(" {}", render::error_label(alert.error.signature));
+    if (alert.kind == Kind::new_error)
+      sentence += fmt::format(" {}", render::error_label(alert.error.signature));
     (alert.kind == Kind::old ? result.notices : result.warnings).push_back(std::move(sentence));
   }
   for (const quarantine::LeftOut& test : plan.left_out) {
@@ -65,7 +68,8 @@ QuarantineResult result_of(const quarantine::Plan& plan, const quarantine::Evide
   result.notices.insert(result.notices.end(), plan.notes.begin(), plan.notes.end());
   result.title = render::quarantine_title(plan);
   for (const source::FileEdit& edit : plan.edits) {
-    result.diff += edit.after ? unified_diff(edit.path, edit.before, *edit.after) : deletion_diff(edit.path, *edit.before);
+    result.diff += edit.after ? unified_diff(edit.path, edit.before, *edit.after)
+                              : deletion_diff(edit.path, *edit.before);
   }
   for (const quarantine::Item& item : plan.items) {
     if (item.move != quarantine::Move::stay) result.changes.push_back(change_json(item, evidence));

@@ -15,13 +15,16 @@ void recall_pull_requests(const std::vector<github::PullRequest>& pulls, github:
   for (const github::PullRequest& pull : pulls) {
     const bool believed = insiders.wrote(pull);
     const auto ledger = believed ? quarantine::read_ledger(pull.body) : std::nullopt;
-    const auto ended = pull.open ? std::nullopt : std::optional{pull.merged_at.value_or(pull.closed_at.value_or(now))};
+    const auto ended = pull.open
+                           ? std::nullopt
+                           : std::optional{pull.merged_at.value_or(pull.closed_at.value_or(now))};
     if (ledger) state.recollection.add(*ledger, ended, pull.merged_at.has_value());
     if (pull.open && !state.open) {
       state.open = pull;
       state.ledger = ledger.value_or(quarantine::Ledger{});
     }
-    if (&pull == &pulls.front() && believed && !ledger && !pull.merged_at) state.closed_without_ledger = ended;
+    if (&pull == &pulls.front() && believed && !ledger && !pull.merged_at)
+      state.closed_without_ledger = ended;
   }
 }
 
@@ -32,7 +35,8 @@ void sort_out_leftovers(const std::vector<github::PullRequest>& pulls, RollingSt
   state.abandoned = last != pulls.end();
   if (!state.abandoned || last != pulls.begin()) state.closed_without_ledger.reset();
   const Timestamp committed = branch.head.committed_at;
-  if (state.abandoned && last->merged_at && committed != Timestamp{} && committed < *last->merged_at) {
+  if (state.abandoned && last->merged_at && committed != Timestamp{} &&
+      committed < *last->merged_at) {
     // The base branch has all that people did here, though after a squash not their commits.
     branch.touched.clear();
     branch.shared = false;
@@ -46,7 +50,9 @@ bool heed_branch(BranchReview review, const quarantine::List& list, RollingState
   bool lapsed = false;
   for (const std::string& id : review.taken_out) {
     const std::string standing = quarantine::standing_of(list, id);
-    const Timestamp noticed = state.open ? given.now : state.closed_without_ledger.value_or(state.branch->head.committed_at);
+    const Timestamp noticed =
+        state.open ? given.now
+                   : state.closed_without_ledger.value_or(state.branch->head.committed_at);
     const auto [seen, is_new] = state.ledger.taken_out.emplace(standing, noticed);
     state.unsaved_rejections |= is_new;
     lapsed |= given.now - seen->second >= quarantine::kRejectionLasts;
@@ -54,7 +60,8 @@ bool heed_branch(BranchReview review, const quarantine::List& list, RollingState
   }
   if (state.closed_without_ledger) {
     for (const auto& [id, change] : review.pending) {
-      given.recollection.turned_down[quarantine::standing_of(list, id)] = *state.closed_without_ledger;
+      given.recollection.turned_down[quarantine::standing_of(list, id)] =
+          *state.closed_without_ledger;
     }
   } else {
     given.pending = std::move(review.pending);
@@ -63,7 +70,8 @@ bool heed_branch(BranchReview review, const quarantine::List& list, RollingState
   return lapsed;
 }
 
-Proposal propose_on(const github::Commit& base, const QuarantineJob& job, RollingState& state, GitObjects& objects) {
+Proposal propose_on(const github::Commit& base, const QuarantineJob& job, RollingState& state,
+                    GitObjects& objects) {
   Proposal next{base, {objects, base.tree}};
   const quarantine::List list = quarantine::read_list(next.base_files);
   next.evidence = std::make_unique<quarantine::Evidence>(job.findings, job.policy, list);
@@ -75,14 +83,17 @@ Proposal propose_on(const github::Commit& base, const QuarantineJob& job, Rollin
   std::optional<RollingBranch> branch = state.branch;
   bool starts_over = state.abandoned;
   if (branch && (!state.abandoned || state.closed_without_ledger)) {
-    starts_over |= heed_branch(review_branch(*branch, objects, list, *next.evidence, given.tests_root), list, state, given);
+    starts_over |=
+        heed_branch(review_branch(*branch, objects, list, *next.evidence, given.tests_root), list,
+                    state, given);
   }
   if (branch && starts_over) branch = without_proposal(*branch, objects);
   // Each round holds more files, so this ends.
   do {
     given.held_files.insert(next.files.clashes.begin(), next.files.clashes.end());
     next.plan = quarantine::make_plan(*next.evidence, next.base_files, list, given);
-    next.files = compose_branch(next.plan, next.base_files, branch ? &*branch : nullptr, given.held_files, objects);
+    next.files = compose_branch(next.plan, next.base_files, branch ? &*branch : nullptr,
+                                given.held_files, objects);
   } while (!next.files.clashes.empty());
   return next;
 }
@@ -96,9 +107,11 @@ RollingState read_rolling_state(GitObjects& objects, github::Insiders& insiders,
   const auto pulls = github::pulls_from(client, kQuarantineBranch);
   const auto tip = github::branch_head(client, base_branch);
   if (!tip) {
-    throw Error{fmt::format("{} has no branch {}, or the token lacks `contents: read`.", client.repository(), base_branch)};
+    throw Error{fmt::format("{} has no branch {}, or the token lacks `contents: read`.",
+                            client.repository(), base_branch)};
   }
-  RollingState state{.base_tip = github::read_commit(client, *tip), .branch = read_rolling_branch(objects, *tip)};
+  RollingState state{.base_tip = github::read_commit(client, *tip),
+                     .branch = read_rolling_branch(objects, *tip)};
   recall_pull_requests(pulls, insiders, now, state);
   if (state.open) state.closed_without_ledger.reset();
   if (state.branch && !state.open) sort_out_leftovers(pulls, state);

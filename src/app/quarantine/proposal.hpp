@@ -39,7 +39,7 @@ struct Proposal {
   quarantine::Plan plan;
   Composition files;
   bool history_complete = true;
-  
+
   /// Files whose conflict keeps the branch on its own base.
   std::vector<std::string> stuck_on;
 };

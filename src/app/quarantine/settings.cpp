@@ -62,16 +62,15 @@ OptionList quarantine_options() {
 
 QuarantineSettings read_quarantine_settings(const Options& options) {
   constexpr int kTenYears = 3650;
-  return {
-      .rules = {.exclude = options.list("exclude"),
-                .retries = options.integer("retries", 0, 100),
-                .max_additions = static_cast<std::size_t>(options.integer("max-tests", 0, 500)),
-                .trial_after = Days{options.integer("trial-after-days", 0, kTenYears)},
-                .old_after = Days{options.integer("old-after-days", 1, kTenYears)}},
-      .tests_root = options.has("tests-root") ? options.text("tests-root") : "tests",
-      .labels = comma_separated(options, "labels"),
-      .reviewers = read_reviewers(options),
-      .issues = options.flag("issues")};
+  return {.rules = {.exclude = options.list("exclude"),
+                    .retries = options.integer("retries", 0, 100),
+                    .max_additions = static_cast<std::size_t>(options.integer("max-tests", 0, 500)),
+                    .trial_after = Days{options.integer("trial-after-days", 0, kTenYears)},
+                    .old_after = Days{options.integer("old-after-days", 1, kTenYears)}},
+          .tests_root = options.has("tests-root") ? options.text("tests-root") : "tests",
+          .labels = comma_separated(options, "labels"),
+          .reviewers = read_reviewers(options),
+          .issues = options.flag("issues")};
 }
 
 }  // namespace flaky::app

@@ -85,7 +85,9 @@ void Snapshot::check_writable(const std::string& path) const {
     end = path.find('/', end + 1);
     const std::string part = path.substr(0, end);
     if (at(part).exists() && (part != path || !at(part).regular_file())) {
-      throw Error{fmt::format("Cannot write {}: {} is a link, a submodule or a file in its way, and is left alone.", path, part)};
+      throw Error{fmt::format(
+          "Cannot write {}: {} is a link, a submodule or a file in its way, and is left alone.",
+          path, part)};
     }
   }
 }

@@ -30,9 +30,14 @@ struct StepSection {
 };
 
 constexpr std::array<StepSection, 6> kStepSections{{
-    {Move::release, "Released", "Only runs with no marker to hide a failure were counted. Once this is merged, their failures fail the build again."},
-    {Move::unmark, "On trial without a marker", "A retried test only looks healthy, so its marker comes off first. It stays listed while its real outcomes come in; then it is released, or the marker goes back."},
-    {Move::remark, "Marker goes back", "These still flake. The wait until the next trial grows, unless the test changes."},
+    {Move::release, "Released",
+     "Only runs with no marker to hide a failure were counted. Once this is merged, their failures "
+     "fail the build again."},
+    {Move::unmark, "On trial without a marker",
+     "A retried test only looks healthy, so its marker comes off first. It stays listed while its "
+     "real outcomes come in; then it is released, or the marker goes back."},
+    {Move::remark, "Marker goes back",
+     "These still flake. The wait until the next trial grows, unless the test changes."},
     {Move::drop, "Removed from the list", "These tests no longer exist under these names."},
     {Move::widen, "More variants", "These entries cover more of the matrix."},
     {Move::record, "Entries brought up to date", "No source changes for these."},
@@ -44,7 +49,8 @@ std::string some_files(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     if (names.size() < kMostFiles) names.push_back(markdown::code(path, 150));
   }
-  return join(names, ", ") + (paths.size() > kMostFiles ? fmt::format(" and {} more", paths.size() - kMostFiles) : "");
+  return join(names, ", ") +
+         (paths.size() > kMostFiles ? fmt::format(" and {} more", paths.size() - kMostFiles) : "");
 }
 
 std::string callout(std::string_view kind, std::string_view markdown_line) {
@@ -53,15 +59,23 @@ std::string callout(std::string_view kind, std::string_view markdown_line) {
 
 std::string opening(const Plan& plan) {
   const Items added = plan.with(Move::add);
-  if (plan.edits.empty()) return "flaky-detector has nothing to propose now. This stays open for the changes that people made here.\n\n";
-  const auto marked = static_cast<std::size_t>(std::ranges::count_if(added, [](const Item* item) { return !item->entry.marker.empty(); }));
+  if (plan.edits.empty())
+    return "flaky-detector has nothing to propose now. This stays open for the changes that people "
+           "made here.\n\n";
+  const auto marked = static_cast<std::size_t>(
+      std::ranges::count_if(added, [](const Item* item) { return !item->entry.marker.empty(); }));
   std::string out = "**" + quarantine_title(plan) + ".**";
   if (!added.empty()) {
-    out += fmt::format(" A quarantined test still runs. It is listed in `{}`, where `fail-on: unquarantined` excuses its known errors and no others.", quarantine::kListPath);
+    out += fmt::format(
+        " A quarantined test still runs. It is listed in `{}`, where `fail-on: unquarantined` "
+        "excuses its known errors and no others.",
+        quarantine::kListPath);
     if (marked == added.size()) {
-      out += added.size() == 1 ? " It also gets a retry marker." : " Each also gets a retry marker.";
+      out +=
+          added.size() == 1 ? " It also gets a retry marker." : " Each also gets a retry marker.";
     } else if (marked > 0) {
-      out += fmt::format(" Of the {}, {} also {} a retry marker.", with_commas(added.size()), with_commas(marked), marked == 1 ? "gets" : "get");
+      out += fmt::format(" Of the {}, {} also {} a retry marker.", with_commas(added.size()),
+                         with_commas(marked), marked == 1 ? "gets" : "get");
     }
   }
   return out + "\n\n";
@@ -71,36 +85,58 @@ std::string callouts(const Plan& plan, const PullRequestFacts& facts) {
   constexpr std::size_t kNotesBytes = 2000;
   std::string out;
   if (!facts.conflicts.empty()) {
-    out += callout("WARNING", fmt::format("Changes made by hand on this branch conflict with the base branch in {}. They are kept, and the branch stays on its older base until somebody resolves the conflict.", some_files(facts.conflicts)));
+    out += callout(
+        "WARNING",
+        fmt::format(
+            "Changes made by hand on this branch conflict with the base branch in {}. They are "
+            "kept, and the branch stays on its older base until somebody resolves the conflict.",
+            some_files(facts.conflicts)));
   } else if (!facts.kept_files.empty()) {
-    out += callout("NOTE", fmt::format("This branch also holds changes made by hand, in {}. Every update keeps them.", some_files(facts.kept_files)));
+    out += callout(
+        "NOTE",
+        fmt::format("This branch also holds changes made by hand, in {}. Every update keeps them.",
+                    some_files(facts.kept_files)));
   }
   if (!facts.left_behind.empty()) {
-    out += callout("WARNING", fmt::format("Changes made by hand on this branch before this pull request conflict with the base branch in {}. They are not part of it; commit {}, in the branch's history, still has them.", some_files(facts.left_behind), markdown::code(facts.left_in_commit)));
+    out +=
+        callout("WARNING",
+                fmt::format("Changes made by hand on this branch before this pull request conflict "
+                            "with the base branch in {}. They are not part of it; commit {}, in "
+                            "the branch's history, still has them.",
+                            some_files(facts.left_behind), markdown::code(facts.left_in_commit)));
   }
   const std::vector<std::string> notes{plan.notes.begin(), plan.notes.end()};
-  out += rows_that_fit("", notes.size(), [&](std::size_t at) { return callout("IMPORTANT", markdown::text(notes[at])); }, kNotesBytes);
-  if (!facts.history_complete) out += callout("NOTE", "The history is partial, so nothing is newly released or withdrawn.");
+  out += rows_that_fit(
+      "", notes.size(),
+      [&](std::size_t at) { return callout("IMPORTANT", markdown::text(notes[at])); }, kNotesBytes);
+  if (!facts.history_complete)
+    out += callout("NOTE", "The history is partial, so nothing is newly released or withdrawn.");
   return out;
 }
 
-std::string step_table(const Items& items, const Storyteller& teller, std::string_view column, std::size_t max_bytes) {
+std::string step_table(const Items& items, const Storyteller& teller, std::string_view column,
+                       std::size_t max_bytes) {
   const auto row = [&](std::size_t at) {
     const Item& item = *items[at];
-    const std::string runs = item.flakes.empty() ? "" : " See run " + teller.runs(item.flakes, 3) + ".";
-    return markdown::table_row({markdown::code(item.entry.id) + (item.file.empty() ? "" : "<br>" + teller.place(item)),
-                                markdown::text(step_reason(item)) + runs});
+    const std::string runs =
+        item.flakes.empty() ? "" : " See run " + teller.runs(item.flakes, 3) + ".";
+    return markdown::table_row(
+        {markdown::code(item.entry.id) + (item.file.empty() ? "" : "<br>" + teller.place(item)),
+         markdown::text(step_reason(item)) + runs});
   };
-  return rows_that_fit(markdown::table_head({"Test", std::string{column}}), items.size(), row, max_bytes);
+  return rows_that_fit(markdown::table_head({"Test", std::string{column}}), items.size(), row,
+                       max_bytes);
 }
 
 std::string steps(const Plan& plan, const Storyteller& teller, std::size_t max_bytes) {
-  const auto used = std::ranges::count_if(kStepSections, [&](const StepSection& section) { return !plan.with(section.move).empty(); });
+  const auto used = std::ranges::count_if(
+      kStepSections, [&](const StepSection& section) { return !plan.with(section.move).empty(); });
   std::string out;
   for (const StepSection& section : kStepSections) {
     const Items items = plan.with(section.move);
     if (items.empty()) continue;
-    out += fmt::format("## {} ({})\n\n{}\n\n", section.heading, with_commas(items.size()), section.meaning);
+    out += fmt::format("## {} ({})\n\n{}\n\n", section.heading, with_commas(items.size()),
+                       section.meaning);
     out += step_table(items, teller, "Why", max_bytes / static_cast<std::size_t>(used));
   }
   return out;
@@ -126,12 +162,14 @@ std::vector<Items> grouped(const Items& items, const quarantine::Evidence& evide
 std::string additions(const Items& items, const Storyteller& teller, std::size_t max_bytes) {
   constexpr std::size_t kRowBytes = 700;
   if (items.empty()) return {};
-  std::string out = fmt::format("## Quarantined ({}), costliest first\n\n", with_commas(items.size()));
+  std::string out =
+      fmt::format("## Quarantined ({}), costliest first\n\n", with_commas(items.size()));
   Items rest;
   std::size_t waiting = items.size();
   for (const Items& part : grouped(items, teller.evidence)) {
     waiting -= part.size();
-    const std::size_t room = max_bytes - std::min(max_bytes, out.size() + std::min(waiting * kRowBytes, max_bytes / 2));
+    const std::size_t room =
+        max_bytes - std::min(max_bytes, out.size() + std::min(waiting * kRowBytes, max_bytes / 2));
     std::string told;
     if (rest.empty()) told = part.size() == 1 ? teller.section(*part[0]) : teller.group(part, room);
     if (rest.empty() && told.size() <= room) {
@@ -161,11 +199,16 @@ std::string left_out(const Plan& plan, const PullRequestFacts& facts, std::size_
   std::string out;
   if (waiting > 0) {
     const std::size_t added = plan.with(Move::add).size();
-    out += fmt::format("- {}, past the limit of `max-tests`: this adds {} of {}. {} lists them all.\n", count_of(waiting, "more flaky test"),
-                       with_commas(added), with_commas(added + waiting), markdown::link("The job summary's full report", facts.full_report_url));
+    out += fmt::format(
+        "- {}, past the limit of `max-tests`: this adds {} of {}. {} lists them all.\n",
+        count_of(waiting, "more flaky test"), with_commas(added), with_commas(added + waiting),
+        markdown::link("The job summary's full report", facts.full_report_url));
   }
-  for (const auto& [why, count] : dismissed) out += fmt::format("- {}: {}.\n", count_of(count, "test"), why);
-  const auto row = [&](std::size_t at) { return fmt::format("- {}: {}.\n", markdown::code(named[at]->id), why_left_out(*named[at])); };
+  for (const auto& [why, count] : dismissed)
+    out += fmt::format("- {}: {}.\n", count_of(count, "test"), why);
+  const auto row = [&](std::size_t at) {
+    return fmt::format("- {}: {}.\n", markdown::code(named[at]->id), why_left_out(*named[at]));
+  };
   out += named.empty() ? "" : rows_that_fit("", named.size(), row, max_bytes);
   return out.empty() ? "" : fmt::format("## Left out\n\n{}\n\n", trim(out));
 }
@@ -181,15 +224,19 @@ std::string staying(const Plan& plan, const Storyteller& teller, std::size_t max
   std::string out = rows_that_fit("## Getting old\n\n", old.size(), row, max_bytes / 2);
   if (const Items items = plan.with(Move::stay); !items.empty()) {
     out += markdown::details(fmt::format("Staying in quarantine ({})", with_commas(items.size())),
-                             step_table(items, teller, "Where it stands", max_bytes - std::min(max_bytes, out.size()))) + "\n";
+                             step_table(items, teller, "Where it stands",
+                                        max_bytes - std::min(max_bytes, out.size()))) +
+           "\n";
   }
   return out;
 }
 
 std::string footer() {
   return fmt::format(
-      "---\n\nflaky-detector keeps this pull request current, and keeps any commit that you push to it. To "
-      "turn down one test, remove its entry or its marker on this branch; to turn down all, close the "
+      "---\n\nflaky-detector keeps this pull request current, and keeps any commit that you push "
+      "to it. To "
+      "turn down one test, remove its entry or its marker on this branch; to turn down all, close "
+      "the "
       "pull request. Neither is proposed again for {} days.\n",
       quarantine::kRejectionLasts.count());
 }
@@ -202,16 +249,19 @@ std::string pull_request_body(const quarantine::Plan& plan, const Storyteller& t
   using namespace pull_body;
   const Items added = plan.with(Move::add);
   const std::size_t budget = facts.max_bytes;
-  const std::string head = opening(plan) + owners_line(facts.mentions) + teller.alarm(plan.alerts) + callouts(plan, facts);
-  const std::string tail = steps(plan, teller, budget / (added.empty() ? 2 : 4)) + left_out(plan, facts, budget / 20) +
-                           staying(plan, teller, budget / 10) + footer();
+  const std::string head = opening(plan) + owners_line(facts.mentions) + teller.alarm(plan.alerts) +
+                           callouts(plan, facts);
+  const std::string tail = steps(plan, teller, budget / (added.empty() ? 2 : 4)) +
+                           left_out(plan, facts, budget / 20) + staying(plan, teller, budget / 10) +
+                           footer();
   constexpr std::size_t kSlack = 200;
   const std::size_t room = budget - std::min(budget, head.size() + tail.size() + kSlack);
   return truncate(head + additions(added, teller, room) + tail, budget);
 }
 
 std::string closing_body() {
-  return "Nothing is left to change, so flaky-detector closed this pull request. That turns no test "
+  return "Nothing is left to change, so flaky-detector closed this pull request. That turns no "
+         "test "
          "down: a new one opens when there is something to propose.\n";
 }
 

@@ -37,7 +37,9 @@ std::string pattern(const Evidence& evidence, const Item& item, std::size_t most
     letters = verdict->window.pattern;
   } else {
     for (const Execution& each : evidence.executions_of(item.test)) {
-      if (each.outcome == Outcome::skipped || !item.entry.covers_variant(evidence.history().runs[each.run].info.variant)) continue;
+      if (each.outcome == Outcome::skipped ||
+          !item.entry.covers_variant(evidence.history().runs[each.run].info.variant))
+        continue;
       letters += each.outcome == Outcome::failed ? 'F' : each.incident != nullptr ? 'R' : 'P';
     }
     // A long quiet stretch must not push the last flake out of sight.
@@ -53,11 +55,13 @@ std::string verdict_facts(const Storyteller& teller, const Verdict& verdict) {
   std::vector<std::string> errors;
   for (const SignatureCount& known : verdict.signatures) {
     if (errors.size() == kMostOfAKind) break;
-    errors.push_back(markdown::code(error_label(teller.evidence.history().signatures[known.signature])));
+    errors.push_back(
+        markdown::code(error_label(teller.evidence.history().signatures[known.signature])));
   }
   return fact("Fails", prose(describe(verdict.rate) + " " + describe_variants(verdict))) +
-         fact("Evidence", prose(join(reasons, "; "))) + fact("Cost", prose(describe(verdict.cost))) +
-         fact("Error", join(errors, ", ")) + fact("Failing runs", teller.runs(verdict.flaked_in, 5));
+         fact("Evidence", prose(join(reasons, "; "))) +
+         fact("Cost", prose(describe(verdict.cost))) + fact("Error", join(errors, ", ")) +
+         fact("Failing runs", teller.runs(verdict.flaked_in, 5));
 }
 
 std::string cause_facts(const TestNotes& notes) {
@@ -67,7 +71,8 @@ std::string cause_facts(const TestNotes& notes) {
   if (!diagnosis.evidence.empty()) {
     const CauseEvidence& best = diagnosis.evidence.front();
     cause += " — " + prose(best.text);
-    if (!best.file.empty()) cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
+    if (!best.file.empty())
+      cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
   }
   return fact("Likely cause", cause) + fact("Usual fix", prose(diagnosis.advice));
 }
@@ -76,7 +81,8 @@ std::string report_links(const TestNotes& notes) {
   std::vector<std::string> links;
   for (const LinkedReport& report : notes.reports) {
     if (links.size() == kMostOfAKind) break;
-    links.push_back(markdown::link(fmt::format("#{} {}", report.number, prose(report.link.title)), report.link.url));
+    links.push_back(markdown::link(fmt::format("#{} {}", report.number, prose(report.link.title)),
+                                   report.link.url));
   }
   return join(links, ", ");
 }
@@ -85,8 +91,10 @@ std::string suggested_fix(const TestNotes& notes) {
   if (!notes.diagnosis || notes.diagnosis->suggested_diff.empty()) return {};
   const std::string& diff = notes.diagnosis->suggested_diff;
   // Half a diff would be worse than none.
-  if (diff.size() > kLongestDiff) return fact("Suggested fix", "too long to show here; `flaky-detector diagnose` prints it");
-  return "\n" + markdown::details("A model's suggested fix; not committed", markdown::code_block(diff, "diff"));
+  if (diff.size() > kLongestDiff)
+    return fact("Suggested fix", "too long to show here; `flaky-detector diagnose` prints it");
+  return "\n" + markdown::details("A model's suggested fix; not committed",
+                                  markdown::code_block(diff, "diff"));
 }
 
 std::string marker_cell(const Item& item) {
@@ -103,7 +111,8 @@ std::string issue_reference(const Storyteller& teller, const Item& item) {
 std::string byline(const Storyteller& teller, const Item& item) {
   std::vector<std::string> parts{teller.place(item)};
   if (!item.entry.owner.empty()) parts.push_back("owned by " + markdown::code(item.entry.owner));
-  if (const auto issue = issue_reference(teller, item); !issue.empty()) parts.push_back("tracked in " + issue);
+  if (const auto issue = issue_reference(teller, item); !issue.empty())
+    parts.push_back("tracked in " + issue);
   if (item.entry.relapses > 0) parts.emplace_back("**back after a release**");
   return join(parts, " · ");
 }
@@ -113,8 +122,9 @@ std::string byline(const Storyteller& teller, const Item& item) {
 
 std::string Storyteller::place(const quarantine::Item& item) const {
   if (item.file.empty()) return "source not found";
-  return markdown::link(markdown::code(fmt::format("{}:{}", item.file, item.line)),
-                        fmt::format("{}/{}#L{}", files_url, net::url_encode_path(item.file), item.line));
+  return markdown::link(
+      markdown::code(fmt::format("{}:{}", item.file, item.line)),
+      fmt::format("{}/{}#L{}", files_url, net::url_encode_path(item.file), item.line));
 }
 
 std::string Storyteller::runs(const std::vector<RunIndex>& indices, std::size_t most) const {
@@ -122,7 +132,8 @@ std::string Storyteller::runs(const std::vector<RunIndex>& indices, std::size_t 
   std::vector<std::string> links;
   for (auto index = indices.rbegin(); index != indices.rend() && links.size() < most; ++index) {
     const RunInfo& run = evidence.history().runs[*index].info;
-    links.push_back(markdown::link(markdown::text(truncate(run_label(run), kLongestLabel)), run.url));
+    links.push_back(
+        markdown::link(markdown::text(truncate(run_label(run), kLongestLabel)), run.url));
   }
   const std::size_t rest = indices.size() - links.size();
   return join(links, ", ") + (rest > 0 ? fmt::format(" and {} more", with_commas(rest)) : "");
@@ -132,37 +143,47 @@ std::string Storyteller::section(const quarantine::Item& item) const {
   using story::fact;
   const Verdict* verdict = evidence.verdict_of(item.test);
   const TestNotes& notes = evidence.notes_of(item.test);
-  std::string out = fmt::format("### {}\n\n{}\n\n", markdown::code(item.entry.id), story::byline(*this, item));
+  std::string out =
+      fmt::format("### {}\n\n{}\n\n", markdown::code(item.entry.id), story::byline(*this, item));
   if (verdict != nullptr) {
-    out += fact("Pattern", story::pattern(evidence, item, 40)) + story::verdict_facts(*this, *verdict);
+    out +=
+        fact("Pattern", story::pattern(evidence, item, 40)) + story::verdict_facts(*this, *verdict);
   }
-  out += fact("Marker", story::marker_cell(item) + ". " +
-                            story::prose(retry_sentence(quarantine::retry_outlook(evidence, item.test))));
+  out += fact("Marker",
+              story::marker_cell(item) + ". " +
+                  story::prose(retry_sentence(quarantine::retry_outlook(evidence, item.test))));
   out += story::cause_facts(notes) + fact("Reported in", story::report_links(notes));
-  if (item.move != quarantine::Move::add) out += fact("Quarantine", story::prose(step_reason(item)));
+  if (item.move != quarantine::Move::add)
+    out += fact("Quarantine", story::prose(step_reason(item)));
   return out + story::suggested_fix(notes) + "\n";
 }
 
-std::string Storyteller::table(const std::vector<const quarantine::Item*>& items, std::size_t max_bytes) const {
+std::string Storyteller::table(const std::vector<const quarantine::Item*>& items,
+                               std::size_t max_bytes) const {
   const auto row = [&](std::size_t at) {
     const quarantine::Item& item = *items[at];
     const Verdict* verdict = evidence.verdict_of(item.test);
-    return markdown::table_row({markdown::code(item.entry.id) + "<br>" + story::byline(*this, item),
-                                story::pattern(evidence, item, 12),
-                                verdict == nullptr ? "" : runs(verdict->flaked_in, 2), story::marker_cell(item),
-                                std::string{name_of(quarantine::retry_outlook(evidence, item.test).answer)}});
+    return markdown::table_row(
+        {markdown::code(item.entry.id) + "<br>" + story::byline(*this, item),
+         story::pattern(evidence, item, 12), verdict == nullptr ? "" : runs(verdict->flaked_in, 2),
+         story::marker_cell(item),
+         std::string{name_of(quarantine::retry_outlook(evidence, item.test).answer)}});
   };
-  return rows_that_fit(markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
-                       items.size(), row, max_bytes);
+  return rows_that_fit(
+      markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
+      items.size(), row, max_bytes);
 }
 
-std::string Storyteller::group(const std::vector<const quarantine::Item*>& items, std::size_t max_bytes) const {
+std::string Storyteller::group(const std::vector<const quarantine::Item*>& items,
+                               std::size_t max_bytes) const {
   const FailureGroup& shared = *evidence.group_of(items.front()->test);
   const TestNotes& notes = evidence.notes_of(items.front()->test);
   const std::string head =
       fmt::format("### One group: {} with the same error\n\n", count_of(items.size(), "test")) +
       story::fact("Error", markdown::code(evidence.history().signatures[shared.signature])) +
-      (shared.tests.size() > items.size() ? story::fact("Shared by", count_of(shared.tests.size(), "test") + " in all") : "") +
+      (shared.tests.size() > items.size()
+           ? story::fact("Shared by", count_of(shared.tests.size(), "test") + " in all")
+           : "") +
       story::cause_facts(notes) + story::fact("Reported in", story::report_links(notes)) +
       story::suggested_fix(notes) + "\n";
   return head + table(items, max_bytes - std::min(max_bytes, head.size()));
@@ -170,12 +191,15 @@ std::string Storyteller::group(const std::vector<const quarantine::Item*>& items
 
 std::string Storyteller::alarm(const std::vector<quarantine::Alert>& alerts) const {
   constexpr std::size_t kAlarmBytes = 5000;
-  const auto urgent = std::ranges::count_if(alerts, [](const auto& alert) { return alert.kind != quarantine::Alert::Kind::old; });
+  const auto urgent = std::ranges::count_if(
+      alerts, [](const auto& alert) { return alert.kind != quarantine::Alert::Kind::old; });
   const auto row = [&](std::size_t at) {
     const quarantine::Alert& alert = alerts[at];
-    std::string line = fmt::format("> - {} {}", markdown::code(alert.entry.id), markdown::text(alert_predicate(alert)));
+    std::string line = fmt::format("> - {} {}", markdown::code(alert.entry.id),
+                                   markdown::text(alert_predicate(alert)));
     if (alert.kind == quarantine::Alert::Kind::new_error) {
-      line += fmt::format(" {} (run {})", markdown::code(error_label(alert.error.signature)), runs(alert.error.runs, 2));
+      line += fmt::format(" {} (run {})", markdown::code(error_label(alert.error.signature)),
+                          runs(alert.error.runs, 2));
     }
     return line + "\n";
   };
@@ -184,7 +208,8 @@ std::string Storyteller::alarm(const std::vector<quarantine::Alert>& alerts) con
 }
 
 std::string rows_that_fit(const std::string& head, std::size_t count,
-                          const std::function<std::string(std::size_t)>& row, std::size_t max_bytes) {
+                          const std::function<std::string(std::size_t)>& row,
+                          std::size_t max_bytes) {
   constexpr std::size_t kRoomForTheRest = 40;
   if (count == 0) return {};
   std::string out = head;

@@ -22,16 +22,20 @@ std::string one_time_in(double chance) {
 
 std::string what_it_waits_for(const quarantine::Item& item) {
   if (item.trial_due) {
-    return fmt::format("Its marker hides failures. It is tried without once the test changes, or from {}.",
-                       format_date(*item.trial_due));
+    return fmt::format(
+        "Its marker hides failures. It is tried without once the test changes, or from {}.",
+        format_date(*item.trial_due));
   }
-  if (item.streak && item.streak->convincing()) return "Its clean streak is long enough, but its release has to wait.";
+  if (item.streak && item.streak->convincing())
+    return "Its clean streak is long enough, but its release has to wait.";
   if (item.streak) {
     return fmt::format("{} of the {} clean runs in a row that a release needs.",
-                       with_commas(item.streak->clean_runs), with_commas(item.streak->runs_needed()));
+                       with_commas(item.streak->clean_runs),
+                       with_commas(item.streak->runs_needed()));
   }
   if (item.entry.state == quarantine::State::marked && item.entry.marker.empty()) {
-    return "Retries that the project set hide its failures. It can be released once they are removed.";
+    return "Retries that the project set hide its failures. It can be released once they are "
+           "removed.";
   }
   return "Nothing is proposed for it now.";
 }
@@ -41,8 +45,9 @@ std::string what_is_recorded(const quarantine::Entry& entry) {
     return fmt::format("It has no marker any more. Its runs count from {}.",
                        format_date(entry.state_date.value_or(Timestamp{})));
   }
-  return entry.marker.empty() ? "It is retried by a marker or setting of the project's own, which is left alone."
-                              : "It shares the marker of another parameter of its definition.";
+  return entry.marker.empty()
+             ? "It is retried by a marker or setting of the project's own, which is left alone."
+             : "It shares the marker of another parameter of its definition.";
 }
 
 }  // namespace
@@ -50,7 +55,8 @@ std::string what_is_recorded(const quarantine::Entry& entry) {
 std::string quarantine_title(const quarantine::Plan& plan) {
   using quarantine::Move;
   std::vector<std::string> parts;
-  const auto add = [&](std::size_t count, std::string_view before, std::string_view noun, std::string_view after = "") {
+  const auto add = [&](std::size_t count, std::string_view before, std::string_view noun,
+                       std::string_view after = "") {
     if (count > 0) parts.push_back(fmt::format("{} {}{}", before, count_of(count, noun), after));
   };
   add(plan.with(Move::add).size(), "quarantine", "flaky test");
@@ -65,12 +71,15 @@ std::string quarantine_title(const quarantine::Plan& plan) {
 std::string release_sum(const quarantine::Streak& streak) {
   const std::string rate =
       streak.old_failures == 0
-          ? fmt::format("Its old failure rate is not known, so {} is assumed", percent(streak.old_rate()))
+          ? fmt::format("Its old failure rate is not known, so {} is assumed",
+                        percent(streak.old_rate()))
           : fmt::format("It used to fail {} of {} ({})", with_commas(streak.old_failures),
                         count_of(streak.old_runs, "run"), percent(streak.old_rate()));
-  return fmt::format("{}. At that rate, the chance of its {} clean runs in a row is (1 − {:.2g})^{}, or {}. A release needs {}.",
-                     rate, with_commas(streak.clean_runs), streak.old_rate(), streak.clean_runs,
-                     one_time_in(streak.chance()), one_time_in(streak.bar()));
+  return fmt::format(
+      "{}. At that rate, the chance of its {} clean runs in a row is (1 − {:.2g})^{}, or {}. A "
+      "release needs {}.",
+      rate, with_commas(streak.clean_runs), streak.old_rate(), streak.clean_runs,
+      one_time_in(streak.chance()), one_time_in(streak.bar()));
 }
 
 std::string step_reason(const quarantine::Item& item) {
@@ -79,18 +88,22 @@ std::string step_reason(const quarantine::Item& item) {
   switch (item.move) {
     case Move::add: return {};
     case Move::stay: return what_it_waits_for(item);
-    case Move::widen: return "It flakes the same way in more variants: now " + join(item.entry.variants, ", ") + ".";
+    case Move::widen:
+      return "It flakes the same way in more variants: now " + join(item.entry.variants, ", ") +
+             ".";
     case Move::unmark:
       return item.source_changed ? "Its source has changed since it was marked."
                                  : "Its marker has been on long enough to look again.";
     case Move::remark:
-      return fmt::format("It flaked in {} without its marker.", count_of(item.flakes.size(), "run")) +
+      return fmt::format("It flaked in {} without its marker.",
+                         count_of(item.flakes.size(), "run")) +
              (item.entry.marker.empty() ? " No marker goes back: " + item.reason + "." : "");
     case Move::record: return what_is_recorded(item.entry);
     case Move::release: return release_sum(*item.streak);
     case Move::drop:
       return "It was renamed or deleted: " + item.reason + "." +
-             (item.marker_lost ? " If it was renamed and kept its marker, take that off by hand." : "");
+             (item.marker_lost ? " If it was renamed and kept its marker, take that off by hand."
+                               : "");
   }
   return {};
 }
@@ -108,27 +121,35 @@ std::string retry_sentence(const quarantine::RetryOutlook& outlook) {
       return fmt::format("{}: it got through in {} of the {} in which it was retried.", answer,
                          with_commas(outlook.rescued), count_of(outlook.retried, "run"));
     case Ground::cause:
-      return fmt::format("{}: its likely cause ({}) {} from one attempt to the next.", answer, outlook.cause,
-                         outlook.answer == quarantine::RetryOutlook::Answer::likely ? "varies" : "tends to last");
+      return fmt::format(
+          "{}: its likely cause ({}) {} from one attempt to the next.", answer, outlook.cause,
+          outlook.answer == quarantine::RetryOutlook::Answer::likely ? "varies" : "tends to last");
     case Ground::passed_in_new_job:
-      return "A retry may help: it passed in a new job on the same commit, but was never retried in the same process.";
+      return "A retry may help: it passed in a new job on the same commit, but was never retried "
+             "in the same process.";
     case Ground::none: break;
   }
-  return "Whether a retry helps is not known: no run has retried it, and nothing points to a cause that would tell.";
+  return "Whether a retry helps is not known: no run has retried it, and nothing points to a cause "
+         "that would tell.";
 }
 
 std::string alert_predicate(const quarantine::Alert& alert) {
   using Kind = quarantine::Alert::Kind;
   switch (alert.kind) {
     case Kind::broken:
-      return "is quarantined, but now fails every run. That is a break, not a flake, and it is not excused.";
+      return "is quarantined, but now fails every run. That is a break, not a flake, and it is not "
+             "excused.";
     case Kind::new_error:
-      return fmt::format("is quarantined, but failed with a new error in {}. That is not excused unless you add it to the entry's signatures:",
-                         count_of(alert.error.runs.size(), "run"));
-    case Kind::stuck_marker: return "has a marker that cannot be taken off safely. Please remove it by hand.";
+      return fmt::format(
+          "is quarantined, but failed with a new error in {}. That is not excused unless you add "
+          "it to the entry's signatures:",
+          count_of(alert.error.runs.size(), "run"));
+    case Kind::stuck_marker:
+      return "has a marker that cannot be taken off safely. Please remove it by hand.";
     case Kind::old:
-      return fmt::format("has been quarantined since {}, which is getting old. Fix it or delete it.",
-                         format_date(*alert.entry.date));
+      return fmt::format(
+          "has been quarantined since {}, which is getting old. Fix it or delete it.",
+          format_date(*alert.entry.date));
   }
   return {};
 }
@@ -138,9 +159,11 @@ std::string why_left_out(const quarantine::LeftOut& test) {
   switch (test.why) {
     case Why::broken: return "broken, not flaky: it fails every run and needs a fix";
     case Why::excluded: return "excluded by pattern";
-    case Why::turned_down: return "turned down by a maintainer; not proposed before " + format_date(test.until);
+    case Why::turned_down:
+      return "turned down by a maintainer; not proposed before " + format_date(test.until);
     case Why::gone: return "not on the base branch: renamed, deleted or never merged";
-    case Why::being_edited: return "waits, since its entry or file was edited by hand on the branch";
+    case Why::being_edited:
+      return "waits, since its entry or file was edited by hand on the branch";
     case Why::over_cap: return "waits for a later pull request";
   }
   return {};
