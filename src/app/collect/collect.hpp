@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,39 +8,12 @@
 #include <vector>
 
 #include "app/action/event.hpp"
-#include "app/options.hpp"
+#include "app/collect/settings.hpp"
 #include "model/history.hpp"
 #include "support/environment.hpp"
-#include "support/limits.hpp"
 
 /// How the history travels between runs, as docs/history.md describes it.
 namespace flaky::app {
-
-/// `artifacts`, `request-budget` and `keep-days`: what the Action shares with `fetch`.
-OptionList artifact_options();
-/// Those, with `variant`, `matrix` and `history-branch`. In action.yml, `variant` and `matrix` both
-/// default to `${{ toJSON(matrix) }}`; the second still tells the shard when the first is set.
-OptionList collect_options();
-
-/// This job's place in the matrix.
-struct Leg {
-  std::string variant;
-  std::string shard;
-};
-
-struct CollectSettings {
-  Leg leg;
-  std::vector<std::string> artifact_patterns;
-  std::string history_branch;
-  /// The most requests that one step spends on filling in the history.
-  std::uint64_t request_budget = 0;
-  Days window{};
-  Days keep{};
-  Limits limits;
-};
-
-/// Also reads `window-days` and the limits.
-CollectSettings read_collect_settings(const Options& options);
 
 struct Collected {
   /// Every other run that may enter a verdict, merged. Runs of `current` are not among them.

@@ -1,0 +1,65 @@
+#include "github/runs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::github {
+namespace {
+
+/// The list holds every open pull request from the branch, even those into other repositories.
+std::optional<std::int64_t> pull_request_of_run(const json::value& item) {
+  const auto home = json_integer(item, "repository/id");
+  for (const json::value& pull : json_array(item, "pull_requests")) {
+    const auto base = json_integer(pull, "base/repo/id");
+    if (!home || !base || home == base) return json_integer(pull, "number");
+  }
+  return std::nullopt;
+}
+
+WorkflowRun workflow_run_from(const json::value& item) {
+  constexpr std::int64_t kMostAttempts = 1000;
+  const std::string path = clean_line(json_text(item, "path"));
+  WorkflowRun run{
+      .id = json_integer(item, "id").value_or(0),
+      .attempt = static_cast<std::uint32_t>(
+          std::clamp<std::int64_t>(json_integer(item, "run_attempt").value_or(1), 1, kMostAttempts)),
+      .workflow = path.substr(0, path.find('@')),
+      .event = clean_line(json_text(item, "event")),
+      .branch = clean_line(json_text(item, "head_branch")),
+      .head_commit = clean_line(json_text(item, "head_sha")),
+      .created_at = parse_timestamp(json_text(item, "created_at")),
+      .started_at = parse_timestamp(json_text(item, "run_started_at"))};
+  if (run.event.starts_with("pull_request")) run.pull_request = pull_request_of_run(item);
+  const auto home = json_integer(item, "repository/id");
+  const auto head = json_integer(item, "head_repository/id");
+  if (home && head) run.fork = *home != *head;
+  return run;
+}
+
+}  // namespace
+
+PagedList list_runs(Client& client) { return {client, "actions/runs", "workflow_runs"}; }
+
+std::vector<WorkflowRun> next_runs(PagedList& list) {
+  std::vector<WorkflowRun> runs;
+  for (const json::value& item : list.next_page()) runs.push_back(workflow_run_from(item));
+  return runs;
+}
+
+std::optional<WorkflowRun> find_run(Client& client, std::int64_t id) {
+  const auto item = client.find(fmt::format("actions/runs/{}", id));
+  if (!item) return std::nullopt;
+  return workflow_run_from(*item);
+}
+
+std::optional<Timestamp> attempt_start(Client& client, std::int64_t id, std::uint32_t attempt) {
+  const auto item = client.find(fmt::format("actions/runs/{}/attempts/{}", id, attempt));
+  if (!item) return std::nullopt;
+  return parse_timestamp(json_text(*item, "run_started_at"));
+}
+
+}  // namespace flaky::github

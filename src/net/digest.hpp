@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace flaky::net {
+
+/// 64 lowercase hexadecimal digits.
+std::string sha256(std::string_view bytes);
+
+}  // namespace flaky::net
