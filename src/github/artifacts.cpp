@@ -32,7 +32,8 @@ Artifact artifact_from(const json::value& item) {
   return artifact;
 }
 
-/// Four neighbours in five descend, by time or by id. In a shuffled list, half do.
+/// In a shuffled list, half the neighbours descend in time. A list sorted by id gets the benefit of
+/// the doubt, since ids follow the clock only roughly.
 bool mostly_descending(std::span<const Artifact> items) {
   std::size_t by_time = 0;
   std::size_t by_id = 0;
@@ -40,9 +41,8 @@ bool mostly_descending(std::span<const Artifact> items) {
     by_time += newer(items[at - 1], items[at]) ? 1 : 0;
     by_id += items[at - 1].id > items[at].id ? 1 : 0;
   }
-  // Ids that run against the clock throughout say nothing of age.
   const std::size_t pairs = items.empty() ? 0 : items.size() - 1;
-  return pairs > 0 && (by_time * 5 >= pairs * 4 || (by_id == pairs && by_time * 2 > pairs));
+  return pairs > 0 && (by_time * 5 >= pairs * 4 || (by_id == pairs && by_time * 5 >= pairs * 3));
 }
 
 }  // namespace

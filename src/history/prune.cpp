@@ -89,6 +89,12 @@ void drop_old_samples(History& history, Timestamp cutoff) {
   });
 }
 
+void drop_leftovers(History& history, Timestamp cutoff) {
+  drop_old_samples(history, cutoff);
+  drop_unused_tests(history);
+  drop_unused_signatures(history);
+}
+
 }  // namespace
 
 std::size_t prune(Stored& stored, Days keep, Timestamp now) {
@@ -103,12 +109,13 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   std::erase_if(stored.ledger.settled, [&](const auto& entry) { return entry.second < cutoff; });
   const std::size_t dropped = std::erase_if(
       history.runs, [&](const Run& run) { return dated(run) && run.info.started_at < cutoff; });
-  if (dropped > 0) {
-    drop_old_samples(history, cutoff);
-    drop_unused_tests(history);
-    drop_unused_signatures(history);
-  }
+  if (dropped > 0) drop_leftovers(history, cutoff);
   return dropped;
+}
+
+void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted) {
+  std::erase_if(history.runs, unwanted);
+  drop_leftovers(history, Timestamp::max());
 }
 
 }  // namespace flaky::history

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "history/stored.hpp"
 
@@ -10,5 +11,8 @@ namespace flaky::history {
 /// Returns how many went. Age is counted from the newest run, so a quiet repository loses nothing;
 /// `now` only keeps a run with a wrong date, far ahead, from pushing out all the others.
 std::size_t prune(Stored& stored, Days keep, Timestamp now);
+
+/// Drops the runs that `unwanted` picks, with every test, signature and sample that only they had.
+void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted);
 
 }  // namespace flaky::history

@@ -73,7 +73,8 @@ Stored read_stored(std::string_view bytes, std::string_view source_name, const L
 
 void Stored::unite(Stored other) {
   std::vector<History> parts;
-  parts.push_back(std::move(history));
+  // The first part is taken over as it is, which is far cheaper than absorbing it.
+  if (!history.tests.empty() || !history.runs.empty()) parts.push_back(std::move(history));
   parts.push_back(std::move(other.history));
   history = merge(std::move(parts));
   ledger.unite(other.ledger);

@@ -161,9 +161,8 @@ std::vector<Parcel> find_parcels(std::span<const github::Artifact> artifacts,
                                  const std::vector<std::string>& patterns) {
   std::vector<Parcel> parcels;
   for (const github::Artifact& artifact : artifacts) {
-    const bool history = artifact.name.starts_with(kHistoryName);
-    const bool other_output = !history && artifact.name.starts_with("flaky-detector-report");
-    if (history || (!other_output && matching_pattern(artifact.name, patterns) != nullptr)) {
+    if (artifact.name.starts_with(kHistoryName) ||
+        matching_pattern(artifact.name, patterns) != nullptr) {
       parcels.push_back({artifact});
     }
   }

@@ -198,6 +198,12 @@ class Matcher {
   std::map<std::string, Spelling> loose_;
 };
 
+bool is_leg(const history::Ledger& ledger, const std::string& workflow,
+            const std::string& variant) {
+  const auto found = ledger.variants.find({workflow, variant});
+  return found != ledger.variants.end() && found->second == variant;
+}
+
 std::map<std::string, VariantRuns> runs_by_workflow(const History& history) {
   std::map<std::string, VariantRuns> workflows;
   for (const Run& run : history.runs) workflows[run.info.workflow][run.info.variant].push_back(&run);
@@ -210,10 +216,11 @@ void note_leg(history::Ledger& ledger, const RunInfo& info) {
   ledger.variants.try_emplace({info.workflow, info.variant}, info.variant);
 }
 
-bool is_leg(const history::Ledger& ledger, const std::string& workflow,
-            const std::string& variant) {
-  const auto found = ledger.variants.find({workflow, variant});
-  return found != ledger.variants.end() && found->second == variant;
+bool names_a_leg(const history::Ledger& ledger, const std::string& workflow, const std::string& variant) {
+  const Spelling name{variant};
+  return std::ranges::any_of(ledger.variants, [&](const auto& entry) {
+    return entry.first.first == workflow && name.spells_out(Spelling{entry.second});
+  });
 }
 
 std::string lined_up(const history::Ledger& ledger, const std::string& workflow,

@@ -1,0 +1,107 @@
+#include "app/collect/own_run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "history/merge.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app::collect {
+namespace {
+
+std::vector<Parcel> list_own_parcels(Source& source, const RunInfo& subject) {
+  auto list = github::ArtifactList::of_run(source.client, parse_integer(subject.id).value_or(0));
+  try {
+    list.read_all();
+  } catch (const github::ApiError& error) {
+    if (error.status != 404) throw;  // A run that GitHub does not know of has no artifacts.
+  }
+  std::vector<Parcel> parcels = find_parcels(list.items(), source.settings.artifact_patterns);
+  // The rest only repeat these.
+  std::erase_if(parcels, [](const Parcel& parcel) {
+    return parcel.kind != Parcel::Kind::reports && parcel.kind != Parcel::Kind::leg;
+  });
+  return parcels;
+}
+
+/// One variant's results so far, with the attempt that each test and shard is taken from.
+struct LatestAttempt {
+  RunInfo info;
+  std::unordered_map<std::string, std::uint32_t> tests;
+  std::unordered_map<std::string, std::uint32_t> shards;
+
+  /// Whether the job that made `part` was run again.
+  [[nodiscard]] bool supersedes(const History& part) const {
+    const Run& run = part.runs.back();
+    if (run.info.attempt == info.attempt) return false;
+    const auto later = [&](const auto& attempts, const std::string& key) {
+      const auto found = attempts.find(key);
+      return found != attempts.end() && found->second > run.info.attempt;
+    };
+    const auto again = std::ranges::count_if(part.tests, [&](const Test& test) { return later(tests, test.id); });
+    // A job that died while starting lists only its errors, which no later attempt repeats.
+    const bool stillborn = run.shards.empty() && run.incidents.size() == run.ran.size();
+    return again * 2 > std::ssize(part.tests) || stillborn ||
+           std::ranges::any_of(run.shards, [&](const auto& shard) { return later(shards, shard.first); });
+  }
+};
+
+}  // namespace
+
+OwnArtifacts read_own_artifacts(Source& source, const RunInfo& subject) {
+  OwnArtifacts own;
+  std::vector<Parcel> parcels;
+  try {
+    parcels = list_own_parcels(source, subject);
+  } catch (const Error& error) {
+    own.warnings.push_back(
+        {"", fmt::format("This run's artifacts could not be listed. {}", error.what())});
+    own.incomplete = true;
+  }
+  std::vector<Delivery> deliveries(parcels.size());
+  parallel_for(parcels.size(), Courier::workers_for(parcels), [&](std::size_t item, std::size_t) {
+    deliveries[item] = source.courier.fetch(parcels[item], {}, &subject);
+  });
+  for (std::size_t item = 0; item < parcels.size(); ++item) {
+    Delivery& delivery = deliveries[item];
+    const github::Artifact& artifact = parcels[item].artifact;
+    if (delivery.fate == Delivery::Fate::useless) {
+      delivery.warnings.push_back({describe(artifact), "It has expired or was deleted."});
+    }
+    own.warnings.insert(own.warnings.end(), delivery.warnings.begin(), delivery.warnings.end());
+    own.incomplete = own.incomplete || delivery.flawed || delivery.fate != Delivery::Fate::read;
+    if (delivery.final()) {
+      own.ledger.settled[artifact.id] = artifact.created_at.value_or(subject.started_at);
+    }
+    if (delivery.content.history.runs.empty()) continue;
+    own.has_reports = own.has_reports || parcels[item].kind == Parcel::Kind::reports;
+    own.ledger.unite(delivery.content.ledger);
+    own.parts.push_back(std::move(delivery.content.history));
+  }
+  return own;
+}
+
+History latest_attempts(std::vector<History> parts) {
+  std::ranges::stable_sort(parts, std::greater{},
+                           [](const History& part) { return part.runs.back().info.attempt; });
+  std::map<std::string, LatestAttempt> variants;
+  std::vector<History> kept;
+  for (History& part : parts) {
+    Run& run = part.runs.back();
+    LatestAttempt& latest = variants.try_emplace(run.info.variant, LatestAttempt{run.info}).first->second;
+    if (latest.supersedes(part)) continue;
+    for (const Test& test : part.tests) latest.tests[test.id] = std::max(latest.tests[test.id], run.info.attempt);
+    for (const auto& [label, size] : run.shards) latest.shards.try_emplace(label, run.info.attempt);
+    run.info = latest.info;
+    kept.push_back(std::move(part));
+  }
+  return history::merge(std::move(kept));
+}
+
+}  // namespace flaky::app::collect

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "app/command.hpp"
+#include "history/stored.hpp"
+#include "support/json.hpp"
+
+/// The history file that `merge` and `fetch` write.
+namespace flaky::app {
+
+/// `-o`.
+OptionList output_option();
+
+class HistoryOutput {
+ public:
+  /// Also reads `keep-days`, `format` and the limits.
+  HistoryOutput(const Options& options, const Context& context);
+
+  /// What the file holds now; nothing if it is absent or empty. Throws where it holds anything that
+  /// writing would destroy: a newer or damaged history, or something else altogether.
+  [[nodiscard]] history::Stored existing() const;
+
+  /// Adds `stored` to the file, losing nothing to other writers, and prints the warnings and the
+  /// result. `extra` joins the JSON.
+  void add(history::Stored stored, const std::vector<Warning>& warnings, json::object extra = {}) const;
+
+ private:
+  const Context& context_;
+  std::filesystem::path path_;
+  Limits limits_;
+  Days keep_;
+  bool as_json_;
+};
+
+}  // namespace flaky::app
