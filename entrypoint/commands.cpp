@@ -1,7 +1,9 @@
 #include "commands.hpp"
 
-#include "app/commands/inspect.hpp"
 #include "app/commands/explain.hpp"
+#include "app/commands/fetch.hpp"
+#include "app/commands/inspect.hpp"
+#include "app/commands/merge.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -9,10 +11,8 @@ namespace flaky {
 
 std::vector<app::Command> all_commands() {
   return {
-      app::scan_command(),
-      app::inspect_command(),
-      app::explain_command(),
-      completion_command(),
+      app::scan_command(),  app::inspect_command(), app::explain_command(),
+      app::merge_command(), app::fetch_command(),   completion_command(),
   };
 }
 

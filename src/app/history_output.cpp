@@ -72,8 +72,8 @@ history::Stored HistoryOutput::existing() const {
   const std::string bytes = read_file(path_);
   if (bytes.empty()) return {};
   if (!history::is_stored_history(bytes)) {
-    throw Error{fmt::format("{} is not a history file, so it is left as it is. Give -o another name.",
-                            path_.string())};
+    throw Error{fmt::format(
+        "{} is not a history file, so it is left as it is. Give -o another name.", path_.string())};
   }
   try {
     return history::decode_with_ledger(bytes, path_.string(), limits_);
@@ -102,8 +102,9 @@ void HistoryOutput::add(history::Stored stored, const std::vector<Warning>& warn
   write_file(path_, bytes);
 
   if (dropped > 0) {
-    log::warn(fmt::format("Left out {} more than {} days older than the newest; --keep-days keeps more.",
-                          count_of(dropped, "run"), keep_.count()));
+    log::warn(
+        fmt::format("Left out {} more than {} days older than the newest; --keep-days keeps more.",
+                    count_of(dropped, "run"), keep_.count()));
   }
   const History& history = all.history;
   if (!as_json_) {

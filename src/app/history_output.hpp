@@ -24,7 +24,8 @@ class HistoryOutput {
 
   /// Adds `stored` to the file, losing nothing to other writers, and prints the warnings and the
   /// result. `extra` joins the JSON.
-  void add(history::Stored stored, const std::vector<Warning>& warnings, json::object extra = {}) const;
+  void add(history::Stored stored, const std::vector<Warning>& warnings,
+           json::object extra = {}) const;
 
  private:
   const Context& context_;

@@ -23,16 +23,15 @@ std::optional<std::int64_t> pull_request_of_run(const json::value& item) {
 WorkflowRun workflow_run_from(const json::value& item) {
   constexpr std::int64_t kMostAttempts = 1000;
   const std::string path = clean_line(json_text(item, "path"));
-  WorkflowRun run{
-      .id = json_integer(item, "id").value_or(0),
-      .attempt = static_cast<std::uint32_t>(
-          std::clamp<std::int64_t>(json_integer(item, "run_attempt").value_or(1), 1, kMostAttempts)),
-      .workflow = path.substr(0, path.find('@')),
-      .event = clean_line(json_text(item, "event")),
-      .branch = clean_line(json_text(item, "head_branch")),
-      .head_commit = clean_line(json_text(item, "head_sha")),
-      .created_at = parse_timestamp(json_text(item, "created_at")),
-      .started_at = parse_timestamp(json_text(item, "run_started_at"))};
+  WorkflowRun run{.id = json_integer(item, "id").value_or(0),
+                  .attempt = static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+                      json_integer(item, "run_attempt").value_or(1), 1, kMostAttempts)),
+                  .workflow = path.substr(0, path.find('@')),
+                  .event = clean_line(json_text(item, "event")),
+                  .branch = clean_line(json_text(item, "head_branch")),
+                  .head_commit = clean_line(json_text(item, "head_sha")),
+                  .created_at = parse_timestamp(json_text(item, "created_at")),
+                  .started_at = parse_timestamp(json_text(item, "run_started_at"))};
   if (run.event.starts_with("pull_request")) run.pull_request = pull_request_of_run(item);
   const auto home = json_integer(item, "repository/id");
   const auto head = json_integer(item, "head_repository/id");

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "net/base64.hpp"
-#include "net/url.hpp"
 #include "net/digest.hpp"
+#include "net/url.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -113,9 +113,9 @@ std::optional<std::int64_t> UploadService::upload(std::string_view name, std::st
       {{"name", name}, {"version", 4}, {"expires_at", format_timestamp(now_ + granted(life))}});
   if (!created) return std::nullopt;
   put_blob(reply_field(*created, "signed_upload_url", "signedUploadUrl"), zip);
-  const auto finished = call(
-      "FinalizeArtifact",
-      {{"name", name}, {"size", std::to_string(zip.size())}, {"hash", "sha256:" + net::sha256(zip)}});
+  const auto finished = call("FinalizeArtifact", {{"name", name},
+                                                  {"size", std::to_string(zip.size())},
+                                                  {"hash", "sha256:" + net::sha256(zip)}});
   if (!finished) return std::nullopt;
   return parse_integer(reply_field(*finished, "artifact_id", "artifactId")).value_or(0);
 }

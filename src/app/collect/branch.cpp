@@ -63,7 +63,8 @@ bool HistoryBranch::absorb(const std::string& head, Haul& haul) {
     const auto file = github::read_file_at(source_.client, kBranchFile, commit);
     if (depth == 0) absorbed_file_ = file;
     if (!file) break;
-    const std::string place = fmt::format("{} on the branch {} at {:.7}", kBranchFile, name_, commit);
+    const std::string place =
+        fmt::format("{} on the branch {} at {:.7}", kBranchFile, name_, commit);
     try {
       haul.stored.unite(history::decode_with_ledger(*file, place, source_.settings.limits));
       found = true;
@@ -129,7 +130,8 @@ bool HistoryBranch::try_write(Haul& haul, Timestamp now) {
   if (head && file == absorbed_file_) return true;
 
   const std::string tree = github::create_tree(
-      client, tip.tree, {{.path = std::string{kBranchFile}, .sha = github::create_blob(client, file)}});
+      client, tip.tree,
+      {{.path = std::string{kBranchFile}, .sha = github::create_blob(client, file)}});
   const Chain before = Chain::of(tip.message);
   const Chain chain{before.commits + 1, before.bytes + file.size()};
   if (!head) {

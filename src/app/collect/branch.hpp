@@ -25,7 +25,8 @@ class HistoryBranch {
   bool absorb(const std::string& head, Haul& haul);
   bool must_wait_for(const github::Commit& tip);
   bool try_write(Haul& haul, Timestamp now);
-  void start_anew(const std::string& sealed, const std::string& tree, std::size_t bytes, Haul& haul);
+  void start_anew(const std::string& sealed, const std::string& tree, std::size_t bytes,
+                  Haul& haul);
 
   Source& source_;
   std::string name_;

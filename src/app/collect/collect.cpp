@@ -107,7 +107,8 @@ struct Collector::State {
     collected.past = collect::without(haul.stored.history, collected.current);
     collect::rename_variants(collected.past, joined.ledger);
     if (!from_disk) return;
-    if (auto warning = collect::unmatched_leg_warning(joined, collected.current.runs.front().info)) {
+    if (auto warning =
+            collect::unmatched_leg_warning(joined, collected.current.runs.front().info)) {
       haul.warnings.push_back(std::move(*warning));
     }
   }
@@ -133,10 +134,11 @@ struct Collector::State {
 
 Collector::Collector(github::Client& client, const Event& event, CollectSettings settings,
                      const Environment& environment, Timestamp now)
-    : state_{new State{event,
-                       environment,
-                       now,
-                       {client, std::move(settings), event.repository_url(), event.default_branch}}} {}
+    : state_{
+          new State{event,
+                    environment,
+                    now,
+                    {client, std::move(settings), event.repository_url(), event.default_branch}}} {}
 
 Collector::~Collector() = default;
 
@@ -174,8 +176,8 @@ StoreResult Collector::store(const std::filesystem::path& history_file) {
                            : github::UploadService::find(client, state.environment, state.now);
   if (service && state.uploads_own_run()) {
     state.attempt("This run's results were not stored.", [&] {
-      const auto leg = state.from_disk ? std::optional{state.own_runs.runs.front().info.variant}
-                                       : std::nullopt;
+      const auto leg =
+          state.from_disk ? std::optional{state.own_runs.runs.front().info.variant} : std::nullopt;
       collect::upload_own_run(*service, state.own_runs, leg, state.branch_works, haul, state.now);
     });
   }
@@ -194,8 +196,9 @@ StoreResult Collector::store(const std::filesystem::path& history_file) {
   }
   if (client.dry_run()) return result;
   if (state.has_branch() && state.storable() && !haul.stored.history.runs.empty()) {
-    state.attempt(fmt::format("The history branch {} was not updated.", state.source.settings.history_branch),
-                  [&] { state.branch.write(haul, state.now); });
+    state.attempt(
+        fmt::format("The history branch {} was not updated.", state.source.settings.history_branch),
+        [&] { state.branch.write(haul, state.now); });
   } else if (!service && (state.uploads_own_run() || state.uploads_whole())) {
     result.notices.push_back(collect::no_service_notice());
   }

@@ -56,7 +56,8 @@ std::string describe(const github::Artifact& artifact) {
 std::string variant_of(const Parcel& parcel, const std::string& workflow,
                        const history::Ledger& legs) {
   const std::string& numbered = parcel.numbered_variant;
-  return numbered != parcel.variant && names_a_leg(legs, workflow, numbered) ? numbered : parcel.variant;
+  return numbered != parcel.variant && names_a_leg(legs, workflow, numbered) ? numbered
+                                                                             : parcel.variant;
 }
 
 void redate(History& history) {
@@ -131,9 +132,8 @@ Delivery Courier::fetch(const Parcel& parcel, const history::Ledger& legs, const
   try {
     if (parcel.artifact.expired) return delivery;
     const Provenance origin =
-        subject != nullptr
-            ? Provenance{Standing::own_results, runs_.trace_within(*subject, parcel)}
-            : runs_.trace(parcel);
+        subject != nullptr ? Provenance{Standing::own_results, runs_.trace_within(*subject, parcel)}
+                           : runs_.trace(parcel);
     delivery.whole =
         parcel.kind == Parcel::Kind::history && origin.standing == Standing::whole_history;
     if (origin.standing != Standing::nothing) read(parcel, origin, legs, delivery);

@@ -48,7 +48,8 @@ class Inbox {
     if (failures_.empty()) return;
     Warning first = std::ranges::min(failures_);
     if (failures_.size() > 1) {
-      first.message += fmt::format(" {} more could not be downloaded either.", failures_.size() - 1);
+      first.message +=
+          fmt::format(" {} more could not be downloaded either.", failures_.size() - 1);
     }
     haul_.warnings.push_back(std::move(first));
   }
@@ -160,7 +161,8 @@ std::vector<Parcel> Folder::fold(std::vector<Parcel> wanted) {
   std::vector<Parcel> rest = read_all(std::move(first));
   if (second.empty()) return rest;
   line_up(haul_.stored);
-  for (Parcel& parcel : read_all(drop_covered(std::move(second)))) rest.push_back(std::move(parcel));
+  for (Parcel& parcel : read_all(drop_covered(std::move(second))))
+    rest.push_back(std::move(parcel));
   return rest;
 }
 

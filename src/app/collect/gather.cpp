@@ -84,7 +84,8 @@ class Gatherer {
   [[nodiscard]] std::vector<Parcel> wanted_of(std::vector<Parcel> parcels) {
     note_newest(parcels);
     std::erase_if(parcels, [&](const Parcel& parcel) {
-      return !usable(parcel) || haul_.settled(parcel.artifact) || errand_.in_hand.contains(parcel.artifact.id) ||
+      return !usable(parcel) || haul_.settled(parcel.artifact) ||
+             errand_.in_hand.contains(parcel.artifact.id) ||
              older_than(parcel.artifact, source_.settings.keep);
     });
     return parcels;
@@ -116,9 +117,11 @@ class Gatherer {
     if (subject.attempt > 1 && errand_.subject_storable && !list_.finished() &&
         std::ranges::none_of(haul_.stored.history.runs, previous) &&
         std::ranges::none_of(parcels_in(artifacts), earlier)) {
-      auto own = github::ArtifactList::of_run(source_.client, parse_integer(subject.id).value_or(0));
+      auto own =
+          github::ArtifactList::of_run(source_.client, parse_integer(subject.id).value_or(0));
       own.read_page();
-      std::erase_if(artifacts, [&](const auto& one) { return std::to_string(one.run_id) == subject.id; });
+      std::erase_if(artifacts,
+                    [&](const auto& one) { return std::to_string(one.run_id) == subject.id; });
       artifacts.insert(artifacts.end(), own.items().begin(), own.items().end());
     }
     const std::vector<Parcel> listed = parcels_in(artifacts);
@@ -133,7 +136,8 @@ class Gatherer {
     const auto mark = haul_.stored.ledger.complete_until.find(setting_);
     const bool marked = mark != haul_.stored.ledger.complete_until.end();
     // Listing must leave something for reading, however many other artifacts there are.
-    const std::uint64_t most_pages = std::max<std::uint64_t>(10, source_.settings.request_budget / 2);
+    const std::uint64_t most_pages =
+        std::max<std::uint64_t>(10, source_.settings.request_budget / 2);
     std::size_t wanted = 0;
     for (std::size_t pages = 1, seen = 0; !list_.finished(); ++pages) {
       const std::span<const github::Artifact> all{list_.items()};
@@ -168,7 +172,8 @@ class Gatherer {
     source_.runs.list(run_ids(std::span{wanted}.first(within_reach)), budget_.left() / 2);
     Folder folder{source_, haul_, budget_, listed, errand_.progress};
     std::vector<Parcel> rest = folder.fold(std::move(wanted));
-    std::erase_if(rest, [&](const Parcel& parcel) { return older_than(parcel.artifact, needed()); });
+    std::erase_if(rest,
+                  [&](const Parcel& parcel) { return older_than(parcel.artifact, needed()); });
 
     haul_.unread = rest.size();
     haul_.partial = !listed_enough || !rest.empty();
@@ -217,7 +222,8 @@ void gather(Source& source, const Errand& errand, Haul& haul) {
   try {
     Gatherer{source, errand, haul}.run();
   } catch (const Error& error) {
-    haul.warnings.push_back({"", fmt::format("Earlier runs could not be listed. {}", error.what())});
+    haul.warnings.push_back(
+        {"", fmt::format("Earlier runs could not be listed. {}", error.what())});
     haul.interrupted = !haul.has_whole;
     haul.partial = true;
   }

@@ -15,7 +15,8 @@ namespace flaky::app::collect {
 /// The whole history's exact name, and the start of every name that we upload.
 inline constexpr std::string_view kHistoryName = "flaky-detector-history";
 
-/// The name of a run's own small artifact. `leg` is nothing where it holds every variant of the run.
+/// The name of a run's own small artifact. `leg` is nothing where it holds every variant of the
+/// run.
 std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
                               std::string_view content);
 /// Stands for a variant in such a name, where the variant itself might match a user's pattern.

@@ -82,7 +82,8 @@ std::vector<std::string> history_notices(const Haul& haul, const Event& event,
 
 std::string no_service_notice() {
   return fmt::format(
-      "This runner has no artifact upload service, so the history was not uploaded. Add a step that "
+      "This runner has no artifact upload service, so the history was not uploaded. Add a step "
+      "that "
       "uploads the output 'history-file' as the artifact '{}', or set the input 'history-branch'.",
       kHistoryName);
 }
@@ -100,10 +101,11 @@ std::optional<Warning> unmatched_leg_warning(const history::Stored& stored, cons
   if (others.empty()) return std::nullopt;
   std::ranges::transform(others, others.begin(), quoted);
   return Warning{
-      "", fmt::format("This job's variant, {}, cannot be matched with those that earlier artifacts' "
-                      "names give ({}), so their runs stay apart. If it is one of them, set the "
-                      "input 'variant' to that.",
-                      quoted(leg.variant), some_of(std::move(others)))};
+      "",
+      fmt::format("This job's variant, {}, cannot be matched with those that earlier artifacts' "
+                  "names give ({}), so their runs stay apart. If it is one of them, set the "
+                  "input 'variant' to that.",
+                  quoted(leg.variant), some_of(std::move(others)))};
 }
 
 }  // namespace flaky::app::collect

@@ -44,11 +44,13 @@ struct LatestAttempt {
       const auto found = attempts.find(key);
       return found != attempts.end() && found->second > run.info.attempt;
     };
-    const auto again = std::ranges::count_if(part.tests, [&](const Test& test) { return later(tests, test.id); });
+    const auto again =
+        std::ranges::count_if(part.tests, [&](const Test& test) { return later(tests, test.id); });
     // A job that died while starting lists only its errors, which no later attempt repeats.
     const bool stillborn = run.shards.empty() && run.incidents.size() == run.ran.size();
     return again * 2 > std::ssize(part.tests) || stillborn ||
-           std::ranges::any_of(run.shards, [&](const auto& shard) { return later(shards, shard.first); });
+           std::ranges::any_of(run.shards,
+                               [&](const auto& shard) { return later(shards, shard.first); });
   }
 };
 
@@ -94,9 +96,11 @@ History latest_attempts(std::vector<History> parts) {
   std::vector<History> kept;
   for (History& part : parts) {
     Run& run = part.runs.back();
-    LatestAttempt& latest = variants.try_emplace(run.info.variant, LatestAttempt{run.info}).first->second;
+    LatestAttempt& latest =
+        variants.try_emplace(run.info.variant, LatestAttempt{run.info}).first->second;
     if (latest.supersedes(part)) continue;
-    for (const Test& test : part.tests) latest.tests[test.id] = std::max(latest.tests[test.id], run.info.attempt);
+    for (const Test& test : part.tests)
+      latest.tests[test.id] = std::max(latest.tests[test.id], run.info.attempt);
     for (const auto& [label, size] : run.shards) latest.shards.try_emplace(label, run.info.attempt);
     run.info = latest.info;
     kept.push_back(std::move(part));

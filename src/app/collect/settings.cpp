@@ -94,9 +94,10 @@ OptionList artifact_options(std::uint64_t request_budget) {
 
 OptionList collect_options() {
   constexpr std::uint64_t kStepBudget = 400;
-  return concat({{{"variant", "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
-                  {"matrix", "JSON", "", "The job's matrix, which tells the shard."}},
-                 artifact_options(kStepBudget)});
+  return concat(
+      {{{"variant", "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
+        {"matrix", "JSON", "", "The job's matrix, which tells the shard."}},
+       artifact_options(kStepBudget)});
 }
 
 Leg leg_of(std::string_view matrix) {

@@ -17,8 +17,9 @@ Bearing bearing_on(Source& source, const RunInfo& subject, const Parcel& parcel)
   const github::Artifact& artifact = parcel.artifact;
   if (std::to_string(artifact.run_id) == subject.id) return Bearing::earlier_attempt;
   const auto run = source.runs.known(artifact.run_id);
-  if (run && (may_relay_a_fork(run->event) ||
-              (!run->workflow.empty() && !subject.workflow.empty() && run->workflow != subject.workflow))) {
+  if (run &&
+      (may_relay_a_fork(run->event) || (!run->workflow.empty() && !subject.workflow.empty() &&
+                                        run->workflow != subject.workflow))) {
     return Bearing::none;
   }
   if (artifact.branch == source.default_branch) return Bearing::default_branch;

@@ -113,9 +113,9 @@ class Matcher {
   }
 
   void match() {
-    match_by([](const Spelling& name, const Spelling& leg) {
-      return !leg.words.empty() && name.words == leg.words;
-    }, true);
+    match_by([](const Spelling& name,
+                const Spelling& leg) { return !leg.words.empty() && name.words == leg.words; },
+             true);
     match_by([](const Spelling& name, const Spelling& leg) { return name.spells_out(leg); }, false);
     for (const std::string& leg : legs_) {
       if (!runs_.contains(leg)) continue;
@@ -169,7 +169,8 @@ class Matcher {
   void match_by_results(const std::string& leg) {
     const auto found = lookalikes(leg);
     if (found.size() != 1) return;
-    // An artifact that bears another leg's name, or none of this one's, needs more than one meeting.
+    // An artifact that bears another leg's name, or none of this one's, needs more than one
+    // meeting.
     const std::size_t needed = loose_.at(found[0]).words.empty() ? 1 : 2;
     if (Meetings{runs_.at(found[0]), runs_.at(leg)}.alike >= needed) alias(found[0], leg);
   }
@@ -182,7 +183,8 @@ class Matcher {
       alias(found[0], found[0]);
       return;
     }
-    TestSet seen;  // Several are parts of the one job, such as unit and e2e, only if they are disjoint.
+    TestSet
+        seen;  // Several are parts of the one job, such as unit and e2e, only if they are disjoint.
     for (const std::string& variant : found) {
       const TestSet& ran = runs_.at(variant).back()->ran;
       if (ran.without(seen).size() != ran.size()) return;
@@ -206,7 +208,8 @@ bool is_leg(const history::Ledger& ledger, const std::string& workflow,
 
 std::map<std::string, VariantRuns> runs_by_workflow(const History& history) {
   std::map<std::string, VariantRuns> workflows;
-  for (const Run& run : history.runs) workflows[run.info.workflow][run.info.variant].push_back(&run);
+  for (const Run& run : history.runs)
+    workflows[run.info.workflow][run.info.variant].push_back(&run);
   return workflows;
 }
 
@@ -216,7 +219,8 @@ void note_leg(history::Ledger& ledger, const RunInfo& info) {
   ledger.variants.try_emplace({info.workflow, info.variant}, info.variant);
 }
 
-bool names_a_leg(const history::Ledger& ledger, const std::string& workflow, const std::string& variant) {
+bool names_a_leg(const history::Ledger& ledger, const std::string& workflow,
+                 const std::string& variant) {
   const Spelling name{variant};
   return std::ranges::any_of(ledger.variants, [&](const auto& entry) {
     return entry.first.first == workflow && name.spells_out(Spelling{entry.second});

@@ -11,7 +11,8 @@ namespace flaky::app::collect {
 /// Records that a step has called itself so: such a variant is never taken for another by its name.
 void note_leg(history::Ledger& ledger, const RunInfo& info);
 /// Whether `variant` spells out a known leg.
-bool names_a_leg(const history::Ledger& ledger, const std::string& workflow, const std::string& variant);
+bool names_a_leg(const history::Ledger& ledger, const std::string& workflow,
+                 const std::string& variant);
 
 /// The variant that this one stands for, which is mostly itself.
 std::string lined_up(const history::Ledger& ledger, const std::string& workflow,

@@ -54,11 +54,13 @@ ExitCode run_fetch(const Options& options, const Context& context) {
   collect::line_up(haul.stored);
   if (haul.partial) {
     haul.warnings.push_back(
-        {"", "The history is partial: some artifacts did not fit in the request budget or could "
-             "not be had from GitHub. Run the same command again to go on with them."});
+        {"",
+         "The history is partial: some artifacts did not fit in the request budget or could "
+         "not be had from GitHub. Run the same command again to go on with them."});
   }
-  output.add(std::move(haul.stored), haul.warnings,
-             {{"artifacts", haul.read}, {"requests", client.requests()}, {"partial", haul.partial}});
+  output.add(
+      std::move(haul.stored), haul.warnings,
+      {{"artifacts", haul.read}, {"requests", client.requests()}, {"partial", haul.partial}});
   return ExitCode::ok;
 }
 

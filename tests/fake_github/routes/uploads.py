@@ -85,11 +85,16 @@ def finalize_artifact(github, request):
     uploads, key, body = github.state(Uploads), _key(github, request), request.json
     for upload in uploads:
         found = upload.key, str(len(upload.blob))
-        if found == (key, body["size"]) and body["hash"] == f"sha256:{sha256(upload.blob).hexdigest()}":
+        if (
+            found == (key, body["size"])
+            and body["hash"] == f"sha256:{sha256(upload.blob).hexdigest()}"
+        ):
             break
     else:
         return _refusal(404, "not_found", "No such upload")
     if not uploads.finished(key):
         run, days = github.runs[key[0]], upload.life / timedelta(days=1)
         upload.artifact = github.add_artifact(run, key[2], upload.blob, at=github.now, days=days)
-    return {"ok": True, "artifact_id": str(upload.artifact.id)} if upload.artifact else _name_taken()
+    return (
+        {"ok": True, "artifact_id": str(upload.artifact.id)} if upload.artifact else _name_taken()
+    )
