@@ -6,7 +6,10 @@
 #include "app/common_options.hpp"
 #include "app/read_history.hpp"
 #include "quarantine/list.hpp"
+#include "render/badge.hpp"
 #include "render/console.hpp"
+#include "render/csv.hpp"
+#include "render/html.hpp"
 #include "render/json.hpp"
 #include "render/summary.hpp"
 #include "source/local_tree.hpp"
@@ -81,6 +84,8 @@ std::string render_findings(const Findings& findings, const judge::Policy& polic
   const std::string format = options.text("format");
   if (format == "json") return render::findings_json(findings);
   if (format == "markdown") return render::summary(findings);
+  if (format == "html") return render::html(findings);
+  if (format == "csv") return render::csv(findings);
   return render::console(findings, policy, {context.colour});
 }
 
@@ -91,6 +96,9 @@ ExitCode run_scan(const Options& options, const Context& context) {
   const Findings findings = assess(std::move(assessment));
   log_warnings(findings.warnings);
   context.out << render_findings(findings, policy, options, context);
+  if (const std::string file = options.text("badge"); !file.empty()) {
+    write_file(file, render::badge(findings, file));
+  }
   const bool gate_failed =
       findings.current && findings.current->gate && !findings.current->gate->passed();
   return gate_failed ? ExitCode::gate_failed : ExitCode::ok;
@@ -99,18 +107,21 @@ ExitCode run_scan(const Options& options, const Context& context) {
 }  // namespace
 
 Command scan_command() {
-  return {.name = "scan",
-          .operands = "INPUT...",
-          .summary = "find flaky tests in reports, zips, folders and history files",
-          .min_operands = 1,
-          .options = concat({policy_options(),
-                             format_option({"text", "json", "markdown"}),
-                             {{"all", "", "", "List healthy tests too."}},
-                             current_run_options(),
-                             gate_options(),
-                             repository_options(),
-                             limit_options()}),
-          .run = run_scan};
+  return {
+      .name = "scan",
+      .operands = "INPUT...",
+      .summary = "find flaky tests in reports, zips, folders and history files",
+      .min_operands = 1,
+      .options = concat({policy_options(),
+                         format_option({"text", "json", "markdown", "html", "csv"}),
+                         {{"all", "", "", "List healthy tests too."},
+                          {"badge", "FILE", "",
+                           "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
+                         current_run_options(),
+                         gate_options(),
+                         repository_options(),
+                         limit_options()}),
+      .run = run_scan};
 }
 
 }  // namespace flaky::app
