@@ -56,6 +56,8 @@ if(FLAKY_TESTS)
   add_subdirectory(tests/unit)
   add_executable(marker-trial bench/marker_trial.cpp)
   target_link_libraries(marker-trial PRIVATE source)
+  add_executable(mining-speed EXCLUDE_FROM_ALL bench/mining/speed.cpp)
+  target_link_libraries(mining-speed PRIVATE diagnose)
 endif()
 
 include(cmake/Packaging.cmake)

@@ -4,6 +4,8 @@
 #include "app/commands/fetch.hpp"
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
+#include "app/commands/inspect.hpp"
+#include "app/commands/mine.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -13,6 +15,8 @@ std::vector<app::Command> all_commands() {
   return {
       app::scan_command(),  app::inspect_command(), app::explain_command(),
       app::merge_command(), app::fetch_command(),   completion_command(),
+      app::scan_command(), app::inspect_command(), app::explain_command(),
+      app::mine_command(), completion_command(),
   };
 }
 

@@ -1,0 +1,156 @@
+#include "app/evaluation/mining_task.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "app/evaluation/dataset.hpp"
+#include "app/mining/ranking_options.hpp"
+#include "diagnose/causes.hpp"
+#include "diagnose/metrics.hpp"
+#include "diagnose/mining/report_json.hpp"
+#include "diagnose/mining/second_opinion.hpp"
+#include "support/log.hpp"
+
+namespace flaky::app::evaluation::mining {
+namespace {
+
+using diagnose::mining::Rating;
+using diagnose::mining::Report;
+
+constexpr int kThresholdSteps = 20;
+
+Report report_in(const json::value& record) {
+  Report report = diagnose::mining::report_from_json(record);
+  if (report.title.empty() && report.body.empty()) {
+    const std::string message = json_text(record, "commit_message");
+    report.title = message.substr(0, message.find('\n'));
+    report.body = message.substr(report.title.size());
+  }
+  return report;
+}
+
+std::optional<std::string> label_of(const json::value& record) {
+  const Report report = report_in(record);
+  return report.title.empty() && report.body.empty() ? std::nullopt : flaky_label(record);
+}
+
+std::string answer_for(bool flaky) {
+  return std::string{flaky ? diagnose::kFlakyLabel : diagnose::kNotFlakyLabel};
+}
+
+std::vector<std::string> answers_at(double threshold, std::span<const Rating> ratings) {
+  std::vector<std::string> answers;
+  for (const Rating& rating : ratings) answers.push_back(answer_for(rating.score >= threshold));
+  return answers;
+}
+
+/// Rates one set of records after another, each knowing the answers to those before it.
+class Rounds {
+ public:
+  explicit Rounds(diagnose::mining::Embedder embed) : embed_{std::move(embed)} {}
+
+  void add(const std::vector<json::value>& records) {
+    first_new_ = reports_.size();
+    for (const json::value& record : records) {
+      reports_.push_back(report_in(record));
+      reports_.back().number = static_cast<std::int64_t>(reports_.size());
+    }
+  }
+
+  [[nodiscard]] std::vector<Rating> rate_new() const {
+    const auto ratings = diagnose::mining::rate_reports(reports_, known_, embed_);
+    return {ratings.begin() + static_cast<std::ptrdiff_t>(first_new_), ratings.end()};
+  }
+
+  void learn(const std::vector<std::string>& truth) {
+    auto number = static_cast<std::int64_t>(first_new_);
+    for (const std::string& label : truth) known_[++number] = label == diagnose::kFlakyLabel;
+  }
+
+ private:
+  diagnose::mining::Embedder embed_;
+  std::vector<Report> reports_;
+  diagnose::mining::Answers known_;
+  std::size_t first_new_ = 0;
+};
+
+/// The one with the highest MCC; among equals, the nearest to `usual`.
+double best_threshold(std::span<const Rating> ratings, const std::vector<std::string>& truth,
+                      double usual) {
+  const auto merit = [&](double threshold) {
+    const std::array repeats{answers_at(threshold, ratings)};
+    return std::pair{diagnose::evaluate(truth, repeats).scores.mcc, -std::abs(threshold - usual)};
+  };
+  double best = usual;
+  for (int step = 1; step < kThresholdSteps; ++step) {
+    const double threshold = 1.0 * step / kThresholdSteps;
+    if (merit(threshold) > merit(best)) best = threshold;
+  }
+  return best;
+}
+
+std::vector<std::string> answer_by_ranking(const std::vector<json::value>& records,
+                                           const Options& options, const Context& context) {
+  Rounds rounds{app::mining::make_embedder(options, context)};
+  double threshold = app::mining::read_threshold(options);
+  for (const std::string_view option : {"seeds", "tune"}) {
+    if (!options.given(option)) continue;
+    Dataset dataset = read_dataset(options.text(option));
+    const std::vector<std::string> truth = keep_labelled(dataset, mining_task());
+    rounds.add(dataset.records);
+    if (option == "tune") {
+      threshold = best_threshold(rounds.rate_new(), truth, threshold);
+      log::info(fmt::format("The best threshold for {} is {:.2f}.", dataset.file, threshold));
+    }
+    rounds.learn(truth);
+  }
+  rounds.add(records);
+  return answers_at(threshold, rounds.rate_new());
+}
+
+std::vector<std::string> answer_by_model(const std::vector<json::value>& records,
+                                         ModelSession& model) {
+  std::vector<std::string> answers;
+  for (const json::value& record : records) {
+    const Report report = report_in(record);
+    const auto opinion = diagnose::mining::ask_about_report(
+        model.chat(), report, {.comments = report.comments}, model.context_bytes());
+    answers.push_back(opinion ? answer_for(opinion->flaky) : std::string{diagnose::kUnknownCause});
+  }
+  return answers;
+}
+
+bool are_reports(const std::vector<json::value>& records) {
+  return std::ranges::any_of(records, [](const json::value& record) {
+    return json_at(record, "code").is_null() &&
+           (json_at(record, "title").is_string() || json_at(record, "commit_message").is_string());
+  });
+}
+
+}  // namespace
+}  // namespace flaky::app::evaluation::mining
+
+namespace flaky::app {
+
+EvaluationTask mining_task() {
+  const OptionList own{{"seeds", "FILE", "", "For mining: other labelled reports to learn from."},
+                       {"tune", "FILE", "",
+                        "For mining: yet others, to choose the threshold on and then learn from."}};
+  return {.name = "mining",
+          .options = concat({own, mining::ranking_options()}),
+          .suits = evaluation::mining::are_reports,
+          .label = evaluation::mining::label_of,
+          .answer = [](const auto& records, const auto& options, const auto& context,
+                       ModelSession* model) {
+            return model != nullptr
+                       ? evaluation::mining::answer_by_model(records, *model)
+                       : evaluation::mining::answer_by_ranking(records, options, context);
+          }};
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,112 @@
+#include "render/mined_reports.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "support/json.hpp"
+#include "support/log.hpp"
+#include "support/redact.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace mined {
+namespace {
+
+using diagnose::mining::Basis;
+using diagnose::mining::Mined;
+
+constexpr std::size_t kNearMisses = 5;
+constexpr float kLowestNearMiss = 0.15F;
+
+std::string shown(std::string_view text, std::size_t max_bytes) {
+  return log::inert(truncate(clean_line(text), max_bytes));
+}
+
+std::string entry_text(const Mined& mined) {
+  const auto& report = *mined.report;
+  std::vector<std::string> why = diagnose::mining::describe_signs(mined.signs);
+  why.resize(std::min<std::size_t>(why.size(), 2));
+  if (mined.basis == Basis::label) why = {"labelled"};
+  if (mined.basis == Basis::feedback) why = {"confirmed"};
+  if (mined.basis == Basis::model)
+    why.emplace_back(mined.flaky ? "the model says flaky" : "the model says not flaky");
+  if (why.empty()) why = {"like known reports"};
+  std::vector<std::string> facts{report.pull_request ? "pull request" : "issue", join(why, ", ")};
+  if (mined.cause != diagnose::kUnknownCause) facts.push_back("cause: " + mined.cause);
+  if (mined.fixed_by != 0 && mined.fixed_by != report.number) {
+    facts.push_back(fmt::format("fix: #{}", mined.fixed_by));
+  }
+  const std::string indent(16, ' ');
+  std::string text =
+      fmt::format("  {:.2f}  {:<7} {}\n{}{}\n", mined.score, fmt::format("#{}", report.number),
+                  shown(redact(report.title), 120), indent, join(facts, " · "));
+  if (!mined.tests.empty()) text += indent + "tests: " + shown(join(mined.tests, ", "), 200) + "\n";
+  return text;
+}
+
+json::value entry_json(const Mined& mined) {
+  constexpr std::array kBases{"score", "label", "feedback", "model"};
+  const auto& report = *mined.report;
+  json::object entry{{"number", report.number},
+                     {"score", std::round(mined.score * 1e4) / 1e4},
+                     {"flaky", mined.flaky},
+                     {"cause", mined.cause},
+                     {"title", clean_line(report.title)},
+                     {"url", clean_line(report.url)},
+                     {"kind", report.pull_request ? "pull-request" : "issue"},
+                     {"basis", kBases.at(static_cast<std::size_t>(mined.basis))}};
+  const std::vector<std::string> signs = diagnose::mining::describe_signs(mined.signs);
+  entry["signs"] = json::array(signs.begin(), signs.end());
+  json::array& tests = entry["tests"].emplace_array();
+  for (const std::string& test : mined.tests) tests.emplace_back(clean_line(test));
+  entry["fixed_by"] = mined.fixed_by == 0 ? json::value{} : json::value(mined.fixed_by);
+  return entry;
+}
+
+}  // namespace
+}  // namespace mined
+
+std::string mined_text(std::span<const mined::Mined> ranked, std::size_t limit) {
+  std::string flagged;
+  std::string missed;
+  std::size_t flaky = 0;
+  std::size_t misses = 0;
+  for (const mined::Mined& report : ranked) {
+    if (report.flaky) {
+      if (++flaky <= limit) flagged += mined::entry_text(report);
+    } else if (report.score >= mined::kLowestNearMiss && ++misses <= mined::kNearMisses) {
+      missed += mined::entry_text(report);
+    }
+  }
+  std::string text = fmt::format("{} of {} {} about flakiness.\n", with_commas(flaky),
+                                 count_of(ranked.size(), "report"), flaky == 1 ? "is" : "are");
+  if (!flagged.empty()) text += "\n" + flagged;
+  if (flaky > limit)
+    text += fmt::format("  … and {} more; raise --top to see them.\n", with_commas(flaky - limit));
+  if (!missed.empty()) text += "\nNear misses:\n\n" + missed;
+  if (flaky + misses > 0) {
+    text +=
+        "\nTo improve the next round, write lines such as \"confirmed 12\" and \"rejected 34\" in "
+        "a\n"
+        "file, and pass it as --feedback FILE.\n";
+  }
+  return text;
+}
+
+std::string mined_json(std::span<const mined::Mined> ranked, std::size_t limit, bool complete) {
+  json::value result{{"schema", 1},
+                     {"read", ranked.size()},
+                     {"flaky", std::ranges::count(ranked, true, &mined::Mined::flaky)},
+                     {"complete", complete}};
+  json::array& reports = result.as_object()["reports"].emplace_array();
+  for (const mined::Mined& report : ranked.first(std::min(ranked.size(), limit))) {
+    reports.push_back(mined::entry_json(report));
+  }
+  return pretty_json(result);
+}
+
+}  // namespace flaky::render
