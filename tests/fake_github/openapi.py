@@ -20,7 +20,7 @@ import jsonschema
 PACKAGE = "@octokit/openapi@24.0.0"
 SHA256 = "947ca03fcac48ad091aced18dae7a94ad1a75ebcdfa5d6f82dd80b3711e37c8a"
 MEMBER = "package/generated/api.github.com.json"
-CACHE = Path(os.environ.get("FLAKY_TEST_CACHE", Path(__file__).parents[2] / "build" / "test-cache"))
+CACHE = Path(os.environ.get("FLAKY_TEST_CACHE", Path(__file__).parents[2] / "build" / "cache"))
 # Any request may be refused in these ways, though few operations say so.
 GENERAL_STATUSES = {400, 401, 403, 404, 409, 410, 422, 429, 500}
 
