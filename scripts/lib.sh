@@ -67,7 +67,7 @@ build_folder() { if [[ $1 == release ]]; then echo build; else echo "build/$1"; 
 # configure FLAVOUR: see scripts/build. `lint` is for clang-tidy, and is never built.
 configure() {
   local clang=clang++
-  have clang++-16 && clang=clang++-16
+  have clang++-16 && clang='clang++-16'
   local settings=(-DCMAKE_UNITY_BUILD=ON "-DFLAKY_DOWNLOADS=$FLAKY_TEST_CACHE/downloads")
   local checked=("-DCMAKE_CXX_COMPILER=$clang" -DCMAKE_BUILD_TYPE=Checked -DFLAKY_STATIC=OFF)
   case $1 in
