@@ -4,9 +4,12 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import BASE_ENV, BINARY, ROOT, needs
 
 EXAMPLES = ROOT / "examples"
 
@@ -53,3 +56,25 @@ def test_the_skill_leads_to_a_quarantine(detector, tmp_path):
 
     marked = [path.name for path in shop.glob("tests/*.py") if "mark.flaky" in path.read_text()]
     assert sorted(marked) == ["test_payments.py", "test_suggestions.py"]
+
+
+@pytest.mark.once
+def test_the_job_for_other_ci_systems_excuses_only_known_flakes(tmp_path):
+    needs("jq")
+    [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "other-ci.md").read_text(), re.S)
+    shop = shutil.copytree(EXAMPLES / "shop", tmp_path / "shop")
+
+    def job(number, commit, seed):
+        shutil.rmtree(shop / "runs", ignore_errors=True)
+        path = f"{BINARY.parent}:{Path(sys.executable).parent}:{BASE_ENV['PATH']}"
+        env = {"RUN_ID": str(number), "COMMIT": commit * 40, "BRANCH": "main", "PATH": path}
+        command = ["sh", "-ec", script]
+        return subprocess.run(command, cwd=shop, env=env | {"SHOP_SEED": seed}).returncode
+
+    lucky, gateway_slow = "1", "3"
+    assert job(1, "a", lucky) == 0
+    assert job(2, "b", gateway_slow) == 3
+    assert job(3, "b", lucky) == 0
+    assert job(4, "c", gateway_slow) == 0
+    (shop / "shop" / "tax.py").write_text("def with_tax(cents, country): return cents\n")
+    assert job(5, "d", lucky) == 3
