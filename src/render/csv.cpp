@@ -13,7 +13,7 @@ namespace flaky::render {
 namespace {
 
 constexpr std::string_view kCsvHeadings =
-    "test,status,violation,flips,flakes,runs,rate,rate_low,rate_high,red_runs,pull_requests,"
+    "test,status,violation,flips,failures,runs,rate,rate_low,rate_high,red_runs,pull_requests,"
     "rerun_minutes,first_flake,last_flake,variants,owners,file,line,cause,quarantine,reasons,error";
 
 bool starts_formula(std::string_view text) {

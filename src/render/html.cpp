@@ -50,7 +50,7 @@ std::string rows_without_script(const Findings& findings) {
   for (const Verdict& verdict : verdicts.first(std::min(verdicts.size(), kRowsWithoutScript))) {
     rows += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
                         page_text(findings.history.tests[verdict.test].id), name_of(verdict.status),
-                        verdict.rate.failures > 0 ? describe(verdict.rate) : "",
+                        verdict.flaked_in.empty() ? "" : describe(verdict.rate),
                         describe(verdict.cost));
   }
   return rows;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <span>
 
 #include "render/phrases.hpp"
@@ -188,13 +189,28 @@ class PageData {
     return {{"text", describe(reason)}, {"runs", std::move(runs)}};
   }
 
-  [[nodiscard]] json::object signature_data(const Verdict& verdict, SignatureCount seen) const {
-    const auto sample = history_.samples.find({verdict.test, seen.signature});
-    const bool traced =
-        sample != history_.samples.end() && seen.signature == verdict.signatures.front().signature;
+  /// Those it flakes with and, for a broken test, the one it fails with now.
+  [[nodiscard]] std::vector<SignatureCount> errors_of(const Verdict& verdict) const {
+    std::vector<SignatureCount> errors = verdict.signatures;
+    if (verdict.status != Status::broken) return errors;
+    std::map<SignatureIndex, std::uint32_t> counts;
+    SignatureCount latest;
+    for (const Run& run : history_.runs) {
+      const Incident* incident = run.incident_of(verdict.test);
+      if (incident != nullptr) latest = {incident->signature, ++counts[incident->signature]};
+    }
+    if (latest.count > 0 && std::ranges::count(errors, latest.signature, &SignatureCount::signature) == 0) {
+      errors.push_back(latest);
+    }
+    return errors;
+  }
+
+  [[nodiscard]] json::object signature_data(TestIndex test, SignatureCount seen, bool with_trace) const {
+    const auto sample = history_.samples.find({test, seen.signature});
+    const bool traced = with_trace && sample != history_.samples.end();
     return {{"error", error_of(seen.signature)},
             {"count", seen.count},
-            {"message", excerpt(history_.message_of(verdict.test, seen.signature), kMessageBytes)},
+            {"message", excerpt(history_.message_of(test, seen.signature), kMessageBytes)},
             {"trace", traced ? excerpt(sample->second.trace, kTraceBytes) : ""}};
   }
 
@@ -203,6 +219,8 @@ class PageData {
     const auto noted = findings_.notes.find(verdict.test);
     const TestNotes notes = noted == findings_.notes.end() ? TestNotes{} : noted->second;
     const FailureRate& rate = verdict.rate;
+    const bool flaked = !verdict.flaked_in.empty();
+    const std::vector<SignatureCount> errors = errors_of(verdict);
     const auto report = [](const LinkedReport& item) {
       return link_data({fmt::format("#{} {}", item.number, item.link.title), item.link.url});
     };
@@ -210,27 +228,28 @@ class PageData {
                       {"name", test.name()},
                       {"group", test.classname()},
                       {"status", name_of(verdict.status)},
-                      {"rate", rate.value()},
+                      {"rate", flaked ? rate.value() : 0},
                       {"low", rate.low},
                       {"high", rate.high},
-                      {"percent", rate.failures > 0 ? percent(rate.value()) : ""},
-                      {"rateText", rate.failures > 0 ? describe(rate) : ""},
+                      {"percent", flaked ? percent(rate.value()) : ""},
+                      {"rateText", flaked ? describe(rate) : ""},
                       {"cost", describe(verdict.cost)},
                       {"where", clean_line(describe_variants(verdict))},
                       {"place", place_of(notes.file, notes.line)},
                       {"quarantine", clean_line(notes.quarantine)},
                       {"cause", notes.diagnosis ? clean_line(notes.diagnosis->cause) : ""},
                       {"outcomes", run_lengths(letters)},
-                      {"signatureCount", verdict.signatures.size()}};
+                      {"signatureCount", errors.size()}};
     data["variants"] = list_of(verdict.variants, clean_line);
     data["owners"] = list_of(notes.owners, clean_line);
     data["reports"] = list_of(notes.reports, report);
     data["diagnosis"] = cause_data(notes.diagnosis.value_or(Diagnosis{}));
     data["reasons"] =
         list_of(verdict.reasons, [&](const Reason& item) { return reason_data(item); });
-    data["signatures"] = list_of(
-        verdict.signatures, [&](SignatureCount seen) { return signature_data(verdict, seen); },
-        kMaxSignatures);
+    const auto error = [&](SignatureCount seen) {
+      return signature_data(verdict.test, seen, seen.signature == errors.front().signature);
+    };
+    data["signatures"] = list_of(errors, error, kMaxSignatures);
     return data;
   }
 

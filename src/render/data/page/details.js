@@ -54,7 +54,10 @@ function factsOf(test, runs) {
 function evidenceOf(test, runs) {
   const items = test.reasons.map((reason) => {
     const links = reason.runs.map((run) => runLink(runs[run]));
-    return [`It ${reason.text}`.replace(/^It (\d)/, "$1"), make("div", "run-links muted", ...links)];
+    return [
+      `It ${reason.text}`.replace(/^It (\d)/, "$1"),
+      make("div", "run-links muted", ...links),
+    ];
   });
   return part("Evidence", bullets(items));
 }
@@ -96,7 +99,13 @@ function failuresOf(test, runs) {
   const items = latest.map(({ 0: letter, index }) => {
     const [mark] = MARKS.filter((other) => other.letter === letter);
     const run = runs[index];
-    return [swatch(mark), `${mark.label} in `, runLink(run), " ", make("span", "muted", describeRun(run))];
+    return [
+      swatch(mark),
+      `${mark.label} in `,
+      runLink(run),
+      " ",
+      make("span", "muted", describeRun(run)),
+    ];
   });
   return part("Latest failures", bullets(items, "bare"));
 }

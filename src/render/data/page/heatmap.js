@@ -5,7 +5,7 @@ const ROW_HEIGHT = 20;
 const MARK_HEIGHT = 14;
 const ROWS_IN_VIEW = 15;
 const NARROWEST_CELL = 6;
-const WIDEST_CELL = 28;
+const WIDEST_CELL = 48;
 const LABEL_CHARACTER_WIDTH = 7.3;
 
 /**
@@ -184,7 +184,12 @@ export class HeatMap {
     if (!this.cursor) return;
     const left = this.labelWidth + this.cursor.column * this.cellWidth;
     pen.strokeStyle = style.color;
-    pen.strokeRect(left - 1.5, this.cursor.row * ROW_HEIGHT - scrollTop + 1, this.cellWidth + 2, 18);
+    pen.strokeRect(
+      left - 1.5,
+      this.cursor.row * ROW_HEIGHT - scrollTop + 1,
+      this.cellWidth + 2,
+      18,
+    );
   }
 
   /**
@@ -212,7 +217,8 @@ export class HeatMap {
       const letters = runs.map((run) => outcomes[run]).filter((letter) => letter !== "A");
       const kind = MARKS.findIndex((mark) => letters.includes(mark.letter));
       if (kind < 0) continue;
-      const share = letters.filter((letter) => letter === MARKS[kind].letter).length / letters.length;
+      const share =
+        letters.filter((letter) => letter === MARKS[kind].letter).length / letters.length;
       pen.globalAlpha = 0.35 + 0.65 * Math.sqrt(share);
       pen.fillStyle = colours[kind];
       const left = Math.round(this.labelWidth + column * this.cellWidth);

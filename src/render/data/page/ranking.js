@@ -43,7 +43,9 @@ export class Ranking {
     this.open = open;
     this.ranks = new Map(all.map((test, index) => [test, index + 1]));
     this.topRate = all.reduce((top, test) => (test.percent ? Math.max(top, test.high) : top), 0);
-    byId("more").addEventListener("click", () => this.addRows()[0].querySelector("button")?.focus());
+    byId("more").addEventListener("click", () =>
+      this.addRows()[0].querySelector("button")?.focus(),
+    );
     for (const heading of this.headings) {
       heading.addEventListener("click", () => {
         this.order = heading.dataset.order ?? this.order;

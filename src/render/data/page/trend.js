@@ -1,8 +1,37 @@
 import { byId, clampIndex, countOf, fill, make } from "./dom.js";
 
-/** @param {Day} day */
-function shareOf(day) {
-  return day.runs > 0 ? day.flakyRuns / day.runs : 0;
+/** @typedef {{title: string, unit: string, of: (day: Day) => number}} Measure */
+
+/** @type {Measure} */
+const SHARE = {
+  title: "Share of each day's runs in which a test flaked",
+  unit: "%",
+  of: (day) => (100 * day.flakyRuns) / Math.max(1, day.runs),
+};
+
+/** @type {Measure} */
+const FLAKES = {
+  title: "Flakes in each day's average run",
+  unit: "",
+  of: (day) => day.flakes / Math.max(1, day.runs),
+};
+
+/**
+ * Where nearly every run has a flake, their share shows no trend.
+ * @param {Day[]} days
+ */
+function measureFor(days) {
+  const busy = days.filter((day) => day.runs > 0);
+  return busy.filter((day) => FLAKES.of(day) > 1.5).length > busy.length / 2 ? FLAKES : SHARE;
+}
+
+/**
+ * The next round number.
+ * @param {number} value
+ */
+function roundedUp(value) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(value, 2)));
+  return power * ([1, 2, 4, 6, 8].find((step) => step * power >= Math.max(value, 2)) ?? 10);
 }
 
 /** @param {Day} day */
@@ -14,16 +43,16 @@ function describeDay(day) {
 
 /**
  * @param {Day} day
- * @param {number} top The share at the top of the chart.
+ * @param {number} height From 0 to 1.
  */
-function dayColumn(day, top) {
-  const bar = make("div", "bar");
-  bar.style.height = `${(100 * shareOf(day)) / top}%`;
+function dayColumn(day, height) {
+  const bar = make("div", height > 0 ? "bar" : "bar calm");
+  bar.style.height = `${100 * height}%`;
   return make("div", "day", day.runs > 0 && bar);
 }
 
 /**
- * Bars for the share of each day's runs in which a test flaked.
+ * A bar for each day.
  * @param {Day[]} days
  */
 export function showTrend(days) {
@@ -32,14 +61,14 @@ export function showTrend(days) {
     chart.replaceWith(make("p", "empty muted", "These runs have no dates to chart them by."));
     return;
   }
-  const highest = Math.max(...days.map(shareOf));
-  const top = [0.02, 0.1, 0.2, 0.5].find((share) => share >= highest) ?? 1;
-  const columns = days.map((day) => dayColumn(day, top));
+  const measure = measureFor(days);
+  const top = roundedUp(Math.max(...days.map(measure.of)));
+  const columns = days.map((day) => dayColumn(day, measure.of(day) / top));
   const labels = (/** @type {string[]} */ texts) => texts.map((text) => make("span", "", text));
   const dates = new Set([0, days.length >> 1, days.length - 1].map((index) => days[index].date));
   fill(
     chart,
-    make("div", "scale muted", ...labels([`${top * 100}%`, `${top * 50}%`, "0%"])),
+    make("div", "scale muted", ...labels([top, top / 2, 0].map((value) => value + measure.unit))),
     make("div", "days", ...columns),
     make("div", "axis muted", ...labels([...dates])),
   );
@@ -50,7 +79,7 @@ export function showTrend(days) {
     chosen = index;
     columns[chosen]?.classList.add("chosen");
     byId("trend-reading").textContent =
-      chosen < 0 ? "Share of each day's runs in which a test flaked" : describeDay(days[chosen]);
+      chosen < 0 ? measure.title : describeDay(days[chosen]);
   };
   choose(-1);
   for (const [index, column] of columns.entries()) {
