@@ -4,7 +4,6 @@
 #include "app/commands/fetch.hpp"
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
-#include "app/commands/inspect.hpp"
 #include "app/commands/mine.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
@@ -12,12 +11,17 @@
 namespace flaky {
 
 std::vector<app::Command> all_commands() {
+  // clang-format off
   return {
-      app::scan_command(),  app::inspect_command(), app::explain_command(),
-      app::merge_command(), app::fetch_command(),   completion_command(),
-      app::scan_command(), app::inspect_command(), app::explain_command(),
-      app::mine_command(), completion_command(),
+      app::scan_command(),
+      app::inspect_command(),
+      app::explain_command(),
+      app::merge_command(),
+      app::fetch_command(),
+      app::mine_command(),
+      completion_command(),
   };
+  // clang-format on
 }
 
 }  // namespace flaky
