@@ -199,13 +199,15 @@ class PageData {
       const Incident* incident = run.incident_of(verdict.test);
       if (incident != nullptr) latest = {incident->signature, ++counts[incident->signature]};
     }
-    if (latest.count > 0 && std::ranges::count(errors, latest.signature, &SignatureCount::signature) == 0) {
+    if (latest.count > 0 &&
+        std::ranges::count(errors, latest.signature, &SignatureCount::signature) == 0) {
       errors.push_back(latest);
     }
     return errors;
   }
 
-  [[nodiscard]] json::object signature_data(TestIndex test, SignatureCount seen, bool with_trace) const {
+  [[nodiscard]] json::object signature_data(TestIndex test, SignatureCount seen,
+                                            bool with_trace) const {
     const auto sample = history_.samples.find({test, seen.signature});
     const bool traced = with_trace && sample != history_.samples.end();
     return {{"error", error_of(seen.signature)},

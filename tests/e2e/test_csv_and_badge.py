@@ -6,7 +6,18 @@ from xml.etree import ElementTree
 import pytest
 from histories import TEST, Repository
 
-FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "＝1", 'a;=1+1;"=2', 'a",=1', "a\n=1", "a\t=1"]
+FORMULAS = [
+    "=1+1",
+    "+SUM(A1)",
+    "-2+3",
+    "@cmd",
+    " =1",
+    "＝1",
+    'a;=1+1;"=2',
+    'a",=1',
+    "a\n=1",
+    "a\t=1",
+]
 
 
 def test_csv_has_a_row_for_each_listed_test(detector, tmp_path):

@@ -63,7 +63,9 @@ def show(browser, tmp_path):
 def report(detector, tmp_path):
     """test_total flakes often on linux, test_session now and then on windows, test_rate broke."""
     (tmp_path / "tests").mkdir()
-    (tmp_path / "tests/test_cart.py").write_text("import time\ndef test_total():\n  time.sleep(1)\n")
+    (tmp_path / "tests/test_cart.py").write_text(
+        "import time\ndef test_total():\n  time.sleep(1)\n"
+    )
     (tmp_path / "CODEOWNERS").write_text("tests/test_cart.py @shop/cart\n")
     repository = Repository(tmp_path)
     for number, (total, session) in enumerate(zip("PFPFPPFPFPPP", "PPRPPPPRPPRP", strict=True)):
@@ -118,7 +120,9 @@ def test_everything_can_be_reached_by_keyboard(show, report):
     press = page.keyboard.press
     for key in ["Tab", "Tab", "Home", "ArrowRight"]:
         press(key)
-    expect(page.locator("#trend-reading")).to_have_text("2026-03-03: 1 of 2 runs had a flake (1 flake)")
+    expect(page.locator("#trend-reading")).to_have_text(
+        "2026-03-03: 1 of 2 runs had a flake (1 flake)"
+    )
     page.keyboard.type("/test_s")
     assert names(page) == ["test_session"]
     for key in ["Tab"] * 6 + ["Home"] + ["ArrowRight"] * 5:
