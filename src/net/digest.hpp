@@ -5,6 +5,8 @@
 
 namespace flaky::net {
 
+/// 32 bytes.
+std::string sha256_bytes(std::string_view bytes);
 /// 64 lowercase hexadecimal digits.
 std::string sha256(std::string_view bytes);
 

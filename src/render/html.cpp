@@ -7,7 +7,7 @@
 #include <span>
 
 #include "net/base64.hpp"
-#include "net/sha256.hpp"
+#include "net/digest.hpp"
 #include "render/embedded.hpp"
 #include "render/page_data.hpp"
 #include "render/phrases.hpp"
@@ -35,7 +35,7 @@ std::string page_script() {
 }
 
 std::string policy_source_for(std::string_view inline_text) {
-  return fmt::format("'sha256-{}'", net::base64_encode(net::sha256(inline_text)));
+  return fmt::format("'sha256-{}'", net::base64_encode(net::sha256_bytes(inline_text)));
 }
 
 std::string page_text(std::string_view plain) {

@@ -6,19 +6,13 @@
 #include <functional>
 #include <vector>
 
-#include "net/sha256.hpp"
+#include "net/digest.hpp"
 #include "support/error.hpp"
 
 namespace flaky::diagnose {
 namespace {
 
 constexpr std::size_t kMostAnswersKept = 20'000;
-
-std::string question_digest(std::string_view question) {
-  const std::string bytes = net::sha256(question);
-  const std::vector<unsigned char> digest(bytes.begin(), bytes.end());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 }  // namespace
 
@@ -35,14 +29,14 @@ AnswerMemory::AnswerMemory(std::string_view text, std::string_view source) {
 }
 
 const json::value* AnswerMemory::recall(std::string_view question) {
-  json::value* entry = answers_.if_contains(question_digest(question));
+  json::value* entry = answers_.if_contains(net::sha256(question));
   if (entry == nullptr) return nullptr;
   entry->as_object()["used"] = session_;
   return &json_at(*entry, "answer");
 }
 
 void AnswerMemory::remember(std::string_view question, json::value answer) {
-  answers_[question_digest(question)] = {{"answer", std::move(answer)}, {"used", session_}};
+  answers_[net::sha256(question)] = {{"answer", std::move(answer)}, {"used", session_}};
   changed_ = true;
 }
 
