@@ -40,6 +40,8 @@ struct Assessment {
   /// May hold the current run already.
   History past;
   bool history_unreadable = false;
+  /// Some of it could not be read.
+  bool history_partial = false;
   std::optional<CurrentRun> current;
   judge::Policy policy;
   judge::FailOn fail_on = judge::FailOn::never;

@@ -59,9 +59,6 @@ def test_the_preview_writes_nothing_and_git_applies_it(shop, line_end):
     assert snapshot(shop.root) == before
 
 
-
-
-
 def test_git_applies_the_whole_output(shop):
     shop.ci(cart=3)
     preview = shop.scan("--dry-run-pr").stdout

@@ -63,7 +63,9 @@ def test_a_persons_commit_survives_and_the_pull_request_rolls_on(proposed, githu
     shop.merge()
     assert github.git.is_ancestor(theirs, "main")
     assert marked_in(shop.read(SOURCE)) == shop.entries.keys() == ERRORS.keys()
-    assert all(text in shop.read(SOURCE) for text in ("0 < steady_a", "1 < steady_k", "1 < steady_l"))
+    assert all(
+        text in shop.read(SOURCE) for text in ("0 < steady_a", "1 < steady_k", "1 < steady_l")
+    )
     assert shop.entries["cart"]["ticket"] == "OPS-7"
     assert github.git.read("main", "logo.png") == b"\x89PNG\0\xff" and not shop.read("README.md")
 

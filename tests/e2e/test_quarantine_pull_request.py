@@ -84,7 +84,9 @@ def test_real_pytest_retries_only_the_marked_test(shop, tmp_path):
     shop.open_pr()
     shop.github.git.checkout(BRANCH, tmp_path / "branch")
     command = [sys.executable, "-m", "pytest", "-q", "--strict-markers", "--tb=no"]
-    ran = subprocess.run(command, cwd=tmp_path / "branch", capture_output=True, text=True, check=False)
+    ran = subprocess.run(
+        command, cwd=tmp_path / "branch", capture_output=True, text=True, check=False
+    )
     assert "1 failed, 1 passed, 1 rerun" in ran.stdout
     assert f"FAILED {SOURCE}::test_login" in ran.stdout
 
@@ -181,8 +183,14 @@ def test_3000_flaky_tests_are_ranked_and_cut_to_fit(shop):
         shop.advance(hours=1)
         text = report(dict.fromkeys(names), "Shop.Billing")
         parts = text.split("</testcase>")
-        flakes = (f'<flakyFailure message="Error{"".join(chr(97 + int(d)) for d in str(n))}"/>' for n in range(3000))
-        shop.add_run("".join(f"{part}{flake}</testcase>" for part, flake in zip(parts, flakes, strict=False)) + parts[-1])
+        flakes = (
+            f'<flakyFailure message="Error{"".join(chr(97 + int(d)) for d in str(n))}"/>'
+            for n in range(3000)
+        )
+        shop.add_run(
+            "".join(f"{part}{flake}</testcase>" for part, flake in zip(parts, flakes, strict=False))
+            + parts[-1]
+        )
     for cap in (25, 500):
         assert len(shop.open_pr("--max-tests", cap)) == cap
         body = shop.pull.body

@@ -23,10 +23,12 @@ std::string random_lines(std::mt19937& random) {
 }
 
 std::size_t longest_common_lines(const std::string& one, const std::string& other) {
-  std::vector<std::vector<std::size_t>> table(one.size() / 2 + 1, std::vector<std::size_t>(other.size() / 2 + 1));
+  std::vector<std::vector<std::size_t>> table(one.size() / 2 + 1,
+                                              std::vector<std::size_t>(other.size() / 2 + 1));
   for (std::size_t x = 1; x < table.size(); ++x) {
     for (std::size_t y = 1; y < table[x].size(); ++y) {
-      table[x][y] = one[2 * x - 2] == other[2 * y - 2] ? table[x - 1][y - 1] + 1 : std::max(table[x - 1][y], table[x][y - 1]);
+      table[x][y] = one[2 * x - 2] == other[2 * y - 2] ? table[x - 1][y - 1] + 1
+                                                       : std::max(table[x - 1][y], table[x][y - 1]);
     }
   }
   return table.back().back();
@@ -43,14 +45,18 @@ BOOST_AUTO_TEST_CASE(diffs_are_shortest_and_merges_keep_both_sides) {
     const std::string before = random_lines(random);
     const std::string after = random_lines(random);
     const std::string diff = unified_diff("f", before, after);
-    const auto changed = std::ranges::count_if(split(diff, '\n'), [](std::string_view line) { return line.size() == 2 && line[0] != ' '; });
-    BOOST_TEST(static_cast<std::size_t>(changed) == (before.size() + after.size()) / 2 - 2 * longest_common_lines(before, after));
+    const auto changed = std::ranges::count_if(split(diff, '\n'), [](std::string_view line) {
+      return line.size() == 2 && line[0] != ' ';
+    });
+    BOOST_TEST(static_cast<std::size_t>(changed) ==
+               (before.size() + after.size()) / 2 - 2 * longest_common_lines(before, after));
     BOOST_CHECK(merge_lines(before, after, before) == after);
     BOOST_CHECK(merge_lines(before, after, after) == after);
     const auto around = [&](const std::string& top, const std::string& bottom) {
       return join({top, wall, bottom}, "");
     };
-    BOOST_CHECK(merge_lines(around(before, after), around(after, after), around(before, before)) == around(after, before));
+    BOOST_CHECK(merge_lines(around(before, after), around(after, after), around(before, before)) ==
+                around(after, before));
   }
 }
 
@@ -72,13 +78,15 @@ BOOST_AUTO_TEST_CASE(codeowners_patterns_match_as_on_github) {
       {"my\\ dir/", "my dir/a", true},   {"[ab].py", "a.py", false},
       {"/[id]/", "[id]/a.test.js", true}};
   for (const auto& [pattern, path, owned] : cases) {
-    BOOST_TEST(quarantine::CodeOwners{pattern + " @ada"}.owners_of(path).empty() != owned, pattern << " on " << path);
+    BOOST_TEST(quarantine::CodeOwners{pattern + " @ada"}.owners_of(path).empty() != owned,
+               pattern << " on " << path);
   }
 }
 
 BOOST_AUTO_TEST_CASE(the_last_valid_codeowners_line_wins) {
   const quarantine::CodeOwners owners{
-      "\xef\xbb\xbf* @all\r\n# a comment\r\n*.py @a/b c@example.com # why\r\n/free/\r\n*.py nobody\r\n!*.js @x\r\n"};
+      "\xef\xbb\xbf* @all\r\n# a comment\r\n*.py @a/b c@example.com # why\r\n/free/\r\n*.py "
+      "nobody\r\n!*.js @x\r\n"};
   BOOST_TEST(join(owners.owners_of("a.py"), " ") == "@a/b c@example.com");
   BOOST_TEST(join(owners.owners_of("a.js"), " ") == "@all");
   BOOST_TEST(owners.owners_of("free/a.py").empty());

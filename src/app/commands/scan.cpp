@@ -4,6 +4,7 @@
 
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
+#include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
 #include "quarantine/list.hpp"
 #include "render/badge.hpp"
@@ -15,6 +16,7 @@
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/log.hpp"
 
 namespace flaky::app {
 namespace {
@@ -70,6 +72,7 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   }
   reports::Reading past = read_history(options.operands, options, options.given("current"));
   assessment.history_unreadable = past.history.runs.empty() && past.unreadable > 0;
+  assessment.history_partial = past.unreadable > 0;
   assessment.past = std::move(past.history);
   assessment.warnings = std::move(past.warnings);
   if (options.given("current")) assessment.current = read_current_run(options, assessment);
@@ -89,13 +92,35 @@ std::string render_findings(const Findings& findings, const judge::Policy& polic
   return render::console(findings, policy, {context.colour});
 }
 
+void print_with_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& job,
+                           const Options& options, const Context& context) {
+  const std::string format = options.text("format");
+  if (format != "json") context.out << render_findings(job.findings, job.policy, options, context);
+  const QuarantineResult result = run_quarantine(mode, job, options, context);
+  if (format == "json") {
+    context.out << render::findings_json(job.findings, {{"quarantine", quarantine_json(result)}});
+  } else if (format == "text" || format == "markdown") {
+    context.out << '\n' << quarantine_text(result);
+  } else {
+    log::info(result.summary);
+  }
+}
+
 ExitCode run_scan(const Options& options, const Context& context) {
+  const auto request = read_quarantine_request(options);
   source::LocalTree tree{options.text("repo-root")};
   Assessment assessment = read_assessment(options, tree);
   const judge::Policy policy = assessment.policy;
+  const bool complete = !assessment.history_partial;
   const Findings findings = assess(std::move(assessment));
   log_warnings(findings.warnings);
-  context.out << render_findings(findings, policy, options, context);
+  if (request) {
+    print_with_quarantine(request->mode,
+                          {findings, policy, request->settings, complete, context.now}, options,
+                          context);
+  } else {
+    context.out << render_findings(findings, policy, options, context);
+  }
   if (const std::string file = options.text("badge"); !file.empty()) {
     write_file(file, render::badge(findings, file));
   }
@@ -119,6 +144,7 @@ Command scan_command() {
                            "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
                          current_run_options(),
                          gate_options(),
+                         quarantine_flags(),
                          repository_options(),
                          limit_options()}),
       .run = run_scan};

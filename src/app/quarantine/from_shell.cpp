@@ -1,0 +1,61 @@
+#include "app/quarantine/from_shell.hpp"
+
+#include "app/common_options.hpp"
+#include "source/local_tree.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace flaky::app {
+namespace {
+
+QuarantineResult run_in_mode(QuarantineRequest::Mode mode, const QuarantineJob& job,
+                             const Options& options, const Context& context) {
+  const std::filesystem::path root = options.text("repo-root");
+  if (mode == QuarantineRequest::Mode::apply) return apply_quarantine(job, root);
+  if (mode == QuarantineRequest::Mode::preview) {
+    source::LocalTree tree{root};
+    return preview_quarantine(job, tree);
+  }
+  GitHubSession session =
+      open_github(options, context, {.repository = options.text("repo"), .repo_root = root});
+  return keep_pull_request(job, session, options.text("default-branch"));
+}
+
+}  // namespace
+
+OptionList quarantine_flags() {
+  return concat(
+      {{{"dry-run-pr", "", "", "Print the quarantine's diff and pull request, and write nothing."},
+        {"apply", "", "", "Make the quarantine's edits in the working tree."},
+        {"open-pr", "", "", "Open or update the quarantine pull request on GitHub."},
+        {"repo", "OWNER/REPO", "", "The repository for --open-pr, if not the clone's own."}},
+       quarantine_options(),
+       network_options()});
+}
+
+std::optional<QuarantineRequest> read_quarantine_request(const Options& options) {
+  using Mode = QuarantineRequest::Mode;
+  QuarantineSettings settings = read_quarantine_settings(options);
+  if (options.flag("apply") && (options.flag("dry-run-pr") || options.flag("open-pr"))) {
+    throw UsageError{
+        "--apply edits the working tree, and cannot go with --dry-run-pr or --open-pr."};
+  }
+  if (options.flag("dry-run-pr")) return QuarantineRequest{Mode::preview, settings};
+  if (options.flag("apply")) return QuarantineRequest{Mode::apply, settings};
+  if (options.flag("open-pr")) return QuarantineRequest{Mode::open, settings};
+  return std::nullopt;
+}
+
+QuarantineResult run_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& job,
+                                const Options& options, const Context& context) {
+  QuarantineResult result = run_in_mode(mode, job, options, context);
+  if (!job.history_complete) {
+    result.notices.emplace_back(
+        "Some reports could not be read, so no test is released from quarantine.");
+  }
+  for (const std::string& warning : result.warnings) log::warn(warning);
+  for (const std::string& notice : result.notices) log::notice(notice);
+  return result;
+}
+
+}  // namespace flaky::app
