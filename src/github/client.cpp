@@ -63,6 +63,7 @@ struct Client::Call {
   bool download = false;
   /// Set for a POST that must not be repeated blindly.
   const Recovery* recover = nullptr;
+  std::function<json::value()> rewrite;
 };
 
 Client::Client(net::Transport& transport, ClientSettings settings)
@@ -124,7 +125,7 @@ net::Response Client::attempt(const Call& call, bool& left_api) {
   }
 }
 
-net::Response Client::perform(const Call& call) {
+net::Response Client::perform(Call call) {
   if (call.method != "GET" && dry_run()) {
     throw DryRunError{fmt::format("A dry run does not {} {}.", call.method, call.path)};
   }
@@ -137,6 +138,7 @@ net::Response Client::perform(const Call& call) {
     return again || recovered.has_value();
   };
   for (int tried = 1; !recovered; ++tried) {
+    if (tried > 1 && call.rewrite) call.body = json::serialize(call.rewrite());
     bool left_api = false;
     net::Response response;
     try {
@@ -157,6 +159,8 @@ net::Response Client::perform(const Call& call) {
     }
     if (is_rate_limit(response)) {
       pacer_->obey(response, tried, quota_error(response));
+      // Somebody else may make the same thing during the pause.
+      if (call.recover != nullptr && *call.recover) recovered = (*call.recover)();
     } else if (!is_passing_trouble(response) || !may_repeat(tried, true)) {
       throw_refusal(call.method, call.path, response);
     }
@@ -224,6 +228,13 @@ json::value Client::post(std::string_view path, const json::value& body) {
 json::value Client::patch(std::string_view path, const json::value& body) {
   return json_of(perform({.method = "PATCH", .path = path, .body = json::serialize(body)}));
 }
+
+void Client::revise(std::string_view path, const json::value& body,
+                    const std::function<json::value()>& rewrite) {
+  perform({.method = "PATCH", .path = path, .body = json::serialize(body), .rewrite = rewrite});
+}
+
+void Client::pause(std::chrono::milliseconds wait) { pacer_->pause(wait); }
 
 void Client::remove(std::string_view path) {
   try {

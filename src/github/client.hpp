@@ -74,12 +74,19 @@ class Client {
   /// A POST that does no harm when repeated, such as that of a blob, a tree or an issue's labels.
   json::value post(std::string_view path, const json::value& body);
   json::value patch(std::string_view path, const json::value& body);
+  /// A PATCH whose body rests on what was read before. Whenever it has to be sent again, `rewrite`
+  /// gives a new body, so that a pause cannot undo what others wrote meanwhile.
+  void revise(std::string_view path, const json::value& body,
+              const std::function<json::value()>& rewrite);
   /// What is gone already counts as deleted.
   void remove(std::string_view path);
 
   /// A request to another service, such as artifact storage, that does no harm when repeated. It
   /// is retried like the rest, but goes without the token and comes back whatever its status.
   net::Response send_elsewhere(net::Request request);
+
+  /// Sleeps this long, or for what is left of `max_wait`.
+  void pause(std::chrono::milliseconds wait);
 
   [[nodiscard]] const std::string& repository() const { return settings_.repository; }
   [[nodiscard]] std::string owner() const;
@@ -97,7 +104,7 @@ class Client {
   [[nodiscard]] std::string url_of(std::string_view path) const;
   [[nodiscard]] net::Request request_for(const Call& call, const std::string& url) const;
   net::Response attempt(const Call& call, bool& left_api);
-  net::Response perform(const Call& call);
+  net::Response perform(Call call);
 
   net::Transport& transport_;
   ClientSettings settings_;

@@ -92,16 +92,21 @@ void Pacer::obey(const net::Response& response, int attempt, const QuotaError& e
 }
 
 bool Pacer::back_off(int attempt) {
-  Clock::time_point resume;
   {
     const std::lock_guard lock{mutex_};
-    if (++failures_running_ >= kFailuresOfAnOutage || attempt >= kAttemptsAfterFailure)
-      return false;
-    extend_pause(std::min<Clock::duration>(kFirstBackOff * (1 << (2 * attempt - 2)), allowance_));
-    resume = paused_until_;
+    if (++failures_running_ >= kFailuresOfAnOutage) return false;
   }
-  std::this_thread::sleep_until(resume);
+  if (attempt >= kAttemptsAfterFailure) return false;
+  pause(kFirstBackOff * (1 << (2 * attempt - 2)));
   return true;
+}
+
+void Pacer::pause(std::chrono::milliseconds wait) {
+  std::unique_lock lock{mutex_};
+  extend_pause(std::min<Clock::duration>(wait, allowance_));
+  const Clock::time_point resume = paused_until_;
+  lock.unlock();
+  std::this_thread::sleep_until(resume);
 }
 
 Pacer::Usage Pacer::usage() const {

@@ -32,6 +32,8 @@ class Pacer {
   void obey(const net::Response& response, int attempt, const QuotaError& error);
   /// Pauses after a failed attempt, and returns whether to try again.
   bool back_off(int attempt);
+  /// Sleeps this long, or for as long as may still be waited.
+  void pause(std::chrono::milliseconds wait);
 
   [[nodiscard]] Usage usage() const;
 

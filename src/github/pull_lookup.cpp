@@ -17,4 +17,8 @@ std::optional<json::value> find_pull_by_head(Client& client, const PullHead& hea
   return std::nullopt;
 }
 
+std::string pull_head_commit(Client& client, std::int64_t number) {
+  return json_text(client.find("pulls/" + std::to_string(number)).value_or(nullptr), "head/sha");
+}
+
 }  // namespace flaky::github

@@ -19,4 +19,7 @@ struct PullHead {
 /// The open pull request from this branch of this repository, while it is at this commit.
 std::optional<json::value> find_pull_by_head(Client& client, const PullHead& head);
 
+/// The commit that a pull request is at now; empty where there is no such pull request.
+std::string pull_head_commit(Client& client, std::int64_t number);
+
 }  // namespace flaky::github
