@@ -1,5 +1,6 @@
 #include "commands.hpp"
 
+#include "app/commands/action.hpp"
 #include "app/commands/explain.hpp"
 #include "app/commands/fetch.hpp"
 #include "app/commands/inspect.hpp"
@@ -14,6 +15,7 @@ std::vector<app::Command> all_commands() {
   // clang-format off
   return {
       app::scan_command(),
+      app::action_command(),
       app::inspect_command(),
       app::explain_command(),
       app::merge_command(),

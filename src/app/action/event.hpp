@@ -39,6 +39,7 @@ struct Event {
   RunInfo subject;
   /// What the subject's pull request or merge group is to be merged into; otherwise empty.
   std::string base_branch;
+  /// That branch's tip or, for a push, the commit that the pushed branch was at before.
   std::string base_commit;
   /// The owner of the repository that holds the subject's branch.
   std::string head_owner;

@@ -1,0 +1,130 @@
+name: flaky-detector
+description: Finds flaky tests, tells which failures are yours, and keeps a quarantine pull request.
+branding:
+  icon: activity
+  color: orange
+
+# scripts/update-reference writes the inputs from the binary's own list.
+inputs:
+  token:
+    description: "The token for GitHub's API."
+    default: ${{ github.token }}
+  reports:
+    description: "This run's reports; by default, files with the usual names. With none on disk, this run's artifacts are read. One a line."
+    default: ""
+  comment:
+    description: "With auto, the comment is posted once there is something to say, and then kept current. One of `auto`, `always`, `never`."
+    default: "auto"
+  quarantine:
+    description: "With auto, the default branch's schedule and workflow_dispatch runs keep the quarantine pull request. One of `auto`, `always`, `never`."
+    default: "auto"
+  dry-run:
+    description: "Read everything, and write nothing to GitHub."
+    default: "false"
+  fail-on:
+    description: "Fail unless every failure of the current run is a known flake or the base's, or is quarantined. One of `never`, `new-failures`, `unquarantined`."
+    default: "never"
+  test-outcome:
+    description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."
+    default: ""
+  min-flips:
+    description: "Flips inside one window that make a violation."
+    default: "3"
+  window-days:
+    description: "The window's length in days."
+    default: "14"
+  rule:
+    description: "Weigh the evidence, or only count flips. One of `evidence`, `flips`."
+    default: "evidence"
+  variant:
+    description: "This matrix leg; by default the matrix, less shard keys."
+    default: ${{ toJSON(matrix) }}
+  matrix:
+    description: "The job's matrix, which tells the shard."
+    default: ${{ toJSON(matrix) }}
+  artifacts:
+    description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line."
+    default: "*junit*\n*test-result*\n*test-report*"
+  history-branch:
+    description: "The branch that also keeps the history."
+    default: ""
+  request-budget:
+    description: "The most requests to spend on earlier runs; never over half of the quota that is left."
+    default: "400"
+  keep-days:
+    description: "Drop runs that are this much older than the newest."
+    default: "90"
+  tests-root:
+    description: "Where to look first for a test's source."
+    default: "tests"
+  exclude:
+    description: "Never quarantine a test whose id or file matches; * and ? are wildcards. One a line."
+    default: ""
+  retries:
+    description: "Retries that a marker allows; with 0, tests are only listed."
+    default: "2"
+  max-tests:
+    description: "The most tests that one pull request adds, costliest first."
+    default: "25"
+  trial-after-days:
+    description: "Days until a test is tried without its marker."
+    default: "30"
+  old-after-days:
+    description: "Days until a quarantine is pointed out as old."
+    default: "90"
+  labels:
+    description: "Labels for the pull request. One a line."
+    default: ""
+  reviewers:
+    description: "Users and ORG/TEAM names to ask for a review, once. One a line."
+    default: ""
+  issues:
+    description: "Keep a tracking issue for each quarantined test or group."
+    default: "false"
+  output-dir:
+    description: "The folder in the workspace for the files that the outputs name."
+    default: "flaky-detector-results"
+  upload-report:
+    description: "Upload the HTML report as an artifact, where it has a test to show."
+    default: "true"
+  ca-file:
+    description: "PEM certificates to trust besides the system's."
+    default: ""
+  request-timeout:
+    description: "Give up on a request to GitHub that makes no progress for this long."
+    default: "15"
+  max-wait:
+    description: "The longest to pause in all, for rate limits and between retries."
+    default: "120"
+  max-report-mb:
+    description: "Refuse a larger report."
+    default: "512"
+  max-archive-mb:
+    description: "Refuse an archive that unpacks to more."
+    default: "2048"
+  max-archive-entries:
+    description: "Refuse an archive with more entries."
+    default: "100000"
+  max-depth:
+    description: "Refuse a report that nests deeper."
+    default: "256"
+
+outputs:
+  flaky-count:
+    description: How many tests are flaky.
+  new-failure-count:
+    description: How many of this run's failures are blamed `new`.
+  report:
+    description: The path of the JSON report.
+  history-file:
+    description: The path of the history file.
+  pull-request-url:
+    description: The open quarantine pull request, where this step kept it; otherwise empty.
+  html-report:
+    description: The path of the HTML report.
+  badge:
+    description: The path of an SVG badge with the number of flaky tests.
+
+runs:
+  using: docker
+  image: Dockerfile

@@ -1,0 +1,78 @@
+#include "app/action/changes.hpp"
+
+#include "github/changed_files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app {
+namespace {
+namespace changes {
+
+/// The checkout is often a merge with the base branch, which may have moved the lines.
+bool patch_fits(std::string_view patch, std::string_view text) {
+  const auto lines = split(text, '\n');
+  std::size_t number = 0;
+  for (const std::string_view line : split(patch, '\n')) {
+    if (line.starts_with("@@")) {
+      const std::string_view range = line.substr(line.find('+') + 1);
+      number = static_cast<std::size_t>(
+          parse_integer(range.substr(0, range.find_first_of(", "))).value_or(0));
+    } else if (line.starts_with('+') || line.starts_with(' ')) {
+      if (number == 0 || number > lines.size() || trim(lines[number - 1]) != trim(line.substr(1))) {
+        return false;
+      }
+      ++number;
+    }
+  }
+  return true;
+}
+
+github::ChangeList of_pull_request(github::Client& client, const Event& event) {
+  try {
+    return github::pull_request_changes(client, *event.subject.pull_request);
+  } catch (const github::ApiError& error) {
+    // A token without `pull-requests: read` may still compare commits.
+    if ((error.status != 403 && error.status != 404) || event.base_commit.empty()) throw;
+    return github::compared_changes(client, event.base_commit, event.subject.head_commit);
+  }
+}
+
+github::ChangeList of_push(github::Client& client, const Event& event) {
+  const std::string& base =
+      event.subject.branch == event.default_branch ? event.base_commit : event.default_branch;
+  if (base.empty() || event.subject.branch.starts_with("refs/")) return {};
+  try {
+    return github::compared_changes(client, base, event.subject.commit);
+  } catch (const github::ApiError& error) {
+    if (error.status != 404) throw;
+    return {};  // After a force push there is nothing to compare with.
+  }
+}
+
+github::ChangeList of_subject(github::Client& client, const Event& event) {
+  const RunInfo& subject = event.subject;
+  if (subject.pull_request) return of_pull_request(client, event);
+  if (!event.tests_a_change()) return of_push(client, event);
+  if (subject.event != "merge_group") throw Error{"The run's pull request was not found."};
+  return github::compared_changes(
+      client, event.base_commit.empty() ? event.base_branch : event.base_commit, subject.commit);
+}
+
+}  // namespace changes
+}  // namespace
+
+ChangedFiles read_changes(github::Client& client, const Event& event,
+                          source::SourceTree& checkout) {
+  const github::ChangeList list = changes::of_subject(client, event);
+  if (!list.complete) throw Error{"The change has more files than GitHub lists."};
+  ChangedFiles files;
+  for (const github::ChangedFile& file : list.files) {
+    const auto text = checkout.read(file.path);
+    files[file.path] = text && changes::patch_fits(file.patch, *text)
+                           ? changed_lines(file.patch)
+                           : ChangedLines{.whole_file = true};
+    if (!file.previous_path.empty()) files[file.previous_path].whole_file = true;
+  }
+  return files;
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,169 @@
+#include "app/action/comment_sync.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <utility>
+
+#include "app/action/tally_block.hpp"
+#include "github/comments.hpp"
+#include "github/pull_lookup.hpp"
+#include "render/comment.hpp"
+#include "render/markdown.hpp"
+
+namespace flaky::app {
+namespace {
+namespace commenting {
+
+using std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kBlockBytes = 30'000;
+constexpr int kMostWrites = 12;
+constexpr milliseconds kShortestSettling{1000};
+constexpr milliseconds kLongestSettling{6000};
+
+class Sync {
+ public:
+  Sync(github::Client& client, const CommentJob& job, Findings& findings)
+      : client_{client},
+        job_{job},
+        findings_{findings},
+        comments_{client, job.pull_request, kCommentMarker,
+                  [](std::string_view body) { return read_tally_block(body).has_value(); }} {}
+
+  std::string run() {
+    read();
+    const bool superseded = !add_own_result();
+    const bool is_new = found_.empty();
+    if (is_new && !job_.always && !render::worth_a_comment(known_.combined(), findings_)) {
+      return "There is nothing to say in a comment.";
+    }
+    // Where nothing but the wording differs, one write will do: the legs' wordings all differ.
+    const bool stale =
+        !is_current() || (!superseded && visible_part(found_.front().body) != visible_part(body()));
+    if (client_.dry_run()) {
+      return stale ? "A dry run does not post this comment:\n" + std::string{visible_part(body())}
+                   : "The comment is up to date.";
+    }
+    if (stale) write_until_it_holds();
+    for (std::size_t copy = 1; copy < found_.size(); ++copy) comments_.remove(found_[copy].id);
+    if (superseded) return "The comment shows a later run, and was left so.";
+    return is_new  ? "Posted the comment."
+           : stale ? "Updated the comment."
+                   : "The comment is up to date.";
+  }
+
+ private:
+  void read() {
+    read_at_ = Clock::now();
+    found_ = comments_.read();
+    std::vector<Tally> tallies;
+    tallies.reserve(found_.size());
+    for (const github::Comment& comment : found_) {
+      tallies.push_back(read_tally_block(comment.body).value_or(Tally{}));
+    }
+    const auto of_another_commit = [&](const Tally& tally) {
+      return !tally.legs.empty() && tally.commit != job_.own.commit;
+    };
+    if (std::ranges::any_of(tallies, of_another_commit)) head_ = ask_for_head();
+    for (const Tally& tally : tallies) known_.absorb(tally, head_);
+    shown_ = tallies.empty() ? Tally{} : std::move(tallies.front());
+    crowded_ = crowded_ || known_.legs.size() + known_.awaited.size() > 1;
+  }
+
+  /// Without an answer, the order of runs tells which commit is newer.
+  std::string ask_for_head() {
+    try {
+      return github::pull_head_commit(client_, job_.pull_request);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  /// False where the comment holds a later result.
+  bool add_own_result() {
+    Tally own = job_.own;
+    auto& [key, leg] = *own.legs.begin();
+    const auto held = known_.legs.find(key);
+    crowded_ = crowded_ || (!known_.legs.empty() && held == known_.legs.end());
+    if (known_.commit == own.commit && held != known_.legs.end()) {
+      LegResult& earlier = held->second;
+      if (std::pair{earlier.run, earlier.attempt} > std::pair{leg.run, leg.attempt}) return false;
+      if (earlier.digest == leg.digest) {  // The same result again is no reason to write.
+        earlier.triage = leg.triage;
+        earlier.unlisted = earlier.unlisted_new = 0;
+        return true;
+      }
+      leg.revision = earlier.revision + 1;
+    }
+    known_.absorb(own, head_);
+    return known_.commit == own.commit;
+  }
+
+  [[nodiscard]] bool is_current() const { return !found_.empty() && shown_.covers(known_); }
+
+  std::string body() {
+    const std::string block = write_tally_block(known_, kBlockBytes);
+    // Links and notices that name this very run would make every run rewrite the comment.
+    auto links = std::exchange(findings_.links, known_.links());
+    auto notices = findings_.notices;
+    for (std::string& notice : known_.notices()) findings_.notices.push_back(std::move(notice));
+    const std::string text = render::comment(known_.combined(), findings_, known_.commit,
+                                             render::markdown::kBodyBytes - block.size());
+    findings_.links = std::move(links);
+    findings_.notices = std::move(notices);
+    return block + text;
+  }
+
+  void write_until_it_holds() {
+    for (int writes = 1; writes <= kMostWrites; ++writes) {
+      if (found_.empty()) {
+        comments_.create(body());
+      } else {
+        comments_.update(found_.front().id, body(), [this] {
+          read();
+          return body();
+        });
+      }
+      settle(writes);
+      read();
+      // With none found, the list lags or somebody deleted it: neither calls for another.
+      if (found_.empty() || is_current()) return;
+      crowded_ = true;
+    }
+    throw Error{"Other jobs kept overwriting it, so it may lack this job's results."};
+  }
+
+  /// Lets writes that rest on an earlier reading land. The random part takes rivals out of step.
+  void settle(int writes) {
+    if (!crowded_ && !job_.in_a_matrix) return;
+    const auto round_trip = std::chrono::ceil<milliseconds>(Clock::now() - read_at_);
+    const milliseconds wait = std::min(kShortestSettling + 2 * round_trip, kLongestSettling);
+    std::random_device entropy;
+    client_.pause(wait + milliseconds{std::uniform_int_distribution<milliseconds::rep>{
+                             0, wait.count() * std::min(writes, 6) / 2}(entropy)});
+  }
+
+  github::Client& client_;
+  const CommentJob& job_;
+  Findings& findings_;
+  github::OwnComments comments_;
+
+  std::vector<github::Comment> found_;
+  /// What the oldest comment holds, and everything that this step has seen.
+  Tally shown_;
+  Tally known_;
+  std::string head_;
+  Clock::time_point read_at_;
+  bool crowded_ = false;
+};
+
+}  // namespace commenting
+}  // namespace
+
+std::string sync_comment(github::Client& client, const CommentJob& job, Findings& findings) {
+  return commenting::Sync{client, job, findings}.run();
+}
+
+}  // namespace flaky::app

@@ -1,0 +1,157 @@
+#include "app/action/judging.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "app/action/changes.hpp"
+#include "app/assess.hpp"
+#include "github/git_data.hpp"
+#include "quarantine/list.hpp"
+#include "reports/discovery.hpp"
+#include "reports/inputs.hpp"
+
+namespace flaky::app {
+namespace {
+namespace judging {
+
+constexpr std::string_view kHistoryFile = "history.fdh";
+
+template <class Item>
+void extend(std::vector<Item>& items, const std::vector<Item>& more) {
+  items.insert(items.end(), more.begin(), more.end());
+}
+
+/// Runs `work`, and turns its failure into a warning that starts with `what`.
+template <class Work>
+bool or_warn(std::vector<Warning>& warnings, std::string_view what, const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    warnings.push_back({.message = fmt::format("{} {}", what, error.what())});
+    return false;
+  }
+}
+
+reports::Reading read_workspace(const Step& step) {
+  std::vector<std::string> patterns = step.inputs.list("reports");
+  for (std::string& pattern : patterns) pattern = from_workspace(pattern, step.context.environment);
+  const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
+                                      : reports::expand_globs(step.event.workspace, patterns);
+  RunInfo info = step.event.subject;
+  info.variant = step.collecting.leg.variant;
+  reports::Reading reading = reports::read_run(
+      paths, {.info = info, .shard = step.collecting.leg.shard}, step.collecting.limits);
+  for (Warning& warning : reading.warnings) {
+    warning.file = from_workspace(warning.file, step.context.environment);
+  }
+  if (!patterns.empty() && reading.history.runs.empty()) {
+    reading.warnings.push_back({.message = "No report matches the input 'reports'."});
+  }
+  return reading;
+}
+
+bool has_failures(const History& current) {
+  return std::ranges::any_of(current.runs, [](const Run& run) {
+    return std::ranges::find(run.incidents, Outcome::failed, &Incident::outcome) !=
+           run.incidents.end();
+  });
+}
+
+/// When a test step dies with no report, the run's artifacts still hold those of other jobs and
+/// attempts. Their known flakes must not pass for the reason why this one failed.
+bool may_be_anothers(const Step& step, const History& from_artifacts) {
+  const Leg& leg = step.collecting.leg;
+  const auto is_ours = [&](const Run& run) {
+    return run.info.attempt == step.event.subject.attempt &&
+           (leg.variant.empty() || run.info.variant == leg.variant) &&
+           (leg.shard.empty() || run.shards.contains(leg.shard));
+  };
+  return step.test_outcome != judge::TestOutcome::success && !from_artifacts.runs.empty() &&
+         (step.inputs.given("reports") || std::ranges::none_of(from_artifacts.runs, is_ours));
+}
+
+CurrentRun current_run(Step& step, History runs, std::vector<Warning>& warnings) {
+  CurrentRun current{.runs = std::move(runs),
+                     .trusted = !step.event.fork,
+                     .base_branch = step.event.base_branch,
+                     .test_outcome = step.test_outcome};
+  if (has_failures(current.runs)) {
+    current.changes_unknown = !or_warn(warnings, "Cannot tell which tests this change edits.", [&] {
+      current.changes = read_changes(step.client(), step.event, step.checkout);
+    });
+  }
+  return current;
+}
+
+/// From the base branch, so that a change cannot excuse itself.
+std::optional<std::string> read_quarantine_list(const Step& step) {
+  const Event& event = step.event;
+  return github::read_file_at(step.client(), quarantine::kListPath,
+                              event.base_branch.empty() ? event.default_branch : event.base_branch);
+}
+
+}  // namespace judging
+}  // namespace
+
+Verdicts judge_step(Step& step) {
+  using judging::extend;
+  using judging::or_warn;
+  reports::Reading own = judging::read_workspace(step);
+  std::vector<Warning> warnings = std::move(own.warnings);
+  or_warn(warnings, "Cannot look up this run.", [&] { complete_event(step.event, step.client()); });
+  step.policy.default_branch = step.event.default_branch;
+
+  Assessment assessment{.policy = step.policy,
+                        .fail_on = step.fail_on,
+                        .tree = &step.checkout,
+                        .tests_root = step.inputs.text("tests-root")};
+  const bool list_read = or_warn(warnings, "Cannot read the quarantine list.", [&] {
+    assessment.quarantine_list = judging::read_quarantine_list(step);
+  });
+
+  Verdicts verdicts{.reports_on_disk = !own.history.runs.empty()};
+  Collected collected;
+  {
+    Collector collector{step.client(), step.event, step.collecting, step.context.environment,
+                        step.context.now};
+    collected = collector.collect(std::move(own.history));
+    const StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
+    step.files.hand_over("history-file", judging::kHistoryFile);
+    extend(collected.warnings, stored.warnings);
+    extend(collected.notices, stored.notices);
+  }
+  extend(warnings, collected.warnings);
+  verdicts.has_reports = !collected.current.runs.empty();
+  verdicts.history_read = collected.history_read;
+  verdicts.history_partial = collected.partial;
+
+  std::vector<std::string> objections;
+  if (!list_read && judging::has_failures(collected.current)) {
+    objections.emplace_back("The quarantine list could not be read, so no failure is excused.");
+  }
+  if (!verdicts.reports_on_disk && judging::may_be_anothers(step, collected.current)) {
+    objections.emplace_back(
+        "This job left no report. Those among the run's artifacts may be of another job or "
+        "attempt.");
+  }
+  if (verdicts.has_reports || collected.current_incomplete || !step.keeps_quarantine() ||
+      step.fail_on != judge::FailOn::never) {
+    assessment.current = judging::current_run(step, std::move(collected.current), warnings);
+    assessment.current->unreadable = own.unreadable + (collected.current_incomplete ? 1 : 0);
+    assessment.current->one_shard = verdicts.reports_on_disk && !step.collecting.leg.shard.empty();
+  }
+  assessment.past = std::move(collected.past);
+  assessment.history_unreadable = !collected.history_read;
+  assessment.warnings = std::move(warnings);
+
+  verdicts.findings = assess(std::move(assessment));
+  Findings& findings = verdicts.findings;
+  extend(findings.notices, collected.notices);
+  if (findings.current && findings.current->gate)
+    extend(findings.current->gate->objections, objections);
+  return verdicts;
+}
+
+}  // namespace flaky::app

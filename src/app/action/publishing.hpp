@@ -1,0 +1,20 @@
+#pragma once
+
+#include "app/action/step.hpp"
+
+/// What a step tells of its verdicts. Trouble with GitHub is added to the findings as a warning.
+namespace flaky::app {
+
+/// Opens, updates or closes the quarantine pull request, where this step is to. False where that
+/// failed and the step had no other purpose.
+bool publish_quarantine(Step& step, Verdicts& verdicts);
+
+/// Writes the HTML report and the badge, and uploads the first.
+void publish_page(const Step& step, Findings& findings);
+
+void publish_comment(const Step& step, Verdicts& verdicts);
+
+/// The JSON report, the outputs, the job summary, the annotations and the log.
+void publish_to_runner(const Step& step, const Findings& findings);
+
+}  // namespace flaky::app

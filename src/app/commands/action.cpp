@@ -1,0 +1,61 @@
+#include "app/commands/action.hpp"
+
+#include <ostream>
+
+#include "app/action/inputs.hpp"
+#include "app/action/judging.hpp"
+#include "app/action/publishing.hpp"
+#include "support/json.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app {
+namespace {
+
+ExitCode run_workflow_step(const Context& context) {
+  if (!context.environment.get("GITHUB_EVENT_NAME").empty()) log::use_workflow_commands();
+  Step step{context};
+  Verdicts verdicts = judge_step(step);
+  const Findings& findings = verdicts.findings;
+
+  const bool done = publish_quarantine(step, verdicts);
+  publish_page(step, verdicts.findings);
+  publish_comment(step, verdicts);
+  const bool gate_failed =
+      findings.current && findings.current->gate && !findings.current->gate->passed();
+  if (gate_failed) log::error("The gate failed. " + join(findings.current->gate->objections, " "));
+  publish_to_runner(step, findings);
+  log::info(count_of(step.client().requests(), "request") + " went to GitHub's API.");
+
+  if (gate_failed) return ExitCode::gate_failed;
+  return done ? ExitCode::ok : ExitCode::failed;
+}
+
+ExitCode list_action_inputs(const Context& context) {
+  json::array inputs;
+  for (const Option& input : action_inputs()) {
+    inputs.push_back(json::object{{"name", input.name},
+                                  {"default", input.fallback},
+                                  {"description", input.help},
+                                  {"choices", json::value_from(input.choices)},
+                                  {"repeatable", input.repeatable}});
+  }
+  context.out << pretty_json(inputs);
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command action_command() {
+  return {
+      .name = "action",
+      .summary = "run as a step of a GitHub workflow, with the inputs of action.yml",
+      .max_operands = 0,
+      .options = {{"list-inputs", "", "false", "Print the inputs as JSON, and do nothing else."}},
+      .run = [](const Options& options, const Context& context) {
+        return options.flag("list-inputs") ? list_action_inputs(context)
+                                           : run_workflow_step(context);
+      }};
+}
+
+}  // namespace flaky::app
