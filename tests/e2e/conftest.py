@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from fake_github import FakeGitHub, Runner, local
 from fake_github.openapi import contract_problems
+from shop import Shop
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLAKY_DETECTOR", ROOT / "build" / "flaky-detector")).resolve()
@@ -57,3 +58,8 @@ def github():
 def runner(github, tmp_path):
     """Runs the Action against the fake, in an empty workspace."""
     return Runner(github, tmp_path / "workspace", local(BINARY))
+
+
+@pytest.fixture
+def shop(github, runner):
+    return Shop(github, runner)

@@ -48,7 +48,9 @@ def _encode(reply):
     if reply.body is not None and not isinstance(reply.body, bytes):
         body = json.dumps(reply.body).encode()
         headers["Content-Type"] = "application/json; charset=utf-8"
-    headers |= {"Content-Length": len(body)} | reply.headers
+    if "Transfer-Encoding" not in reply.headers:
+        headers["Content-Length"] = len(body)
+    headers |= reply.headers
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     return f"HTTP/1.1 {reply.status} Status\r\n{head}\r\n".encode() + body
 

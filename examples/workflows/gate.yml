@@ -1,0 +1,29 @@
+# The build stays green when its only failures are known flakes or the base branch's.
+name: Tests
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  merge_group:
+
+permissions:
+  contents: read
+  actions: read
+  pull-requests: write
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - run: pip install -r requirements.txt
+      # Keep coverage thresholds and linters out of this step: a flake would hide their failure.
+      - id: tests
+        run: pytest --junitxml=junit.xml
+        continue-on-error: true
+      - uses: OWNER/flaky-detector@v1
+        if: ${{ !cancelled() }}
+        with:
+          fail-on: new-failures
+          test-outcome: ${{ steps.tests.outcome }}

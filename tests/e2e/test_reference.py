@@ -1,0 +1,28 @@
+"""action.yml and docs/reference.md say what the binary does."""
+
+import json
+import subprocess
+import sys
+
+import yaml
+from conftest import BINARY, ROOT
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+
+
+def test_the_reference_and_action_yml_are_up_to_date():
+    script = [sys.executable, ROOT / "scripts" / "update-reference", "--check", BINARY]
+    result = subprocess.run(script, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_action_yml_reads_back_as_the_binarys_inputs(detector):
+    listed = json.loads(detector("action", "--list-inputs").stdout)
+    declared = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
+    by_the_runner = {name: "" for name, default in declared.items() if "${{" in default}
+    assert declared | by_the_runner == {item["name"]: item["default"] for item in listed}
+    assert by_the_runner.keys() == {"token", "variant", "matrix"}
+
+
+def test_a_step_sets_exactly_the_declared_outputs(github, runner):
+    assert runner.step(github.add_run("push")).outputs.keys() == ACTION["outputs"].keys()
