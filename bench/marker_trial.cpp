@@ -9,7 +9,7 @@
 
 #include "source/local_tree.hpp"
 #include "source/marker.hpp"
-#include "support/error.hpp"
+
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -28,15 +28,21 @@ json::object result_of(const source::Definition& test, const source::Placement& 
           {"marker", placement.marker ? source::to_json(*placement.marker) : json::value{}}};
 }
 
-json::array mark_all(source::LocalTree& tree, std::string_view folder) {
+json::array mark_all(source::LocalTree& tree) {
   source::Locator locator{tree};
   source::MarkerEditor editor{tree, {}};
-  json::array results;
+  std::vector<source::Definition> definitions;
+  std::vector<flaky::Test> tests;
   for (const std::string& path : locator.test_files()) {
-    if (!path.starts_with(folder)) continue;
-    for (const source::Definition& test : locator.tests_in(path)) {
-      results.emplace_back(result_of(test, editor.place(test.as_test())));
+    for (source::Definition& definition : locator.tests_in(path)) {
+      tests.push_back(definition.as_test());
+      definitions.push_back(std::move(definition));
     }
+  }
+  const std::vector<source::Placement> placements = editor.place(tests);
+  json::array results;
+  for (std::size_t at = 0; at < tests.size(); ++at) {
+    results.emplace_back(result_of(definitions[at], placements[at]));
   }
   tree.apply(editor.edits());
   return results;
@@ -53,10 +59,14 @@ json::array unmark_all(source::LocalTree& tree, const json::value& results) {
   source::MarkerEditor editor{tree, {}, markers};
   std::shuffle(markers.begin(), markers.end(), std::mt19937{1});
   json::array left;
-  for (const source::Marker& marker : markers) {
-    const source::Removal removal = editor.remove(marker);
-    if (removal == source::Removal::absent || removal == source::Removal::stuck) {
-      left.push_back(source::to_json(marker));
+  // In several rounds, so that some markers go while others stay.
+  const std::size_t round = markers.size() / 3 + 1;
+  for (std::span<const source::Marker> rest{markers}; !rest.empty();) {
+    for (const source::Removal removal : editor.remove(rest.first(std::min(round, rest.size())))) {
+      if (removal == source::Removal::absent || removal == source::Removal::stuck) {
+        left.push_back(source::to_json(rest.front()));
+      }
+      rest = rest.subspan(1);
     }
   }
   tree.apply(editor.edits());
@@ -67,16 +77,16 @@ json::array unmark_all(source::LocalTree& tree, const json::value& results) {
 
 int main(int count, char** values) try {
   const std::vector<std::string> arguments{values + 1, values + count};
-  if (arguments.size() != 3 || (arguments[0] != "mark" && arguments[0] != "unmark")) {
-    std::cerr << "Usage: marker-trial mark ROOT PATH_PREFIX > RESULTS\n"
+  const bool marks = arguments.size() == 2 && arguments[0] == "mark";
+  if (!marks && (arguments.size() != 3 || arguments[0] != "unmark")) {
+    std::cerr << "Usage: marker-trial mark ROOT > RESULTS\n"
                  "       marker-trial unmark ROOT RESULTS\n";
     return 2;
   }
   source::LocalTree tree{arguments[1]};
-  const std::string& last = arguments[2];
+  const std::string& last = arguments.back();
   std::cout << flaky::pretty_json(
-      arguments[0] == "mark" ? mark_all(tree, last)
-                             : unmark_all(tree, flaky::parse_json(flaky::read_file(last), last)));
+      marks ? mark_all(tree) : unmark_all(tree, flaky::parse_json(flaky::read_file(last), last)));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -111,7 +111,7 @@ def run_trial(driver: Path, folder: Path, ids_command: str | None) -> Trial:
     original = snapshot(folder)
     with tempfile.NamedTemporaryFile() as records:
         started = time.monotonic()
-        subprocess.run([driver, "mark", folder, ""], stdout=records, check=True)
+        subprocess.run([driver, "mark", folder], stdout=records, check=True)
         seconds = time.monotonic() - started
         try:
             broken = unparsable(folder, differing(original, snapshot(folder)))

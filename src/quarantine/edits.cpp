@@ -12,35 +12,37 @@ namespace {
 /// A release outlasts the failures that it sets aside, and remembers a relapse for this long.
 constexpr Days kReleaseKept{365};
 
-void place_marker(Item& item, const Test& test, bool wanted, source::MarkerEditor& editor,
-                  std::set<std::string>& notes) {
+void record_placement(Item& item, const source::Placement& placement,
+                      std::set<std::string>& notes) {
   item.entry.marker.clear();
   item.entry.state = State::listed;
-  if (!wanted) {
-    item.reason = "retries are turned off";
-    return;
-  }
-  const source::Placement placement = editor.place(test);
   notes.insert(placement.notes.begin(), placement.notes.end());
   item.reason = placement.refusal;
   if (placement.marker) {
-    record_marker(item.entry, *placement.marker, editor.essence(test, placement.marker));
+    record_marker(item.entry, *placement.marker, placement.essence);
   } else if (placement.retries_already) {
     item.entry.state = State::marked;
   }
 }
 
-/// One definition's parameters share a marker, so they go on trial together or not at all.
-void remove_marker(const source::Marker& marker, const std::vector<Item*>& leaving, bool needed,
-                   source::MarkerEditor& editor, Plan& plan) {
-  std::optional<source::Removal> removal;
-  for (Item* item : leaving) {
-    if (needed) break;
-    removal = editor.remove(marker);
-    item->marker_lost = item->move == Move::drop && removal == source::Removal::absent;
+void place_markers(Plan& plan, const Evidence& evidence, bool wanted,
+                   source::MarkerEditor& editor) {
+  // By id, so that the edits stay the same when the ranking changes.
+  std::map<std::string, Item*> to_mark;
+  for (Item& item : plan.items) {
+    if (item.move == Move::add || item.move == Move::remark) to_mark[item.entry.id] = &item;
   }
-  const bool stuck = removal == source::Removal::stuck;
-  if (!needed && !stuck) return;
+  std::vector<Test> tests;
+  for (const auto& [id, item] : to_mark) tests.push_back(evidence.test_of(item->entry));
+  const auto placements =
+      wanted ? editor.place(tests)
+             : std::vector(tests.size(), source::Placement{.refusal = "retries are turned off"});
+  auto placement = placements.begin();
+  for (const auto& [id, item] : to_mark) record_placement(*item, *placement++, plan.notes);
+}
+
+/// One definition's parameters share a marker, so they go on trial together or not at all.
+void keep_marker(const std::vector<Item*>& leaving, bool stuck, Plan& plan) {
   for (Item* item : leaving) {
     const Entry& was = plan.base.tests.at(item->entry.id);
     if (stuck) plan.alerts.push_back({Alert::Kind::stuck_marker, was});
@@ -62,9 +64,22 @@ void remove_markers(Plan& plan, source::MarkerEditor& editor) {
     if (marker && gives_up) leaving[key(*marker)].push_back(&item);
     if (marker && !gives_up && !item.leaves()) needed.insert(key(*marker));
   }
+  std::vector<source::Marker> markers;
   for (const auto& [place, items] : leaving) {
     const auto marker = marker_of(plan.base.tests.at(items.front()->entry.id));
-    remove_marker(*marker, items, needed.contains(place), editor, plan);
+    if (!needed.contains(place)) markers.insert(markers.end(), items.size(), *marker);
+  }
+  const std::vector<source::Removal> removals = editor.remove(markers);
+  auto removal = removals.begin();
+  for (const auto& [place, items] : leaving) {
+    if (needed.contains(place)) {
+      keep_marker(items, false, plan);
+      continue;
+    }
+    for (Item* item : items) {
+      item->marker_lost = *removal++ == source::Removal::absent && item->move == Move::drop;
+    }
+    if (removal[-1] == source::Removal::stuck) keep_marker(items, true, plan);
   }
 }
 
@@ -93,14 +108,7 @@ void make_edits(Plan& plan, const Evidence& evidence, source::SourceTree& tree,
                 const Circumstances& circumstances) {
   const auto retries = static_cast<unsigned>(circumstances.rules.retries);
   source::MarkerEditor editor{tree, {circumstances.tests_root, retries}, markers_of(plan.base)};
-  // By id, so that the edits stay the same when the ranking changes.
-  std::map<std::string, Item*> to_mark;
-  for (Item& item : plan.items) {
-    if (item.move == Move::add || item.move == Move::remark) to_mark[item.entry.id] = &item;
-  }
-  for (const auto& [id, item] : to_mark) {
-    place_marker(*item, evidence.test_of(item->entry), retries > 0, editor, plan.notes);
-  }
+  place_markers(plan, evidence, retries > 0, editor);
   remove_markers(plan, editor);
 
   plan.list = list_after(plan, circumstances.today);

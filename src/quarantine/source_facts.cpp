@@ -31,20 +31,18 @@ void record_marker(Entry& entry, const source::Marker& marker,
 }
 
 SourceFacts::SourceFacts(source::SourceTree& tree, const std::string& tests_root, const List& list)
-    : held_{markers_of(list)},
-      reader_{tree, {.tests_root = tests_root}, held_},
-      scratch_{tree, {.tests_root = tests_root}, held_} {}
+    : held_{markers_of(list)}, reader_{tree, {.tests_root = tests_root}, held_} {}
 
 Cover SourceFacts::cover(const Test& test, const Entry& entry) {
   if (const auto own = marker_of(entry); own && reader_.is_present(*own)) return {.marker = own};
-  const source::Placement tried = scratch_.place(test);
+  const source::Placement tried = reader_.preview(test);
   const bool shared = tried.marker && std::ranges::find(held_, *tried.marker) != held_.end() &&
                       reader_.is_present(*tried.marker);
   return {.marker = shared ? tried.marker : std::nullopt, .foreign = tried.retries_already};
 }
 
 std::string SourceFacts::file_to_mark(const Test& test) {
-  const auto marker = scratch_.place(test).marker;
+  const auto marker = reader_.preview(test).marker;
   return marker ? marker->file : "";
 }
 

@@ -43,8 +43,6 @@ class SourceFacts {
  private:
   std::vector<source::Marker> held_;
   source::MarkerEditor reader_;
-  /// Markers are tried here, to learn what would come of them.
-  source::MarkerEditor scratch_;
 };
 
 }  // namespace flaky::quarantine

@@ -1,202 +1,229 @@
 #include "source/marker.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "source/checked_edit.hpp"
 #include "source/finders/finder.hpp"
 #include "source/runners/runner.hpp"
+#include "source/words.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
 namespace {
 
-/// Changes to one file that can be undone.
-class Tentative {
- public:
-  Tentative(Project& project, std::string path)
-      : project_{&project}, path_{std::move(path)}, before_{project.text(path_)} {}
-
-  [[nodiscard]] const std::string& before() const { return before_; }
-  /// A configuration file that only held our markers goes with the last of them.
-  void set(const std::string& text) {
-    project_->write(path_, text.empty() ? std::nullopt : std::optional{text});
-  }
-  void apply(std::vector<Splice> splices) {
-    if (!splices.empty()) set(spliced(project_->text(path_), std::move(splices)));
-  }
-  void undo() {
-    if (project_->text(path_) != before_) set(before_);
-  }
-
- private:
-  Project* project_;
-  std::string path_;
-  std::string before_;
-};
-
-/// Whether an edit added no syntax error and left the same tests.
-bool is_intact(Project& project, const std::string& path, const FilePointer& before) {
-  if (!before) return project.text(path).empty() || project.manifest(path).is_object();
-  const FilePointer after = project.file(path);
-  return after && after->tree.error_count() <= before->tree.error_count() &&
-         std::ranges::equal(before->entries, after->entries, {}, &Entry::titles, &Entry::titles);
-}
-
-std::string without_marker_reason(const Definition& definition) {
-  if (definition.runner == Runner::go) return "Go has no marker that retries one test";
+std::string without_marker_reason(Runner runner) {
+  if (runner == Runner::go) return "Go has no marker that retries one test";
   return "it does not seem to run under a runner that has a retry marker";
 }
 
-std::string tokens_of(const SourceFile& file, Span span) {
-  std::string tokens;
-  file.tree.root().walk([&](Node node) {
-    const Span own = node.span();
-    if (own.end <= span.begin || own.begin >= span.end || node.is_comment()) return false;
-    const bool is_literal =
-        node.is("string") || node.type().ends_with("string_literal") || node.is("template_string");
-    if (!is_literal && !node.all_children().empty()) return true;
-    if (!node.is(",") && !node.is(";")) {
-      tokens += replace_all(replace_all(node.text(), "'", "\""), "\r", "") + " ";
-    }
-    return false;
+/// The definition's code, once `unmarking` is applied to its file.
+std::string essence_of(const Match& match, std::vector<Splice> unmarking) {
+  const Span span = match.entry->span;
+  match.file->tree.root().covering(span).walk([&](Node node) {
+    if (node.is_comment()) unmarking.push_back({node.span(), ""});
+    return node.span().begin < span.end && node.span().end > span.begin;
   });
-  return tokens;
+  std::erase_if(unmarking, [&](const Splice& splice) {
+    return splice.replaced.end <= span.begin || splice.replaced.begin >= span.end;
+  });
+  for (Splice& splice : unmarking) {
+    splice.replaced = {std::max(splice.replaced.begin, span.begin) - span.begin,
+                       std::min(splice.replaced.end, span.end) - span.begin};
+  }
+  return without_layout(spliced(span.of(match.file->text()), std::move(unmarking)));
 }
+
+/// The markers that tests hold, once for each test.
+class Holdings {
+ public:
+  void add(const Marker& marker) { held_[{marker.file, marker.target}].push_back(marker); }
+
+  void drop(const Marker& marker) {
+    std::vector<Marker>& alike = held_[{marker.file, marker.target}];
+    if (const auto own = std::ranges::find(alike, marker); own != alike.end()) alike.erase(own);
+  }
+
+  const std::vector<Marker>& on_target_of(const Marker& marker) {
+    return held_[{marker.file, marker.target}];
+  }
+
+  /// Support that we added is recorded with every later marker in its file, so that whichever
+  /// goes last takes it along.
+  [[nodiscard]] std::string support_in(const std::string& path) const {
+    for (auto at = held_.lower_bound({path, {}}); at != held_.end() && at->first.first == path;
+         ++at) {
+      if (!at->second.empty() && !at->second.front().support.empty()) {
+        return at->second.front().support;
+      }
+    }
+    return "";
+  }
+
+ private:
+  std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Marker>> held_;
+};
+
+/// A file's markers that wait to be written together.
+struct Batch {
+  std::vector<Marking> markings;
+  std::map<std::vector<std::string>, Marker> by_target;
+  /// The tests that will hold them, by their place in the caller's list.
+  std::vector<std::size_t> tests;
+};
 
 }  // namespace
 
 struct MarkerEditor::State {
   Project project;
   unsigned retries;
-  std::vector<Marker> held;
+  Holdings held;
 
-  bool is_present(const Marker& marker) {
+  std::vector<Splice> unmarking(const Marker& marker) {
     const RunnerModule* const runner = runner_for(marker.runner);
-    return runner != nullptr && !runner->unmark(project, marker).empty();
+    return runner != nullptr ? runner->unmark(project, marker) : std::vector<Splice>{};
   }
 
-  /// Support that we added is recorded with every marker in its file, so that whichever goes last
-  /// takes it along.
-  [[nodiscard]] std::string support_in(const std::string& path) const {
-    const auto holder = std::ranges::find_if(
-        held, [&](const Marker& other) { return other.file == path && !other.support.empty(); });
-    return holder == held.end() ? "" : holder->support;
-  }
-
-  void drop_support(const RunnerModule& runner, const Marker& marker, Tentative& edit) {
-    if (marker.support.empty()) return;
-    if (const FilePointer file = project.file(marker.file)) {
-      edit.apply(runner.drop_support(*file, marker));
+  /// Fills in `placement`, and gives the edit if one is needed.
+  std::optional<Marking> propose(const Test& test, Placement& placement) {
+    const Match match = find_test(project, test);
+    placement = {.lookup = match.as_lookup(), .refusal = match.reason};
+    if (match.whereabouts != Whereabouts::found) return std::nullopt;
+    try {
+      return propose_at(match, test.runner, placement);
+    } catch (const Refusal& refusal) {
+      placement.refusal = refusal.what();
+      placement.retries_already = dynamic_cast<const RetriedAlready*>(&refusal) != nullptr;
+      return std::nullopt;
     }
   }
 
-  bool can_be_undone(const RunnerModule& runner, const Marker& marker, bool adds_support,
-                     const std::string& original) {
-    std::vector<Splice> splices = runner.unmark(project, marker);
-    if (!adds_support) return spliced(project.text(marker.file), std::move(splices)) == original;
-    Tentative trial{project, marker.file};
-    trial.apply(std::move(splices));
-    drop_support(runner, marker, trial);
-    const bool is_restored = project.text(marker.file) == original;
-    trial.undo();
-    return is_restored;
-  }
-
-  void mark(const Match& match, Runner reported_by, Placement& placement) {
+  std::optional<Marking> propose_at(const Match& match, Runner reported_by, Placement& placement) {
     const Definition& definition = *placement.lookup.definition;
     const RunnerModule* const runner = runner_for(definition.runner);
-    if (runner == nullptr) throw Refusal{without_marker_reason(definition)};
+    if (runner == nullptr) throw Refusal{without_marker_reason(definition.runner)};
     const Site site{project, *match.file, *match.entry, reported_by, retries};
-    Marker marker{definition.runner, runner->marked_file(site), {}};
-    // The record is JSON, and must name the test when it is read back.
-    for (const std::string& title : definition.titles) {
-      if (contains(clean_text(title), "\uFFFD")) throw Refusal{"its name is not valid UTF-8"};
-      marker.target.push_back(title);
+    Marker marker{definition.runner, runner->marked_file(site), definition.titles};
+    // The record is JSON, and must name the same test when it is read back.
+    const std::string named = marker.file + join(marker.target, " ");
+    if (contains(clean_text(replace_all(named, "\uFFFD", "")), "\uFFFD")) {
+      throw Refusal{"its name is not valid UTF-8"};
     }
-    for (const Marker& other : held) {
-      if (other.file != marker.file || other.target != marker.target) continue;
-      if (is_present(other)) {
-        placement.marker = other;
-        return;
-      }
+    for (const Marker& other : held.on_target_of(marker)) {
+      std::vector<Splice> splices = unmarking(other);
+      if (splices.empty()) continue;
+      if (other.file != definition.path) splices.clear();
+      placement.marker = other;
+      placement.essence = essence_of(match, std::move(splices));
+      return std::nullopt;
     }
     Proposal proposal = runner->mark(site);
-    marker.text = proposal.text;
-    marker.displaced = proposal.displaced;
-    marker.support = proposal.support.empty() ? support_in(marker.file) : proposal.support;
-    const FilePointer before = project.file(marker.file);
-    Tentative edit{project, marker.file};
-    edit.apply(std::move(proposal.splices));
-    const bool parses = is_intact(project, marker.file, before);
-    if (!parses || !can_be_undone(*runner, marker, !proposal.support.empty(), edit.before())) {
-      edit.undo();
-      throw Refusal{parses ? "the marker could not be taken off again cleanly"
-                           : "the edit would add a syntax error"};
-    }
-    placement.marker = std::move(marker);
+    const bool adds_support = !proposal.support.empty();
+    marker.text = std::move(proposal.text);
+    marker.displaced = std::move(proposal.displaced);
+    marker.support = adds_support ? proposal.support : held.support_in(marker.file);
+    placement.marker = marker;
+    placement.essence = essence_of(match, {});
     placement.notes = std::move(proposal.notes);
+    return Marking{std::move(marker), std::move(proposal.splices), adds_support};
+  }
+
+  /// Writes a batch. If its check fails, each test is tried alone to find the one at fault.
+  void write(Batch batch, std::span<const Test> tests, std::span<Placement> placements) {
+    const bool is_single = batch.markings.size() == 1;
+    const std::string fault = write_markers(project, std::move(batch.markings));
+    for (const std::size_t at : batch.tests) {
+      Placement& placement = placements[at];
+      if (fault.empty()) {
+        held.add(*placement.marker);
+      } else if (is_single) {
+        placement = {.lookup = std::move(placement.lookup), .refusal = fault};
+      } else {
+        place(tests.subspan(at, 1), placements.subspan(at, 1));
+      }
+    }
+  }
+
+  void place(std::span<const Test> tests, std::span<Placement> placements) {
+    std::map<std::string, Batch> batches;
+    for (std::size_t at = 0; at < tests.size(); ++at) {
+      std::optional<Marking> marking = propose(tests[at], placements[at]);
+      if (!marking) {
+        if (placements[at].marker) held.add(*placements[at].marker);
+        continue;
+      }
+      const std::string path = marking->marker.file;
+      // Later markers must see a new import, or a new file.
+      const bool is_urgent = marking->adds_support || !project.index().has(path);
+      Batch& batch = batches[path];
+      batch.tests.push_back(at);
+      const auto [known, is_new] = batch.by_target.emplace(marking->marker.target, marking->marker);
+      placements[at].marker = known->second;
+      if (is_new) batch.markings.push_back(std::move(*marking));
+      if (is_urgent) write(std::move(batches.extract(path).mapped()), tests, placements);
+    }
+    for (auto& [path, batch] : batches) write(std::move(batch), tests, placements);
   }
 };
 
 MarkerEditor::MarkerEditor(SourceTree& tree, const MarkerSettings& settings,
-                           std::vector<Marker> held)
-    : state_{new State{Project{tree, settings.tests_root}, settings.retries, std::move(held)}} {}
+                           const std::vector<Marker>& held)
+    : state_{new State{Project{tree, settings.tests_root}, settings.retries}} {
+  for (const Marker& marker : held) state_->held.add(marker);
+}
 MarkerEditor::MarkerEditor(MarkerEditor&&) noexcept = default;
 MarkerEditor& MarkerEditor::operator=(MarkerEditor&&) noexcept = default;
 MarkerEditor::~MarkerEditor() = default;
 
-Placement MarkerEditor::place(const Test& test) {
-  const Match match = find_test(state_->project, test);
-  Placement placement{.lookup = match.as_lookup(), .refusal = match.reason};
-  if (match.whereabouts != Whereabouts::found) return placement;
-  try {
-    state_->mark(match, test.runner, placement);
-    state_->held.push_back(*placement.marker);
-  } catch (const Refusal& refusal) {
-    placement.refusal = refusal.what();
-    placement.retries_already = dynamic_cast<const RetriedAlready*>(&refusal) != nullptr;
-  }
+Placement MarkerEditor::preview(const Test& test) {
+  Placement placement;
+  state_->propose(test, placement);
   return placement;
 }
 
-Removal MarkerEditor::remove(const Marker& marker) {
-  std::vector<Marker>& held = state_->held;
-  Project& project = state_->project;
-  if (const auto own = std::ranges::find(held, marker); own != held.end()) held.erase(own);
-  const RunnerModule* const runner = runner_for(marker.runner);
-  if (runner == nullptr) return Removal::absent;
-  std::vector<Splice> splices = runner->unmark(project, marker);
-  const bool was_present = !splices.empty();
-  if (was_present && std::ranges::find(held, marker) != held.end()) return Removal::shared;
-  const FilePointer before = project.file(marker.file);
-  Tentative edit{project, marker.file};
-  edit.apply(std::move(splices));
-  state_->drop_support(*runner, marker, edit);
-  if (!is_intact(project, marker.file, before)) {
-    edit.undo();
-    if (!was_present) return Removal::absent;
-    held.push_back(marker);
-    return Removal::stuck;
-  }
-  return was_present ? Removal::removed : Removal::absent;
+std::vector<Placement> MarkerEditor::place(std::span<const Test> tests) {
+  std::vector<Placement> placements(tests.size());
+  state_->place(tests, placements);
+  return placements;
 }
 
-bool MarkerEditor::is_present(const Marker& marker) { return state_->is_present(marker); }
+std::vector<Removal> MarkerEditor::remove(std::span<const Marker> markers) {
+  std::vector<Removal> removals;
+  std::map<std::string, std::vector<std::size_t>> by_file;
+  for (const Marker& marker : markers) {
+    state_->held.drop(marker);
+    const std::vector<Marker>& others = state_->held.on_target_of(marker);
+    const bool is_shared = std::ranges::find(others, marker) != others.end();
+    if (!is_shared) by_file[marker.file].push_back(removals.size());
+    removals.push_back(!is_present(marker) ? Removal::absent
+                       : is_shared         ? Removal::shared
+                                           : Removal::removed);
+  }
+  for (const auto& [path, places] : by_file) {
+    std::vector<Marker> leaving;
+    for (const std::size_t at : places) leaving.push_back(markers[at]);
+    if (erase_markers(state_->project, leaving)) continue;
+    for (const std::size_t at : places) {
+      if (erase_markers(state_->project, {markers[at]}) || removals[at] == Removal::absent)
+        continue;
+      state_->held.add(markers[at]);
+      removals[at] = Removal::stuck;
+    }
+  }
+  return removals;
+}
+
+bool MarkerEditor::is_present(const Marker& marker) { return !state_->unmarking(marker).empty(); }
 
 Lookup MarkerEditor::find(const Test& test) { return find_test(state_->project, test).as_lookup(); }
 
 std::optional<std::string> MarkerEditor::essence(const Test& test,
                                                  const std::optional<Marker>& marker) {
-  Project& project = state_->project;
-  std::optional<Tentative> unmarked;
-  if (marker && is_present(*marker)) {
-    unmarked.emplace(project, marker->file);
-    unmarked->apply(runner_for(marker->runner)->unmark(project, *marker));
-  }
-  const Match match = find_test(project, test);
-  if (unmarked) unmarked->undo();
+  const Match match = find_test(state_->project, test);
   if (match.entry == nullptr) return std::nullopt;
-  return tokens_of(*match.file, match.entry->span);
+  const bool is_marked_here = marker && marker->file == match.entry->path;
+  return essence_of(match, is_marked_here ? state_->unmarking(*marker) : std::vector<Splice>{});
 }
 
 std::vector<FileEdit> MarkerEditor::edits() const { return state_->project.edits(); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -41,10 +42,12 @@ struct MarkerSettings {
 };
 
 struct Placement {
-  /// Where the test was before this edit.
+  /// Where the test was, at some point before its own edit.
   Lookup lookup;
   /// Empty if refused.
   std::optional<Marker> marker;
+  /// With a marker: the test's `MarkerEditor::essence`.
+  std::string essence;
   /// Why there is no marker, as a phrase such as "it already has a flaky mark".
   std::string refusal;
   /// The refusal is that the test is retried already, by a setting that is not ours.
@@ -68,19 +71,24 @@ class MarkerEditor {
  public:
   /// `held` is every marker placed earlier and not yet removed, once for each test that holds it.
   /// It tells our markers and imports from the project's own.
-  MarkerEditor(SourceTree& tree, const MarkerSettings& settings, std::vector<Marker> held = {});
+  MarkerEditor(SourceTree& tree, const MarkerSettings& settings,
+               const std::vector<Marker>& held = {});
   MarkerEditor(MarkerEditor&&) noexcept;
   MarkerEditor& operator=(MarkerEditor&&) noexcept;
   ~MarkerEditor();
 
-  /// Parameters of one definition share one marker, and each gets an equal record.
-  Placement place(const Test& test);
-  Removal remove(const Marker& marker);
+  /// One placement for each test. Parameters of one definition share one marker, and each gets an
+  /// equal record. A call parses each file a few times, however many of its tests it marks.
+  std::vector<Placement> place(std::span<const Test> tests);
+  /// What `place` would try for the test, with nothing edited and so nothing checked.
+  Placement preview(const Test& test);
+  /// One answer for each marker.
+  std::vector<Removal> remove(std::span<const Marker> markers);
   bool is_present(const Marker& marker);
 
   /// As `Locator::find`, in the edited files.
   Lookup find(const Test& test);
-  /// The definition's tokens without comments, layout or `marker`, so that it changes only when
+  /// The definition's code without comments, layout or `marker`, so that it changes only when
   /// somebody changes the test. Empty where the test has no known definition.
   std::optional<std::string> essence(const Test& test, const std::optional<Marker>& marker = {});
 

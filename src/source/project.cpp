@@ -51,6 +51,9 @@ FilePointer Project::file(const std::string& path) {
   if (!syntax) return files_[path] = nullptr;
   auto parsed = std::make_shared<SourceFile>(SourceFile{.path = path, .tree = std::move(*syntax)});
   finder_for(*language).list(*this, *parsed);
+  for (std::size_t at = 0; at < parsed->entries.size(); ++at) {
+    parsed->by_titles.emplace(parsed->entries[at].titles, at);
+  }
   return files_[path] = std::move(parsed);
 }
 

@@ -19,8 +19,8 @@ Entry& SourceFile::add(Node syntax, Span whole, std::uint32_t first_line, Node n
 
 std::vector<const Entry*> SourceFile::entries_titled(const std::vector<std::string>& titles) const {
   std::vector<const Entry*> found;
-  for (const Entry& entry : entries) {
-    if (entry.titles == titles) found.push_back(&entry);
+  for (auto [at, end] = by_titles.equal_range(titles); at != end; ++at) {
+    found.push_back(&entries[at->second]);
   }
   return found;
 }

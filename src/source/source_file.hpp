@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <map>
 #include <memory>
 #include <string>
@@ -41,7 +42,17 @@ struct SourceFile {
   /// Patterns of the titles that helper calls in this file might give to tests defined elsewhere.
   std::vector<std::string> openings;
   /// Indexes `entries` by `title_key`; those with a wildcard are under the empty key.
-  std::multimap<std::string, std::size_t, std::less<>> by_title;
+  std::multimap<std::string, std::size_t, std::less<>> by_key;
+  std::multimap<std::vector<std::string>, std::size_t> by_titles;
+  mutable std::map<std::string, std::any, std::less<>> facts;
+
+  /// Works out a fact about the whole file once, however many of its tests ask for it.
+  template <class Make>
+  const auto& remember(const std::string& key, Make make) const {
+    auto known = facts.find(key);
+    if (known == facts.end()) known = facts.emplace(key, make()).first;
+    return std::any_cast<const decltype(make())&>(known->second);
+  }
 
   [[nodiscard]] const std::string& text() const { return tree.text(); }
   /// Adds an entry for `syntax`. `whole` includes its decorators, and `name` holds its name.

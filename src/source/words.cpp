@@ -13,12 +13,6 @@ bool is_identifier_byte(char c) {
   return std::isalnum(byte) != 0 || c == '_' || byte >= 0x80;
 }
 
-std::string without_layout(std::string_view code) {
-  std::string kept{code};
-  std::erase_if(kept, [](char c) { return contains(" \t\r\n,;'\"`", {&c, 1}); });
-  return kept;
-}
-
 }  // namespace
 
 bool is_one_of(std::string_view word, Words words) {
@@ -46,6 +40,12 @@ std::string_view leading_identifier(std::string_view text) {
 }
 
 std::string_view last_dotted(std::string_view text) { return text.substr(text.rfind('.') + 1); }
+
+std::string without_layout(std::string_view code) {
+  std::string kept{code};
+  std::erase_if(kept, [](char c) { return contains(" \t\r\n,;'\"`", {&c, 1}); });
+  return kept;
+}
 
 bool same_code(std::string_view left, std::string_view right) {
   return without_layout(left) == without_layout(right);

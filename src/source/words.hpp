@@ -16,6 +16,8 @@ bool contains_word(std::string_view text, std::string_view word);
 std::string_view leading_identifier(std::string_view text);
 /// "c" of "a.b.c".
 std::string_view last_dotted(std::string_view text);
+/// Without what a formatter changes: spaces, commas, semicolons and quotes.
+std::string without_layout(std::string_view code);
 /// Whether two short pieces of code differ only in what a formatter changes.
 bool same_code(std::string_view left, std::string_view right);
 

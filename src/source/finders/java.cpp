@@ -120,7 +120,9 @@ Address address_of(std::string_view classname) {
 std::string method_in(std::string_view reported) {
   const std::string_view name = leading_identifier(reported);
   const std::string_view rest = reported.substr(name.size());
-  return rest.empty() || contains("([{", rest.substr(0, 1)) ? std::string{name} : "";
+  return rest.empty() || rest.starts_with(" [") || contains("([{", rest.substr(0, 1))
+             ? std::string{name}
+             : "";
 }
 
 bool is_displayed_as(const Entry& entry, std::string_view reported) {

@@ -34,6 +34,10 @@ bool names_script(std::string_view path) {
 FullTitles full_titles(const Test& test) {
   const std::string name{test.name()};
   const std::string classname{test.classname()};
+  if (test.runner == Runner::playwright) {  // Its project follows the name, or precedes it.
+    const bool leads = name.starts_with('[') && contains(name, "] ");
+    return {name, leads ? name.substr(name.find("] ") + 2) : std::string{unqualified(name)}};
+  }
   if (classname.empty() || name.ends_with(classname) || names_script(classname)) return {name};
   if (classname.ends_with(name)) return {classname + " " + name, classname};
   return {classname + " " + name, name};
@@ -83,7 +87,8 @@ std::optional<Match> find_by_last_title(Project& project, const Test& test, cons
 bool holds_a_title_of(const SourceFile& file, const Test& test) {
   const std::string key = title_key(test.id);
   return std::ranges::any_of(file.entries, [&](const Entry& entry) {
-    return key.ends_with(" " + entry.pattern) || contains(key, entry.pattern + " @");
+    return key.ends_with(" " + entry.pattern) || contains(key, entry.pattern + " @") ||
+           contains(key, entry.pattern + " [");
   });
 }
 

@@ -39,7 +39,7 @@ struct Binding {
 };
 using Bindings = std::map<std::string, Binding, std::less<>>;
 
-Bindings bindings_of(const SourceFile& file);
+const Bindings& bindings_of(const SourceFile& file);
 
 void list_tests(Project& project, SourceFile& file);
 

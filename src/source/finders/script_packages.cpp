@@ -90,8 +90,8 @@ bool runs_scripts(Runner runner) {
 }
 
 Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
-  if (is_cypress(file)) return Runner::unknown;
-  const Bindings bindings = bindings_of(file);
+  if (file.remember("cypress", [&] { return is_cypress(file); })) return Runner::unknown;
+  const Bindings& bindings = bindings_of(file);
   if (const std::optional<Runner> imported = imported_runner(bindings)) return *imported;
   // Playwright has no globals: its `test` comes from a module of fixtures.
   const bool imports_test = bindings.contains("test") || bindings.contains("it");

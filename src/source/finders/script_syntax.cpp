@@ -40,6 +40,21 @@ void bind_variable(Node declarator, Bindings& bindings) {
   });
 }
 
+Bindings read_bindings(const SourceFile& file) {
+  Bindings bindings;
+  for (Node statement : file.tree.root().children()) {
+    if (statement.is("export_statement")) statement = statement.field("declaration");
+    if (statement.is("import_statement")) {
+      bind_imports(statement, bindings);
+    } else if (is_one_of(statement.type(), {"lexical_declaration", "variable_declaration"})) {
+      for (const Node declarator : statement.children()) bind_variable(declarator, bindings);
+    } else if (statement.is("function_declaration")) {
+      bindings[std::string{statement.field("name").text()}] = {};
+    }
+  }
+  return bindings;
+}
+
 }  // namespace
 
 bool Callee::has(std::string_view modifier) const {
@@ -82,19 +97,8 @@ Node property_of(Node object, std::string_view key) {
   return {};
 }
 
-Bindings bindings_of(const SourceFile& file) {
-  Bindings bindings;
-  for (Node statement : file.tree.root().children()) {
-    if (statement.is("export_statement")) statement = statement.field("declaration");
-    if (statement.is("import_statement")) {
-      bind_imports(statement, bindings);
-    } else if (is_one_of(statement.type(), {"lexical_declaration", "variable_declaration"})) {
-      for (const Node declarator : statement.children()) bind_variable(declarator, bindings);
-    } else if (statement.is("function_declaration")) {
-      bindings[std::string{statement.field("name").text()}] = {};
-    }
-  }
-  return bindings;
+const Bindings& bindings_of(const SourceFile& file) {
+  return file.remember("bindings", [&] { return read_bindings(file); });
 }
 
 }  // namespace flaky::source::script

@@ -26,14 +26,14 @@ bool says_something(std::string_view pattern) {
 void add_literal_matches(const FilePointer& file, const std::string& key,
                          std::vector<Match>& matches) {
   if (key.empty()) return;
-  for (auto [at, end] = file->by_title.equal_range(key); at != end; ++at) {
+  for (auto [at, end] = file->by_key.equal_range(key); at != end; ++at) {
     matches.push_back(defined_at(file, file->entries[at->second]));
   }
 }
 
 void add_pattern_matches(const FilePointer& file, const std::string& key, bool is_only_file,
                          std::vector<Match>& matches) {
-  for (auto [at, end] = file->by_title.equal_range(""); at != end; ++at) {
+  for (auto [at, end] = file->by_key.equal_range(""); at != end; ++at) {
     const Entry& entry = file->entries[at->second];
     if ((is_only_file || says_something(entry.pattern)) && fits(entry.pattern, key)) {
       matches.push_back(defined_at(file, entry));
@@ -49,6 +49,25 @@ Match choose(Project& project, const Test& test, std::vector<Match> matches) {
     return {matches.front().whereabouts, matches.front().reason};
   }
   return best_of(project, test, std::move(matches));
+}
+
+std::optional<Match> find_in_files(Project& project, const Test& test,
+                                   const std::vector<FilePointer>& files,
+                                   const std::vector<std::string>& titles) {
+  std::vector<Match> matches;
+  for (const std::string& title : titles) {
+    const std::string key = title_key(title);
+    for (const FilePointer& file : files) add_literal_matches(file, key, matches);
+    if (!matches.empty()) return choose(project, test, std::move(matches));
+  }
+  for (const std::string& title : titles) {
+    const std::string key = title_key(title);
+    for (const FilePointer& file : files) {
+      add_pattern_matches(file, key, files.size() == 1, matches);
+    }
+    if (!matches.empty()) return choose(project, test, std::move(matches));
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -85,6 +104,10 @@ std::string title_key(std::string_view title) {
   return key;
 }
 
+std::string_view unqualified(std::string_view name) {
+  return name.ends_with(']') ? name.substr(0, name.rfind(" [")) : name;
+}
+
 bool fits(std::string_view pattern, std::string_view title) {
   const std::vector<std::string_view> pieces = split(pattern, kWildcard);
   if (pieces.size() == 1) return pattern == title;
@@ -102,7 +125,7 @@ void index_titles(SourceFile& file) {
   for (std::size_t at = 0; at < file.entries.size(); ++at) {
     std::string& pattern = file.entries[at].pattern;
     pattern = title_key(pattern);
-    file.by_title.emplace(contains(pattern, kWildcardText) ? "" : pattern, at);
+    file.by_key.emplace(contains(pattern, kWildcardText) ? "" : pattern, at);
   }
   for (std::string& opening : file.openings) opening = title_key(opening);
 }
@@ -113,20 +136,11 @@ std::optional<Match> find_titled(Project& project, const Test& test, const Paths
   for (const std::string& path : paths) {
     if (FilePointer file = project.file(path)) files.push_back(std::move(file));
   }
-  std::vector<Match> matches;
-  for (const std::string& title : titles) {
-    const std::string key = title_key(title);
-    for (const FilePointer& file : files) add_literal_matches(file, key, matches);
-    if (!matches.empty()) return choose(project, test, std::move(matches));
-  }
-  for (const std::string& title : titles) {
-    const std::string key = title_key(title);
-    for (const FilePointer& file : files) {
-      add_pattern_matches(file, key, files.size() == 1, matches);
-    }
-    if (!matches.empty()) return choose(project, test, std::move(matches));
-  }
-  return std::nullopt;
+  if (auto match = find_in_files(project, test, files, titles)) return match;
+  if (unqualified(test.name()) == test.name()) return std::nullopt;
+  std::vector<std::string> bare;
+  for (const std::string& title : titles) bare.emplace_back(unqualified(title));
+  return find_in_files(project, test, files, bare);
 }
 
 bool cannot_generate(const SourceFile& file, const std::vector<std::string>& titles) {

@@ -19,13 +19,15 @@ std::string literal_title(Node literal);
 std::string shown(std::string_view pattern);
 /// The form in which titles are compared: reporters differ in spacing and in separators.
 std::string title_key(std::string_view title);
+/// Without a last part in brackets, by which namesakes in one report are told apart.
+std::string_view unqualified(std::string_view name);
 /// Both are keys.
 bool fits(std::string_view pattern, std::string_view title);
-/// Fills `by_title` from the entries' patterns, and turns patterns and openings into keys.
+/// Fills `by_key` from the entries' patterns, and turns patterns and openings into keys.
 void index_titles(SourceFile& file);
 
 /// The definition in `paths` that has one of these full titles; empty if there is none. A literal
-/// title is preferred to a pattern.
+/// title is preferred to a pattern, and both to a title that had to lose its qualifier.
 std::optional<Match> find_titled(Project& project, const Test& test, const Paths& paths,
                                  const std::vector<std::string>& titles);
 /// Whether no helper call in the file could have made a test with one of these full titles.

@@ -93,7 +93,7 @@ bool is_called(std::string_view code, std::string_view name) {
 std::vector<std::string> missing_names(const Site& site, const std::string& setup, Words needed) {
   static const RE2 no_globals{R"(injectGlobals["']?\s*[:=]\s*false)"};
   static const RE2 module_type{R"("type"\s*:\s*"module")"};
-  const script::Bindings bindings = script::bindings_of(site.file);
+  const script::Bindings& bindings = script::bindings_of(site.file);
   const bool is_typed = site.file.tree.language() != Language::javascript;
   const bool imports_globals = std::ranges::any_of(
       bindings, [](const auto& binding) { return binding.second.module == kGlobals; });

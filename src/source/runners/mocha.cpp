@@ -51,7 +51,7 @@ class Mocha : public RunnerModule {
   [[nodiscard]] Proposal mark(const Site& site) const override {
     refuse_if_retried(site);
     const script::Callee callee = script::callee_of(site.entry.syntax);
-    const script::Bindings bindings = script::bindings_of(site.file);
+    const script::Bindings& bindings = script::bindings_of(site.file);
     const auto bound = bindings.find(callee.base);
     const bool is_plain = std::ranges::all_of(callee.modifiers, [](auto modifier) {
       return is_one_of(modifier, {"only", "skip"});

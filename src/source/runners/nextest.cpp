@@ -56,6 +56,16 @@ Span table_at(std::string_view text, std::size_t heading) {
   return table;
 }
 
+/// The reverse of `override_text`.
+Splice erase_table(std::string_view text, Span table) {
+  if (table.begin == 0) return erase_lines(text, table, {.below = 1});
+  if (text.ends_with('\n')) return erase_lines(text, table, {.above = 1});
+  for (int feeds = 0; feeds < 2 && text.substr(0, table.begin).ends_with('\n'); ++feeds) {
+    table.begin -= text.substr(0, table.begin).ends_with("\r\n") ? 2 : 1;
+  }
+  return {table, ""};
+}
+
 class Nextest : public RunnerModule {
   /// nextest reads the file at the root of the workspace.
   [[nodiscard]] std::string marked_file(const Site& site) const override {
@@ -101,12 +111,7 @@ class Nextest : public RunnerModule {
       const json::value parsed = parse_toml(table.of(text));
       const json::array& rules = json_array(parsed, "profile/default/overrides");
       if (rules.empty() || rules.front() != json_at(ours, "override")) continue;
-      Splice splice =
-          erase_lines(text, table, at == 0 ? BlankLines{.below = 1} : BlankLines{.above = 1});
-      if (table.end == text.size() && splice.replaced.begin > 1) {  // The file had no final feed.
-        splice.replaced.begin -= text[splice.replaced.begin - 2] == '\r' ? 2 : 1;
-      }
-      return {splice};
+      return {erase_table(text, table)};
     }
     return {};
   }

@@ -39,7 +39,11 @@ bool retries(Node decorator, const std::vector<std::string_view>& aliases) {
 }
 
 void refuse_if_marked(const Site& site) {
-  const auto aliases = flaky_names_in(site.file.tree.root());
+  const auto names_in = [&](Node body) -> const auto& {
+    return site.file.remember(fmt::format("marks {} {}", body.type(), body.span().begin),
+                              [&] { return flaky_names_in(body); });
+  };
+  const auto& aliases = names_in(site.file.tree.root());
   const auto is_decorated = [&](Node definition) {
     return std::ranges::any_of(decorators_of(definition),
                                [&](Node decorator) { return retries(decorator, aliases); });
@@ -52,7 +56,7 @@ void refuse_if_marked(const Site& site) {
   for (const ClassOutline& outline : site.file.classes) {
     if (!outline.syntax.span().holds(site.entry.node)) continue;
     for (const ClassOutline* owner : site.file.lineage(outline)) {
-      if (is_decorated(owner->syntax) || sets_marks(flaky_names_in(owner->syntax.field("body")))) {
+      if (is_decorated(owner->syntax) || sets_marks(names_in(owner->syntax.field("body")))) {
         throw RetriedAlready{"its class already has a flaky mark"};
       }
     }
@@ -93,7 +97,7 @@ Node marked_line(const Entry& entry) {
 class Pytest : public RunnerModule {
   [[nodiscard]] Proposal mark(const Site& site) const override {
     refuse_if_marked(site);
-    const Paths neighbours = neighbours_mentioning(
+    const Paths& neighbours = neighbours_mentioning(
         site, stem_of(site.file.path), site.entry.scopes.empty() ? 0 : kMostNeighbourRequests);
     refuse_if_inherited(site, neighbours);
     refuse_if_imported(site, neighbours);

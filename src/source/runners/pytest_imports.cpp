@@ -49,7 +49,7 @@ std::vector<Import> imports_in(Node statement) {
 }
 
 /// Whether the module or one of its classes binds `name` to anything but `meaning`.
-bool is_shadowed(const SourceFile& file, std::string_view name, std::string_view meaning) {
+bool scan_for_shadow(const SourceFile& file, std::string_view name, std::string_view meaning) {
   bool shadowed = false;
   file.tree.root().walk([&](Node node) {
     for (const Import& import : imports_in(node)) {
@@ -68,8 +68,15 @@ bool is_shadowed(const SourceFile& file, std::string_view name, std::string_view
   return shadowed;
 }
 
+bool is_shadowed(const SourceFile& file, std::string_view name, std::string_view meaning) {
+  return file.remember("shadowed " + std::string{name} + " " + std::string{meaning},
+                       [&] { return scan_for_shadow(file, name, meaning); });
+}
+
 std::string existing_mark(const Site& site) {
-  for (const Node statement : site.file.tree.root().children()) {
+  const auto& statements =
+      site.file.remember("statements", [&] { return site.file.tree.root().children(); });
+  for (const Node statement : statements) {
     if (statement.span().end > site.entry.span.begin) break;
     for (const auto& [name, meaning] : imports_in(statement)) {
       if ((meaning == "pytest" || meaning == "pytest.mark") &&

@@ -116,7 +116,7 @@ std::vector<std::string> check_setup(const Site& site) {
   static const RE2 plugin{R"((?i)pytest[-_]rerunfailures|--reruns\b)"};
   static const RE2 rival{R"((?m)(^|["'])\s*flaky\s*([=<>~!;"']|$))"};
   static const RE2 selection{R"(-m["',\s=]+[^\n]*\bnot\s+\(?flaky\b)"};
-  const Setup setup = setup_of(site);
+  const Setup& setup = site.file.remember("set-up", [&] { return setup_of(site); });
   const std::string all = setup.settings + setup.dependencies + setup.commands;
   if (!runs_under_pytest(site, setup)) {
     throw Refusal{"the project does not seem to use pytest, which the marker would import"};

@@ -90,15 +90,18 @@ void refuse_if_inherited(const Site& site, const Paths& neighbours) {
   }
 }
 
-Paths neighbours_mentioning(const Site& site, std::string_view word, std::size_t most_requests) {
-  const std::string& own = site.file.path;
-  Paths paths = site.project.test_files(site.file.tree.language());
-  std::erase(paths, own);
-  std::ranges::stable_partition(
-      paths, [&](const std::string& path) { return folder_of(path) == folder_of(own); });
-  paths = site.project.affordable(paths, most_requests);
-  std::erase_if(paths, [&](auto& path) { return !contains_word(site.project.text(path), word); });
-  return paths;
+const Paths& neighbours_mentioning(const Site& site, std::string_view word,
+                                   std::size_t most_requests) {
+  return site.file.remember(fmt::format("neighbours {} {}", word, most_requests), [&] {
+    const std::string& own = site.file.path;
+    Paths paths = site.project.test_files(site.file.tree.language());
+    std::erase(paths, own);
+    std::ranges::stable_partition(
+        paths, [&](const std::string& path) { return folder_of(path) == folder_of(own); });
+    paths = site.project.affordable(paths, most_requests);
+    std::erase_if(paths, [&](auto& path) { return !contains_word(site.project.text(path), word); });
+    return paths;
+  });
 }
 
 }  // namespace flaky::source

@@ -92,6 +92,7 @@ void refuse_to_lower_retries(const Site& site, const Paths& configurations,
 /// Refuses a method that a subclass inherits, in its own file or in one of `neighbours`.
 void refuse_if_inherited(const Site& site, const Paths& neighbours);
 /// The other test files that hold `word`, as far as they may be searched, the nearest first.
-Paths neighbours_mentioning(const Site& site, std::string_view word, std::size_t most_requests);
+const Paths& neighbours_mentioning(const Site& site, std::string_view word,
+                                   std::size_t most_requests);
 
 }  // namespace flaky::source

@@ -22,7 +22,7 @@ Node options_of(Node call) {
 
 /// A project's own wrapper around `test` may not pass options on.
 void refuse_if_wrapped(const Site& site) {
-  const script::Bindings bindings = script::bindings_of(site.file);
+  const script::Bindings& bindings = script::bindings_of(site.file);
   const auto bound = bindings.find(script::callee_of(site.entry.syntax).base);
   if (bound == bindings.end() || bound->second.extends) return;
   const std::string& module = bound->second.module;
