@@ -6,6 +6,11 @@
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
 #include "app/commands/mine.hpp"
+#include "app/commands/classify.hpp"
+#include "app/commands/diagnose.hpp"
+#include "app/commands/evaluate.hpp"
+#include "app/commands/explain.hpp"
+#include "app/commands/inspect.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -21,6 +26,8 @@ std::vector<app::Command> all_commands() {
       app::merge_command(),
       app::fetch_command(),
       app::mine_command(),
+      app::scan_command(),     app::inspect_command(),  app::explain_command(),
+      app::diagnose_command(), app::classify_command(), app::evaluate_command(),
       completion_command(),
   };
   // clang-format on

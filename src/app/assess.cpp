@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/diagnosis/causes.hpp"
 #include "app/test_places.hpp"
 #include "app/triage.hpp"
 #include "history/merge.hpp"
@@ -128,6 +129,7 @@ Findings assess(Assessment assessment) {
   findings.judgement = judge::judge(records);
   TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
+  add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules);
   if (!assessment.current) return findings;
 
   Triage& triage = findings.current.emplace(triage_run(records, *assessment.current, places));
@@ -135,6 +137,7 @@ Findings assess(Assessment assessment) {
     failure.quarantined = list.find(failure.test) != nullptr;
   if (assessment.fail_on != judge::FailOn::never)
     triage.gate = judge::decide_gate(triage, gate_rules(assessment, list));
+  give_causes_to_known_flakes(findings);
   return findings;
 }
 

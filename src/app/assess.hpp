@@ -11,6 +11,10 @@
 #include "model/findings.hpp"
 #include "source/source_tree.hpp"
 
+namespace flaky::diagnose {
+class Rulebook;
+}
+
 namespace flaky::app {
 
 /// `--fail-on` and `--test-outcome`.
@@ -51,6 +55,8 @@ struct Assessment {
   /// The text of the base branch's quarantine list, if it has one.
   std::optional<std::string> quarantine_list;
   std::vector<Warning> warnings;
+  /// Null for the built-in rules.
+  const diagnose::Rulebook* cause_rules = nullptr;
 };
 
 /// Merges, judges, blames and decides the gate, and notes what the repository knows of each test.

@@ -25,6 +25,8 @@ class TestPlaces {
   Place find(const Test& test);
   /// Where the test's lines cannot be found, any change to a file that seems to be its own counts.
   bool is_edited(const Test& test, const ChangedFiles& changes);
+  /// Null without a checkout.
+  source::Locator* locator() { return locator_ ? &*locator_ : nullptr; }
 
  private:
   std::optional<source::Definition> definition_of(const Test& test);

@@ -40,6 +40,7 @@ void read_rule_field(std::string_view key, const toml::node& node, Rule& rule) {
                                                        {"says", &rule.says},
                                                        {"fix", &rule.fix},
                                                        {"match", &rule.match.expression},
+                                                       {"except", &rule.except.expression},
                                                        {"with", &rule.with.expression},
                                                        {"unless", &rule.unless.expression},
                                                        {"failure", &rule.failure.expression}};
@@ -67,7 +68,8 @@ void check_rule(const Rule& rule, bool compile) {
     throw Error{"'weight' must be above 0 and at most 10, and 'risk' from 0 to below 1."};
   }
   if (!compile) return;
-  for (const RulePattern* pattern : {&rule.match, &rule.with, &rule.unless, &rule.failure}) {
+  for (const RulePattern* pattern :
+       {&rule.match, &rule.except, &rule.with, &rule.unless, &rule.failure}) {
     static_cast<void>(pattern->compiled());
   }
 }

@@ -91,7 +91,8 @@ std::vector<const Rule*> Rulebook::matching(RuleKind kind, std::string_view text
   std::vector<const Rule*> rules;
   rules.reserve(positions.size());
   for (const int position : positions) {
-    rules.push_back(found.rules[static_cast<std::size_t>(position)]);
+    const Rule* rule = found.rules[static_cast<std::size_t>(position)];
+    if (rule->except.expression.empty() || !rule->except.found_in(text)) rules.push_back(rule);
   }
   return rules;
 }

@@ -48,6 +48,7 @@ struct Rule {
   bool only_in_test = false;
   /// For a signal, its name.
   RulePattern match;
+  RulePattern except;
   RulePattern with;
   RulePattern unless;
   RulePattern failure;
@@ -69,8 +70,8 @@ class Rulebook {
   ~Rulebook();
   static const Rulebook& built_in();
 
-  /// The rules whose `match` is found in `text`, in one pass over it. Their conditions are not
-  /// checked. An empty `language` selects the rules that hold in all of them.
+  /// The rules whose `match` is found in `text` and whose `except` is not. Their other conditions
+  /// are not checked. An empty `language` selects the rules that hold in all of them.
   [[nodiscard]] std::vector<const Rule*> matching(RuleKind kind, std::string_view text,
                                                   std::string_view language = {}) const;
   [[nodiscard]] std::vector<const Rule*> for_signal(std::string_view signal) const;

@@ -7,6 +7,8 @@
 
 #include "app/common_options.hpp"
 #include "app/evaluation/dataset.hpp"
+#include "app/evaluation/mining_task.hpp"
+#include "app/evaluation/test_tasks.hpp"
 #include "render/evaluation.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -15,7 +17,7 @@ namespace flaky::app::evaluation {
 namespace {
 
 /// Without `--task`, the first that suits the data set is scored.
-std::vector<EvaluationTask> all_tasks() { return {}; }
+std::vector<EvaluationTask> all_tasks() { return {mining_task(), flakiness_task(), cause_task()}; }
 
 EvaluationTask choose_task(const Options& options, const Dataset& dataset) {
   for (EvaluationTask& task : all_tasks()) {

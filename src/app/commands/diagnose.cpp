@@ -1,0 +1,113 @@
+#include "app/commands/diagnose.hpp"
+
+#include <fmt/format.h>
+
+#include <ostream>
+
+#include "app/assess.hpp"
+#include "app/common_options.hpp"
+#include "app/diagnosis/causes.hpp"
+#include "app/diagnosis/settings.hpp"
+#include "app/diagnosis/verify.hpp"
+#include "app/read_history.hpp"
+#include "quarantine/list.hpp"
+#include "render/diagnoses.hpp"
+#include "source/local_tree.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app::diagnosing {
+namespace {
+
+OptionList own_options() {
+  return {
+      {"test", "TEXT", "", "Only the tests whose id holds this text."},
+      {"llm-no-fixes", "", "false", "Ask the model for causes only."},
+      {"verify", "COMMAND", "",
+       "Run each test in a scratch copy, before and after the model's fix. The command gets "
+       "$FLAKY_TEST_ID, $FLAKY_TEST_NAME and $FLAKY_TEST_FILE."},
+      {"verify-runs", "N", "20", "How often to run it each way."},
+      {"verify-timeout", "SECONDS", "300", "A run that takes longer has failed."},
+  };
+}
+
+void keep_tests_holding(const std::string& text, Findings& findings) {
+  std::erase_if(findings.judgement.verdicts, [&](const Verdict& verdict) {
+    return !contains(findings.history.tests[verdict.test].id, text);
+  });
+  if (findings.judgement.verdicts.empty()) {
+    throw Error{fmt::format("No flaky test's id holds '{}'; leave out --test to see them all.",
+                            clean_line(text))};
+  }
+}
+
+render::Verification verify(const VerifySettings& settings, const Test& test,
+                            const std::string& file, const std::vector<source::FileEdit>& fix) {
+  render::Verification result{settings.runs, count_failing_runs(settings, test, file, {})};
+  if (!fix.empty()) result.failed_after = count_failing_runs(settings, test, file, fix);
+  return result;
+}
+
+ExitCode run(const Options& options, const Context& context) {
+  const VerifySettings verifying{.command = options.text("verify"),
+                                 .repository = options.text("repo-root"),
+                                 .runs = options.integer("verify-runs", 1),
+                                 .timeout_seconds = options.integer("verify-timeout", 1),
+                                 .environment = context.environment};
+  const auto rules = read_cause_rules(options);
+  const auto model = ModelSession::open(options, context);
+  source::LocalTree tree{options.text("repo-root")};
+  const judge::Policy policy = read_policy(options);
+  reports::Reading past = read_history(options.operands, options);
+  Findings findings = assess({.past = std::move(past.history),
+                              .policy = policy,
+                              .tree = &tree,
+                              .tests_root = options.text("tests-root"),
+                              .quarantine_list = tree.read(std::string{quarantine::kListPath}),
+                              .warnings = std::move(past.warnings),
+                              .cause_rules = rules.get()});
+  log_warnings(findings.warnings);
+  if (options.given("test")) keep_tests_holding(options.text("test"), findings);
+
+  std::map<TestIndex, ModelAdvice> advice;
+  if (model) {
+    advice = add_model_advice(findings, *model,
+                              {.tree = &tree,
+                               .tests_root = options.text("tests-root"),
+                               .rules = rules.get(),
+                               .fixes = !options.flag("llm-no-fixes")});
+    for (std::string& problem : model->finish())
+      findings.warnings.push_back({"", std::move(problem)});
+    if (model->only_showing()) return ExitCode::ok;
+  }
+  render::DiagnosisDetails details;
+  for (const Verdict& verdict : findings.judgement.verdicts) {
+    if (verdict.status != Status::flaky) continue;
+    details[verdict.test].opinion = advice[verdict.test].opinion;
+    if (verifying.command.empty()) continue;
+    details[verdict.test].verification =
+        verify(verifying, findings.history.tests[verdict.test], findings.notes[verdict.test].file,
+               advice[verdict.test].fix);
+  }
+  context.out << (options.text("format") == "json"
+                      ? render::diagnoses_json(findings, details)
+                      : render::diagnoses_text(findings, details, {context.colour}));
+  return ExitCode::ok;
+}
+
+}  // namespace
+}  // namespace flaky::app::diagnosing
+
+namespace flaky::app {
+
+Command diagnose_command() {
+  return {.name = "diagnose",
+          .operands = "INPUT...",
+          .summary = "say why each flaky test flakes, and how to fix it",
+          .min_operands = 1,
+          .options = concat({format_option(), repository_options(), diagnosing::own_options(),
+                             cause_rule_options(), model_command_options(), policy_options(),
+                             limit_options()}),
+          .run = diagnosing::run};
+}
+
+}  // namespace flaky::app

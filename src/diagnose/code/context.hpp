@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "diagnose/code/codebase.hpp"
+#include "diagnose/failure.hpp"
+
+namespace flaky::diagnose {
+
+/// One unit that bears on a test.
+struct ContextPart {
+  const CodeFile* file = nullptr;
+  const CodeUnit* unit = nullptr;
+  /// For each statement, how close it is to the failure: about 1 in the test itself, more on the
+  /// failing line and what feeds it, less after that line and with each call that leads away.
+  std::vector<double> closeness;
+};
+
+/// A test with its fixtures, helpers and the project code that it calls: the test first, then the
+/// closest. Empty where the test's source is not known.
+using CodeContext = std::vector<ContextPart>;
+
+/// Without `codebase`, only the test's own file is searched.
+CodeContext context_of(const CodeFile& file, const CodeUnit& test, std::span<const Frame> frames,
+                       Codebase* codebase);
+
+/// Finds the test by its name or, failing that, by its trace.
+CodeContext context_of(const Test& test, std::span<const Frame> frames, Codebase& codebase);
+
+}  // namespace flaky::diagnose

@@ -1,0 +1,197 @@
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "diagnose/code/unit.hpp"
+#include "support/text.hpp"
+
+namespace flaky::diagnose {
+namespace {
+
+using source::Language;
+using source::Node;
+
+bool is_any_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+bool outline_finds(const RE2& pattern, std::string_view text) {
+  return RE2::PartialMatch({text.data(), text.size()}, pattern);
+}
+
+/// `head` is what stands before the name: decorators, annotations and modifiers.
+UnitKind kind_of_function(std::string_view name, std::string_view head) {
+  static const RE2 hook_name{
+      "^(set[uU]p|tear[dD]own|async(SetUp|TearDown))(_?([cC]lass|[mM]odule|method|function))?$|"
+      "^(TestMain|(Setup|TearDown)(Test|Suite)|(Before|After)Test)$",
+      RE2::Latin1};
+  static const RE2 hook_head{R"(@(Before|After)\w*|autouse\s*=\s*True)", RE2::Latin1};
+  static const RE2 test_head{R"(@(\w+\.)*(Parameterized|Repeated)?Test\b)", RE2::Latin1};
+  if (outline_finds(hook_name, name) || outline_finds(hook_head, head)) return UnitKind::hook;
+  if (is_any_of(name, {"__init__", "__post_init__", "__enter__", "constructor", "initialize"})) {
+    return UnitKind::constructor;
+  }
+  const bool named_as_test =
+      (name.starts_with("test") || name.starts_with("Test")) && !contains(head, "fixture");
+  return named_as_test || outline_finds(test_head, head) ? UnitKind::test : UnitKind::function;
+}
+
+/// `it` of `it.each(table)("title", ...)`; `beforeEach` of `test.beforeEach(...)`.
+std::string_view called_word(Node call) {
+  if (call.is("call")) return call.field("method").text();
+  Node callee = call.field("function");
+  while (callee.is("call_expression") || callee.is("member_expression")) {
+    const std::string_view member = callee.field("property").text();
+    if (member == "describe" || member.starts_with("before") || member.starts_with("after")) {
+      return member;
+    }
+    callee = callee.field(callee.is("call_expression") ? "function" : "object");
+  }
+  return callee.text();
+}
+
+bool is_function_value(Node value) {
+  return is_any_of(value.type(), {"arrow_function", "function_expression", "generator_function"});
+}
+
+/// Finds the units in one walk that never enters a function.
+class Outliner {
+ public:
+  explicit Outliner(const source::SyntaxTree& tree)
+      : language_{tree.language()}, scopes_{{tree.root(), {}}} {}
+
+  bool enter(Node node) {
+    const std::string_view type = node.type();
+    if (is_any_of(type, {"class_definition", "class_declaration", "abstract_class_declaration",
+                         "class", "module", "enum_declaration", "record_declaration"}) &&
+        node.field("name")) {
+      scopes_.push_back({node, node.field("name").text()});
+      return true;
+    }
+    if (type == "call_expression" || type == "call") return enter_call(node);
+    return !add_function(node) && !add_variable(node);
+  }
+
+  void leave(Node node) {
+    if (scopes_.size() > 1 && scopes_.back().node == node) scopes_.pop_back();
+  }
+
+  std::vector<CodeUnit> units;
+
+ private:
+  struct Scope {
+    Node node;
+    std::string_view owner;
+  };
+
+  CodeUnit& add(UnitKind kind, std::string_view name, Node node) {
+    return units.emplace_back(CodeUnit{.kind = kind,
+                                       .name = name,
+                                       .owner = scopes_.back().owner,
+                                       .node = node,
+                                       .scope = scopes_.back().node.span()});
+  }
+
+  bool enter_call(Node call) {
+    const std::string_view word = called_word(call);
+    if (is_any_of(word, {"describe", "context", "suite", "feature", "shared_examples",
+                         "shared_context", "configure"})) {
+      // `RSpec.configure` sets hooks for every test.
+      if (word != "configure") scopes_.push_back({call, {}});
+      return true;
+    }
+    if (is_any_of(word, {"it", "test", "specify", "scenario", "example"})) {
+      add(UnitKind::test, {}, call);
+    } else if (language_ == Language::ruby && is_any_of(word, {"let", "let!", "subject"})) {
+      const std::string_view symbol = call.field("arguments").first_child().text();
+      add(word == "let!" ? UnitKind::hook : UnitKind::function,
+          symbol.empty() ? word : symbol.substr(1), call);
+    } else if (word != "require" && word != "require_relative") {
+      const bool may_make_tests =
+          word == "each" || call.field("function").field("property").text() == "forEach";
+      if (may_make_tests) return true;
+      // Hooks, and whatever else runs as the file loads.
+      add(UnitKind::hook, {}, call);
+    }
+    return false;
+  }
+
+  bool add_function(Node node) {
+    const Node function = node.is("decorated_definition") ? node.field("definition") : node;
+    const std::string_view type = function.type();
+    if (type == "pair" && is_function_value(function.field("value"))) {
+      add(UnitKind::function, function.field("key").text(), node);
+      return true;
+    }
+    if (!is_any_of(type, {"function_definition", "function_declaration", "method_definition",
+                          "generator_function_declaration", "method_declaration", "method",
+                          "constructor_declaration", "singleton_method", "function_item"})) {
+      return false;
+    }
+    const Node name = function.field("name");
+    const std::string_view head =
+        name ? node.text().substr(0, name.span().begin - node.span().begin) : "";
+    UnitKind kind = kind_of_function(name.text(), head);
+    if (type == "constructor_declaration") kind = UnitKind::constructor;
+    if (kind == UnitKind::test && source::is_script(language_)) kind = UnitKind::function;
+    CodeUnit& unit = add(kind, name.text(), node);
+    if (const Node receiver = function.field("receiver").first_child().field("type")) {
+      unit.owner = receiver.text().substr(receiver.text().starts_with('*') ? 1 : 0);
+      unit.owner = unit.owner.substr(0, unit.owner.find('['));
+    }
+    return true;
+  }
+
+  bool add_variable(Node node) {
+    const std::string_view type = node.type();
+    if (type == "field_declaration") {
+      for (const Node part : node.children()) {
+        if (!part.is("variable_declarator")) continue;
+        const std::string_view modifiers = node.child_of_type("modifiers").text();
+        add(contains(modifiers, "Rule") ? UnitKind::hook : UnitKind::variable,
+            part.field("name").text(), node)
+            .shared = contains(modifiers, "static");
+      }
+    } else if (is_any_of(type, {"field_definition", "public_field_definition"})) {
+      const Node name = node.field(type == "field_definition" ? "property" : "name");
+      add(UnitKind::variable, name.text(), node).shared = node.text().starts_with("static");
+    } else if (is_any_of(type, {"type_spec", "const_spec", "var_spec"})) {
+      add(UnitKind::variable, node.field("name").text(), node).shared = type == "var_spec";
+    } else if (is_any_of(type, {"variable_declarator", "assignment", "assignment_expression"})) {
+      return add_assignment(node);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool add_assignment(Node node) {
+    const bool declares = node.is("variable_declarator");
+    const Node target = node.field(declares ? "name" : "left");
+    const Node value = node.field(declares ? "value" : "right");
+    if (value.is("class") || target.text() == "module.exports") return false;
+    if (value.text().starts_with("require(")) return true;
+    const Node name = target.is("member_expression") ? target.field("property") : target;
+    if (is_function_value(value)) {
+      add(UnitKind::function, name.text(), node);
+    } else {
+      add(UnitKind::variable, name.text(), node).shared = true;
+    }
+    return true;
+  }
+
+  Language language_;
+  std::vector<Scope> scopes_;
+};
+
+}  // namespace
+
+std::vector<CodeUnit> units_of(const source::SyntaxTree& tree) {
+  Outliner outliner{tree};
+  tree.root().walk([&](Node node) { return outliner.enter(node); },
+                   [&](Node node) { outliner.leave(node); });
+  return std::move(outliner.units);
+}
+
+}  // namespace flaky::diagnose

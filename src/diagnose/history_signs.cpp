@@ -1,0 +1,272 @@
+#include "diagnose/history_signs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "support/text.hpp"
+
+namespace flaky::diagnose {
+namespace {
+
+constexpr std::size_t kFewestFlakes = 3;
+/// A pattern must hold for this share of the flakes...
+constexpr double kMostFlakes = 0.8;
+/// ...and be this unlikely by chance, counting every pattern of its kind that was tried.
+constexpr double kByChance = 0.005;
+
+double share_of(std::size_t part, std::size_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// Chernoff's bound on the chance of `hits` or more in `tries`; exact where all are hits.
+double chance_of_at_least(std::size_t hits, std::size_t tries, double each) {
+  const double seen = share_of(hits, tries);
+  if (seen <= each) return 1;
+  const double misses = hits == tries ? 0 : (1 - seen) * std::log((1 - seen) / (1 - each));
+  return std::exp(-static_cast<double>(tries) * (seen * std::log(seen / each) + misses));
+}
+
+/// `length` values from `first`, going round, of one of a run's `calendar` fields.
+struct Period {
+  std::size_t field = 0;
+  unsigned first = 0;
+  unsigned length = 1;
+};
+
+constexpr std::array<unsigned, 3> kCalendarSizes{24, 7, 31};
+using CalendarCounts = std::array<std::array<std::size_t, 31>, 3>;
+
+std::size_t count_in(const CalendarCounts& counts, const Period& period) {
+  std::size_t sum = 0;
+  for (unsigned step = 0; step < period.length; ++step) {
+    sum += counts[period.field][(period.first + step) % kCalendarSizes[period.field]];
+  }
+  return sum;
+}
+
+std::vector<Period> periods_to_try() {
+  std::vector<Period> periods{{2, 27, 5}, {1, 6, 2}};
+  for (unsigned day = 0; day < 7; ++day) periods.push_back({1, day, 1});
+  for (const unsigned hours : {1U, 3U, 8U}) {
+    for (unsigned hour = 0; hour < 24; ++hour) periods.push_back({0, hour, hours});
+  }
+  return periods;
+}
+
+std::string words_for(const Period& period) {
+  constexpr std::array days{"Sunday",   "Monday", "Tuesday", "Wednesday",
+                            "Thursday", "Friday", "Saturday"};
+  if (period.field == 2) return "at the turn of a month";
+  if (period.field == 1) {
+    return period.length == 2 ? "at a weekend" : fmt::format("on a {}", days[period.first]);
+  }
+  return fmt::format("between {:02}:00 and {:02}:00 UTC", period.first,
+                     (period.first + period.length) % 24);
+}
+
+}  // namespace
+
+HistorySigns::HistorySigns(const History& history, const Judgement& judgement)
+    : history_{history}, runs_(history.runs.size()) {
+  std::map<std::string_view, std::size_t> variants;
+  std::map<std::pair<std::string_view, std::size_t>, std::vector<float>> durations;
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const Run& run = history.runs[index];
+    const auto [variant, is_new] = variants.try_emplace(run.info.variant, variants_.size());
+    if (is_new) variants_.push_back(run.info.variant);
+    runs_[index].variant = variant->second;
+    if (run.seconds > 0) durations[{run.info.workflow, variant->second}].push_back(run.seconds);
+    if (run.info.time_source == TimeSource::name_order) continue;
+    const auto day = std::chrono::floor<Days>(run.info.started_at);
+    runs_[index].calendar = {
+        static_cast<unsigned>((run.info.started_at - day) / std::chrono::hours{1}),
+        std::chrono::weekday{day}.c_encoding(),
+        static_cast<unsigned>(std::chrono::year_month_day{day}.day()) - 1};
+  }
+  for (auto& [leg, seconds] : durations) std::ranges::sort(seconds);
+  for (std::size_t index = 0; index < runs_.size(); ++index) {
+    const Run& run = history.runs[index];
+    if (!(run.seconds > 0)) continue;
+    const auto& seconds = durations[{run.info.workflow, runs_[index].variant}];
+    const auto [low, high] = std::ranges::equal_range(seconds, run.seconds);
+    runs_[index].slowness =
+        static_cast<double>((low - seconds.begin()) + (high - seconds.begin())) /
+        (2.0 * static_cast<double>(seconds.size()));
+  }
+  for (const Verdict& verdict : judgement.verdicts) {
+    for (const RunIndex run : verdict.flaked_in) runs_[run].flaked.push_back(&verdict);
+  }
+}
+
+std::vector<HistorySign> HistorySigns::of(const Verdict& verdict) const {
+  if (verdict.flaked_in.size() < kFewestFlakes) return {};
+  std::vector<bool> flaky_in(variants_.size());
+  for (const RunIndex run : verdict.flaked_in) flaky_in[runs_[run].variant] = true;
+  Runs ran;
+  std::size_t ran_anywhere = 0;
+  for (RunIndex run = 0; run < runs_.size(); ++run) {
+    if (!history_.runs[run].ran.contains(verdict.test)) continue;
+    ++ran_anywhere;
+    if (flaky_in[runs_[run].variant]) ran.push_back(run);
+  }
+  std::vector<HistorySign> signs;
+  for (const Sign& sign : {one_variant(verdict, ran.size(), ran_anywhere), after_one_test(verdict),
+                           slow_failures(verdict), in_slow_runs(verdict),
+                           at_certain_times(verdict, ran), fails_together(verdict, ran.size())}) {
+    if (sign) signs.push_back(*sign);
+  }
+  return signs;
+}
+
+HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t inside,
+                                             std::size_t all) const {
+  const std::size_t flakes = verdict.flaked_in.size();
+  // One guess, not one of many, so a weaker test will do.
+  if (!verdict.confined || inside == all ||
+      chance_of_at_least(flakes, flakes, share_of(inside, all)) > 10 * kByChance) {
+    return {};
+  }
+  return HistorySign{"one-variant", fmt::format("{} flakes in {}, and none in {} elsewhere", flakes,
+                                                flaky::truncate(join(verdict.variants, ", "), 80),
+                                                count_of(all - inside, "run"))};
+}
+
+HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict) const {
+  const TestIndex harmless = history_.tests[verdict.test].passed_after;
+  std::map<TestIndex, std::size_t> before;
+  for (const RunIndex index : verdict.flaked_in) {
+    const Run& run = history_.runs[index];
+    const Incident* incident = run.incident_of(verdict.test);
+    // Where the harmless neighbour did not exist yet, the suite grew; its order did not change.
+    if (incident != nullptr && incident->ran_after != kNoTest &&
+        (harmless == kNoTest || run.ran.contains(harmless))) {
+      ++before[incident->ran_after];
+    }
+  }
+  const auto top = std::ranges::max_element(before, {}, [](const auto& n) { return n.second; });
+  if (top == before.end() || top->first == harmless || top->second < kFewestFlakes ||
+      share_of(top->second, verdict.flaked_in.size()) < kMostFlakes ||
+      history_.tests[verdict.test].last_passed == Timestamp{}) {
+    return {};
+  }
+  return HistorySign{
+      "after-one-test",
+      fmt::format("{} of {} flakes came straight after {}, and its last pass did not", top->second,
+                  verdict.flaked_in.size(), flaky::truncate(history_.tests[top->first].id, 120))};
+}
+
+HistorySigns::Sign HistorySigns::slow_failures(const Verdict& verdict) const {
+  std::vector<float> seconds;
+  for (const RunIndex run : verdict.flaked_in) {
+    const Incident* incident = history_.runs[run].incident_of(verdict.test);
+    if (incident != nullptr && incident->retries == 0) seconds.push_back(incident->seconds);
+  }
+  if (seconds.size() < kFewestFlakes) return {};
+  std::ranges::sort(seconds);
+  const float usual = seconds[seconds.size() / 2];
+  const float passing = history_.tests[verdict.test].passing_seconds;
+  if (passing <= 0 || usual < 3 * passing || usual < passing + 1) return {};
+  return HistorySign{"slow-failures",
+                     fmt::format("about {:.1f} s, against {:.2f} s", usual, passing)};
+}
+
+HistorySigns::Sign HistorySigns::in_slow_runs(const Verdict& verdict) const {
+  constexpr double kSlowShare = 1.0 / 3;
+  std::size_t timed = 0;
+  std::size_t slow = 0;
+  for (const RunIndex run : verdict.flaked_in) {
+    const Incident* incident = history_.runs[run].incident_of(verdict.test);
+    // A failure that takes much of its run makes the run slow, not the other way round.
+    if (runs_[run].slowness < 0 ||
+        (incident != nullptr && incident->seconds > history_.runs[run].seconds / 4)) {
+      continue;
+    }
+    ++timed;
+    if (runs_[run].slowness > 1 - kSlowShare) ++slow;
+  }
+  if (timed == 0 || share_of(slow, timed) < kMostFlakes ||
+      chance_of_at_least(slow, timed, kSlowShare) > kByChance) {
+    return {};
+  }
+  return HistorySign{"in-slow-runs",
+                     fmt::format("{} of {} flakes came in the slowest third of runs", slow, timed)};
+}
+
+HistorySigns::Sign HistorySigns::at_certain_times(const Verdict& verdict, const Runs& ran) const {
+  const auto tally = [&](RunIndex run, CalendarCounts& counts) {
+    for (std::size_t field = 0; field < counts.size(); ++field) {
+      ++counts[field][(*runs_[run].calendar)[field]];
+    }
+  };
+  CalendarCounts flakes{};
+  CalendarCounts runs{};
+  std::size_t dated = 0;
+  // One bad afternoon is one event, however many runs it spoiled.
+  std::set<Days::rep> days;
+  for (const RunIndex run : verdict.flaked_in) {
+    const auto day = std::chrono::floor<Days>(history_.runs[run].info.started_at);
+    if (runs_[run].calendar && days.insert(day.time_since_epoch().count()).second)
+      tally(run, flakes);
+  }
+  for (const RunIndex run : ran) {
+    if (!runs_[run].calendar) continue;
+    tally(run, runs);
+    ++dated;
+  }
+  if (days.size() < kFewestFlakes || dated == 0) return {};
+  static const std::vector<Period> periods = periods_to_try();
+  // Overlapping periods are far fewer independent guesses than their number.
+  double best = kByChance / 10;
+  Sign sign;
+  for (const Period& period : periods) {
+    const std::size_t hits = count_in(flakes, period);
+    if (share_of(hits, days.size()) < kMostFlakes) continue;
+    const double share = share_of(count_in(runs, period), dated);
+    // Neighbouring dates say nothing unless they recur in another month.
+    if (period.field == 2 && *days.rbegin() - *days.begin() < 20) continue;
+    if (const double chance = chance_of_at_least(hits, days.size(), share); chance < best) {
+      best = chance;
+      sign = {"certain-times",
+              fmt::format("on {} of {} days it first flaked {}, where {:.0f}% of its runs fall",
+                          hits, days.size(), words_for(period), 100 * share)};
+    }
+  }
+  return sign;
+}
+
+HistorySigns::Sign HistorySigns::fails_together(const Verdict& verdict, std::size_t ran) const {
+  constexpr std::size_t kMostCandidates = 200;
+  const std::size_t flakes = verdict.flaked_in.size();
+  const auto& candidates = runs_[verdict.flaked_in.back()].flaked;
+  if (candidates.size() > kMostCandidates) return {};
+  for (const Verdict* other : candidates) {
+    const std::size_t theirs = other->flaked_in.size();
+    const double needed = kMostFlakes * static_cast<double>(std::max(flakes, theirs));
+    if (other == &verdict || static_cast<double>(std::min(flakes, theirs)) < needed) continue;
+    std::size_t apart = 0;
+    for (const RunIndex run : verdict.flaked_in) {
+      if (!std::ranges::binary_search(other->flaked_in, run) &&
+          static_cast<double>(flakes - ++apart) < needed) {
+        break;
+      }
+    }
+    // The newest flake chose the candidates, so it is no evidence.
+    if (static_cast<double>(flakes - apart) < needed ||
+        chance_of_at_least(flakes - apart - 1, flakes - 1, share_of(theirs, ran)) *
+                static_cast<double>(candidates.size() - 1) >
+            kByChance) {
+      continue;
+    }
+    return HistorySign{"fails-together",
+                       fmt::format("in {} of {} flakes, so did {}", flakes - apart, flakes,
+                                   flaky::truncate(history_.tests[other->test].id, 120)),
+                       other->test};
+  }
+  return {};
+}
+
+}  // namespace flaky::diagnose

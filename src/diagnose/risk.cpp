@@ -1,0 +1,44 @@
+#include "diagnose/risk.hpp"
+
+#include <cmath>
+
+#include "diagnose/metrics.hpp"
+
+namespace flaky::diagnose {
+
+Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules, Chat* chat) {
+  if (!settings.with_context) code.resize(1);
+  const Case known{.language = rule_language(code[0].file->syntax.language()),
+                   .code = std::move(code)};
+  const Scorecard card = weigh(known, rules);
+  Rating rating{.risk = std::round(100 * card.risk()) / 100,
+                .diagnosis = diagnosis_from(card.conclusion(), known.language, rules)};
+  rating.risky = rating.risk >= settings.threshold;
+  rating.diagnosis.evidence = card.risky_signs();
+  if (chat != nullptr) {
+    rating.opinion = ask_for_risk(*chat, known.code, settings.prompt, settings.max_bytes);
+  }
+  if (const auto& opinion = rating.opinion) {
+    rating.diagnosis.evidence.insert(rating.diagnosis.evidence.begin(), opinion->as_evidence());
+    if (!opinion->has_majority()) return rating;
+    rating.risky = opinion->answer == kFlakyLabel;
+    const double agreement = 1.0 * opinion->agreeing / opinion->samples;
+    rating.risk = std::round(100 * (rating.risky ? agreement : 1 - agreement)) / 100;
+  }
+  return rating;
+}
+
+std::optional<Rating> rate(const source::Definition& definition, Codebase& codebase,
+                           const RatingSettings& settings, const Rulebook& rules, Chat* chat) {
+  const CodeFile* file = codebase.file(definition.path);
+  const CodeUnit* unit = file != nullptr ? file->unit_of(definition) : nullptr;
+  if (unit == nullptr) return std::nullopt;
+  Rating rating = rate(context_of(*file, *unit, {}, settings.with_context ? &codebase : nullptr),
+                       settings, rules, chat);
+  rating.test = definition.as_test().id;
+  rating.file = definition.path;
+  rating.line = definition.line;
+  return rating;
+}
+
+}  // namespace flaky::diagnose

@@ -1,0 +1,171 @@
+#include "diagnose/weigh.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/redact.hpp"
+#include "support/text.hpp"
+
+namespace flaky::diagnose {
+namespace {
+
+constexpr std::size_t kLongestQuote = 160;
+constexpr double kLeastCloseVariable = 0.5;
+
+/// Redacted before it is cut, since half a secret may no longer look like one.
+std::string quote_of(std::string_view text) {
+  std::string line;
+  for (const char letter : clean_line(redact(trim(text.substr(0, 8 * kLongestQuote))))) {
+    if (letter != ' ' || !line.ends_with(' ')) line += letter;
+  }
+  return flaky::truncate(line, kLongestQuote);
+}
+
+class Weigher {
+ public:
+  Weigher(const Case& known, const Rulebook& rules) : case_{known}, rules_{rules} {
+    for (const Failure& failure : known.failures)
+      all_words_ += words_.emplace_back(failure.words());
+    for (const ContextPart& part : known.code) {
+      for (const Statement& statement : part.unit->statements()) {
+        code_.append(statement.code) += '\n';
+        text_.append(statement.text) += '\n';
+      }
+    }
+  }
+
+  Scorecard weigh() {
+    for (std::size_t at = 0; at < words_.size(); ++at)
+      weigh_failure(case_.failures[at], words_[at]);
+    for (const ContextPart& part : case_.code) {
+      weigh_statements(part);
+      if (part.unit->shared) weigh_shared_variable(part);
+    }
+    for (const HistorySign& sign : case_.history) {
+      add_signal(sign.signal, 1, sign.detail, {.kind = "history"});
+    }
+    return std::move(card_);
+  }
+
+ private:
+  bool holds(const Rule& rule) {
+    const auto [known, is_new] = holding_.try_emplace(&rule);
+    if (is_new) known->second = rule.holds(rule.reads_strings ? text_ : code_, all_words_);
+    return known->second;
+  }
+
+  void add(const Rule& rule, double strength, std::string_view quoted, CauseEvidence evidence) {
+    evidence.text = fmt::format("{}: {}", rule.says, quote_of(quoted));
+    card_.add(rule, strength, std::move(evidence));
+  }
+
+  void add_signal(std::string_view signal, double strength, std::string_view quoted,
+                  const CauseEvidence& evidence) {
+    for (const Rule* rule : rules_.for_signal(signal)) {
+      if (holds(*rule)) add(*rule, strength, quoted, evidence);
+    }
+  }
+
+  void weigh_failure(const Failure& failure, const std::string& words) {
+    // The usual failure counts in full; a rare one may be an accident of its own.
+    const double strength = std::min(1.0, 0.4 + 1.2 * failure.share);
+    for (const Rule* rule : rules_.matching(RuleKind::message, words, case_.language)) {
+      if (!holds(*rule)) continue;
+      const auto lines = split(words, '\n');
+      const auto shown = std::ranges::find_if(
+          lines, [&](std::string_view line) { return rule->match.found_in(line); });
+      add(*rule, strength, shown == lines.end() ? words : *shown, {.kind = "message"});
+    }
+    for (const std::string_view signal : comparison_signals(words)) {
+      // Go's runner calls every failure "Failed", and puts what was compared below.
+      add_signal(signal, strength, failure.message.size() < 16 ? words : failure.message,
+                 {.kind = "message"});
+    }
+  }
+
+  const std::vector<const Rule*>& matches_of(const Statement& statement) const {
+    if (statement.matches) return *statement.matches;
+    auto found = rules_.matching(RuleKind::source, statement.code, case_.language);
+    if (statement.text != statement.code) {
+      std::erase_if(found, [](const Rule* rule) { return rule->reads_strings; });
+      for (const Rule* rule : rules_.matching(RuleKind::source, statement.text, case_.language)) {
+        if (rule->reads_strings) found.push_back(rule);
+      }
+    }
+    return statement.matches.emplace(std::move(found));
+  }
+
+  void weigh_statements(const ContextPart& part) {
+    const auto& statements = part.unit->statements();
+    const bool in_test = &part == &case_.code.front();
+    for (std::size_t at = 0; at < statements.size(); ++at) {
+      for (const Rule* rule : matches_of(statements[at])) {
+        if ((rule->only_in_test && !in_test) || !holds(*rule)) continue;
+        double& strongest = strongest_[rule];
+        if (part.closeness[at] <= strongest) continue;
+        strongest = part.closeness[at];
+        add(*rule, strongest, statements[at].span.of(part.file->syntax.text()),
+            place_of(*part.file, statements[at]));
+      }
+    }
+  }
+
+  static CauseEvidence place_of(const CodeFile& file, const Statement& statement) {
+    return {.kind = "source", .file = file.path, .line = file.path.empty() ? 0 : statement.line};
+  }
+
+  /// A variable that outlives the test, which some code changes and no hook of the test resets.
+  void weigh_shared_variable(const ContextPart& variable) {
+    if (variable.closeness.empty() || variable.closeness[0] < kLeastCloseVariable) return;
+    const std::string name{variable.unit->name};
+    const ContextPart& test = case_.code.front();
+    struct Change {
+      const CodeFile* file;
+      const CodeUnit* unit;
+      const Statement* statement;
+    };
+    std::vector<Change> changes;
+    for (const CodeFile* file : {test.file, variable.file}) {
+      const auto places = file->changes().find(name);
+      if (places == file->changes().end()) continue;
+      for (const auto& [unit, statement] : places->second) {
+        const bool resets = unit->kind == UnitKind::hook ||
+                            (unit == test.unit && statement->code.starts_with(name + "="));
+        if (resets && std::ranges::find(case_.code, unit, &ContextPart::unit) != case_.code.end()) {
+          return;
+        }
+        if (unit->kind != UnitKind::constructor) changes.push_back({file, unit, statement});
+      }
+    }
+    for (const auto& [file, unit, statement] : changes) {
+      const bool by_other_test = unit->kind == UnitKind::test && unit != test.unit;
+      add_signal(by_other_test ? "changed-by-other-test" : "shared-variable",
+                 std::min(1.0, variable.closeness[0] + 0.2),
+                 statement->span.of(file->syntax.text()), place_of(*file, *statement));
+    }
+  }
+
+  const Case& case_;
+  const Rulebook& rules_;
+  std::vector<std::string> words_;
+  std::string all_words_;
+  std::string code_;
+  std::string text_;
+  std::map<const Rule*, bool> holding_;
+  std::map<const Rule*, double> strongest_;
+  Scorecard card_;
+};
+
+}  // namespace
+
+Scorecard weigh(const Case& known, const Rulebook& rules) { return Weigher{known, rules}.weigh(); }
+
+Diagnosis diagnosis_from(const Conclusion& conclusion, std::string_view language,
+                         const Rulebook& rules) {
+  return {.cause = conclusion.cause,
+          .evidence = conclusion.evidence,
+          .advice = rules.advice(conclusion.fix, language)};
+}
+
+}  // namespace flaky::diagnose
