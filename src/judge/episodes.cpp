@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace flaky::judge {
 namespace {
@@ -68,6 +69,10 @@ std::vector<std::uint32_t> link_neighbours(const Record& record, const RunTable&
     if (runs[trouble.slot].change != kDefaultBranch) {
       link_if_alike(
           neighbouring_failure(record, runs, trouble.slot, &RunFacts::previous_on_default));
+    }
+    // A pull request that ended red may have been merged so.
+    if (runs[trouble.slot].change != kDefaultBranch &&
+        runs[trouble.slot].next_on_change == kNoSlot) {
       link_if_alike(neighbouring_failure(record, runs, trouble.slot, &RunFacts::next_on_default));
     }
   }
@@ -106,10 +111,16 @@ Episodes find_episodes(const Record& record, const RunTable& runs) {
   }
 
   Episodes episodes{std::vector<Episode>(record.troubles.size())};
+  std::vector<std::uint32_t> newest(record.troubles.size());
   for (std::uint32_t index = 0; index < record.troubles.size(); ++index) {
     const RunFacts& run = runs[record.troubles[index].slot];
     episodes.index_of.push_back(links.root(index));
     Episode& episode = episodes.all[episodes.index_of.back()];
+    const std::uint32_t before = std::exchange(newest[episodes.index_of.back()], index);
+    if (episode.failures > 0 && runs[record.troubles[before].slot].lane == run.lane) {
+      const SlotRange between{record.troubles[before].slot, record.troubles[index].slot};
+      episode.interrupted = episode.interrupted || record.ran.count(between) > index - before;
+    }
     if (episode.failures++ == 0) {
       episode.change = run.change;
       episode.only_code = run.code;

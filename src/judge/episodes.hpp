@@ -22,6 +22,8 @@ struct Episode {
   bool unanimous = false;
   /// Some commit that failed passed in another variant.
   bool passed_elsewhere = false;
+  /// Some other run of the lane passed between two of its failures.
+  bool interrupted = false;
 };
 
 struct Episodes {

@@ -14,8 +14,10 @@ namespace {
 
 constexpr std::uint32_t kShortestBreakage = 3;
 constexpr double kVeryRarely = 0.005;
-/// A streak this unlikely at the test's flake rate is not counted among its flakes.
-constexpr double kUnlikelyStreak = 0.02;
+/// For a streak of the very error that the test is shown to flake with.
+constexpr double kVeryRarelyForKnownError = 0.001;
+/// A streak is not counted among a test's flakes if they would give fewer than this of its length.
+constexpr double kUnlikelyStreak = 0.05;
 
 Record without_explained(Record record) {
   for (const Trouble& trouble : record.troubles) {
@@ -97,8 +99,11 @@ class KnownErrors {
     }
   }
 
-  [[nodiscard]] double rate_without(std::uint32_t episode) const {
-    return smoothed_rate(failures_ - in_episode_[episode], executions_ - in_episode_[episode]);
+  /// How many streaks of this length the failures outside an episode would give by chance.
+  [[nodiscard]] double expected_streaks(std::uint32_t length, std::uint32_t episode) const {
+    const std::uint32_t others = failures_ - in_episode_[episode];
+    return (others + 1) *
+           std::pow(smoothed_rate(others, executions_ - in_episode_[episode]), length - 1);
   }
 
  private:
@@ -130,8 +135,7 @@ void weigh_failures(Record& record, const RunTable& runs, Evidence& evidence) {
     if (is_flake(trouble.finding)) continue;
     const Episode& episode = episodes.of(index);
     const bool likely =
-        episode.longest_streak == 1 || std::pow(known.rate_without(episodes.index_of[index]),
-                                                episode.longest_streak - 1) >= kUnlikelyStreak;
+        known.expected_streaks(episode.longest_streak, episodes.index_of[index]) >= kUnlikelyStreak;
     if (likely && flake_errors.contains(trouble.signature)) {
       trouble.finding =
           recurring.contains(trouble.signature) ? Finding::recurring : Finding::like_its_flakes;
@@ -168,6 +172,7 @@ bool find_breakage(Record& record, const RunTable& runs, const Lane& lane) {
       std::ranges::all_of(streak, [&](const Trouble* one) { return one->signature == error; });
   std::uint32_t executions = record.ran.count(earlier);
   std::uint32_t flakes = 0;
+  double rarely = kVeryRarely;
   for (const Trouble& trouble : record.troubles) {
     if (trouble.slot < earlier.begin || trouble.slot >= earlier.end || !trouble.failed) continue;
     if (is_explained(trouble.finding)) {
@@ -175,11 +180,13 @@ bool find_breakage(Record& record, const RunTable& runs, const Lane& lane) {
     } else {
       ++flakes;
       new_error = new_error && trouble.signature != error;
+      if (is_flake(trouble.finding) && trouble.signature == error)
+        rarely = kVeryRarelyForKnownError;
     }
   }
-  const auto length = static_cast<std::uint32_t>(streak.size());
-  if (flakes > 0 && !new_error && !is_breakage(length, smoothed_rate(flakes, executions)))
-    return false;
+  const double chance =
+      std::pow(smoothed_rate(flakes, executions), static_cast<double>(streak.size()));
+  if (flakes > 0 && !new_error && chance >= rarely) return false;
   for (Trouble* failure : streak) failure->finding = Finding::failing_streak;
   return true;
 }

@@ -17,7 +17,8 @@ struct Weight {
 };
 
 constexpr Weight kEnough{250, 100};
-/// Added to what is enough for each time that changes broke the test in some other way.
+/// Added to what is enough for each time that changes broke the test in some other way; twice
+/// over for an error that only pull requests have met.
 constexpr int kOftenBroken = 50;
 constexpr int kMostForOftenBroken = 200;
 /// An error is no flake if a flake would this rarely have spared the default branch.
@@ -31,6 +32,7 @@ Weight weigh(const Episode& episode) {
     if (on_default) return {150, 100};
     return episode.passed_elsewhere ? Weight{150, 50} : Weight{100, 0};
   }
+  if (on_default && episode.interrupted && episode.failures_on_default <= 2) return {150, 50};
   if (episode.failures == 2) return on_default ? Weight{100, 50} : Weight{75, 0};
   return on_default ? Weight{50, 25} : Weight{35, 0};
 }
@@ -96,8 +98,8 @@ std::vector<Recurrence> find_recurrences(const Record& record, const Episodes& e
   const auto one_offs = std::ranges::count_if(by_error, [](std::span<const Sighting> error) {
     return error.size() == 1 && error.front().weight.sound_code < 50;
   });
-  const int needed = kEnough.flake + static_cast<int>(std::min<std::ptrdiff_t>(
-                                         one_offs * kOftenBroken, kMostForOftenBroken));
+  const int often_broken =
+      static_cast<int>(std::min<std::ptrdiff_t>(one_offs * kOftenBroken, kMostForOftenBroken));
 
   std::vector<Recurrence> recurrences;
   for (const auto error : by_error) {
@@ -105,6 +107,7 @@ std::vector<Recurrence> find_recurrences(const Record& record, const Episodes& e
     const bool spares_default = error.front().change != kDefaultBranch &&
                                 std::pow(1 - runs.default_share(),
                                          static_cast<double>(error.size())) < kDefaultBranchSpared;
+    const int needed = kEnough.flake + often_broken * (total.sound_code == 0 ? 2 : 1);
     if (total.flake >= needed && !spares_default) {
       recurrences.push_back({error.front().signature, static_cast<std::uint32_t>(error.size()),
                              total.sound_code >= kEnough.sound_code});

@@ -137,6 +137,7 @@ void RunTable::link_neighbours(const Lane& lane) {
     facts.previous_on_default = newest[kDefaultBranch];
     facts.previous_on_change =
         std::exchange(newest.try_emplace(facts.change, kNoSlot).first->second, slot);
+    if (facts.previous_on_change != kNoSlot) facts_[facts.previous_on_change].next_on_change = slot;
   }
   Slot next = kNoSlot;
   for (Slot slot = lane.slots.end; slot-- > lane.slots.begin;) {

@@ -38,6 +38,7 @@ struct RunFacts {
   bool described = false;
   /// Neighbours in its lane.
   Slot previous_on_change = kNoSlot;
+  Slot next_on_change = kNoSlot;
   Slot previous_on_default = kNoSlot;
   Slot next_on_default = kNoSlot;
 };

@@ -24,6 +24,8 @@ struct Reading {
   /// Files that were cut off, malformed or past a limit. Files that are not reports count as
   /// neither.
   std::size_t unreadable = 0;
+  /// Those of them that are history files.
+  std::size_t unreadable_histories = 0;
 };
 
 /// The command line's INPUTs, read on every core. A run of which no report could be read is left

@@ -112,6 +112,7 @@ void RunReader::read_history(const ListedFile& file) {
   const std::string prefix = std::string{file.name()} + ": ";
   if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
   warn(file.path, std::string{message});
+  ++reading_.unreadable_histories;
   ++reading_.unreadable;
 }
 
@@ -131,6 +132,7 @@ RunReader::Gathered RunReader::gather(std::span<RunReader> readers) {
   for (RunReader& reader : readers) {
     recorders.push_back(&reader.recorder_);
     all.reading.reports += reader.reading_.reports;
+    all.reading.unreadable_histories += reader.reading_.unreadable_histories;
     all.reading.unreadable += reader.reading_.unreadable;
     std::ranges::move(reader.reading_.warnings, std::back_inserter(all.reading.warnings));
     std::ranges::move(reader.stored_, std::back_inserter(all.stored));

@@ -71,8 +71,9 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
     throw UsageError{"--fail-on needs --current, the run that it is to judge."};
   }
   reports::Reading past = read_history(options.operands, options, options.given("current"));
-  assessment.history_unreadable = past.history.runs.empty() && past.unreadable > 0;
   assessment.history_partial = past.unreadable > 0;
+  assessment.history_unreadable =
+      past.unreadable_histories > 0 || (past.history.runs.empty() && past.unreadable > 0);
   assessment.past = std::move(past.history);
   assessment.warnings = std::move(past.warnings);
   if (options.given("current")) assessment.current = read_current_run(options, assessment);
