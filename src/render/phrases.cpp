@@ -92,8 +92,8 @@ std::string describe(const BlamedFailure& failure) {
       return fmt::format("It flakes in {} of runs, which does not explain failing {} here.",
                          percent(failure.rate.value()), times(failure.count));
     case BlameGround::known_flake:
-      return fmt::format("It has flaked with this error before, and flaked in {} ({}).",
-                         out_of(failure.rate), percent(failure.rate.value()));
+      return fmt::format("It has flaked with this error before. Its flake rate is {} ({}).",
+                         percent(failure.rate.value()), out_of(failure.rate));
     case BlameGround::failing_on_base:
       return fmt::format("It failed the same way in the base branch's last {}.",
                          failure.count == 1 ? "run" : count_of(failure.count, "run"));
