@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "judge/judge.hpp"
+#include "quarantine/rules.hpp"
 #include "source/marker.hpp"
 
 namespace flaky::quarantine {
@@ -79,7 +80,8 @@ bool Evidence::on_trunk(const RunInfo& run) const {
 }
 
 bool Evidence::tests_code_since(const RunInfo& run, Timestamp since) const {
-  if (run.started_at <= since) return false;
+  // Our own branch has markers that the default branch lacks.
+  if (run.started_at <= since || run.branch == kQuarantineBranch) return false;
   if (run.attempt > 1) {  // A re-run keeps the commit of its first attempt.
     const auto first = commits_.find(run.commit);
     if (first == commits_.end() || first->second <= since) return false;

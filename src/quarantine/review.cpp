@@ -176,11 +176,14 @@ void Review::step_under_watch(Item& item) const {
   const auto pending = given_.pending.find(entry.id);
   const Pending first = pending == given_.pending.end() ? Pending{} : pending->second;
 
+  const bool flaked_lately = !watch.flakes.empty() &&
+      evidence_.history().runs[watch.flakes.back()].info.started_at >= evidence_.judgement().window_start;
+
   if (item.streak->convincing() && given_.history_complete &&
       evidence_.status_of(item.test) != Status::flaky) {
     item.move = Move::release;
     item.released_at = first.released_at.value_or(given_.today);
-  } else if (entry.state == State::trial && !watch.flakes.empty() && !is_excluded(item)) {
+  } else if (entry.state == State::trial && flaked_lately && !is_excluded(item)) {
     item.move = Move::remark;
     item.flakes = watch.flakes;
     ++entry.failed_trials;

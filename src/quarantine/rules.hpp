@@ -2,11 +2,14 @@
 
 #include <cstddef>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/time.hpp"
 
 namespace flaky::quarantine {
+
+inline constexpr std::string_view kQuarantineBranch = "flaky-quarantine";
 
 /// How long a change that a maintainer turned down is not proposed again.
 inline constexpr Days kRejectionLasts{30};

@@ -134,6 +134,12 @@ def test_broken_and_excluded_tests_are_not_quarantined(shop):
     }
 
 
+def test_counting_flips_does_not_quarantine_a_test_that_has_broken_since(shop):
+    shop.ci(cart=3)
+    shop.ci(20, cart=1)
+    assert shop.apply("--rule", "flips") == {}
+
+
 def test_with_no_retries_only_the_list_changes(shop):
     shop.ci(cart=3)
     assert shop.apply("--retries", "0") == {"cart": "add"}
@@ -186,6 +192,7 @@ def test_release_shows_its_sum_and_only_later_failures_count(on_trial):
     [
         {"branch": "cut-long-ago"},
         {"branch": "feature", "pull_request": 7},
+        {"branch": "flaky-quarantine", "pull_request": 8, "event": "pull_request"},
         {"attempt": 2, "commit": f"{1:040x}", "variant": ""},
     ],
 )

@@ -8,7 +8,6 @@ from quarantine_shop import (
     ERRORS,
     FILES,
     LIST,
-    MARKER,
     SOURCE,
     HostedShop,
     full_id,
@@ -128,8 +127,7 @@ def test_a_new_marker_never_goes_without_its_import(proposed):
     shop.open_pr()
     source = shop.read(SOURCE, BRANCH)
     assert source.endswith("# Reviewed.\n") and shop.marked == shop.proposed.keys()
-    assert MARKER not in source or "import pytest" in source
-    assert shop.marked <= {"mail"}
+    assert shop.marked == {"mail"} and "import pytest" in source
 
 
 def test_a_commit_pushed_during_an_update_survives(proposed, github):

@@ -6,10 +6,11 @@
 #include <string_view>
 
 #include "app/quarantine/snapshot.hpp"
+#include "quarantine/rules.hpp"
 
 namespace flaky::app {
 
-inline constexpr std::string_view kQuarantineBranch = "flaky-quarantine";
+using quarantine::kQuarantineBranch;
 
 /// The trailer of our commits. It tells later runs what on the branch is ours.
 struct CommitStamp {

@@ -64,14 +64,15 @@ class Composer {
   }
 
   std::optional<FileVersion> with_source_edits(const std::string& path, const FileVersion& ours) {
-    const FileVersion& theirs = branch_.touched.at(path);
-    if (objects_.same(theirs, branch_.fork_files.at(path))) return ours;
-    auto merged = objects_.merge(branch_.proposed(path), theirs, ours);
-    if (merged && !objects_.same(ours, branch_.proposed(path)) &&
-        loses_our_lines(path, ours, *merged)) {
-      return std::nullopt;
-    }
-    return merged;
+    const FileVersion bare = without_our_markers(path);
+    const FileVersion forked = branch_.fork_files.at(path);
+    if (objects_.same(bare, forked)) return ours;
+    auto merged = objects_.merge(branch_.proposed(path), branch_.touched.at(path), ours);
+    const bool as_before = objects_.same(ours, branch_.proposed(path));
+    if (merged && (as_before || !loses_our_lines(path, ours, *merged))) return merged;
+    // Their changes may only have touched a marker that now goes, or an import that we need again.
+    merged = objects_.merge(forked, bare, ours);
+    return merged && !loses_our_lines(path, ours, *merged) ? merged : std::nullopt;
   }
 
   /// People's version of the file, brought up to the base branch.
@@ -80,6 +81,21 @@ class Composer {
   }
 
  private:
+  /// People's version of a file, less the markers and imports that we proposed.
+  FileVersion without_our_markers(const std::string& path) {
+    const FileVersion& theirs = branch_.touched.at(path);
+    const std::string list_path{quarantine::kListPath};
+    const auto merged_markers = quarantine::markers_of(list_on_branch(branch_.fork_files.at(list_path), objects_));
+    const auto markers = quarantine::markers_of(list_on_branch(branch_.proposed(list_path), objects_));
+    Snapshot files = branch_.files;
+    source::MarkerEditor editor{files, {}, markers};
+    for (const source::Marker& marker : markers) {
+      if (marker.file == path && std::ranges::count(merged_markers, marker) == 0) editor.remove(marker);
+    }
+    const auto edits = editor.edits();
+    return edits.empty() ? theirs : theirs.holding(edits.front().after);
+  }
+
   /// A clean merge can still be wrong: a person removes an import, and a new marker needs it.
   bool loses_our_lines(const std::string& path, const FileVersion& ours,
                        const FileVersion& merged) {

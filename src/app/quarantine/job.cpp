@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "app/quarantine/outcome.hpp"
+#include "net/base64.hpp"
 #include "render/quarantine/pull_request.hpp"
 #include "source/local_tree.hpp"
 #include "support/text.hpp"
@@ -90,7 +91,11 @@ json::object quarantine_json(const QuarantineResult& result) {
   out["notices"] = json::value_from(result.notices);
   if (!result.url.empty()) out["url"] = result.url;
   if (!result.body.empty()) out.insert({{"title", result.title}, {"body", result.body}});
-  if (!result.diff.empty()) out["diff"] = result.diff;
+  if (contains(clean_text(result.diff), "\uFFFD")) {  // JSON cannot hold a source's other encodings.
+    out["diff_base64"] = net::base64_encode(result.diff);
+  } else if (!result.diff.empty()) {
+    out["diff"] = result.diff;
+  }
   return out;
 }
 
