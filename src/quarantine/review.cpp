@@ -176,8 +176,9 @@ void Review::step_under_watch(Item& item) const {
   const auto pending = given_.pending.find(entry.id);
   const Pending first = pending == given_.pending.end() ? Pending{} : pending->second;
 
-  const bool flaked_lately = !watch.flakes.empty() &&
-      evidence_.history().runs[watch.flakes.back()].info.started_at >= evidence_.judgement().window_start;
+  const bool flaked_lately =
+      !watch.flakes.empty() && evidence_.history().runs[watch.flakes.back()].info.started_at >=
+                                   evidence_.judgement().window_start;
 
   if (item.streak->convincing() && given_.history_complete &&
       evidence_.status_of(item.test) != Status::flaky) {

@@ -50,8 +50,13 @@ class ActionShop(HostedShop):
 
     def gate(self, name, error):
         """The exit status for a pull request on which this test fails."""
-        self.runner.write({"junit.xml": report(self.outcomes(FILES[SOURCE], {}, {}) | {name: error})})
-        run = self.github.add_run("pull_request", pull=self.github.add_pull(f"change-{self.now:%j}-{self.github.next_id()}"))
+        self.runner.write(
+            {"junit.xml": report(self.outcomes(FILES[SOURCE], {}, {}) | {name: error})}
+        )
+        run = self.github.add_run(
+            "pull_request",
+            pull=self.github.add_pull(f"change-{self.now:%j}-{self.github.next_id()}"),
+        )
         inputs = {"fail-on": "unquarantined", "test-outcome": "failure"}
         status = self.runner.step(run, inputs, status=None).status
         (self.runner.workspace / "junit.xml").unlink()
@@ -65,8 +70,8 @@ def test_twelve_weeks(runner, github, tmp_path):
     # 1: flagged and proposed. Until the merge, the gate excuses nothing.
     assert shop.week(cart=3, **always) == "Quarantine 2 flaky tests"
     assert f"{github.url('actions/runs')}/" in shop.pull.body
-    assert shop.gate("cart", ERRORS["cart"]) == 3
     assert [w for w in shop.job().writes if "/artifacts/" not in w.path] == []
+    assert shop.gate("cart", ERRORS["cart"]) == 3
     shop.merge()
     assert shop.gate("cart", ERRORS["cart"]) == 0
     assert shop.gate("cart", "TypeError: not the known error") == 3

@@ -85,12 +85,15 @@ class Composer {
   FileVersion without_our_markers(const std::string& path) {
     const FileVersion& theirs = branch_.touched.at(path);
     const std::string list_path{quarantine::kListPath};
-    const auto merged_markers = quarantine::markers_of(list_on_branch(branch_.fork_files.at(list_path), objects_));
-    const auto markers = quarantine::markers_of(list_on_branch(branch_.proposed(list_path), objects_));
+    const auto merged_markers =
+        quarantine::markers_of(list_on_branch(branch_.fork_files.at(list_path), objects_));
+    const auto markers =
+        quarantine::markers_of(list_on_branch(branch_.proposed(list_path), objects_));
     Snapshot files = branch_.files;
     source::MarkerEditor editor{files, {}, markers};
     for (const source::Marker& marker : markers) {
-      if (marker.file == path && std::ranges::count(merged_markers, marker) == 0) editor.remove(marker);
+      if (marker.file == path && std::ranges::count(merged_markers, marker) == 0)
+        editor.remove(marker);
     }
     const auto edits = editor.edits();
     return edits.empty() ? theirs : theirs.holding(edits.front().after);

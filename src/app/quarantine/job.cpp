@@ -91,7 +91,8 @@ json::object quarantine_json(const QuarantineResult& result) {
   out["notices"] = json::value_from(result.notices);
   if (!result.url.empty()) out["url"] = result.url;
   if (!result.body.empty()) out.insert({{"title", result.title}, {"body", result.body}});
-  if (contains(clean_text(result.diff), "\uFFFD")) {  // JSON cannot hold a source's other encodings.
+  if (contains(clean_text(result.diff),
+               "\uFFFD")) {  // JSON cannot hold a source's other encodings.
     out["diff_base64"] = net::base64_encode(result.diff);
   } else if (!result.diff.empty()) {
     out["diff"] = result.diff;
