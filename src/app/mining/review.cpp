@@ -42,7 +42,7 @@ class BackgroundReader {
     diagnose::mining::Background background;
     if (with_comments) background.comments = report.comments;
     try {
-      if (with_comments && report.comment_count > 0 && may_ask())
+      if (with_comments && !report.uncommented && may_ask())
         background.comments = comments_on(report.number);
       if (code != "none" && mined.fixed_by != 0 && may_ask()) {
         background.code = code_of_fix(*client_, mined.fixed_by,

@@ -19,8 +19,9 @@ struct Report {
   bool abandoned = false;
   /// As the tracker spells it; may be empty.
   std::string updated_at;
-  /// How many comments it has; `comments` holds those that have been read.
-  std::int64_t comment_count = 0;
+  /// The source says that it has none, so asking for them is a waste.
+  bool uncommented = false;
+  /// Those that have been read.
   std::vector<std::string> comments;
   /// The pull request that fixes it, where the source tells; otherwise 0.
   std::int64_t closed_by = 0;

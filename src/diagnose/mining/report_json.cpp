@@ -125,8 +125,7 @@ Report report_from_json(const json::value& item) {
                 .updated_at = either_text(item, "updated_at", "updatedAt"),
                 .comments = texts_under(json_array(item, "comments"), "body")};
   if (report.body.size() > kKeptBodyBytes) report.body = truncate(report.body, kKeptBodyBytes);
-  report.comment_count =
-      json_integer(item, "comments").value_or(static_cast<std::int64_t>(report.comments.size()));
+  report.uncommented = json_integer(item, "comments") == 0;
   for (const json::value& pull : json_array(item, "closedByPullRequestsReferences")) {
     report.closed_by = json_integer(pull, "number").value_or(0);
   }
@@ -140,8 +139,8 @@ json::value report_to_json(const Report& report) {
                     {"body", report.body},
                     {"html_url", report.url},
                     {"state", report.open ? "open" : "closed"},
-                    {"updated_at", report.updated_at},
-                    {"comments", report.comment_count}};
+                    {"updated_at", report.updated_at}};
+  if (report.uncommented) item["comments"] = 0;
   item["labels"] = json::array(report.labels.begin(), report.labels.end());
   if (report.pull_request) item["pull_request"].emplace_object();
   if (report.abandoned) item["pull_request"].as_object()["merged_at"] = nullptr;

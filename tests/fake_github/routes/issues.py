@@ -59,6 +59,7 @@ def issue_json(github, item):
         "user": item.user.json,
         "author_association": "NONE",
         "labels": [{"name": name} for name in item.labels],
+        "comments": sum(comment.number == item.number for comment in github.comments),
         "created_at": iso(item.created_at),
         "updated_at": iso(item.updated_at),
         "closed_at": iso(item.closed_at),
