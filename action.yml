@@ -81,6 +81,12 @@ inputs:
   issues:
     description: "Keep a tracking issue for each quarantined test or group."
     default: "false"
+  link-issues:
+    description: "Link flaky tests to the issues and pull requests that report them."
+    default: "false"
+  link-issues-requests:
+    description: "Most requests for that, at 100 reports each."
+    default: "10"
   output-dir:
     description: "The folder in the workspace for the files that the outputs name."
     default: "flaky-detector-results"

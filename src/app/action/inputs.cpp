@@ -7,6 +7,7 @@
 #include "app/collect/collect.hpp"
 #include "app/common_options.hpp"
 #include "app/github_session.hpp"
+#include "app/mining/issue_links.hpp"
 #include "app/quarantine/job.hpp"
 #include "support/text.hpp"
 
@@ -36,6 +37,7 @@ OptionList action_settings() {
       collect_options(),
       repository_options(),
       quarantine_options(),
+      link_issues_options(),
       {{"output-dir", "DIR", "flaky-detector-results",
         "The folder in the workspace for the files that the outputs name."},
        {"upload-report", "", "true",

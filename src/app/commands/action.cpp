@@ -1,10 +1,12 @@
 #include "app/commands/action.hpp"
 
+#include <optional>
 #include <ostream>
 
 #include "app/action/inputs.hpp"
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
+#include "app/mining/issue_links.hpp"
 #include "support/json.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -17,6 +19,11 @@ ExitCode run_workflow_step(const Context& context) {
   Step step{context};
   Verdicts verdicts = judge_step(step);
   const Findings& findings = verdicts.findings;
+  std::optional<IssueLinks> links;
+  if (step.inputs.flag("link-issues")) {
+    links.emplace(step.client(), step.inputs, step.checkout, verdicts.findings);
+    if (links->failed()) step.quarantining.issues = false;
+  }
 
   const bool done = publish_quarantine(step, verdicts);
   publish_page(step, verdicts.findings);

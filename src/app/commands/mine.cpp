@@ -107,7 +107,7 @@ Command mine_command() {
           .min_operands = 1,
           .max_operands = 1,
           .options = concat({own, format_option(), mining::ranking_options(),
-                             mining::review_options(), model_command_options()}),
+                             mining::review_options(), github_options(), model_command_options()}),
           .run = mining::run_mine};
 }
 

@@ -4,6 +4,7 @@
 
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
+#include "app/mining/issue_links.hpp"
 #include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
 #include "quarantine/list.hpp"
@@ -108,12 +109,14 @@ void print_with_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& jo
 }
 
 ExitCode run_scan(const Options& options, const Context& context) {
-  const auto request = read_quarantine_request(options);
+  auto request = read_quarantine_request(options);
   source::LocalTree tree{options.text("repo-root")};
   Assessment assessment = read_assessment(options, tree);
   const judge::Policy policy = assessment.policy;
   const bool complete = !assessment.history_partial;
-  const Findings findings = assess(std::move(assessment));
+  Findings findings = assess(std::move(assessment));
+  const ShellIssueLinks tracker{options, context, tree, findings};
+  if (request && tracker.links && tracker.links->failed()) request->settings.issues = false;
   log_warnings(findings.warnings);
   if (request) {
     print_with_quarantine(request->mode,
@@ -145,7 +148,7 @@ Command scan_command() {
                            "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
                          current_run_options(),
                          gate_options(),
-                         quarantine_flags(),
+                         quarantine_flags(), ShellIssueLinks::options(),
                          repository_options(),
                          limit_options()}),
       .run = run_scan};

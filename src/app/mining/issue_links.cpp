@@ -82,4 +82,16 @@ std::string IssueLinks::earlier_fix(TestIndex test) {
                      precedent->fixed_by, diff->second);
 }
 
+OptionList ShellIssueLinks::options() {
+  return concat({link_issues_options(),
+                 {{"repo", "OWNER/REPO", "", "The repository on GitHub, if not the clone's own."}},
+                 github_options()});
+}
+
+ShellIssueLinks::ShellIssueLinks(const Options& given, const Context& context, source::SourceTree& tree, Findings& findings) {
+  if (!given.flag("link-issues")) return;
+  session = open_github(given, context, {.repository = given.text("repo"), .repo_root = given.text("repo-root"), .needs_token = false, .dry_run = true});
+  links.emplace(*session.client, given, tree, findings);
+}
+
 }  // namespace flaky::app

@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "app/github_session.hpp"
 #include "app/mining/tracker.hpp"
-#include "app/options.hpp"
 #include "diagnose/mining/mined.hpp"
 #include "model/findings.hpp"
 #include "source/source_tree.hpp"
@@ -42,6 +43,18 @@ class IssueLinks {
   std::vector<diagnose::mining::Mined> ranked_;
   std::map<std::int64_t, std::string> diffs_;
   bool failed_ = false;
+};
+
+/// `--link-issues` for a command with `repository_options()`.
+struct ShellIssueLinks {
+  /// `link_issues_options()`, `--repo` and `github_options()`.
+  static OptionList options();
+
+  /// Does nothing without `--link-issues`.
+  ShellIssueLinks(const Options& given, const Context& context, source::SourceTree& tree, Findings& findings);
+
+  GitHubSession session;
+  std::optional<IssueLinks> links;
 };
 
 }  // namespace flaky::app

@@ -28,7 +28,7 @@ OptionList quarantine_flags() {
       {{{"dry-run-pr", "", "", "Print the quarantine's diff and pull request, and write nothing."},
         {"apply", "", "", "Make the quarantine's edits in the working tree."},
         {"open-pr", "", "", "Open or update the quarantine pull request on GitHub."},
-        {"repo", "OWNER/REPO", "", "The repository for --open-pr, if not the clone's own."}},
+        {"repo", "OWNER/REPO", "", "The repository on GitHub, if not the clone's own."}},
        quarantine_options(),
        network_options()});
 }
