@@ -208,7 +208,9 @@ def test_evaluate_chooses_its_threshold_on_other_records(detector, tmp_path):
     write("scored.jsonl", [("Skip the tax test", True), ("New icons", False), ("", True)])
 
     def mcc(*arguments):
-        result = json.loads(detector("evaluate", "scored.jsonl", "--format=json", *arguments).stdout)
+        result = json.loads(
+            detector("evaluate", "scored.jsonl", "--format=json", *arguments).stdout
+        )
         assert (result["task"], result["examples"]) == ("mining", 2)
         return result["mcc"]
 

@@ -148,7 +148,8 @@ Command scan_command() {
                            "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
                          current_run_options(),
                          gate_options(),
-                         quarantine_flags(), ShellIssueLinks::options(),
+                         quarantine_flags(),
+                         ShellIssueLinks::options(),
                          repository_options(),
                          limit_options()}),
       .run = run_scan};

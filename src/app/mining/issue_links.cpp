@@ -27,7 +27,8 @@ bool is_our_own(const diagnose::mining::Report& report) {
 }  // namespace mining
 
 OptionList link_issues_options() {
-  return {{"link-issues", "", "false", "Link flaky tests to the issues and pull requests that report them."},
+  return {{"link-issues", "", "false",
+           "Link flaky tests to the issues and pull requests that report them."},
           {"link-issues-requests", "N", "10", "Most requests for that, at 100 reports each."}};
 }
 
@@ -57,7 +58,8 @@ void IssueLinks::link(std::uint64_t max_requests, source::SourceTree& tree) {
   diagnose::mining::add_particulars(ranked_, tracker_.reports);
   const diagnose::mining::ReportIndex index{ranked_, findings_.history};
   for (const Verdict& verdict : findings_.judgement.verdicts) {
-    if (mining::is_worth_linking(verdict)) findings_.notes[verdict.test].reports = index.reports_of(verdict);
+    if (mining::is_worth_linking(verdict))
+      findings_.notes[verdict.test].reports = index.reports_of(verdict);
   }
 }
 
@@ -69,11 +71,13 @@ std::string IssueLinks::earlier_fix(TestIndex test) {
   for (const SignatureCount& seen : verdict->signatures) {
     description += "\n" + findings_.history.signatures[seen.signature];
   }
-  const auto* precedent = diagnose::mining::find_precedent(ranked_, findings_.notes[test], description);
+  const auto* precedent =
+      diagnose::mining::find_precedent(ranked_, findings_.notes[test], description);
   if (precedent == nullptr) return {};
   const auto [diff, is_new] = diffs_.try_emplace(precedent->fixed_by);
   try {
-    if (is_new) diff->second = code_of_fix(client_, precedent->fixed_by, mining::CodeContext::diff_only);
+    if (is_new)
+      diff->second = code_of_fix(client_, precedent->fixed_by, mining::CodeContext::diff_only);
   } catch (const Error& error) {
     log::warn(fmt::format("Cannot read the fix in #{}. {}", precedent->fixed_by, error.what()));
   }
@@ -88,9 +92,14 @@ OptionList ShellIssueLinks::options() {
                  github_options()});
 }
 
-ShellIssueLinks::ShellIssueLinks(const Options& given, const Context& context, source::SourceTree& tree, Findings& findings) {
+ShellIssueLinks::ShellIssueLinks(const Options& given, const Context& context,
+                                 source::SourceTree& tree, Findings& findings) {
   if (!given.flag("link-issues")) return;
-  session = open_github(given, context, {.repository = given.text("repo"), .repo_root = given.text("repo-root"), .needs_token = false, .dry_run = true});
+  session = open_github(given, context,
+                        {.repository = given.text("repo"),
+                         .repo_root = given.text("repo-root"),
+                         .needs_token = false,
+                         .dry_run = true});
   links.emplace(*session.client, given, tree, findings);
 }
 

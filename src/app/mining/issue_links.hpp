@@ -51,7 +51,8 @@ struct ShellIssueLinks {
   static OptionList options();
 
   /// Does nothing without `--link-issues`.
-  ShellIssueLinks(const Options& given, const Context& context, source::SourceTree& tree, Findings& findings);
+  ShellIssueLinks(const Options& given, const Context& context, source::SourceTree& tree,
+                  Findings& findings);
 
   GitHubSession session;
   std::optional<IssueLinks> links;
