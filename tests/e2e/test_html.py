@@ -83,7 +83,7 @@ def names(page):
 def test_the_page_shows_totals_a_trend_and_tests_by_cost(show, report):
     page = show(report)
     assert page.locator(".total").all_text_contents() == ["2", "1", "0", "29%"]
-    assert page.locator(".day").count() == 12
+    assert page.locator(".day").count() == 13
     assert names(page) == ["test_total", "test_session", "test_rate"]
     page.get_by_role("button", name="Test", exact=True).click()
     assert names(page) == ["test_session", "test_total", "test_rate"]
@@ -160,7 +160,7 @@ def test_hostile_text_stays_text(show, detector, tmp_path, scripts):
         others = {f"{HOSTILE[1]}::{name}": outcome for name in HOSTILE}
         repository.runs("P", others=others, variant=HOSTILE[1], url="javascript:alert(1)")
     page = show(detector(repository.history, "--format=html").stdout, java_script_enabled=scripts)
-    shown = page.locator("tbody").inner_text()
+    shown = page.locator("tbody").first.inner_text()
     assert all(name[:25] in shown for name in HOSTILE)
     if scripts:
         page.locator("#rows button").first.click()
@@ -188,7 +188,7 @@ def enlarged(report, count):
     data["tests"] = [
         data["tests"][0]
         | {"id": f"suite::case_{test}", "name": f"case_{test}"}
-        | {"outcomes": "".join(f"{chance.randint(1, 60)}PF" for _ in range(count // 20))}
+        | {"outcomes": "".join(chance.choices(["19PF", "9PR10P"], k=count // 20))}
         for test in range(count)
     ]
     return DATA.sub(lambda _: json.dumps(data), report)

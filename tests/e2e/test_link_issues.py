@@ -79,3 +79,20 @@ def test_which_reports_speak_of_a_test(detector, github, tmp_path):
     command = [repository.history, "--link-issues", "--rule=flips", "--format=json"]
     tests = json.loads(detector(*command, env=github.env).stdout)["tests"]
     assert {t["id"]: [link["title"] for link in t.get("reports", [])] for t in tests} == linked
+
+
+@pytest.mark.parametrize("title", ["test_total is flaky", "test_stock sometimes times out"])
+def test_an_earlier_fix_goes_into_the_request_for_a_new_one(detector, github, tmp_path, title):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_cart.py").write_text(
+        "import time\ndef test_total():\n  time.sleep(1)\n"
+    )
+    for reported, code in [(title, "wait_until_drained()"), ("Flaky test: no seed", "seed(1)")]:
+        issue = add_issue(github, REPORTER, reported)
+        pull = github.add_pull(code[:4], {"tests/x.py": code}, body=f"Fixes #{issue.number}")
+        github.merge_pull(pull)
+        set_state(github, issue, "closed")
+    history = Repository(tmp_path).runs("PFPFP").history
+    command = ["diagnose", history, "--link-issues", "--llm-show-prompt"]
+    prompts = detector(*command, env=github.env).stdout
+    assert "+wait_until_drained()" in prompts and "seed(1)" not in prompts

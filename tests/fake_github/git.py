@@ -1,6 +1,7 @@
 """The real, bare git repository behind the fake."""
 
 import os
+import re
 import subprocess
 
 ZERO = "0" * 40
@@ -92,9 +93,9 @@ class Git:
         """What `head` changes since it left `base`, as the API lists files."""
         span = f"{base}...{head}"
         fields = iter(self.raw("diff", "-z", "-M", "--name-status", span).decode().split("\0")[:-1])
-        patches = ("\n" + self.raw("diff", "-M", span).decode(errors="replace")).split(
-            "\ndiff --git "
-        )
+        patches = (
+            "\n" + self.raw("diff", "--full-index", "-M", span).decode(errors="replace")
+        ).split("\ndiff --git ")
         statuses = {"A": "added", "D": "removed", "M": "modified", "R": "renamed", "T": "changed"}
         files = []
         for code, patch in zip(fields, patches[1:], strict=True):
@@ -102,6 +103,8 @@ class Git:
             if code[0] == "R":
                 file["previous_filename"] = next(fields)
             file["filename"] = next(fields)
+            blob = re.search(r"^index \w+\.\.(\w+)", patch, re.M)
+            file |= {"sha": blob[1]} if blob else {}
             hunks = patch[patch.find("\n@@") + 1 :].rstrip("\n") if "\n@@" in patch else ""
             added, removed = hunks.count("\n+"), hunks.count("\n-")
             file |= {"additions": added, "deletions": removed, "changes": added + removed}

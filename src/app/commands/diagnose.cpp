@@ -9,6 +9,7 @@
 #include "app/diagnosis/causes.hpp"
 #include "app/diagnosis/settings.hpp"
 #include "app/diagnosis/verify.hpp"
+#include "app/mining/issue_links.hpp"
 #include "app/read_history.hpp"
 #include "quarantine/list.hpp"
 #include "render/diagnoses.hpp"
@@ -65,6 +66,7 @@ ExitCode run(const Options& options, const Context& context) {
                               .quarantine_list = tree.read(std::string{quarantine::kListPath}),
                               .warnings = std::move(past.warnings),
                               .cause_rules = rules.get()});
+  ShellIssueLinks tracker{options, context, tree, findings};
   log_warnings(findings.warnings);
   if (options.given("test")) keep_tests_holding(options.text("test"), findings);
 
@@ -74,7 +76,10 @@ ExitCode run(const Options& options, const Context& context) {
                               {.tree = &tree,
                                .tests_root = options.text("tests-root"),
                                .rules = rules.get(),
-                               .fixes = !options.flag("llm-no-fixes")});
+                               .fixes = !options.flag("llm-no-fixes"),
+                               .earlier_fix = [&](TestIndex test) {
+                                 return tracker.links ? tracker.links->earlier_fix(test) : "";
+                               }});
     for (std::string& problem : model->finish())
       findings.warnings.push_back({"", std::move(problem)});
     if (model->only_showing()) return ExitCode::ok;
@@ -105,8 +110,8 @@ Command diagnose_command() {
           .summary = "say why each flaky test flakes, and how to fix it",
           .min_operands = 1,
           .options = concat({format_option(), repository_options(), diagnosing::own_options(),
-                             cause_rule_options(), model_command_options(), policy_options(),
-                             limit_options()}),
+                             cause_rule_options(), ShellIssueLinks::options(),
+                             model_command_options(), policy_options(), limit_options()}),
           .run = diagnosing::run};
 }
 

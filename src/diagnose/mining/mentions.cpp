@@ -35,9 +35,13 @@ void add_test_name(std::vector<std::string>& names, const std::string& name) {
     return fuller.ends_with(shorter) &&
            (extra == 0 || contains(":.#/", fuller.substr(extra - 1, 1)));
   };
+  const auto bare = [](std::string_view full) { return full.substr(0, full.find('[')); };
   for (std::string& known : names) {
-    if (spells(name, known)) known = name;
-    if (spells(known, name)) return;
+    if (spells(known, name) || spells(bare(known), name)) return;
+    if (spells(name, known) || spells(bare(name), known)) {
+      known = name;
+      return;
+    }
   }
   if (name.size() <= kLongestTestName) names.push_back(name);
 }
