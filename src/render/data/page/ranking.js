@@ -79,7 +79,8 @@ export class Ranking {
 
   /** @param {Test} test */
   rowOf(test) {
-    const context = [test.group, test.where, test.owners.join(" ")].filter(Boolean).join(" · ");
+    const where = test.where.startsWith("only") && test.where;
+    const context = [test.group, where, test.owners.join(" ")].filter(Boolean).join(" · ");
     const name = textButton(test.name, () => this.open(test));
     const quarantine = test.quarantine && make("div", "muted small", "in quarantine");
     return make(

@@ -78,8 +78,7 @@ export function showTrend(days) {
     columns[chosen]?.classList.remove("chosen");
     chosen = index;
     columns[chosen]?.classList.add("chosen");
-    byId("trend-reading").textContent =
-      chosen < 0 ? measure.title : describeDay(days[chosen]);
+    byId("trend-reading").textContent = chosen < 0 ? measure.title : describeDay(days[chosen]);
   };
   choose(-1);
   for (const [index, column] of columns.entries()) {
