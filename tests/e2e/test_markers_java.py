@@ -97,8 +97,10 @@ public class CartTest {
 
 
 def test_testng(detector, tmp_path):
+    """TestNG also lists each retried attempt as a skipped namesake, which is read as "[#2]"."""
     java_suite(detector, tmp_path, TESTNG, "testng").prove(
         f'{COMPILE} && {JAVA} org.testng.TestNG -testclass shop.CartTest -d "$SCRATCH/out"; '
         'mv "$SCRATCH/out/junitreports/TEST-shop.CartTest.xml" "$REPORT"',
+        id_of=lambda test: test.split(" [#")[0],
         JARS=installed("java/lib"),
     )
