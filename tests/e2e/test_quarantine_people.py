@@ -199,11 +199,13 @@ def test_a_rejection_outlives_the_pull_request(proposed):
     assert shop.read(SOURCE, BRANCH).count("import pytest") == 1
 
 
-def test_a_rejection_survives_a_job_that_fails_after_its_push(proposed, github):
+@pytest.mark.parametrize("write", range(1, 6))
+def test_a_rejection_survives_a_job_that_stops_at_any_write(proposed, github, write):
     take_out(proposed, "cart", LIST)
-    github.fail(422, match="PATCH .*/pulls/", at=2)
+    github.fail(400, match="^(POST|PATCH)", at=write)
     proposed.open_pr(status=1)
     assert proposed.open_pr() == {"login": "add"}
+    assert proposed.marked == {"login"}
 
 
 @pytest.mark.parametrize("from_fork", [True, False])
@@ -249,6 +251,11 @@ def test_a_group_has_one_issue_which_tells_the_owners(shop, github, issues):
     assert f"tracked in #{group.number}" in shop.pull.body
     group.labels.clear()
     shop.assert_settled("--issues")
+
+
+def test_owners_whom_the_pull_request_told_are_not_told_by_an_issue(proposed, issues):
+    proposed.open_pr("--issues")
+    assert [issue.body.count("Owners:") for issue in issues.values()] == [0, 0]
 
 
 def test_an_issue_that_a_person_closed_reopens_only_on_a_later_flake(shop, github, issues):

@@ -12,6 +12,7 @@ from quarantine_shop import (
     FILES,
     LIST,
     SOURCE,
+    STEADY,
     HostedShop,
     full_id,
     marked_in,
@@ -105,6 +106,40 @@ def test_modes_links_submodules_and_other_bytes_survive(shop, github):
     assert git("diff", "--summary", "main", BRANCH) == f"create mode 100644 {LIST}"
     assert git("diff", "--name-only", "main", BRANCH).split() == [LIST, SOURCE]
     assert b"# caf\xe9\n" in git.read(BRANCH, SOURCE)
+
+
+def test_other_runners_go_in_and_out_through_the_pull_request(shop, github):
+    project = {
+        "web/package.json": '{"devDependencies": {"vitest": "^3.0.0"}}',
+        "web/pay.test.js": "import { test } from 'vitest'\n\ntest('test_pay', () => {})\n",
+        "Cargo.toml": '[package]\nname = "ledger"\n',
+        "src/lib.rs": "#[test]\nfn test_sum() {}\n",
+        "go.mod": "module example.com/tax\n",
+        "tax_test.go": 'package tax\n\nimport "testing"\n\nfunc TestVat(t *testing.T) {}\n',
+    }
+    before = shop.write(project)
+    for turn in range(8):
+        shop.advance(hours=6)
+        error = ERRORS["mail"] if turn % 2 else None
+        suites = {
+            "vitest.xml": report({"pay": error}, "pay.test.js"),
+            "nextest.xml": report({"sum": error}, "ledger"),
+            "go.xml": report({"Vat": error}, "example.com/tax").replace("test_Vat", "TestVat"),
+        }
+        shop.add_run(report(dict.fromkeys([*ERRORS, *STEADY])))
+        for name, text in suites.items():
+            runner = {"vitest.xml": "vitest tests", "nextest.xml": "nextest-run"}.get(name, "")
+            text = text.replace("<testsuites>", f'<testsuites name="{runner}">')
+            (shop.history / f"run-{shop.runs}" / name).write_text(text.replace("pytest", "all"))
+    assert len(shop.open_pr()) == 4
+    assert "Go has no marker" in shop.pull.body
+    shop.merge()
+    assert "retry: 2" in shop.read("web/pay.test.js") and shop.read(".config/nextest.toml")
+
+    shop.advance(days=31)
+    shop.add_run(report({"cart": None}), {"variant": "smoke"})
+    assert sorted(shop.open_pr().values()) == ["unmark"] * 3
+    assert github.git("diff", "--name-only", before, BRANCH) == LIST
 
 
 def test_a_link_where_the_list_belongs_is_left_alone(shop, github):

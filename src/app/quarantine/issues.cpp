@@ -1,6 +1,7 @@
 #include "app/quarantine/issues.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "quarantine/codeowners.hpp"
@@ -29,10 +30,12 @@ void close_issue(github::Client& client, const github::Issue& issue,
                       {"body", quarantine::with_ledger(body, ledger)}});
 }
 
-std::string body_for(IssueStep& step, const quarantine::Plan& plan,
+std::string body_for(IssueStep& step, const std::set<std::string>& told, const quarantine::Plan& plan,
                      const render::Storyteller& teller) {
   constexpr std::size_t kRoomToClose = 300;
-  mention_owners(step.items, step.issue.ledger.mentioned);
+  std::set<std::string> mentioned = step.issue.ledger.mentioned;
+  mention_owners(step.items, mentioned);
+  std::ranges::set_difference(mentioned, told, std::inserter(step.issue.ledger.mentioned, step.issue.ledger.mentioned.end()));
   const std::size_t taken = quarantine::with_ledger("", step.issue.ledger).size() + kRoomToClose;
   const std::size_t room =
       render::markdown::kBodyBytes - std::min(taken, render::markdown::kBodyBytes);
@@ -46,6 +49,7 @@ void mention_owners(const std::vector<const quarantine::Item*>& items,
                     std::set<std::string>& mentioned) {
   constexpr std::size_t kMostMentions = 50;
   for (const quarantine::Item* item : items) {
+    if (item->move != quarantine::Move::add) continue;
     for (const auto owner : split(item->entry.owner, ' ')) {
       if (quarantine::is_handle(owner) && mentioned.size() < kMostMentions)
         mentioned.emplace(owner);
@@ -54,8 +58,7 @@ void mention_owners(const std::vector<const quarantine::Item*>& items,
 }
 
 void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
-                          const quarantine::Plan& plan, bool history_complete,
-                          render::Storyteller& teller) {
+                          const quarantine::Plan& plan, bool history_complete, const std::set<std::string>& told, render::Storyteller& teller) {
   using namespace tracking_issues;
   std::map<std::int64_t, github::Issue> found;
   std::vector<quarantine::KnownIssue> known;
@@ -80,14 +83,16 @@ void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
       close_issue(client, found.at(number), step.issue.ledger);
       continue;
     }
-    const std::string body = body_for(step, plan, in_issues);
+    const std::string body = body_for(step, told, plan, in_issues);
     if (step.action == IssueStep::Action::create) {
       if (++opened > kMostNewIssues) continue;
       number = github::open_issue(client, render::issue_title(step), body, kLabel).number;
     } else if (step.action == IssueStep::Action::reopen) {
       github::edit_issue(client, number, {{"state", "open"}, {"body", body}});
     } else if (trim(body) != trim(found.at(number).body) && ++updated <= kMostUpdates) {
-      github::edit_issue(client, number, {{"body", body}});
+      const std::string& title = found.at(number).title;
+      const bool retitled = !title.starts_with("Flaky test");
+      github::edit_issue(client, number, {{"title", retitled ? title : render::issue_title(step)}, {"body", body}});
     }
     for (const quarantine::Item* item : step.items) teller.issues[item->entry.id] = number;
   }

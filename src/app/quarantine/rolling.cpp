@@ -80,7 +80,7 @@ class Pass {
     // On an older base, the plan does not know what the list holds now.
     if (!settings_.issues || !next_.stuck_on.empty()) return;
     tolerate("keep the tracking issues", [&] {
-      keep_tracking_issues(client_, insiders_, next_.plan, next_.history_complete, teller_);
+      keep_tracking_issues(client_, insiders_, next_.plan, next_.history_complete, state_.ledger.mentioned, teller_);
     });
   }
 
@@ -166,7 +166,7 @@ class Pass {
       const std::string& id = item.entry.id;
       ledger.proposed[standing_of(next_.plan.base, id)] = standing_of(next_.plan.list, id);
       // A tracking issue has told the owners already.
-      if (item.move == quarantine::Move::add && !teller_.issues.contains(id))
+      if (!teller_.issues.contains(id))
         unannounced.push_back(&item);
     }
     // A mention stays once made: GitHub notifies again if it goes and comes back.

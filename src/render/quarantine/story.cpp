@@ -103,6 +103,16 @@ std::string marker_cell(const Item& item) {
   return item.reason.empty() ? "none of ours" : "not marked: " + prose(item.reason);
 }
 
+std::string retry_cell(const Evidence& evidence, const Item& item) {
+  const auto outlook = quarantine::retry_outlook(evidence, item.test);
+  const bool has_cause = !outlook.cause.empty() && outlook.cause != "unknown";
+  return std::string{name_of(outlook.answer)} + (has_cause ? "; cause: " + markdown::code(outlook.cause) : "");
+}
+
+std::string cause_of(const Evidence& evidence, const Item& item) {
+  return evidence.notes_of(item.test).diagnosis.value_or(Diagnosis{}).cause;
+}
+
 std::string issue_reference(const Storyteller& teller, const Item& item) {
   const auto found = teller.issues.find(item.entry.id);
   return found == teller.issues.end() ? "" : fmt::format("#{}", found->second);
@@ -160,14 +170,16 @@ std::string Storyteller::section(const quarantine::Item& item) const {
 
 std::string Storyteller::table(const std::vector<const quarantine::Item*>& items,
                                std::size_t max_bytes) const {
+  constexpr std::size_t kShortTable = 10;
+  const bool roomy = items.size() <= kShortTable;
   const auto row = [&](std::size_t at) {
     const quarantine::Item& item = *items[at];
     const Verdict* verdict = evidence.verdict_of(item.test);
     return markdown::table_row(
         {markdown::code(item.entry.id) + "<br>" + story::byline(*this, item),
-         story::pattern(evidence, item, 12), verdict == nullptr ? "" : runs(verdict->flaked_in, 2),
+         story::pattern(evidence, item, roomy ? 40 : 20), verdict == nullptr ? "" : runs(verdict->flaked_in, roomy ? 5 : 2),
          story::marker_cell(item),
-         std::string{name_of(quarantine::retry_outlook(evidence, item.test).answer)}});
+         story::retry_cell(evidence, item)});
   };
   return rows_that_fit(
       markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
@@ -178,13 +190,16 @@ std::string Storyteller::group(const std::vector<const quarantine::Item*>& items
                                std::size_t max_bytes) const {
   const FailureGroup& shared = *evidence.group_of(items.front()->test);
   const TestNotes& notes = evidence.notes_of(items.front()->test);
+  const bool one_cause = std::ranges::all_of(items, [&](const quarantine::Item* item) {
+    return story::cause_of(evidence, *item) == story::cause_of(evidence, *items.front());
+  });
   const std::string head =
       fmt::format("### One group: {} with the same error\n\n", count_of(items.size(), "test")) +
       story::fact("Error", markdown::code(evidence.history().signatures[shared.signature])) +
       (shared.tests.size() > items.size()
            ? story::fact("Shared by", count_of(shared.tests.size(), "test") + " in all")
            : "") +
-      story::cause_facts(notes) + story::fact("Reported in", story::report_links(notes)) +
+      (one_cause ? story::cause_facts(notes) : "") + story::fact("Reported in", story::report_links(notes)) +
       story::suggested_fix(notes) + "\n";
   return head + table(items, max_bytes - std::min(max_bytes, head.size()));
 }
