@@ -91,10 +91,11 @@ class Composer {
         quarantine::markers_of(list_on_branch(branch_.proposed(list_path), objects_));
     Snapshot files = branch_.files;
     source::MarkerEditor editor{files, {}, markers};
-    for (const source::Marker& marker : markers) {
-      if (marker.file == path && std::ranges::count(merged_markers, marker) == 0)
-        editor.remove(marker);
-    }
+    auto added = markers;
+    std::erase_if(added, [&](const source::Marker& marker) {
+      return marker.file != path || std::ranges::count(merged_markers, marker) > 0;
+    });
+    editor.remove(added);
     const auto edits = editor.edits();
     return edits.empty() ? theirs : theirs.holding(edits.front().after);
   }

@@ -30,12 +30,14 @@ void close_issue(github::Client& client, const github::Issue& issue,
                       {"body", quarantine::with_ledger(body, ledger)}});
 }
 
-std::string body_for(IssueStep& step, const std::set<std::string>& told, const quarantine::Plan& plan,
-                     const render::Storyteller& teller) {
+std::string body_for(IssueStep& step, const std::set<std::string>& told,
+                     const quarantine::Plan& plan, const render::Storyteller& teller) {
   constexpr std::size_t kRoomToClose = 300;
   std::set<std::string> mentioned = step.issue.ledger.mentioned;
   mention_owners(step.items, mentioned);
-  std::ranges::set_difference(mentioned, told, std::inserter(step.issue.ledger.mentioned, step.issue.ledger.mentioned.end()));
+  std::ranges::set_difference(
+      mentioned, told,
+      std::inserter(step.issue.ledger.mentioned, step.issue.ledger.mentioned.end()));
   const std::size_t taken = quarantine::with_ledger("", step.issue.ledger).size() + kRoomToClose;
   const std::size_t room =
       render::markdown::kBodyBytes - std::min(taken, render::markdown::kBodyBytes);
@@ -58,7 +60,8 @@ void mention_owners(const std::vector<const quarantine::Item*>& items,
 }
 
 void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
-                          const quarantine::Plan& plan, bool history_complete, const std::set<std::string>& told, render::Storyteller& teller) {
+                          const quarantine::Plan& plan, bool history_complete,
+                          const std::set<std::string>& told, render::Storyteller& teller) {
   using namespace tracking_issues;
   std::map<std::int64_t, github::Issue> found;
   std::vector<quarantine::KnownIssue> known;
@@ -92,7 +95,8 @@ void keep_tracking_issues(github::Client& client, github::Insiders& insiders,
     } else if (trim(body) != trim(found.at(number).body) && ++updated <= kMostUpdates) {
       const std::string& title = found.at(number).title;
       const bool retitled = !title.starts_with("Flaky test");
-      github::edit_issue(client, number, {{"title", retitled ? title : render::issue_title(step)}, {"body", body}});
+      github::edit_issue(client, number,
+                         {{"title", retitled ? title : render::issue_title(step)}, {"body", body}});
     }
     for (const quarantine::Item* item : step.items) teller.issues[item->entry.id] = number;
   }

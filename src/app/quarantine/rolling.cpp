@@ -80,7 +80,8 @@ class Pass {
     // On an older base, the plan does not know what the list holds now.
     if (!settings_.issues || !next_.stuck_on.empty()) return;
     tolerate("keep the tracking issues", [&] {
-      keep_tracking_issues(client_, insiders_, next_.plan, next_.history_complete, state_.ledger.mentioned, teller_);
+      keep_tracking_issues(client_, insiders_, next_.plan, next_.history_complete,
+                           state_.ledger.mentioned, teller_);
     });
   }
 
@@ -166,8 +167,7 @@ class Pass {
       const std::string& id = item.entry.id;
       ledger.proposed[standing_of(next_.plan.base, id)] = standing_of(next_.plan.list, id);
       // A tracking issue has told the owners already.
-      if (!teller_.issues.contains(id))
-        unannounced.push_back(&item);
+      if (!teller_.issues.contains(id)) unannounced.push_back(&item);
     }
     // A mention stays once made: GitHub notifies again if it goes and comes back.
     mention_owners(unannounced, ledger.mentioned);

@@ -12,9 +12,9 @@ namespace flaky::render {
 std::string issue_title(const quarantine::IssueStep& step) {
   constexpr std::size_t kLongestName = 180;
   // A title is plain text, but GitHub still acts on a mention in it.
-  const auto* first = std::ranges::min(step.items, {}, [](const quarantine::Item* item) { return item->entry.id; });
-  const std::string name =
-      replace_all(truncate(first->entry.id, kLongestName), "@", "＠");
+  const auto* first =
+      std::ranges::min(step.items, {}, [](const quarantine::Item* item) { return item->entry.id; });
+  const std::string name = replace_all(truncate(first->entry.id, kLongestName), "@", "＠");
   if (step.items.size() == 1) return "Flaky test: " + name;
   return fmt::format("Flaky tests with one error: {} and {} more", name,
                      with_commas(step.items.size() - 1));

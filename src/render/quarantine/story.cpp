@@ -106,7 +106,8 @@ std::string marker_cell(const Item& item) {
 std::string retry_cell(const Evidence& evidence, const Item& item) {
   const auto outlook = quarantine::retry_outlook(evidence, item.test);
   const bool has_cause = !outlook.cause.empty() && outlook.cause != "unknown";
-  return std::string{name_of(outlook.answer)} + (has_cause ? "; cause: " + markdown::code(outlook.cause) : "");
+  return std::string{name_of(outlook.answer)} +
+         (has_cause ? "; cause: " + markdown::code(outlook.cause) : "");
 }
 
 std::string cause_of(const Evidence& evidence, const Item& item) {
@@ -175,11 +176,10 @@ std::string Storyteller::table(const std::vector<const quarantine::Item*>& items
   const auto row = [&](std::size_t at) {
     const quarantine::Item& item = *items[at];
     const Verdict* verdict = evidence.verdict_of(item.test);
-    return markdown::table_row(
-        {markdown::code(item.entry.id) + "<br>" + story::byline(*this, item),
-         story::pattern(evidence, item, roomy ? 40 : 20), verdict == nullptr ? "" : runs(verdict->flaked_in, roomy ? 5 : 2),
-         story::marker_cell(item),
-         story::retry_cell(evidence, item)});
+    return markdown::table_row({markdown::code(item.entry.id) + "<br>" + story::byline(*this, item),
+                                story::pattern(evidence, item, roomy ? 40 : 20),
+                                verdict == nullptr ? "" : runs(verdict->flaked_in, roomy ? 5 : 2),
+                                story::marker_cell(item), story::retry_cell(evidence, item)});
   };
   return rows_that_fit(
       markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
@@ -199,8 +199,8 @@ std::string Storyteller::group(const std::vector<const quarantine::Item*>& items
       (shared.tests.size() > items.size()
            ? story::fact("Shared by", count_of(shared.tests.size(), "test") + " in all")
            : "") +
-      (one_cause ? story::cause_facts(notes) : "") + story::fact("Reported in", story::report_links(notes)) +
-      story::suggested_fix(notes) + "\n";
+      (one_cause ? story::cause_facts(notes) : "") +
+      story::fact("Reported in", story::report_links(notes)) + story::suggested_fix(notes) + "\n";
   return head + table(items, max_bytes - std::min(max_bytes, head.size()));
 }
 
