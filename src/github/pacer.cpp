@@ -11,8 +11,10 @@ namespace {
 
 constexpr int kAttemptsAfterFailure = 4;
 constexpr int kAttemptsAfterLimit = 6;
-/// After this many, GitHub is taken to be down, and each request gets one attempt.
+/// After so many failures running, or so long, GitHub is taken to be down: each request gets one
+/// try.
 constexpr int kFailuresOfAnOutage = 16;
+constexpr std::chrono::seconds kLengthOfAnOutage{45};
 constexpr std::chrono::milliseconds kFirstBackOff{200};
 /// GitHub allows 80 writes a minute: these at once, and then one a second.
 constexpr int kWritesAtOnce = 20;
@@ -94,7 +96,11 @@ void Pacer::obey(const net::Response& response, int attempt, const QuotaError& e
 bool Pacer::back_off(int attempt) {
   {
     const std::lock_guard lock{mutex_};
-    if (++failures_running_ >= kFailuresOfAnOutage) return false;
+    if (++failures_running_ == 1) failing_since_ = Clock::now();
+    if (failures_running_ >= kFailuresOfAnOutage ||
+        Clock::now() - failing_since_ > kLengthOfAnOutage) {
+      return false;
+    }
   }
   if (attempt >= kAttemptsAfterFailure) return false;
   pause(kFirstBackOff * (1 << (2 * attempt - 2)));

@@ -51,6 +51,7 @@ class Pacer {
   Clock::duration allowance_;
   Clock::time_point paused_until_;
   Clock::time_point next_write_;
+  Clock::time_point failing_since_;
   int writes_ = 0;
   int failures_running_ = 0;
   std::int64_t quota_reset_ = 0;

@@ -75,9 +75,7 @@ void throw_refusal(std::string_view method, std::string_view path, const net::Re
                                  path.empty() ? "the repository" : path, text.empty() ? "" : ": ",
                                  text, text.ends_with('.') ? "" : ".");
   const std::string line = permission_line(method, path, response);
-  const bool refuses_token =
-      contains(text, "not accessible") || !response.header("x-accepted-github-permissions").empty();
-  if (response.status == 403 && refuses_token && !contains(text, "not permitted to")) {
+  if (response.status == 403 && contains(text, "not accessible")) {
     if (!line.empty()) {
       what += fmt::format(" The token lacks a permission: add {} under `permissions:`.", line);
     }

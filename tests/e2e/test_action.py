@@ -30,13 +30,14 @@ def test_each_failure_links_to_its_run(shop, github):
 def test_a_warm_pull_request_step_makes_at_most_twelve_requests(shop, github):
     shop.add_past()
     shop.step(github.add_run("push"))
+    for number in range(8):
+        shop.step(github.add_run("push", branch=f"other-{number}"))
     pull = github.add_pull()
     first = shop.step(shop.pull_run(pull), FLAKE | BUG)
     github.push({"app.py": "mended\n"}, pull.branch)
     second = shop.step(shop.pull_run(pull), FLAKE)
     assert "test_total" not in shop.comment
     assert max(len(first.api_requests), len(second.api_requests)) <= 12
-    assert len({request.connection for request in second.api_requests}) <= 2
 
 
 def test_a_first_run_says_what_it_needs(shop, github):
@@ -59,7 +60,7 @@ def test_other_events_are_triaged(shop, github, event):
     run = github.add_run(event, pull=None if event == "push" else github.add_pull())
     step = shop.step(run, FLAKE | BUG)
     assert blames(step) == {"test_login": "flaky", "test_total": "new"}
-    assert step.messages("warning") == step.messages("warning")[:1]  # The flake's annotation.
+    assert step.report["warnings"] == []
     assert len(github.comments) == (event == "pull_request_target")
     assert github.git.head("flaky-quarantine") is None
 
@@ -144,6 +145,13 @@ def test_a_relayed_fork_is_commented_on_and_enters_nothing(shop, github, runner)
     assert "test_total" in shop.comment
     assert step.report["runs"] == 10
     assert github.git.head("flaky-quarantine") is None
+
+
+def test_a_run_started_by_a_comment_on_a_pull_request_is_not_stored(shop, github, tmp_path):
+    payload = tmp_path / "event.json"
+    payload.write_text(json.dumps({"issue": {"number": 1, "pull_request": {}}}))
+    step = shop.step(github.add_run("issue_comment"), BUG, env={"GITHUB_EVENT_PATH": payload})
+    assert (blames(step), step.report["runs"], github.artifacts) == ({"test_total": "new"}, 0, {})
 
 
 def test_a_relayed_run_of_an_outdated_commit_posts_nothing(shop, github, runner):

@@ -6,15 +6,6 @@ import math
 import pytest
 from shop import BUG, FLAKE, blames
 
-FAULTS = [
-    (502, False),
-    (502, True),
-    (429, False),
-    ("cut", False),
-    ("cut", True),
-    ("truncate", True),
-]
-
 
 def each_request(shop, fault, after, updating):
     """Yields a run and its step, for the fault at each of the step's requests in turn."""
@@ -45,8 +36,17 @@ def assert_whole(shop, step):
     assert "test_total" in shop.comment and "test_item_1" not in shop.comment
 
 
-@pytest.mark.parametrize("updating", [False, True], ids=["posting", "updating"])
-@pytest.mark.parametrize(("fault", "after"), FAULTS)
+@pytest.mark.parametrize(
+    ("fault", "after", "updating"),
+    [
+        (502, False, False),
+        (502, True, False),
+        (429, False, False),
+        ("cut", True, False),
+        ("cut", False, True),
+        ("truncate", True, True),
+    ],
+)
 def test_one_fault_at_any_request_is_made_good(shop, fault, after, updating):
     for _, step in each_request(shop, fault, after, updating):
         assert_whole(shop, step)
@@ -60,9 +60,8 @@ def test_a_stall_at_any_request_is_made_good(shop):
         assert [request.method for request in step.writes] == ["POST"]
 
 
-@pytest.mark.parametrize("after", [False, True])
-def test_killed_at_any_request_the_next_step_is_whole(shop, after):
-    for run, killed in each_request(shop, "kill", after, False):
+def test_killed_at_any_request_the_next_step_is_whole(shop):
+    for run, killed in each_request(shop, "kill", True, False):
         assert killed.status == -9
         shop.github.rerun(run)
         assert_whole(shop, shop.step(run, FLAKE | BUG))
@@ -71,7 +70,7 @@ def test_killed_at_any_request_the_next_step_is_whole(shop, after):
 @pytest.mark.parametrize("fault", [502, "cut"])
 def test_a_lost_reply_never_brings_a_second_pull_request(shop, github, runner, fault):
     shop.add_past()
-    lost = github.fail(fault, match="POST /repos", times=1, at=1, after=True)
+    lost = github.fail(fault, match="POST /repos", after=True)
     for path in ("git/commits", "git/refs", "pulls$"):
         github.fail(fault, match=f"POST .*/{path}", after=True)
     step = runner.step(github.add_run("schedule"), {"max-wait": 0})

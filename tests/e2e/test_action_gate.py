@@ -84,6 +84,12 @@ def test_the_quarantine_list_comes_from_the_base_branch(shop, github):
     shop.gate(shop.pull_run(github.add_pull()), FLAKE, passes=True, inputs=strict)
 
 
+def test_a_list_too_large_for_the_contents_endpoint_is_read(shop, github):
+    github.push({LIST: LISTED + " " * (1 << 20)})
+    run = shop.pull_run(github.add_pull())
+    shop.gate(run, FLAKE, passes=True, inputs={"fail-on": "unquarantined"})
+
+
 @pytest.mark.parametrize(
     ("report", "outcome"),
     [

@@ -66,6 +66,7 @@ def test_a_proxy_tunnels_and_the_name_is_still_checked(shop, github, proxy):
             "https_proxy": f"me:{password}@127.0.0.1:{proxy.port}",
         }
 
+    github.upload_service = False
     assert "hostname mismatch" in warnings_of(shop, env=through("p%40ss"))
     github.certify("github.test", "127.0.0.1")
     refusal = warnings_of(shop, env=through("wrong-password"))
@@ -74,6 +75,10 @@ def test_a_proxy_tunnels_and_the_name_is_still_checked(shop, github, proxy):
     assert len(github.comments) == 1
     assert all(head.startswith("CONNECT github.test:443 ") for head in proxy.heads)
     assert not any("Bearer" in head for head in proxy.heads)
+
+    shop.add_past("P")
+    assert "may not go" in warnings_of(shop, env=through("p%40ss"))
+    assert all(request.origin == "api" for request in github.requests)
 
 
 @pytest.mark.parametrize("secure", [True, False])
@@ -127,6 +132,11 @@ def test_a_lapsed_link_is_asked_for_anew_and_its_signature_never_shown(shop, git
     step = shop.step(github.add_run("push", branch="feature"))
     assert "No complete answer" in step.log
     assert "signature" not in step.log + step.summary
+
+
+def test_one_connection_serves_a_step(shop, github):
+    assert warnings_of(shop) == ""
+    assert {request.connection for request in github.requests} == {0}
 
 
 def test_closed_connections_and_chunked_replies_are_no_trouble(shop, github):

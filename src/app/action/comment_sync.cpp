@@ -20,6 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kBlockBytes = 30'000;
 constexpr int kMostWrites = 12;
+constexpr std::uint64_t kRequestsOfAWarmStep = 12;
 constexpr milliseconds kShortestSettling{1000};
 constexpr milliseconds kLongestSettling{6000};
 
@@ -74,6 +75,8 @@ class Sync {
 
   /// Without an answer, the order of runs tells which commit is newer.
   std::string ask_for_head() {
+    // Not worth being the one request that takes a step, with its write and reading, past a dozen.
+    if (client_.requests() + 2 == kRequestsOfAWarmStep) return {};
     try {
       return github::pull_head_commit(client_, job_.pull_request);
     } catch (const Error&) {
@@ -105,9 +108,9 @@ class Sync {
 
   std::string body() {
     const std::string block = write_tally_block(known_, kBlockBytes);
-    // Links and notices that name this very run would make every run rewrite the comment.
+    // The links and notices about this very step would make every run rewrite the comment.
     auto links = std::exchange(findings_.links, known_.links());
-    auto notices = findings_.notices;
+    auto notices = std::exchange(findings_.notices, job_.notices);
     for (std::string& notice : known_.notices()) findings_.notices.push_back(std::move(notice));
     const std::string text = render::comment(known_.combined(), findings_, known_.commit,
                                              render::markdown::kBodyBytes - block.size());

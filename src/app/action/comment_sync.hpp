@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "app/action/tally.hpp"
 #include "github/client.hpp"
@@ -13,6 +14,8 @@ struct CommentJob {
   std::int64_t pull_request = 0;
   /// This step's result: the commit that it tested, and one leg.
   Tally own;
+  /// Shown in place of the findings' own.
+  std::vector<std::string> notices;
   /// Start a comment even with nothing to say.
   bool always = false;
   /// Other steps are likely to write at the same moment.

@@ -163,6 +163,9 @@ Event read_event(const Environment& environment, Timestamp now) {
     payload::read_relayed_run(event, json_at(body, "workflow_run"));
   } else if (event.name == "push" && !json_flag(body, "created")) {
     event.base_commit = json_text(body, "before");
+  } else if (event.name == "issue_comment") {
+    // Such a workflow may check out the pull request, and the payload does not say whose it is.
+    event.fork = json_at(body, "issue/pull_request").is_object();
   } else if (event.name == "merge_group") {
     payload::read_merge_group(event, json_at(body, "merge_group"));
   } else if (event.name.starts_with("pull_request")) {

@@ -144,6 +144,7 @@ Verdicts judge_step(Step& step) {
   }
   assessment.past = std::move(collected.past);
   assessment.history_unreadable = !collected.history_read;
+  assessment.history_partial = collected.partial;
   assessment.warnings = std::move(warnings);
 
   verdicts.findings = assess(std::move(assessment));

@@ -65,6 +65,18 @@ Tally own_tally(const Step& step, const Verdicts& verdicts) {
   return tally;
 }
 
+/// What a pull request's author should know of the history, in words that stay the same.
+std::vector<std::string> history_caveats(const Step& step, const Verdicts& verdicts) {
+  const auto is_another_change = [&](const Run& run) {
+    return run.info.pull_request != step.event.subject.pull_request;
+  };
+  if (!verdicts.history_read) return {"The history could not be read; the job summary says why."};
+  if (verdicts.history_partial) return {"The history is partial, so some flakes may look new."};
+  if (std::ranges::any_of(verdicts.findings.history.runs, is_another_change)) return {};
+  return {"There is no history yet. Flakes show once this step has seen a few runs of " +
+          step.event.default_branch + "."};
+}
+
 void log_findings(const Findings& findings, std::size_t flaky_tests) {
   if (findings.current) log::info(render::headline(*findings.current));
   log::info(fmt::format("{} in {}.", count_of(flaky_tests, "flaky test"),
@@ -85,10 +97,8 @@ bool publish_quarantine(Step& step, Verdicts& verdicts) {
   QuarantineResult result;
   std::string failure;
   try {
-    if (step.keeps_quarantine() && !verdicts.history_read) {
-      throw Error{"The history could not be read."};
-    }
     if (step.keeps_quarantine()) {
+      if (!verdicts.history_read) throw Error{"The history could not be read."};
       result = keep_pull_request({.findings = findings,
                                   .policy = step.policy,
                                   .settings = step.quarantining,
@@ -97,6 +107,7 @@ bool publish_quarantine(Step& step, Verdicts& verdicts) {
                                  step.session, step.event.default_branch);
       log::info(quarantine_text(result));
       findings.notices.push_back(result.summary);
+      verdicts.more_json["quarantine"] = quarantine_json(result);
     }
   } catch (const Error& error) {
     failure = fmt::format("The quarantine pull request was not kept up. {}", error.what());
@@ -147,6 +158,7 @@ void publish_comment(const Step& step, Verdicts& verdicts) {
     log::info(sync_comment(step.client(),
                            {.pull_request = *event.subject.pull_request,
                             .own = publishing::own_tally(step, verdicts),
+                            .notices = publishing::history_caveats(step, verdicts),
                             .always = when == "always",
                             .in_a_matrix = !leg.variant.empty() || !leg.shard.empty()},
                            findings));
@@ -167,14 +179,15 @@ void publish_comment(const Step& step, Verdicts& verdicts) {
   }
 }
 
-void publish_to_runner(const Step& step, const Findings& findings) {
+void publish_to_runner(const Step& step, const Verdicts& verdicts) {
+  const Findings& findings = verdicts.findings;
   const auto flaky_tests =
       std::ranges::count(findings.judgement.verdicts, Status::flaky, &Verdict::status);
   const auto new_failures = findings.current
                                 ? std::ranges::count(findings.current->failures, Blame::new_failure,
                                                      &BlamedFailure::blame)
                                 : 0;
-  step.files.publish("report", "report.json", render::findings_json(findings));
+  step.files.publish("report", "report.json", render::findings_json(findings, verdicts.more_json));
   step.files.set_output("flaky-count", std::to_string(flaky_tests));
   step.files.set_output("new-failure-count", std::to_string(new_failures));
   step.files.add_summary(render::summary(findings));

@@ -15,6 +15,6 @@ void publish_page(const Step& step, Findings& findings);
 void publish_comment(const Step& step, Verdicts& verdicts);
 
 /// The JSON report, the outputs, the job summary, the annotations and the log.
-void publish_to_runner(const Step& step, const Findings& findings);
+void publish_to_runner(const Step& step, const Verdicts& verdicts);
 
 }  // namespace flaky::app

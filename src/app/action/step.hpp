@@ -45,6 +45,8 @@ struct Verdicts {
   bool has_reports = false;
   bool history_read = true;
   bool history_partial = false;
+  /// Members for the JSON report besides the findings.
+  json::object more_json;
 };
 
 }  // namespace flaky::app

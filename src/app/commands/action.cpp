@@ -31,7 +31,7 @@ ExitCode run_workflow_step(const Context& context) {
   const bool gate_failed =
       findings.current && findings.current->gate && !findings.current->gate->passed();
   if (gate_failed) log::error("The gate failed. " + join(findings.current->gate->objections, " "));
-  publish_to_runner(step, findings);
+  publish_to_runner(step, verdicts);
   log::info(count_of(step.client().requests(), "request") + " went to GitHub's API.");
 
   if (gate_failed) return ExitCode::gate_failed;
