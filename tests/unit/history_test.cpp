@@ -148,8 +148,6 @@ std::string read_names(const std::vector<std::string>& names,
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(the_first_releases_file_opens_whole) {
-  write_file(FLAKY_TEST_DATA "/history-v1.fdh",
-             encode(first_release().history, first_release().ledger));  // TEMP
   const Stored read = decode_with_ledger(read_file(FLAKY_TEST_DATA "/history-v1.fdh"), "v1", {});
   BOOST_TEST(spelt_out(read.history) == spelt_out(first_release().history));
   BOOST_CHECK(read.ledger == first_release().ledger);
