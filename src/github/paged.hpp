@@ -15,6 +15,7 @@ class PagedList {
 
   /// One request.
   json::array next_page();
+  [[nodiscard]] const std::string& repository() const { return client_.repository(); }
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] std::int64_t pages_read() const { return pages_; }
 

@@ -20,7 +20,7 @@ std::optional<std::int64_t> pull_request_of_run(const json::value& item) {
   return std::nullopt;
 }
 
-WorkflowRun workflow_run_from(const json::value& item) {
+WorkflowRun workflow_run_from(const json::value& item, std::string_view repository) {
   constexpr std::int64_t kMostAttempts = 1000;
   const std::string path = clean_line(json_text(item, "path"));
   WorkflowRun run{.id = json_integer(item, "id").value_or(0),
@@ -35,7 +35,12 @@ WorkflowRun workflow_run_from(const json::value& item) {
   if (run.event.starts_with("pull_request")) run.pull_request = pull_request_of_run(item);
   const auto home = json_integer(item, "repository/id");
   const auto head = json_integer(item, "head_repository/id");
-  if (home && head) run.fork = *home != *head;
+  const std::string head_name = json_text(item, "head_repository/full_name");
+  if (home && head) {
+    run.fork = *home != *head;
+  } else if (!head_name.empty()) {
+    run.fork = lowercase(head_name) != lowercase(repository);
+  }
   return run;
 }
 
@@ -45,14 +50,15 @@ PagedList list_runs(Client& client) { return {client, "actions/runs", "workflow_
 
 std::vector<WorkflowRun> next_runs(PagedList& list) {
   std::vector<WorkflowRun> runs;
-  for (const json::value& item : list.next_page()) runs.push_back(workflow_run_from(item));
+  for (const json::value& item : list.next_page())
+    runs.push_back(workflow_run_from(item, list.repository()));
   return runs;
 }
 
 std::optional<WorkflowRun> find_run(Client& client, std::int64_t id) {
   const auto item = client.find(fmt::format("actions/runs/{}", id));
   if (!item) return std::nullopt;
-  return workflow_run_from(*item);
+  return workflow_run_from(*item, client.repository());
 }
 
 std::optional<Timestamp> attempt_start(Client& client, std::int64_t id, std::uint32_t attempt) {

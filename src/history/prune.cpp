@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -89,6 +91,14 @@ void drop_old_samples(History& history, Timestamp cutoff) {
   });
 }
 
+void drop_unused_variants(Stored& stored) {
+  std::set<std::pair<std::string_view, std::string_view>> used;
+  for (const Run& run : stored.history.runs) used.emplace(run.info.workflow, run.info.variant);
+  std::erase_if(stored.ledger.variants, [&](const auto& entry) {
+    return !used.contains({entry.first.first, entry.second});
+  });
+}
+
 void drop_leftovers(History& history, Timestamp cutoff) {
   drop_old_samples(history, cutoff);
   drop_unused_tests(history);
@@ -109,7 +119,9 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   std::erase_if(stored.ledger.settled, [&](const auto& entry) { return entry.second < cutoff; });
   const std::size_t dropped = std::erase_if(
       history.runs, [&](const Run& run) { return dated(run) && run.info.started_at < cutoff; });
-  if (dropped > 0) drop_leftovers(history, cutoff);
+  if (dropped == 0) return 0;
+  drop_leftovers(history, cutoff);
+  drop_unused_variants(stored);
   return dropped;
 }
 

@@ -39,6 +39,7 @@ history::Stored unwrap_histories(std::string_view bytes, const Limits& limits) {
 RunInfo overruled(const RunInfo& claim, RunInfo record) {
   record.variant = claim.variant;
   if (record.workflow.empty()) record.workflow = claim.workflow;
+  if (record.event.empty()) record.event = claim.event;
   if (record.commit.empty()) {
     record.commit = claim.commit;
     if (!record.pull_request) record.pull_request = claim.pull_request;
@@ -72,15 +73,6 @@ void redate(History& history) {
   for (auto& [key, sample] : history.samples) sample.seen_at = last;
 }
 
-std::size_t Courier::workers_for(std::span<const Parcel> parcels) {
-  // Far below GitHub's 100 at once, and few enough that the unpacked reports fit in memory.
-  constexpr std::uint64_t kMostAtOnce = 12;
-  constexpr std::uint64_t kZippedAtOnce = 24 * kMegabyte;
-  std::uint64_t largest = 1;
-  for (const Parcel& parcel : parcels) largest = std::max(largest, parcel.artifact.size);
-  return std::clamp<std::uint64_t>(kZippedAtOnce / largest, 1, kMostAtOnce);
-}
-
 void Courier::keep_own_results(const Parcel& parcel, const RunInfo& origin,
                                history::Stored& content) {
   content.ledger = {};
@@ -105,6 +97,7 @@ void Courier::read(const Parcel& parcel, const Provenance& origin, const history
     throw BadArtifact{fmt::format("It is over {} MB. Raise --max-{}-mb to read it.",
                                   most / kMegabyte, reports ? "archive" : "report")};
   }
+  const ByteGate::Pass pass{gate_, artifact.size};
   const auto bytes = github::download_artifact(client_, artifact.id, most);
   if (!bytes) return;
   if (reports) {

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "app/collect/budget.hpp"
 #include "app/collect/provenance.hpp"
 #include "history/stored.hpp"
 #include "support/limits.hpp"
@@ -48,8 +49,8 @@ class Courier {
   Delivery fetch(const Parcel& parcel, const history::Ledger& legs,
                  const RunInfo* subject = nullptr);
 
-  /// How many of these to fetch at once.
-  static std::size_t workers_for(std::span<const Parcel> parcels);
+  /// How many threads should fetch: far below the 100 requests at once that GitHub allows.
+  static constexpr std::size_t kWorkers = 12;
 
  private:
   void read(const Parcel& parcel, const Provenance& origin, const history::Ledger& legs,
@@ -59,6 +60,7 @@ class Courier {
   github::Client& client_;
   RunDirectory& runs_;
   Limits limits_;
+  ByteGate gate_;
 };
 
 /// The variant that a report artifact's name gives.

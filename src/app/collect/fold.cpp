@@ -6,7 +6,6 @@
 #include <atomic>
 #include <mutex>
 #include <set>
-#include <span>
 #include <utility>
 
 #include "app/collect/variants.hpp"
@@ -119,21 +118,30 @@ std::vector<Parcel> Folder::drop_covered(std::vector<Parcel> wanted) {
   return wanted;
 }
 
-std::vector<Parcel> Folder::read_all(std::vector<Parcel> wanted) {
-  std::size_t affordable = 0;
+std::vector<Parcel> Folder::affordable(const std::vector<Parcel>& wanted) {
+  std::vector<Parcel> chosen;
   std::set<std::int64_t> traced;
-  for (std::uint64_t left = budget_.left(); affordable < wanted.size(); ++affordable) {
-    const Parcel& parcel = wanted[affordable];
-    const bool first_of_run = traced.insert(parcel.artifact.run_id).second;
-    const std::uint64_t cost = 1 + (first_of_run ? source_.runs.cost_of(parcel) : 0);
+  std::uint64_t left = budget_.left();
+  for (const Parcel& parcel : wanted) {
+    const github::Artifact& artifact = parcel.artifact;
+    const std::uint64_t cost =
+        1 + (traced.contains(artifact.run_id) ? 0 : source_.runs.cost_of(parcel));
     if (cost > left) break;
+    const bool refused_unread = artifact.size > source_.settings.limits.archive_bytes;
+    if (!refused_unread && !budget_.take_bytes(artifact.size)) continue;
     left -= cost;
+    traced.insert(artifact.run_id);
+    chosen.push_back(parcel);
   }
+  return chosen;
+}
+
+std::vector<Parcel> Folder::read_all(std::vector<Parcel> wanted) {
+  const std::vector<Parcel> chosen = affordable(wanted);
   const history::Ledger legs{.variants = haul_.stored.ledger.variants};
-  const auto chosen = std::span{wanted}.first(affordable);
   Inbox inbox{haul_};
   std::atomic<std::size_t> done = 0;
-  parallel_for(chosen.size(), Courier::workers_for(chosen), [&](std::size_t item, std::size_t) {
+  parallel_for(chosen.size(), Courier::kWorkers, [&](std::size_t item, std::size_t) {
     if (budget_.left() == 0) return;  // Retries, or other jobs, have spent it meanwhile.
     budget_.pace();
     inbox.accept(chosen[item], source_.courier.fetch(chosen[item], legs));

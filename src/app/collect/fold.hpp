@@ -23,6 +23,7 @@ class Folder {
 
  private:
   std::vector<Parcel> drop_covered(std::vector<Parcel> wanted);
+  std::vector<Parcel> affordable(const std::vector<Parcel>& wanted);
   std::vector<Parcel> read_all(std::vector<Parcel> wanted);
 
   Source& source_;

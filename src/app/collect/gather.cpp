@@ -17,6 +17,7 @@ namespace {
 
 /// Of the dozen requests that a pull request's step may make, those for the history.
 constexpr std::uint64_t kLightStepRequests = 7;
+constexpr std::uint64_t kLightStepBytes = 100 * kMegabyte;
 /// A history that covers this many windows is complete. Older runs are read only if they fit in.
 constexpr int kWindowsNeeded = 2;
 /// So many settled artifacts in a row show that a list has reached known ground.
@@ -40,8 +41,9 @@ class Gatherer {
                  join(source.settings.artifact_patterns, " ")} {}
 
   void run() {
+    if (errand_.subject && errand_.subject_storable) source_.runs.vouch_for(*errand_.subject);
     list_.read_page();
-    budget_.limit_to(source_.settings.request_budget);
+    budget_.limit_to(source_.settings.request_budget, source_.settings.limits.archive_bytes);
     WholeHistories wholes{source_, haul_, list_};
     std::set<std::int64_t> ids = run_ids(parcels_in(list_.items()));
     if (errand_.subject && !ids.empty()) ids.insert(parse_integer(errand_.subject->id).value_or(0));
@@ -125,7 +127,9 @@ class Gatherer {
       artifacts.insert(artifacts.end(), own.items().begin(), own.items().end());
     }
     const std::vector<Parcel> listed = parcels_in(artifacts);
-    budget_.limit_to(kLightStepRequests - std::min(errand_.spent, kLightStepRequests));
+    haul_.earlier_attempt_listed = std::ranges::any_of(listed, earlier);
+    budget_.limit_to(kLightStepRequests - std::min(errand_.spent, kLightStepRequests),
+                     kLightStepBytes);
     Folder folder{source_, haul_, budget_, listed, {}};
     haul_.unread =
         folder.fold(shortlist(source_, haul_.stored.ledger, subject, wanted_of(listed))).size();

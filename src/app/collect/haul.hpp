@@ -53,6 +53,8 @@ struct Haul {
   bool partial = false;
   /// The runs of which a later attempt than the first was read.
   std::set<std::string> reruns;
+  /// An earlier attempt of the subject has left something, even if it was not read.
+  bool earlier_attempt_listed = false;
   /// When the first of the report artifacts that were read expires.
   Timestamp reports_expire = Timestamp::max();
   /// The copies of the whole history that are stored now.

@@ -26,7 +26,9 @@ std::string some_of(std::vector<std::string> names) {
 std::vector<std::string> runs_with_gaps(const Haul& haul, const Event& event) {
   // While artifacts are left unread, one of them may be the attempt that is missing.
   std::set<std::string> gaps = haul.unread == 0 ? haul.reruns : std::set<std::string>{};
-  if (event.subject.attempt > 1 && !event.fork) gaps.insert(event.subject.id);
+  if (event.subject.attempt > 1 && !event.fork && !haul.earlier_attempt_listed) {
+    gaps.insert(event.subject.id);
+  }
   for (const Run& run : haul.stored.history.runs) {
     if (run.info.attempt == 1) gaps.erase(run.info.id);
   }

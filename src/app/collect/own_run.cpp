@@ -67,7 +67,7 @@ OwnArtifacts read_own_artifacts(Source& source, const RunInfo& subject) {
     own.incomplete = true;
   }
   std::vector<Delivery> deliveries(parcels.size());
-  parallel_for(parcels.size(), Courier::workers_for(parcels), [&](std::size_t item, std::size_t) {
+  parallel_for(parcels.size(), Courier::kWorkers, [&](std::size_t item, std::size_t) {
     deliveries[item] = source.courier.fetch(parcels[item], {}, &subject);
   });
   for (std::size_t item = 0; item < parcels.size(); ++item) {

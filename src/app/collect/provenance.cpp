@@ -72,7 +72,12 @@ std::optional<github::WorkflowRun> RunDirectory::find(std::int64_t id) {
   return found.run;
 }
 
+bool RunDirectory::vouched(const Parcel& parcel) const {
+  return vouched_ && parcel.attempt != 0 && std::to_string(parcel.artifact.run_id) == vouched_->id;
+}
+
 std::uint64_t RunDirectory::cost_of(const Parcel& parcel) {
+  if (vouched(parcel)) return 0;
   const auto run = known(parcel.artifact.run_id);
   if (!run) return 1;
   const bool certain = parcel.attempt != 0 || parcel.artifact.created_at >= run->started_at;
@@ -134,6 +139,7 @@ Standing RunDirectory::standing_of(const github::WorkflowRun& run) const {
 }
 
 Provenance RunDirectory::trace(const Parcel& parcel) {
+  if (vouched(parcel)) return {Standing::own_results, trace_within(*vouched_, parcel)};
   const github::Artifact& artifact = parcel.artifact;
   const auto run = completed(find(artifact.run_id).value_or(github::WorkflowRun{}), artifact);
   const Standing standing = standing_of(run);

@@ -32,6 +32,8 @@ class RunDirectory {
  public:
   RunDirectory(github::Client& client, std::string repository_url, std::string default_branch);
 
+  /// The event has shown this run to be the repository's own, which saves asking.
+  void vouch_for(const RunInfo& subject) { vouched_ = subject; }
   /// Learns of these runs by the page, for as long as that is cheaper than asking for each.
   void list(std::set<std::int64_t> ids, std::uint64_t most_pages);
   /// Sends nothing.
@@ -56,6 +58,7 @@ class RunDirectory {
     std::map<std::uint32_t, std::optional<Timestamp>> starts;
   };
 
+  [[nodiscard]] bool vouched(const Parcel& parcel) const;
   Entry& entry(std::int64_t id);
   std::optional<github::WorkflowRun> find(std::int64_t id);
   std::uint32_t attempt_by_time(const github::WorkflowRun& run, Timestamp created_at);
@@ -65,6 +68,7 @@ class RunDirectory {
   github::Client& client_;
   std::string repository_url_;
   std::string default_branch_;
+  std::optional<RunInfo> vouched_;
   github::PagedList pages_;
   std::mutex mutex_;
   std::map<std::int64_t, Entry> entries_;
