@@ -123,7 +123,7 @@ def test_lists_may_come_in_any_order(project, github, order):
 
     project.past("PPF" * 10)
     disorder()
-    assert project.pattern(project.push()).endswith("PPF" * 4 + "P")
+    assert project.pattern(project.push()) == "PPF" * 10 + "P"
     project.past("F" * 5)
     disorder()
     assert project.push().report["runs"] == 37
@@ -179,14 +179,18 @@ def test_a_warm_step_makes_a_dozen_requests_and_reads_what_matters(project, gith
     project.push()
     run = project.start("pull_request", pull=pull)
     project.job(run, report("F"))
-    project.past("P" * 110, event="pull_request", pull=other)
     project.past("F")
-    project.past("P" * 5, event="pull_request", pull=other)
+    project.past("F", event="pull_request", pull=pull)
+    project.past("P" * 30, event="pull_request", pull=other)
     github.rerun(run)
-
     step = project.job(run, report("F"))
-    assert len(step.api_requests) <= 12
-    assert project.pattern(step).count("F") == 3
+    assert len(step.api_requests) <= 12 and project.pattern(step).count("F") == 4
+
+    project.past("P" * 110, event="pull_request", pull=other)
+    github.rerun(run)
+    step = project.job(run, report("P"))
+    assert len(step.api_requests) <= 12 and not said(step, "gap")
+    assert [one["run"]["attempt"] for one in project.executions(step)][-2:] == [2, 3]
 
 
 def test_a_default_branch_step_pays_a_request_for_each_run(project, github):
@@ -272,6 +276,8 @@ def test_a_runs_own_upload_speaks_for_that_run_alone(project, github, detector, 
 
     step = project.push("P")
     assert project.pattern(step) == "PFP"
+    stored = project.executions(step)[1]["run"]
+    assert (stored["id"], stored["branch"]) == (str(run.id), pull.branch)
     assert first.outputs["flaky-count"] == step.outputs["flaky-count"] == "0"
 
 

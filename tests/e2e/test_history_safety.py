@@ -172,9 +172,9 @@ def test_a_quiet_month_loses_nothing_and_superseded_copies_go(project, github):
         github.advance(hours=10)
     project.change(pull)
     github.advance(days=40)
-    assert len([copy for copy in project.wholes() if copy.expires_at > github.now]) == 2
-    assert project.scan(project.change(pull))["runs"] == 14
-    assert project.scan(project.push())["runs"] == 15
+    assert len([copy for copy in project.wholes() if copy.expires_at > github.now]) == 1
+    assert project.pattern(project.change(pull)) == "P" * 14
+    assert project.pattern(project.push()) == "P" * 15
 
 
 def test_reports_with_a_short_life_outlast_a_quiet_month(project, github):

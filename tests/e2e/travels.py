@@ -69,13 +69,13 @@ class Project:
     def wholes(self):
         return [one for one in self.github.artifacts.values() if one.name == WHOLE]
 
-    def scan(self, step, *arguments):
-        """What the command line finds in a step's history file."""
-        flags = "--all", "--rule", "flips", "--format", "json"
-        return json.loads(self.detector("scan", history_file(step), *flags, *arguments).stdout)
+    def executions(self, step):
+        """The runs of `TEST` that a step's history file holds, oldest first."""
+        story = self.detector("explain", TEST, history_file(step), "--format", "json")
+        return json.loads(story.stdout)["executions"]
 
     def pattern(self, step):
-        return next(test for test in self.scan(step)["tests"] if test["id"] == TEST)["pattern"]
+        return "".join(one["outcome"][0].upper() for one in self.executions(step))
 
 
 @pytest.fixture
