@@ -6,7 +6,7 @@ import random
 import pytest
 from fake_github.routing import Refusal
 from histories import TEST, junit
-from travels import STEADY, WHOLE, downloads, history_file, project, report, said
+from travels import STEADY, WHOLE, downloads, history_file, project, report, said, unzip
 
 __all__ = ["project"]
 
@@ -236,6 +236,30 @@ def test_a_leg_that_matches_nothing_stays_apart(project, matrix):
     assert variants(step) == ["windows"] and said(step, "stay apart", "warning")
 
 
+def test_a_leg_is_not_taken_for_its_sibling(project, github):
+    for outcome in "PF":
+        run = project.start()
+        github.add_artifact(run, "junit-3.12", report())
+        github.add_artifact(run, "junit-pypy3.12", report(outcome))
+        github.add_artifact(run, "junit-3.11", report())
+    assert project.push(matrix={"python": "3.12"}).report["runs"] == 7
+
+
+def test_a_history_made_by_merge_spares_the_cold_start(project, github, detector, tmp_path):
+    github.max_page_size = 25
+    for artifact in project.past("PF" * 40):
+        folder = tmp_path / "runs" / str(artifact.id)
+        folder.mkdir(parents=True)
+        (folder / "junit.xml").write_bytes(unzip(artifact))
+        known = {"id": str(artifact.run.id), "started_at": artifact.created_at.isoformat()}
+        (folder / "run.json").write_text(json.dumps(known))
+    detector("merge", "runs", "-o", "made")
+    github.add_artifact(project.start(), WHOLE, {"made": (tmp_path / "made").read_bytes()})
+    step = project.push()
+    assert project.pattern(step) == "PF" * 40 + "P" and len(downloads(step)) <= 2
+    assert len(step.api_requests) <= 12 and not step.messages("notice")
+
+
 def test_a_test_may_move_between_shards(project):
     for number, outcome in enumerate("PFPF"):
         run = project.start()
@@ -277,7 +301,7 @@ def test_a_runs_own_upload_speaks_for_that_run_alone(project, github, detector, 
     step = project.push("P")
     assert project.pattern(step) == "PFP"
     stored = project.executions(step)[1]["run"]
-    assert (stored["id"], stored["branch"]) == (str(run.id), pull.branch)
+    assert (stored["id"], stored["pull_request"]) == (str(run.id), pull.number)
     assert first.outputs["flaky-count"] == step.outputs["flaky-count"] == "0"
 
 

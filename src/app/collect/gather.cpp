@@ -20,7 +20,7 @@ constexpr std::uint64_t kLightStepRequests = 7;
 constexpr std::uint64_t kLightStepBytes = 100 * kMegabyte;
 /// A history that covers this many windows is complete. Older runs are read only if they fit in.
 constexpr int kWindowsNeeded = 2;
-/// So many settled artifacts in a row show that a list has reached known ground.
+/// So many artifacts in a row with no new run among them show that a list has reached known ground.
 constexpr std::size_t kSettledStretch = 20;
 
 std::set<std::int64_t> run_ids(std::span<const Parcel> parcels) {
@@ -50,6 +50,11 @@ class Gatherer {
     source_.runs.list(std::move(ids), 1);
     const auto whole = wholes.read_newest();
     haul_.interrupted = haul_.interrupted && !haul_.has_whole;
+    history::Ledger& ledger = haul_.stored.ledger;
+    // A history that somebody made with `merge` has no ledger, and is taken at its word.
+    if (whole && ledger.complete_until.empty() && ledger.settled.size() == 1) {
+      ledger.complete_until[setting_] = whole->created_at.value_or(Timestamp{});
+    }
     line_up(haul_.stored);
     if (errand_.thorough) wholes.read_diverged(budget_);
     if (errand_.thorough || !haul_.has_whole || (whole && left_behind(*whole))) {
@@ -106,9 +111,7 @@ class Gatherer {
 
   void read_the_essentials() {
     const RunInfo& subject = *errand_.subject;
-    // A history from `merge` has no ledger but for its own artifact, and makes no claim either way.
-    haul_.partial =
-        haul_.stored.ledger.complete_until.empty() && haul_.stored.ledger.settled.size() > 1;
+    haul_.partial = haul_.stored.ledger.complete_until.empty();
     std::vector<github::Artifact> artifacts = list_.items();
     const auto earlier = [&](const Parcel& parcel) {
       return from_earlier_attempt(source_, subject, parcel);
@@ -135,10 +138,22 @@ class Gatherer {
         folder.fold(shortlist(source_, haul_.stored.ledger, subject, wanted_of(listed))).size();
   }
 
+  /// Whether the list has come down to where the history is complete.
+  bool on_known_ground() {
+    const auto& marks = haul_.stored.ledger.complete_until;
+    const std::span<const github::Artifact> all{list_.items()};
+    const auto mark = marks.find(setting_);
+    if (mark == marks.end() || all.back().created_at > mark->second) return false;
+    const auto tail = wanted_of(parcels_in(all.last(std::min(all.size(), kSettledStretch))));
+    return std::ranges::all_of(tail, [&](const Parcel& parcel) {
+      const std::string id = std::to_string(parcel.artifact.run_id);
+      return std::ranges::any_of(haul_.stored.history.runs,
+                                 [&](const Run& run) { return run.info.id == id; });
+    });
+  }
+
   /// Returns whether every artifact that the history needs, and can ever reach, is listed.
   bool list_enough() {
-    const auto mark = haul_.stored.ledger.complete_until.find(setting_);
-    const bool marked = mark != haul_.stored.ledger.complete_until.end();
     // Listing must leave something for reading, however many other artifacts there are.
     const std::uint64_t most_pages =
         std::max<std::uint64_t>(10, source_.settings.request_budget / 2);
@@ -148,10 +163,7 @@ class Gatherer {
       wanted += wanted_of(parcels_in(all.subspan(std::exchange(seen, all.size())))).size();
       const bool ordered = list_.newest_first();
       if (ordered && older_than(all.back(), source_.settings.keep)) return true;
-      if (ordered && marked && all.back().created_at <= mark->second &&
-          wanted_of(parcels_in(all.last(std::min(all.size(), kSettledStretch)))).empty()) {
-        return true;
-      }
+      if (ordered && on_known_ground()) return true;
       if (pages >= most_pages) return true;
       if ((ordered && wanted >= budget_.left()) || budget_.left() <= pages / 2) {
         return ordered && older_than(all.back(), needed());

@@ -71,8 +71,8 @@ bool same_results(const Run& a, const Run& b) {
 
 /// What the attempts that hold two variants say of whether they are one.
 struct Meetings {
-  /// The very same results, down to their durations: one report, read twice.
-  std::size_t alike = 0;
+  /// How long the tests took where the results are the very same, as in one report read twice.
+  std::set<float> alike;
   /// The same tests with other results.
   std::size_t unlike = 0;
 
@@ -82,10 +82,10 @@ struct Meetings {
     for (const Run* run : right) {
       const auto other = attempts.find({run->info.id, run->info.attempt});
       if (other == attempts.end() || !(run->ran == other->second->ran)) continue;
-      if (!same_results(*run, *other->second)) {
+      if (same_results(*run, *other->second)) {
+        alike.insert(run->seconds);
+      } else {
         ++unlike;
-      } else if (run->seconds > 0) {
-        ++alike;
       }
     }
   }
@@ -129,6 +129,11 @@ class Matcher {
     loose_.erase(variant);
   }
 
+  /// Variants that gave different results in one attempt are two legs, however alike their names.
+  [[nodiscard]] bool disagree(const std::string& variant, const std::string& other) const {
+    return runs_.contains(other) && Meetings{runs_.at(variant), runs_.at(other)}.unlike > 0;
+  }
+
   template <class Fits>
   void match_by(Fits fits, bool leg_may_take_several) {
     std::map<std::string, std::vector<std::string>> claims;
@@ -143,11 +148,8 @@ class Matcher {
     for (const auto& [leg, variants] : claims) {
       if (variants.size() > 1 && !leg_may_take_several) continue;
       for (const std::string& variant : variants) {
-        // Two artifacts of one attempt that disagree are two legs, however alike their names.
-        const bool rivals = std::ranges::any_of(variants, [&](const std::string& other) {
-          return Meetings{runs_.at(variant), runs_.at(other)}.unlike > 0;
-        });
-        if (!rivals) alias(variant, leg);
+        const auto rival = [&](const std::string& other) { return disagree(variant, other); };
+        if (!rival(leg) && std::ranges::none_of(variants, rival)) alias(variant, leg);
       }
     }
   }
@@ -159,7 +161,7 @@ class Matcher {
     for (const auto& [variant, name] : loose_) {
       const RunsOfVariant& theirs = runs_.at(variant);
       if (!name.other_system_than(spelling) && share_tests(theirs, runs_.at(leg)) &&
-          Meetings{theirs, runs_.at(leg)}.unlike == 0) {
+          !disagree(variant, leg)) {
         found.push_back(variant);
       }
     }
@@ -169,10 +171,12 @@ class Matcher {
   void match_by_results(const std::string& leg) {
     const auto found = lookalikes(leg);
     if (found.size() != 1) return;
-    // An artifact that bears another leg's name, or none of this one's, needs more than one
-    // meeting.
-    const std::size_t needed = loose_.at(found[0]).words.empty() ? 1 : 2;
-    if (Meetings{runs_.at(found[0]), runs_.at(leg)}.alike >= needed) alias(found[0], leg);
+    // Where the name says something that the leg's does not, it may be another leg with the same
+    // results. Only durations that change from run to run, and still agree, rule that out.
+    const bool says_less = std::ranges::includes(Spelling{leg}.words, loose_.at(found[0]).words);
+    if (Meetings{runs_.at(found[0]), runs_.at(leg)}.alike.size() >= (says_less ? 1U : 2U)) {
+      alias(found[0], leg);
+    }
   }
 
   /// A job without a matrix has no name to match, so its tests decide.

@@ -39,7 +39,10 @@ ExitCode run_fetch(const Options& options, const Context& context) {
       open_github(options, context, {.repository = options.operands.front(), .dry_run = true});
   github::Client& client = *session.client;
   std::string default_branch = options.text("default-branch");
-  if (default_branch.empty()) default_branch = json_text(client.get(""), "default_branch");
+  if (default_branch.empty()) {
+    const auto repository = client.find("");  // If it is not found, listing will say so.
+    default_branch = repository ? json_text(*repository, "default_branch") : "main";
+  }
 
   collect::Source source{client, std::move(settings),
                          session.server_url + "/" + client.repository(), default_branch};
