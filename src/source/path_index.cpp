@@ -99,6 +99,12 @@ Paths PathIndex::matching(std::string_view claimed) const {
        slash = wanted.find('/', slash + 1)) {
     if (has(std::string_view{wanted}.substr(slash + 1))) return {wanted.substr(slash + 1)};
   }
+  // A container may have held one folder of the repository, under a name of its own.
+  if (!wanted.starts_with('/') && !contains(wanted, ":/")) return {};
+  for (auto slash = wanted.find('/'); slash != std::string::npos;
+       slash = wanted.find('/', slash + 1)) {
+    if (Paths below = ending_in(wanted.substr(slash + 1)); !below.empty()) return below;
+  }
   return {};
 }
 

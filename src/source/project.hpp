@@ -21,6 +21,7 @@ class Project {
 
   const PathIndex& index();
   [[nodiscard]] const std::string& tests_root() const { return tests_root_; }
+  [[nodiscard]] bool reads_are_free() const { return tree_.reads_are_free(); }
   /// Empty for a missing file. Valid until the file is next written.
   const std::string& text(const std::string& path);
   /// Null for a file that is missing, too large or in another language.

@@ -289,6 +289,7 @@ BOOST_AUTO_TEST_CASE(other_refusals) {
   script(Runner::jest, "it.each(await rows())('a', f)", "await");
   script(Runner::jest, "import test from 'node:test'\ntest('a', f)", "runner");
   script(Runner::mocha, "it('a', () => cy.visit('/'))", "runner");
+  script(Runner::unknown, "import { it } from './x'\nit('a', f)", "runner", R"("jest": "29")");
   script(Runner::mocha, "const one = it('a', f)", "is used");
   script(Runner::mocha, "it('a', function () { this.retries(1) })", "already");
   script(Runner::mocha, "[1, 2].forEach(() => { it('a', f) })", "generated");
@@ -353,6 +354,9 @@ BOOST_AUTO_TEST_CASE(a_test_is_gone_only_if_nothing_could_make_it) {
   check_lookup(Runner::nextest, "app::b", {{"Cargo.toml", kCrate}, {"src/lib.rs", ""}}, gone);
   check_lookup(Runner::nextest, "app::api|b",
                {{"Cargo.toml", kCrate}, {"tests/api.rs", "cases!();"}}, not_found);
+  check_lookup(Runner::nextest, "app::a::case_0",
+               {{"Cargo.toml", kCrate}, {"src/lib.rs", "#[cases] fn a() {}"}}, not_found);
+  check_lookup(Runner::vitest, "/app/test/a.js::a", {{"web/test/a.js", "it('a', f)"}}, found);
   check_lookup(Runner::rspec, "spec.a_spec::A b",
                {{"spec/a_spec.rb", "describe(A) { it('a') {} }"}}, gone);
   check_lookup(Runner::rspec, "spec.a_spec::A b",
@@ -371,8 +375,9 @@ BOOST_AUTO_TEST_CASE(a_remote_tree_is_read_sparingly) {
   place_all(editor, {"tests.test_x::test_a"}, Runner::pytest);
   BOOST_TEST(tree.reads.size() == 2);
   place_all(editor, {"ShoppingCart pays::ShoppingCart pays"}, Runner::jest);
+  BOOST_TEST(tree.reads.size() == 3);
   BOOST_TEST((editor.find(test_named("x::x", Runner::jest)).whereabouts == Whereabouts::not_found));
-  BOOST_TEST(tree.reads.size() <= 302);
+  BOOST_TEST(tree.reads.size() <= 303);
 }
 
 BOOST_AUTO_TEST_CASE(deep_nesting_does_not_overflow_the_stack) {

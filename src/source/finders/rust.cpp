@@ -139,7 +139,7 @@ Paths module_files(Project& project, const Target& target, std::string_view name
 
 Match find_in(Project& project, const Target& target, const Test& test) {
   const Paths paths = module_files(project, target, test.name());
-  const std::string_view function = test.name().substr(test.name().rfind(':') + 1);
+  const std::vector<std::string_view> parts = split(test.name(), ':');
   bool surely_absent = true;
   for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
     const FilePointer file = project.file(*path);
@@ -154,8 +154,13 @@ Match find_in(Project& project, const Target& target, const Test& test) {
     const auto could_make_it = [&](const std::string& module) {
       return test.id.starts_with(module + "::");
     };
-    surely_absent = surely_absent && std::ranges::none_of(file->openings, could_make_it) &&
-                    !contains_word(file->text(), function) &&
+    // An attribute can turn a function into a module of cases.
+    const auto is_function = [&](std::string_view part) {
+      return !part.empty() && contains_word(file->text(), "fn " + std::string{part});
+    };
+    surely_absent = surely_absent && std::ranges::none_of(parts, is_function) &&
+                    std::ranges::none_of(file->openings, could_make_it) &&
+                    !contains_word(file->text(), parts.back()) &&
                     !contains_any(file->text(), {"#[path", "path = ", "mimic", "datatest"});
   }
   return absent_from(*project.file(paths.back()), surely_absent);

@@ -12,7 +12,9 @@ namespace {
 
 using FullTitles = std::vector<std::string>;
 
-/// As many as the allowance for searches lets through.
+constexpr std::size_t kMostFilesParsedAtOnce = 500;
+constexpr std::size_t kMostFilesFetchedAtOnce = 20;
+/// Where each read is a request.
 constexpr std::size_t kMostFilesSearched = 200;
 
 bool is_test_file(std::string_view path) {
@@ -56,15 +58,15 @@ Paths sources_of(Project& project, std::string_view claimed) {
   return paths.empty() ? sources : paths;
 }
 
-/// The test files, those whose names appear in the test's id first.
-Paths likely_files(Project& project, const Test& test) {
-  Paths paths = project.test_files(Language::javascript);
+/// The test files whose names appear in the test's id, as `cart.test.js` does in "Cart pays".
+Paths namesake_files(Project& project, const Test& test) {
+  Paths paths;
   const std::string id = replace_all(lowercase(test.id), " ", "");
-  std::ranges::stable_partition(paths, [&](const std::string& path) {
+  for (const std::string& path : project.test_files(Language::javascript)) {
     std::string subject = lowercase(split(file_name_of(path), '.').front());
     std::erase_if(subject, [](char c) { return c == '-' || c == '_'; });
-    return contains(id, subject);
-  });
+    if (contains(id, subject)) paths.push_back(path);
+  }
   return paths;
 }
 
@@ -122,7 +124,15 @@ Match find_in_claimed(Project& project, const Test& test, std::string_view claim
 
 Match search(Project& project, const Test& test) {
   if (test.runner != Runner::unknown && !runs_scripts(test.runner)) return no_source();
-  const Paths all = likely_files(project, test);
+  const Paths& all = project.test_files(Language::javascript);
+  // Only a full search can tell that a title is unique, so it is made wherever it is cheap.
+  if (all.size() > (project.reads_are_free() ? kMostFilesParsedAtOnce : kMostFilesFetchedAtOnce)) {
+    const Paths likely = project.affordable(namesake_files(project, test), kMostFilesSearched);
+    const auto match = find_titled(project, test, likely, full_titles(test));
+    if (match && match->whereabouts == Whereabouts::found && !match->entry->parametrised) {
+      return *match;
+    }
+  }
   const Paths paths = project.affordable(all, kMostFilesSearched);
   if (auto match = find_titled(project, test, paths, full_titles(test))) return *match;
   if (test.runner != Runner::jest && test.runner != Runner::mocha) return no_source();
@@ -142,6 +152,10 @@ Match find(Project& project, const Test& test) {
                        (names_script(claimed) && !test.name().ends_with(claimed) &&
                         (is_test_file(claimed) || !project.index().matching(claimed).empty()));
   Match match = is_path ? find_in_claimed(project, test, claimed) : search(project, test);
+  // Where the id does not hold the path, the test may have moved to another file.
+  if (is_path && match.whereabouts == Whereabouts::gone && !names_script(test.classname())) {
+    if (Match moved = search(project, test); moved.entry != nullptr) match = std::move(moved);
+  }
   if (match.entry != nullptr) match.runner = runner_of(project, *match.file, test.runner);
   return match;
 }

@@ -53,9 +53,9 @@ std::optional<Runner> imported_runner(const Bindings& bindings) {
   for (const auto& [name, binding] : bindings) {
     const auto* const known =
         std::ranges::find(kRunnerPackages, binding.module, &RunnerPackage::name);
-    // Playwright's `expect` is also used under other runners.
-    if (known != kRunnerPackages.end() &&
-        (known->runner != Runner::playwright || binding.original != "expect")) {
+    // Playwright's types and its `expect` are also used under other runners.
+    if (known != kRunnerPackages.end() && (known->runner != Runner::playwright ||
+                                           is_one_of(binding.original, {"test", "mergeTests"}))) {
       return known->runner;
     }
   }
@@ -92,20 +92,26 @@ bool runs_scripts(Runner runner) {
 Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
   if (file.remember("cypress", [&] { return is_cypress(file); })) return Runner::unknown;
   const Bindings& bindings = bindings_of(file);
-  if (const std::optional<Runner> imported = imported_runner(bindings)) return *imported;
-  // Playwright has no globals: its `test` comes from a module of fixtures.
   const bool imports_test = bindings.contains("test") || bindings.contains("it");
-  if (imports_test && contains_any(file.text(), {"test.describe", "({ page", "({page"}) &&
-      hint != Runner::vitest) {
-    return Runner::playwright;
-  }
+  if (imports_test && hint == Runner::playwright) return hint;
+  if (const std::optional<Runner> imported = imported_runner(bindings)) return *imported;
   std::vector<Runner> runners = declared_runners(project, file.path);
-  if (!imports_test) std::erase(runners, Runner::playwright);
-  if (runs_scripts(hint) && (runners.empty() || std::ranges::find(runners, hint) != runners.end() ||
-                             declared_range(project, file.path, name_of(hint)))) {
+  const auto is_declared = [&](Runner runner) {
+    return std::ranges::find(runners, runner) != runners.end();
+  };
+  if (runs_scripts(hint) &&
+      (runners.empty() || is_declared(hint) || declared_range(project, file.path, name_of(hint)))) {
     return hint;
   }
-  return runners.size() == 1 ? runners.front() : Runner::unknown;
+  // Playwright has no globals; it and Vitest take `test` from modules of fixtures.
+  if (!imports_test) {
+    std::erase(runners, Runner::playwright);
+    return runners.size() == 1 ? runners.front() : Runner::unknown;
+  }
+  if (is_declared(Runner::playwright) && contains_any(file.text(), {"test.describe", "({ page"})) {
+    return Runner::playwright;
+  }
+  return runners == std::vector{Runner::vitest} ? Runner::vitest : Runner::unknown;
 }
 
 std::optional<std::string> declared_range(Project& project, std::string_view path,

@@ -40,7 +40,8 @@ bool has_pioneer(const Site& site) {
       if (contains(text, ">junit-pioneer<")) return true;
     } else if (path == paths.front() || contains_any(text, {"subprojects", "allprojects"})) {
       const auto declares = [](std::string_view line) {
-        return trim(line).starts_with("test") && contains(lowercase(line), "pioneer");
+        return trim(line).starts_with("test") && !contains(line, "RuntimeOnly") &&
+               contains(lowercase(line), "pioneer");
       };
       if (std::ranges::any_of(split(text, '\n'), declares)) return true;
     }

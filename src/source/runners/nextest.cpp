@@ -72,7 +72,13 @@ class Nextest : public RunnerModule {
     const Paths manifests =
         site.project.files_above(site.file.path, [](auto name) { return name == "Cargo.toml"; });
     const auto workspace = std::ranges::find_if(manifests, [&](const std::string& path) {
-      return json_at(site.project.manifest(path), "workspace").is_object();
+      const json::value& settings = json_at(site.project.manifest(path), "workspace");
+      const auto excludes = [&](const json::value& folder) {
+        return folder.is_string() &&
+               is_below(site.file.path, path_in(folder_of(path), folder.get_string()));
+      };
+      return settings.is_object() &&
+             std::ranges::none_of(json_array(settings, "exclude"), excludes);
     });
     const std::string& root = workspace == manifests.end() ? manifests.front() : *workspace;
     return path_in(folder_of(root), ".config/nextest.toml");
