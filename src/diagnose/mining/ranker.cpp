@@ -85,6 +85,10 @@ class Ranker {
     read_words(report.body, kBodyWords, body_);
     lexical_.add_row(title_, body_);
     const SignSet in_title = find_signs(title_);
+    // A description goes on from its title: "test_merge times out", "One run in ten".
+    const std::uint32_t shift = title_.empty() ? 0 : title_.back().position + 1;
+    for (Word& word : body_) word.position += shift;
+    if (!body_.empty()) body_.insert(body_.begin(), title_.begin(), title_.end());
     SignSet elsewhere = find_signs(body_);
     for (std::size_t at = 0; at < std::min(report.comments.size(), kCommentsRead); ++at) {
       read_words(report.comments[at], kCommentWords, body_);
