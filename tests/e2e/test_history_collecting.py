@@ -150,6 +150,20 @@ def test_shards_that_were_not_run_again_still_count(project, github):
     assert [failure["id"] for failure in project.job(run).report["failures"]] == ["a::one"]
 
 
+@pytest.mark.parametrize("names", [("junit", "junit"), ("junit-attempt-1", "junit-attempt-2")])
+@pytest.mark.parametrize(
+    "first", ["<testsuite><testcase na", junit({"setup::crashed": "F"})], ids=["cut", "crashed"]
+)
+def test_a_job_that_is_run_again_leaves_its_wreck_behind(project, github, names, first):
+    run = project.start()
+    github.add_artifact(run, names[0], {"junit.xml": first})
+    gate = {"fail-on": "new-failures", "test-outcome": "success"}
+    project.job(run, inputs=gate, status=3)
+    github.rerun(run)
+    github.add_artifact(run, names[1], report())
+    assert project.job(run, inputs=gate).report["failures"] == []
+
+
 @pytest.mark.threads
 @pytest.mark.parametrize("limit", ["budget", "low quota", "spent quota"])
 def test_a_cold_start_stops_in_time_and_later_steps_finish(project, github, limit):

@@ -22,9 +22,9 @@ namespace collect {
 namespace {
 
 /// Runs from `merge`, or from a server that tells no workflow, belong to the only one there is.
-void assume_sole_workflow(History& past, std::vector<History>& own) {
+void assume_sole_workflow(History& past, std::vector<OwnPart>& own) {
   std::vector<History*> all{&past};
-  for (History& part : own) all.push_back(&part);
+  for (OwnPart& part : own) all.push_back(&part.history);
   std::set<std::string> workflows;
   for (const History* history : all) {
     for (const Run& run : history->runs) workflows.insert(run.info.workflow);
@@ -83,7 +83,7 @@ struct Collector::State {
 
   /// By GitHub's record of the run, as any later step will see it.
   void date_own_run() {
-    for (History& part : own.parts) {
+    for (auto& [part, replaced] : own.parts) {
       RunInfo& info = part.runs.back().info;
       info = source.runs.at_attempt(info, info.attempt);
       collect::redate(part);
@@ -94,14 +94,17 @@ struct Collector::State {
   void join_own_run(Collected& collected) {
     date_own_run();
     collect::assume_sole_workflow(haul.stored.history, own.parts);
-    if (from_disk) collect::note_leg(own.ledger, own.parts.front().runs.front().info);
-    own_runs = history::merge(own.parts);
+    if (from_disk) collect::note_leg(own.ledger, own.parts.front().history.runs.front().info);
+    std::vector<History> every_attempt;
+    every_attempt.reserve(own.parts.size());
+    for (const collect::OwnPart& part : own.parts) every_attempt.push_back(part.history);
+    own_runs = history::merge(std::move(every_attempt));
 
     history::Stored scratch = storable() ? history::Stored{} : haul.stored;
     history::Stored& joined = storable() ? haul.stored : scratch;
     joined.unite({own_runs, own.ledger});
     collect::line_up(joined);
-    for (History& part : own.parts) collect::rename_variants(part, joined.ledger);
+    for (auto& [part, replaced] : own.parts) collect::rename_variants(part, joined.ledger);
     collected.current = collect::latest_attempts(std::move(own.parts));
     history::prune(haul.stored, source.settings.keep, now);
     collected.past = collect::without(haul.stored.history, collected.current);
@@ -147,7 +150,7 @@ Collected Collector::collect(History on_disk) {
   state.from_disk = !on_disk.runs.empty();
   const RunInfo subject = state.from_disk ? on_disk.runs.front().info : state.event.subject;
   if (state.from_disk) {
-    state.own.parts.push_back(std::move(on_disk));
+    state.own.parts.push_back({std::move(on_disk)});
   } else {
     state.own = collect::read_own_artifacts(state.source, subject);
     state.haul.warn(state.own.warnings);

@@ -131,11 +131,14 @@ class Gatherer {
     }
     const std::vector<Parcel> listed = parcels_in(artifacts);
     haul_.earlier_attempt_listed = std::ranges::any_of(listed, earlier);
-    budget_.limit_to(kLightStepRequests - std::min(errand_.spent, kLightStepRequests),
-                     kLightStepBytes);
+    Shortlist choice = shortlist(source_, haul_.stored.ledger, subject, wanted_of(listed));
     Folder folder{source_, haul_, budget_, listed, {}};
-    haul_.unread =
-        folder.fold(shortlist(source_, haul_.stored.ledger, subject, wanted_of(listed))).size();
+    const std::uint64_t requests = kLightStepRequests - errand_.spent;
+    budget_.limit_to(requests, kLightStepBytes);
+    haul_.unread = folder.fold(std::move(choice.telling)).size();
+    // The last request is worth more to the rest of the step than another branch's run is.
+    budget_.limit_to(requests - 1, kLightStepBytes);
+    haul_.unread += folder.fold(std::move(choice.others)).size();
   }
 
   /// Whether the list has come down to where the history is complete.

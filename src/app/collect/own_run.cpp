@@ -30,6 +30,24 @@ std::vector<Parcel> list_own_parcels(Source& source, const RunInfo& subject) {
   return parcels;
 }
 
+/// Whether the names show that a later attempt of the same job has uploaded its results. What the
+/// earlier one left, such as a cut-off report or an error at start-up, then no longer matters.
+bool is_replaced(const Parcel& parcel, const History& content, const std::vector<Parcel>& all) {
+  if (parcel.repeat < parcel.repeats) return true;
+  // The shards of a step's own uploads have no name.
+  const bool sharded =
+      std::ranges::any_of(content.runs, [](const Run& run) { return !run.shards.empty(); });
+  if (parcel.attempt == 0 || (parcel.kind == Parcel::Kind::leg && sharded)) return false;
+  bool later = false;
+  for (const Parcel& other : all) {
+    if (&other == &parcel || other.variant != parcel.variant || other.shard != parcel.shard)
+      continue;
+    if (other.attempt == parcel.attempt) return false;
+    later = later || other.attempt > parcel.attempt;
+  }
+  return later;
+}
+
 /// One variant's results so far, with the attempt that each test and shard is taken from.
 struct LatestAttempt {
   RunInfo info;
@@ -46,9 +64,7 @@ struct LatestAttempt {
     };
     const auto again =
         std::ranges::count_if(part.tests, [&](const Test& test) { return later(tests, test.id); });
-    // A job that died while starting lists only its errors, which no later attempt repeats.
-    const bool stillborn = run.shards.empty() && run.incidents.size() == run.ran.size();
-    return again * 2 > std::ssize(part.tests) || stillborn ||
+    return again * 2 > std::ssize(part.tests) ||
            std::ranges::any_of(run.shards,
                                [&](const auto& shard) { return later(shards, shard.first); });
   }
@@ -77,24 +93,28 @@ OwnArtifacts read_own_artifacts(Source& source, const RunInfo& subject) {
       delivery.warnings.push_back({describe(artifact), "It has expired or was deleted."});
     }
     own.warnings.insert(own.warnings.end(), delivery.warnings.begin(), delivery.warnings.end());
-    own.incomplete = own.incomplete || delivery.flawed || delivery.fate != Delivery::Fate::read;
+    const bool replaced = is_replaced(parcels[item], delivery.content.history, parcels);
+    const bool whole = delivery.fate == Delivery::Fate::read && !delivery.flawed;
+    own.incomplete = own.incomplete || (!whole && !replaced);
     if (delivery.final()) {
       own.ledger.settled[artifact.id] = artifact.created_at.value_or(subject.started_at);
     }
     if (delivery.content.history.runs.empty()) continue;
     own.has_reports = own.has_reports || parcels[item].kind == Parcel::Kind::reports;
     own.ledger.unite(delivery.content.ledger);
-    own.parts.push_back(std::move(delivery.content.history));
+    own.parts.push_back({std::move(delivery.content.history), replaced});
   }
   return own;
 }
 
-History latest_attempts(std::vector<History> parts) {
-  std::ranges::stable_sort(parts, std::greater{},
-                           [](const History& part) { return part.runs.back().info.attempt; });
+History latest_attempts(std::vector<OwnPart> parts) {
+  std::erase_if(parts, [](const OwnPart& part) { return part.replaced; });
+  std::ranges::stable_sort(parts, std::greater{}, [](const OwnPart& part) {
+    return part.history.runs.back().info.attempt;
+  });
   std::map<std::string, LatestAttempt> variants;
   std::vector<History> kept;
-  for (History& part : parts) {
+  for (auto& [part, replaced] : parts) {
     Run& run = part.runs.back();
     LatestAttempt& latest =
         variants.try_emplace(run.info.variant, LatestAttempt{run.info}).first->second;

@@ -6,10 +6,17 @@
 
 namespace flaky::app::collect {
 
+/// The one run that an artifact, or the workspace, holds.
+struct OwnPart {
+  History history;
+  /// The same job has uploaded its results again since.
+  bool replaced = false;
+};
+
 /// The subject's results as its artifacts hold them, for a step with no reports on disk.
 struct OwnArtifacts {
-  /// One run for each artifact, of every attempt.
-  std::vector<History> parts;
+  /// Of every attempt.
+  std::vector<OwnPart> parts;
   /// Which artifacts those are, and which variants are legs.
   history::Ledger ledger;
   /// Some of them are reports, which no step has uploaded in its own form yet.
@@ -23,6 +30,6 @@ OwnArtifacts read_own_artifacts(Source& source, const RunInfo& subject);
 
 /// Each variant's latest attempt. Where only some shards were run again, the others' results are
 /// carried over from before.
-History latest_attempts(std::vector<History> parts);
+History latest_attempts(std::vector<OwnPart> parts);
 
 }  // namespace flaky::app::collect

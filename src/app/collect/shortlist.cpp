@@ -43,8 +43,8 @@ bool from_earlier_attempt(Source& source, const RunInfo& subject, const Parcel& 
   return !run || parcel.repeat < parcel.repeats || parcel.artifact.created_at < run->started_at;
 }
 
-std::vector<Parcel> shortlist(Source& source, const history::Ledger& ledger, const RunInfo& subject,
-                              std::vector<Parcel> wanted) {
+Shortlist shortlist(Source& source, const history::Ledger& ledger, const RunInfo& subject,
+                    std::vector<Parcel> wanted) {
   std::set<std::int64_t> with_upload;
   for (const Parcel& parcel : wanted) {
     if (parcel.kind != Parcel::Kind::reports && of_subjects_variant(ledger, subject, parcel)) {
@@ -52,7 +52,7 @@ std::vector<Parcel> shortlist(Source& source, const history::Ledger& ledger, con
     }
   }
   std::array<std::array<std::size_t, 2>, 4> turns{};
-  std::vector<std::pair<std::tuple<bool, bool, std::size_t, Bearing>, Parcel>> ranked;
+  std::vector<std::pair<std::tuple<bool, std::size_t, Bearing>, Parcel>> ranked;
   for (Parcel& parcel : wanted) {
     const Bearing bearing = bearing_on(source, subject, parcel);
     if (bearing == Bearing::earlier_attempt && !from_earlier_attempt(source, subject, parcel)) {
@@ -62,13 +62,14 @@ std::vector<Parcel> shortlist(Source& source, const history::Ledger& ledger, con
         !of_subjects_variant(ledger, subject, parcel) ||
         (parcel.kind == Parcel::Kind::reports && with_upload.contains(parcel.artifact.run_id));
     const std::size_t turn = turns.at(static_cast<std::size_t>(bearing)).at(spare ? 1 : 0)++;
-    ranked.emplace_back(std::tuple{bearing == Bearing::none, spare, turn, bearing},
-                        std::move(parcel));
+    ranked.emplace_back(std::tuple{spare, turn, bearing}, std::move(parcel));
   }
   std::ranges::sort(ranked, {}, [](const auto& entry) { return entry.first; });
-  std::vector<Parcel> ordered;
-  ordered.reserve(ranked.size());
-  for (auto& [rank, parcel] : ranked) ordered.push_back(std::move(parcel));
+  Shortlist ordered;
+  for (auto& [rank, parcel] : ranked) {
+    (std::get<Bearing>(rank) == Bearing::none ? ordered.others : ordered.telling)
+        .push_back(std::move(parcel));
+  }
   return ordered;
 }
 
