@@ -12,6 +12,7 @@ namespace {
 
 constexpr double kLeastPoints = 2.5;
 constexpr double kLeastLead = 1.15;
+constexpr double kLeastPointsToForecast = 1.5;
 /// Signs of one kind tend to repeat each other, so each counts this much of the one before.
 constexpr double kRepeatDiscount = 0.5;
 constexpr std::size_t kMostEvidenceShown = 4;
@@ -41,8 +42,10 @@ Conclusion Scorecard::conclusion() const {
   std::ranges::stable_sort(result.ranking, std::greater{}, &CauseScore::points);
 
   const auto& ranking = result.ranking;
-  if (ranking.empty() || ranking[0].points < kLeastPoints ||
-      (ranking.size() > 1 && ranking[0].points < kLeastLead * ranking[1].points)) {
+  const double runner_up = ranking.size() > 1 ? ranking[1].points : 0;
+  const double needed =
+      failure_seen_ ? std::max(kLeastPoints, kLeastLead * runner_up) : kLeastPointsToForecast;
+  if (ranking.empty() || ranking[0].points < needed) {
     return result;
   }
   result.cause = ranking[0].cause;

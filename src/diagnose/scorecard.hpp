@@ -26,6 +26,9 @@ struct Conclusion {
 /// Adds up the signs of each cause.
 class Scorecard {
  public:
+  /// Where no failure was seen the answer is a forecast, and weak signs are enough for one.
+  explicit Scorecard(bool failure_seen = true) : failure_seen_{failure_seen} {}
+
   /// A rule counts once, where it is strongest. `strength` scales its weight.
   void add(const Rule& rule, double strength, CauseEvidence evidence);
   /// `unknown` unless one cause has enough points and a clear lead.
@@ -44,6 +47,7 @@ class Scorecard {
   };
   static std::vector<CauseEvidence> evidence_of(const std::vector<Sign>& signs);
 
+  bool failure_seen_;
   std::vector<Sign> signs_;
 };
 

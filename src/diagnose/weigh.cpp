@@ -11,6 +11,7 @@ namespace flaky::diagnose {
 namespace {
 
 constexpr std::size_t kLongestQuote = 160;
+constexpr std::size_t kLongTest = 20;
 constexpr double kLeastCloseVariable = 0.5;
 
 /// Redacted before it is cut, since half a secret may no longer look like one.
@@ -42,6 +43,7 @@ class Weigher {
       weigh_statements(part);
       if (part.unit->shared) weigh_shared_variable(part);
     }
+    if (!case_.code.empty()) weigh_whole_test(case_.code.front());
     for (const HistorySign& sign : case_.history) {
       add_signal(sign.signal, 1, sign.detail, {.kind = "history"});
     }
@@ -115,6 +117,21 @@ class Weigher {
     return {.kind = "source", .file = file.path, .line = file.path.empty() ? 0 : statement.line};
   }
 
+  void weigh_whole_test(const ContextPart& test) {
+    const auto& statements = test.unit->statements();
+    if (statements.size() >= kLongTest) {
+      add_signal("long-test", 1, count_of(statements.size(), "statement"),
+                 place_of(*test.file, statements.front()));
+    }
+    for (const auto& [key, places] : test.file->settings_changed()) {
+      const auto sets_it_itself = [&](const auto& place) { return place.first == test.unit; };
+      if (!contains(text_, key) || std::ranges::any_of(places, sets_it_itself)) continue;
+      const Statement& change = *places.front().second;
+      add_signal("setting-changed-by-other-test", 1, change.span.of(test.file->syntax.text()),
+                 place_of(*test.file, change));
+    }
+  }
+
   /// A variable that outlives the test, which some code changes and no hook of the test resets.
   void weigh_shared_variable(const ContextPart& variable) {
     if (variable.closeness.empty() || variable.closeness[0] < kLeastCloseVariable) return;
@@ -154,7 +171,7 @@ class Weigher {
   std::string text_;
   std::map<const Rule*, bool> holding_;
   std::map<const Rule*, double> strongest_;
-  Scorecard card_;
+  Scorecard card_{!case_.failures.empty()};
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 
 #include "diagnose/code/imports.hpp"
 #include "support/error.hpp"
@@ -19,7 +20,7 @@ std::vector<std::string> names_changed_by(const Statement& statement) {
       R"(^(?:return |del |delete[ (]|await |\+\+)?([\w.@$]+?)(?:\[.*?\])*)"
       R"((?:(?:[-+*|]|\|\||\?\?)?=[^=>]|\+\+|--|<<|\.(?:append|extend|insert|add\w*|push|put\w*|update|)"
       R"(set\w*|pop\w*|shift|unshift|splice|remove\w*|delete|clear|reset|register\w*|merge!?|)"
-      R"(incr\w+|getAnd\w+|Store|Add|Set\w*)\())",
+      R"(save\w*|store|enable\w*|disable\w*|configure|incr\w+|getAnd\w+|Store|Add|Set\w*)\())",
       RE2::Latin1};
   std::string target;
   if (!RE2::PartialMatch(statement.code, change, &target)) return {};
@@ -78,6 +79,27 @@ const CodeFile::Changes& CodeFile::changes() const {
     }
   }
   return *changes_;
+}
+
+const CodeFile::Changes& CodeFile::settings_changed() const {
+  static const RE2 setting{
+      R"(^(?:(?:os\.environ|ENV|process\.env)\[["']([\w.]+)["']\]=|)"
+      R"((?:os\.Setenv|os\.putenv|System\.setProperty)\(["']([\w.]+)|)"
+      R"((?:process\.env|global|globalThis|window|settings)\.(\w+)=|(\$\w+)=))",
+      RE2::Latin1};
+  if (settings_changed_) return *settings_changed_;
+  settings_changed_.emplace();
+  for (const CodeUnit& unit : units) {
+    if (unit.kind != UnitKind::test) continue;
+    for (const Statement& statement : unit.statements()) {
+      std::array<std::string, 4> key;
+      if (settings_changed_->size() < kMostChangesKept &&
+          RE2::PartialMatch(statement.text, setting, &key[0], &key[1], &key[2], &key[3])) {
+        (*settings_changed_)[key[0] + key[1] + key[2] + key[3]].emplace_back(&unit, &statement);
+      }
+    }
+  }
+  return *settings_changed_;
 }
 
 Codebase::Codebase(source::SourceTree& tree, source::Locator& locator)

@@ -29,11 +29,14 @@ struct CodeFile {
   std::vector<const CodeUnit*> hooks;
   /// For each name that a statement changes, a few of the units that do so.
   using Changes =
-      std::unordered_map<std::string, std::vector<std::pair<const CodeUnit*, const Statement*>>>;
+      std::map<std::string, std::vector<std::pair<const CodeUnit*, const Statement*>>>;
   [[nodiscard]] const Changes& changes() const;
+  /// As `changes`, for environment variables, system properties and globals that tests set.
+  [[nodiscard]] const Changes& settings_changed() const;
 
  private:
   mutable std::optional<Changes> changes_;
+  mutable std::optional<Changes> settings_changed_;
 };
 
 /// A repository's code, read as far as it is asked for. Not for use from several threads.
