@@ -57,7 +57,8 @@ Conclusion Scorecard::conclusion() const {
 
 double Scorecard::risk() const {
   double safe = 1;
-  for (const Sign& sign : signs_) safe *= 1 - sign.rule->risk * std::min(sign.strength, 1.0);
+  for (const Sign& sign : signs_)
+    safe *= 1 - sign.rule->risk * std::sqrt(std::min(sign.strength, 1.0));
   return 1 - safe;
 }
 

@@ -36,6 +36,14 @@ struct TestNotes {
   std::vector<LinkedReport> reports;
 };
 
+/// A test that the current change adds, and whose code looks likely to flake.
+struct RiskyTest {
+  std::string test;
+  std::string file;
+  std::uint32_t line = 0;
+  Diagnosis diagnosis;
+};
+
 /// The run being triaged, or all of its variants together.
 struct Triage {
   std::vector<BlamedFailure> failures;
@@ -60,6 +68,7 @@ struct Findings {
   std::vector<std::string> notices;
   /// Where to find more: the full report, the quarantine pull request.
   std::vector<Link> links;
+  std::vector<RiskyTest> risky_tests;
 };
 
 }  // namespace flaky

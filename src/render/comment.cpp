@@ -24,7 +24,7 @@ bool is_news(const Verdict& verdict, const Findings& findings) {
 
 bool worth_a_comment(const Triage& triage, const Findings& findings) {
   const bool gate_fails = triage.gate && !triage.gate->passed();
-  return !triage.failures.empty() || gate_fails ||
+  return !triage.failures.empty() || gate_fails || !findings.risky_tests.empty() ||
          (triage.tests_run > 0 && !triage.doubts.empty()) ||
          std::ranges::any_of(findings.judgement.verdicts,
                              [&](const Verdict& one) { return is_news(one, findings); });
@@ -32,7 +32,8 @@ bool worth_a_comment(const Triage& triage, const Findings& findings) {
 
 std::string comment(const Triage& triage, const Findings& findings, std::string_view commit,
                     std::size_t max_bytes) {
-  std::string tail = sections::notices(findings.notices, max_bytes / 16);
+  std::string tail = sections::risky_tests(findings.risky_tests, max_bytes / 16) +
+                     sections::notices(findings.notices, max_bytes / 16);
   if (const auto flaky = sections::with_status(findings, Status::flaky); !flaky.empty()) {
     tail += markdown::details(count_of(flaky.size(), "flaky test") + " in this repository",
                               sections::flaky_table(findings, flaky,

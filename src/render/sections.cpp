@@ -207,6 +207,21 @@ std::string flaky_table(const Findings& findings, const std::vector<const Verdic
                         [&](std::size_t at) { return flaky_row(findings, *flaky[at]); });
 }
 
+std::string risky_tests(const std::vector<RiskyTest>& tests, std::size_t max_bytes) {
+  if (tests.empty()) return {};
+  const auto item = [&](std::size_t at) {
+    const auto& [test, file, line, diagnosis] = tests[at];
+    std::string text = fmt::format("- {} in {}", markdown::code(test),
+                                   markdown::code(fmt::format("{}:{}", file, line)));
+    if (!diagnosis.evidence.empty()) text += "<br>" + markdown::text(diagnosis.evidence[0].text);
+    if (!diagnosis.advice.empty()) text += "<br>" + markdown::text(diagnosis.advice);
+    return text + "\n";
+  };
+  return fmt::format("**{} may flake**, going by the code alone. This is only advice.\n\n{}\n",
+                     count_of(tests.size(), "added test"),
+                     as_many_as_fit(tests.size(), max_bytes, item));
+}
+
 std::string notices(const std::vector<std::string>& sentences, std::size_t max_bytes) {
   return as_many_as_fit(sentences.size(), max_bytes, [&](std::size_t at) {
     return "> " + markdown::text(truncate(sentences[at], 700)) + "\n\n";

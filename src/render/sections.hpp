@@ -25,6 +25,9 @@ std::vector<const Verdict*> with_status(const Findings& findings, Status status)
 std::string flaky_table(const Findings& findings, const std::vector<const Verdict*>& flaky,
                         std::size_t max_bytes);
 
+/// Empty where there are none.
+std::string risky_tests(const std::vector<RiskyTest>& tests, std::size_t max_bytes);
+
 /// A quoted line for each notice.
 std::string notices(const std::vector<std::string>& sentences, std::size_t max_bytes);
 std::string links(const std::vector<Link>& all);

@@ -96,8 +96,11 @@ std::string group_item(const Findings& findings, const FailureGroup& group) {
 std::string fix_item(const Findings& findings, TestIndex test, const Diagnosis& diagnosis) {
   std::string item = fmt::format("- {}: **{}**", markdown::code(findings.history.tests[test].id),
                                  markdown::text(diagnosis.cause));
-  if (!diagnosis.evidence.empty())
-    item += "<br>" + markdown::text(truncate(diagnosis.evidence.front().text, 300));
+  for (const CauseEvidence& evidence : diagnosis.evidence) {
+    item += "<br>" + markdown::text(truncate(evidence.text, 300));
+    if (evidence.line > 0)
+      item += " (" + markdown::code(fmt::format("{}:{}", evidence.file, evidence.line)) + ")";
+  }
   return item +
          (diagnosis.advice.empty() ? ""
                                    : "<br>" + markdown::text(truncate(diagnosis.advice, 500))) +
@@ -145,6 +148,7 @@ std::string further_sections(const Findings& findings, std::size_t bytes_each) {
 
 std::string summary(const Findings& findings, std::size_t max_bytes) {
   std::string out = findings.current ? sections::current_run(*findings.current, max_bytes / 4) : "";
+  out += sections::risky_tests(findings.risky_tests, max_bytes / 50);
   const auto flaky = sections::with_status(findings, Status::flaky);
   out += fmt::format("### {}\n\n",
                      flaky.empty() ? "No flaky tests" : count_of(flaky.size(), "flaky test"));

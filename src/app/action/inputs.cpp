@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "app/action/advising.hpp"
 #include "app/assess.hpp"
 #include "app/collect/collect.hpp"
 #include "app/common_options.hpp"
@@ -38,6 +39,7 @@ OptionList action_settings() {
       repository_options(),
       quarantine_options(),
       link_issues_options(),
+      advice_inputs(),
       {{"output-dir", "DIR", "flaky-detector-results",
         "The folder in the workspace for the files that the outputs name."},
        {"upload-report", "", "true",

@@ -38,7 +38,8 @@ Step::Step(const Context& outside)
                          event.server_url)},
       checkout{event.workspace},
       files{context.environment, event.workspace,
-            from_workspace(inputs.text("output-dir"), context.environment)} {
+            from_workspace(inputs.text("output-dir"), context.environment)},
+      model{ModelSession::open(inputs, context)} {
   policy.now = context.now;
 }
 

@@ -8,6 +8,7 @@
 #include "app/collect/collect.hpp"
 #include "app/command.hpp"
 #include "app/github_session.hpp"
+#include "app/model_options.hpp"
 #include "app/quarantine/job.hpp"
 #include "judge/gate.hpp"
 #include "judge/policy.hpp"
@@ -35,6 +36,8 @@ struct Step {
   GitHubSession session;
   source::LocalTree checkout;
   RunnerFiles files;
+  /// Null unless the input `llm-model` is set.
+  std::unique_ptr<ModelSession> model;
 };
 
 /// What a step has learnt.

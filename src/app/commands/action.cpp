@@ -3,6 +3,7 @@
 #include <optional>
 #include <ostream>
 
+#include "app/action/advising.hpp"
 #include "app/action/inputs.hpp"
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
@@ -25,6 +26,8 @@ ExitCode run_workflow_step(const Context& context) {
     if (links->failed()) step.quarantining.issues = false;
   }
 
+  advise_step(step, verdicts.findings,
+              [&](TestIndex test) { return links ? links->earlier_fix(test) : ""; });
   const bool done = publish_quarantine(step, verdicts);
   publish_page(step, verdicts.findings);
   publish_comment(step, verdicts);

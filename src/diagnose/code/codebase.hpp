@@ -28,8 +28,7 @@ struct CodeFile {
   std::unordered_map<std::string_view, std::vector<const CodeUnit*>> by_name;
   std::vector<const CodeUnit*> hooks;
   /// For each name that a statement changes, a few of the units that do so.
-  using Changes =
-      std::map<std::string, std::vector<std::pair<const CodeUnit*, const Statement*>>>;
+  using Changes = std::map<std::string, std::vector<std::pair<const CodeUnit*, const Statement*>>>;
   [[nodiscard]] const Changes& changes() const;
   /// As `changes`, for environment variables, system properties and globals that tests set.
   [[nodiscard]] const Changes& settings_changed() const;

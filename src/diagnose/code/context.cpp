@@ -128,7 +128,10 @@ class ContextWalk {
       // Go reports the line inside the `if` that holds the comparison.
       const bool guards = std::ranges::find(failing, at + 1) != failing.end() &&
                           statements[at].code.starts_with("if");
-      if (at > last) {
+      // An earlier assertion held, so it is as blameless as what never ran.
+      const bool held = !fails && (statements[at].code.starts_with("assert") ||
+                                   statements[at].code.starts_with("expect("));
+      if (at > last || held) {
         closeness[at] = kAfterFailingLine;
       } else if (fails || guards || touches_any(statements[at], wanted)) {
         closeness[at] = fails || guards ? kOnFailingLine : kFeedsFailingLine;
