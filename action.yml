@@ -87,6 +87,36 @@ inputs:
   link-issues-requests:
     description: "Most requests for that, at 100 reports each."
     default: "10"
+  llm-model:
+    description: "Also ask this model. Without it, no model is called."
+    default: ""
+  llm-base-url:
+    description: "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."
+    default: ""
+  llm-samples:
+    description: "Answers to vote over."
+    default: "3"
+  llm-max-calls:
+    description: "Most requests to the model in one run."
+    default: "100"
+  llm-context-tokens:
+    description: "Most code and text to send with one question."
+    default: "3000"
+  llm-answer-tokens:
+    description: "Longest answer, reasoning included."
+    default: "4096"
+  llm-timeout:
+    description: "Longest wait for one answer."
+    default: "120"
+  llm-api-key:
+    description: "The model server's key; else OPENAI_API_KEY."
+    default: ""
+  llm-fixes:
+    description: "Show the model's suggested fixes in the quarantine pull request."
+    default: "true"
+  risky-tests:
+    description: "Note in the comment the tests that a pull request adds and that look likely to flake."
+    default: "false"
   output-dir:
     description: "The folder in the workspace for the files that the outputs name."
     default: "flaky-detector-results"
