@@ -188,8 +188,10 @@ class Absorber {
 
 bool earlier_by_name(const Run& a, const Run& b) {
   if (a.info.id != b.info.id) return std::is_lt(natural_order(a.info.id, b.info.id));
-  return std::tie(a.info.attempt, a.info.variant, a.info.fingerprint) <
-         std::tie(b.info.attempt, b.info.variant, b.info.fingerprint);
+  if (std::tie(a.info.attempt, a.info.variant) != std::tie(b.info.attempt, b.info.variant)) {
+    return std::tie(a.info.attempt, a.info.variant) < std::tie(b.info.attempt, b.info.variant);
+  }
+  return std::is_lt(natural_order(a.info.fingerprint, b.info.fingerprint));
 }
 
 /// Expects the runs in order of name.

@@ -28,14 +28,23 @@ bool is_dependency_folder(const std::filesystem::path& folder) {
 }
 
 bool is_fixture_folder(const std::string& name) {
-  constexpr std::array<std::string_view, 9> names{"fixtures",  "__fixtures__", "testdata",
-                                                  "test-data", "test_data",    "resources",
-                                                  "examples",  "samples",      "test-classes"};
+  constexpr std::array<std::string_view, 7> names{"fixtures",    "__fixtures__", "testdata",
+                                                  "test-data",   "test_data",    "resources",
+                                                  "test-classes"};
   return std::ranges::find(names, name) != names.end();
+}
+
+/// A module of a build may be called "examples" too, and then its reports are in its output.
+bool is_committed_example(const std::string& relative) {
+  const std::string path = "/" + relative;
+  return (contains(path, "/examples/") || contains(path, "/samples/")) &&
+         !contains(path, "/target/") && !contains(path, "/build/") &&
+         !contains(path, "/testresults/");
 }
 
 bool has_usual_name(const std::filesystem::path& relative) {
   const std::string path = lowercase(relative.native());
+  if (is_committed_example(path)) return false;
   if (path.ends_with(".trx")) return true;
   if (!path.ends_with(".xml") && !path.ends_with(".json") && !path.ends_with(".jsonl"))
     return false;

@@ -29,6 +29,7 @@ bool is_bare_type(std::string_view text) {
 bool says_nothing(std::string_view message) {
   constexpr std::size_t kLongestStockPhrase = 24;
   if (message.empty() || is_bare_type(message)) return true;
+  if (message.ends_with("...") && !contains(message, "\n")) return true;  // Minitest cuts it short.
   if (message.starts_with("thread '") && !contains(message, "\n")) return true;  // nextest
   if (message.size() > kLongestStockPhrase) return false;
   const std::string lower = lowercase(message);
@@ -42,7 +43,8 @@ bool is_decoration(std::string_view line) {
   static const RE2 decoration{
       R"(^\s*(?:$|=== [A-Z]+|--- [A-Z]+|(?:FAIL|FAILED|Failure|ASSERTION FAILURE):?$|FAIL\t|- (?:file|line) *:)"
       R"(|\[[ =-]*(?:RUN|FAILED|PASSED)?[ =-]*\]|thread '.*panicked at \S+$|● Test suite failed to run)"
-      R"(|[\w\\]+::\w+(?: with data set.*)?$|\w+\([\w:]+\) \[.*\]:$|Error Trace:|\S+\.\w+:\d+:?$|.* ──────))"};
+      R"(|[\w\\]+::\w+(?: with data set.*)?$|\w+\([\w:]+\) \[.*\]:$|Error Trace:|\S+\.\w+:\d+:?$|.* ──────)"
+      R"(|(?:\[.*\] › )?\S+:\d+:\d+ › |>? *\d* \|(?: |$)|Error Context: |Note: Google Test))"};
   return RE2::PartialMatch({line.data(), line.size()}, decoration);
 }
 
@@ -64,7 +66,12 @@ Lines from_first_complaint(Lines lines) {
   const auto found = std::ranges::find_if(lines, [](const std::string& line) {
     return RE2::PartialMatch(line, complaint) && !is_decoration(line);
   });
-  return found != lines.end() ? Lines{found, lines.end()} : lines;
+  if (found != lines.end()) return {found, lines.end()};
+  // Go prints a test's errors as it prints its log, and an error is most often the last word.
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+    return contains(line, "_test.go:");
+  });
+  return last != lines.rend() ? Lines{last.base() - 1, lines.end()} : lines;
 }
 
 /// pytest marks the error with "E" and its statement with ">"; plain Python ends with both.

@@ -168,11 +168,13 @@ void name_apart(const Report& report, Namesakes& tests, TestIds& ids) {
 
 void identify(Report& report, TestIds& ids) {
   ids.release_all();
+  const std::size_t garbled_before = ids.garbled();
   std::map<TestIds::Number, Namesakes> repeated;
   for (Case& test : report.cases) {
     test.id = ids.find(test.classname, test.name);
     if (!ids.claim(test.id)) repeated.try_emplace(test.id);
   }
+  report.garbled_names = ids.garbled() != garbled_before;
   if (repeated.empty()) return;
 
   // In the report's order: the numbers of ids depend on what was read before.

@@ -99,7 +99,10 @@ Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limit
 
 Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptions& options,
                  const Limits& limits) {
-  return read_one_run(open_parcel(parcel_of_run(paths), limits), options, limits);
+  Parcel parcel = parcel_of_run(paths);
+  // A caller that knows the run has found its files by pattern, and some may be anything.
+  parcel.named = !options.info;
+  return read_one_run(open_parcel(std::move(parcel), limits), options, limits);
 }
 
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,

@@ -43,8 +43,8 @@ void inspect_file(const ListedFile& file, const Limits& limits, Inspection& insp
   if (std::ranges::count(inspection.formats, name_of(report.format)) == 0) {
     inspection.formats.emplace_back(name_of(report.format));
   }
-  if (!report.outside_failure.empty()) {
-    inspection.warnings.push_back({clean_line(file.path), report.outside_failure});
+  for (const std::string& warning : report.warnings()) {
+    inspection.warnings.push_back({clean_line(file.path), warning});
   }
 }
 

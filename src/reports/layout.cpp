@@ -171,10 +171,9 @@ Parcel parcel_of_run(const std::vector<fs::path>& paths) {
 RunFiles open_parcel(Parcel parcel, const Limits& limits) {
   RunFiles run{std::move(parcel.path), std::move(parcel.name), std::move(parcel.files)};
   if (parcel.unlisted.empty()) return run;
-  // Among many files, as from a glob, one that is no report is nothing to speak of.
-  const bool named = parcel.named && parcel.unlisted.size() <= 2;
+
   for (const fs::path& path : std::set(parcel.unlisted.begin(), parcel.unlisted.end())) {
-    std::ranges::move(list_path(path, named, limits), std::back_inserter(run.files));
+    std::ranges::move(list_path(path, parcel.named, limits), std::back_inserter(run.files));
   }
   if (parcel.unlisted.size() > 1) {
     std::ranges::stable_sort(run.files, {}, &ListedFile::path);

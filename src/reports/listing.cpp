@@ -31,8 +31,9 @@ std::optional<Role> role_of(const SourceFile& file, std::string_view head, bool 
   if (sniffed.format) return Role::report;
   if (file.name() == "run.json") return Role::run_json;
   if (sniffed.foreign_root) return Role::foreign;
-  if (named || has_report_name(file.name())) return Role::report;
-  return std::nullopt;
+  if (has_report_name(file.name()) || (named && sniffed.syntax != Syntax::other))
+    return Role::report;
+  return named ? std::optional{Role::foreign} : std::nullopt;
 }
 
 ListedFile unreadable_file(std::string path, std::string reason) {

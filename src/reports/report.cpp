@@ -35,6 +35,17 @@ bool Report::has_failed_case() const {
   return std::ranges::find(cases, Outcome::failed, &Case::outcome) != cases.end();
 }
 
+std::vector<std::string> Report::warnings() const {
+  std::vector<std::string> all;
+  if (!outside_failure.empty()) all.push_back(outside_failure);
+  if (garbled_names) {
+    all.emplace_back(
+        "A test's name is not valid UTF-8, and shows with \"\uFFFD\". Have the runner write UTF-8, "
+        "or declare the encoding.");
+  }
+  return all;
+}
+
 void Report::offer_time(std::optional<Timestamp> time) {
   using namespace std::chrono;
   constexpr Timestamp earliest{sys_days{year{1990} / January / 1}};

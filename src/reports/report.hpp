@@ -79,6 +79,8 @@ struct Report {
   std::string_view run_id;
   /// The first failure that the file tells of outside any test, as a sentence; or empty.
   std::string outside_failure;
+  /// Set by `identify` where a name is not in the file's encoding.
+  bool garbled_names = false;
 
   /// Owners of the text that is not in the file's bytes.
   std::shared_ptr<void> document;
@@ -90,6 +92,8 @@ struct Report {
   std::uint32_t add_suite(const Suite& suite);
   std::uint32_t add_failure(const Failure& failure);
   [[nodiscard]] bool has_failed_case() const;
+  /// What the user should know of a report that was read.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// The first believable time wins: runners write 1970 where they have none.
   void offer_time(std::optional<Timestamp> time);

@@ -71,10 +71,7 @@ void RunReader::read_report(const ListedFile& file, Progress& progress) {
   progress.cases += report_.cases.size();
   progress.checksums.push_back(sum);
   if (progress.run_id.empty()) progress.run_id = truncate(clean_line(trim(report_.run_id)), 512);
-  if (!report_.outside_failure.empty()) {
-    warn(file.path, report_.outside_failure);
-    progress.damaged = true;
-  }
+  progress.damaged = progress.damaged || !report_.outside_failure.empty();
   // Where the caller or run.json gives no time, the earliest report does.
   const bool timed = info.time_source == TimeSource::metadata;
   if (!timed && report_.started_at &&
@@ -83,6 +80,7 @@ void RunReader::read_report(const ListedFile& file, Progress& progress) {
     info.time_source = TimeSource::report;
   }
   recorder_.add(report_, timed ? info.started_at : report_.started_at.value_or(info.started_at));
+  for (const std::string& warning : report_.warnings()) warn(file.path, warning);
 }
 
 /// Equal names and bytes are one run given twice. Without a time, though, the reports of two runs
@@ -104,14 +102,11 @@ void RunReader::name_run(const RunFiles& run, Progress& progress) const {
 void RunReader::read_history(const ListedFile& file) {
   const auto reason = reason_of_failure([&] {
     file.load(limits_, bytes_);
-    stored_.push_back(history::decode(bytes_, file.name(), limits_));
+    stored_.push_back(history::decode(bytes_, "It", limits_));
     ++reading_.reports;
   });
   if (!reason) return;
-  std::string_view message = *reason;
-  const std::string prefix = std::string{file.name()} + ": ";
-  if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
-  warn(file.path, std::string{message});
+  warn(file.path, *reason);
   ++reading_.unreadable_histories;
   ++reading_.unreadable;
 }

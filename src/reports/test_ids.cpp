@@ -1,5 +1,7 @@
 #include "reports/test_ids.hpp"
 
+#include <utf8cpp/utf8.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -46,6 +48,10 @@ TestIds::Number TestIds::look_up(std::string_view classname, std::string_view na
   const auto offset = static_cast<std::uint32_t>(scratch_.size());
   append_id_part(scratch_, name);
   if (scratch_.size() == offset) scratch_ += "unknown";
+  if (contains(scratch_, "\uFFFD") && (!utf8::is_valid(classname.begin(), classname.end()) ||
+                                       !utf8::is_valid(name.begin(), name.end()))) {
+    ++garbled_;
+  }
 
   if (const auto known = numbers_.find(scratch_); known != numbers_.end()) {
     Entry& entry = entries_[known->second];

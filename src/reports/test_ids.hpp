@@ -28,6 +28,9 @@ class TestIds {
   bool claim(Number number);
   void release_all() { ++round_; }
 
+  /// How often a name was not valid UTF-8.
+  [[nodiscard]] std::size_t garbled() const { return garbled_; }
+
  private:
   struct Entry {
     std::string_view id;
@@ -44,6 +47,7 @@ class TestIds {
   std::deque<std::string> texts_;
   std::unordered_map<std::string_view, Number> numbers_;
   std::string scratch_;
+  std::size_t garbled_ = 0;
   Number last_ = 0;
   std::uint32_t round_ = 1;
 };

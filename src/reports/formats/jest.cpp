@@ -1,7 +1,10 @@
 #include <re2/re2.h>
 
 #include <filesystem>
+#include <map>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "reports/formats/json_formats.hpp"
@@ -65,17 +68,45 @@ void read_jest_outcome(const json::value& test, Runner runner, Case& result, Rep
   }
 }
 
+/// `entireDescribe` runs a whole block again, its steady tests too. Where every test of a block was
+/// retried and none gives the reason, nothing tells which of them failed.
+std::set<std::string> blocks_retried_whole(const json::array& tests) {
+  std::map<std::string, std::pair<std::size_t, std::size_t>> counts;
+  for (const json::value& test : tests) {
+    const json::array& block = json_array(test, "ancestorTitles");
+    const std::string_view status = json_view(test, "status");
+    if (block.empty() || (status != "passed" && status != "failed")) continue;
+    auto& [ran, retried] = counts[json::serialize(block)];
+    ++ran;
+    retried +=
+        json_integer(test, "invocations") > 1 && json_array(test, "retryReasons").empty() ? 1 : 0;
+  }
+  std::set<std::string> blocks;
+  for (const auto& [block, count] : counts) {
+    if (count.first > 1 && count.first == count.second) blocks.insert(block);
+  }
+  return blocks;
+}
+
 void read_jest_file(const json::value& file, Runner runner, Report& report) {
   const std::string_view path = report.keep(project_path(json_view(file, "name")));
   const std::uint32_t suite = report.add_suite({path, runner, Repeats::different_tests_in_order});
+  const json::array& tests = json_array(file, "assertionResults");
+  const std::set<std::string> retried_whole = blocks_retried_whole(tests);
   bool explained = false;
-  for (const json::value& test : json_array(file, "assertionResults")) {
+  for (const json::value& test : tests) {
+    // jest-junit adds an entry of its own to the results of a file that could not be loaded.
+    if (json_view(test, "status") == "error") continue;
     Case result{.file = path,
                 .line = line_number(json_integer(test, "location/line")),
                 .seconds = json_seconds(test, "duration"),
                 .suite = suite};
     name_jest_case(test, runner, result, report);
     read_jest_outcome(test, runner, result, report);
+    if (result.outcome == Outcome::passed && result.retries > 0 &&
+        retried_whole.contains(json::serialize(json_array(test, "ancestorTitles")))) {
+      result.retries = 0;
+    }
     explained = explained || result.outcome == Outcome::failed;
     report.cases.push_back(result);
   }

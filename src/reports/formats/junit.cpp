@@ -1,8 +1,7 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <vector>
 
+#include "reports/failure.hpp"
 #include "reports/formats/junit_dialect.hpp"
 #include "reports/formats/names.hpp"
 #include "reports/formats/xml_formats.hpp"
@@ -78,18 +77,17 @@ class JunitReader {
   explicit JunitReader(Report& report) : report_{report} {}
 
   bool enter(xml::Node node) {
-    const std::string_view tag = xml::name(node);
-    if (tag == "testcase") {
+    if (xml::is(node.name(), "testcase")) {
       if (!open_.empty()) read_case(node);
       return false;
     }
+    const std::string_view tag = xml::name(node);
     if (tag == "testsuite" || tag == "testsuites") {
       open_suite(node);
       return true;
     }
     if (tag == "error" || tag == "failure") {
-      const Failure error = failure_in(node);
-      report_.fail_outside_tests(fmt::format("{} {}", error.type, error.message));
+      report_.fail_outside_tests(failure_message(failure_in(node)));
     }
     return tag != "properties";
   }
@@ -153,27 +151,27 @@ class JunitReader {
     failures_ += test.outcome == Outcome::failed || test.retries > 0 ? 1 : 0;
   }
 
-  void read_attribute(std::string_view key, const char* value, Case& test) {
-    if (key == "name") {
+  void read_attribute(const char* key, const char* value, Case& test) {
+    if (xml::is(key, "name")) {
       test.name = value;
-    } else if (key == "classname") {
+    } else if (xml::is(key, "classname")) {
       test.classname = value;
-    } else if (key == "time") {
+    } else if (xml::is(key, "time")) {
       test.seconds = xml::seconds(value);
-    } else if (key == "file") {
+    } else if (xml::is(key, "file")) {
       test.file = value;
-    } else if (key == "line" || key == "lineno") {
+    } else if (xml::is(key, "line") || xml::is(key, "lineno")) {
       const auto line = parse_integer(value);
       const bool from_zero = report_.suites[test.suite].runner == Runner::pytest;
       test.line = line == 0 || line_number(line) != 0 ? line_number(line) + (from_zero ? 1 : 0) : 0;
-    } else if (key == "status" || key == "result") {
+    } else if (xml::is(key, "status") || xml::is(key, "result")) {
       if (test.outcome != Outcome::failed) {
         const Outcome outcome = outcome_of_status(value);
         if (outcome != Outcome::passed) test.outcome = outcome;
       }
-    } else if (key == "timestamp") {
+    } else if (xml::is(key, "timestamp")) {
       report_.offer_time(value);
-    } else if (key == "feature") {
+    } else if (xml::is(key, "feature")) {
       test.row = value;
     }
   }
@@ -204,7 +202,11 @@ class JunitReader {
     if (told.empty()) told = children.flaky;
     if (told.empty()) return;
     Failure failure = failure_in(told);
-    failure.trace_is_log = report_.suites[test.suite].runner == Runner::go;
+    const Runner runner = report_.suites[test.suite].runner;
+    failure.trace_is_log = runner == Runner::go;
+    // Playwright's message is the error's first line at best, and in older versions the test's
+    // name.
+    if (runner == Runner::playwright && !failure.trace.empty()) failure = {.trace = failure.trace};
     if (failure.message.empty() && failure.trace.empty() && failure.type.empty()) {
       failure = {.trace = xml::text(node.child("system-out"), report_), .trace_is_log = true};
     }

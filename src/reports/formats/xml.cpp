@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <new>
+#include <optional>
 
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -74,6 +75,24 @@ pugi::xml_encoding encoding_of(std::string_view bytes) {
   return contains(declaration, "windows-1252") ? pugi::encoding_latin1 : pugi::encoding_auto;
 }
 
+/// Nearly every time is a few digits around a point, and there is one for each test.
+std::optional<double> plain_decimal(std::string_view text) {
+  if (text.size() > 18) return std::nullopt;
+  std::int64_t digits = 0;
+  std::int64_t scale = 0;
+  for (const char letter : text) {
+    if (letter >= '0' && letter <= '9') {
+      digits = digits * 10 + (letter - '0');
+      scale *= 10;
+    } else if (letter == '.' && scale == 0) {
+      scale = 1;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return static_cast<double>(digits) / static_cast<double>(scale == 0 ? 1 : scale);
+}
+
 double decimal(std::string_view text) {
   std::array<char, 40> plain{};
   if (text.size() > plain.size()) return 0;
@@ -127,21 +146,7 @@ std::string_view text(Node node, Report& report) {
 }
 
 float seconds(std::string_view text) {
-  // Nearly every time is a few digits around a point, and there is one for each test.
-  std::uint64_t digits = 0;
-  std::uint64_t scale = 0;
-  const bool plain = text.size() < 19 && std::ranges::all_of(text, [&](char letter) {
-                       if (letter == '.' && scale == 0) {
-                         scale = 1;
-                         return true;
-                       }
-                       digits = digits * 10 + static_cast<std::uint64_t>(letter - '0');
-                       scale *= 10;
-                       return letter >= '0' && letter <= '9';
-                     });
-  if (plain) {
-    return duration(static_cast<double>(digits) / static_cast<double>(scale == 0 ? 1 : scale));
-  }
+  if (const auto plain = plain_decimal(text)) return duration(*plain);
   double total = 0;
   for (const std::string_view part : split(text.substr(0, 64), ':')) {
     total = total * 60 + decimal(part);

@@ -1,0 +1,5 @@
+foreach(target report archive failure history)
+  add_executable(fuzz-${target} ${target}.cpp)
+  target_link_libraries(fuzz-${target} PRIVATE reports)
+  target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+endforeach()

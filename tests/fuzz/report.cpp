@@ -1,0 +1,6 @@
+#include "checks.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  flaky::fuzz::check_artifact(flaky::fuzz::as_text(data, size), "junit.xml");
+  return 0;
+}

@@ -1,0 +1,131 @@
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "history/stored.hpp"
+#include "reports/discovery.hpp"
+#include "reports/inputs.hpp"
+#include "support/text.hpp"
+
+namespace {
+
+struct ReportFolder {
+  std::filesystem::path root =
+      std::filesystem::temp_directory_path() / ("reports-test-" + std::to_string(::getpid()));
+
+  ReportFolder() { std::filesystem::create_directories(root); }
+  ReportFolder(const ReportFolder&) = delete;
+  ReportFolder& operator=(const ReportFolder&) = delete;
+  ~ReportFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(root, ignored);
+  }
+
+  void put(const std::string& name, const std::string& text = "<testsuite/>") const {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream{root / name} << text;
+  }
+
+  [[nodiscard]] std::string names(const std::vector<std::filesystem::path>& paths) const {
+    std::vector<std::string> relative;
+    relative.reserve(paths.size());
+    for (const auto& path : paths) relative.push_back(path.lexically_relative(root / "work"));
+    return flaky::join(relative, " ");
+  }
+};
+
+/// Few times, names and errors, so that ties and repeats are common.
+std::string random_junit_report(std::mt19937& random) {
+  const auto digit = [&](unsigned below) { return std::to_string(1 + random() % below); };
+  std::string text = "<testsuite timestamp='2026-03-0" + digit(3) + "T00:00:00'>";
+  for (int count = 0; count < 30; ++count) {
+    text += "<testcase classname='c' name='t" + digit(25) + "' time='" + digit(3) + "'";
+    text += random() % 2 == 0 ? " file='f" + digit(2) + ".py'>" : ">";
+    if (random() % 4 == 0) {
+      text += "<failure message='error " + digit(9) + "'>f1.py:" + digit(9) + "</failure>";
+    }
+    text += "</testcase>";
+  }
+  return text + "</testsuite>";
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(reading_reports, ReportFolder)
+
+BOOST_AUTO_TEST_CASE(threads_and_the_order_of_inputs_change_nothing) {
+  std::mt19937 random{7};
+  std::vector<std::filesystem::path> paths;
+  for (int run = 0; run < 40; ++run) {
+    paths.push_back(root / ("run-" + std::to_string(run) + ".xml"));
+    put(paths.back().filename(), random_junit_report(random));
+  }
+  const auto read = [&] {
+    return flaky::history::encode(flaky::reports::read_inputs(paths, {}).history);
+  };
+  cpu_set_t all;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(static_cast<std::size_t>(sched_getcpu()), &one);
+  BOOST_REQUIRE(sched_getaffinity(0, sizeof all, &all) == 0);
+  BOOST_REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+  const std::string on_one_core = read();
+  BOOST_REQUIRE(sched_setaffinity(0, sizeof all, &all) == 0);
+  for (int round = 0; round < 5; ++round) {
+    std::ranges::shuffle(paths, random);
+    paths.push_back(paths.front());
+    BOOST_CHECK(read() == on_one_core);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_artifact_is_the_callers_run_and_never_a_history) {
+  std::string report = "<testsuite>";
+  for (int test = 0; test < 300; ++test) {
+    report += "<testcase name='t" + std::to_string(test) + "'><error message='down'/></testcase>";
+  }
+  const auto read = [](const std::string& bytes) {
+    return flaky::reports::read_artifact(bytes, "junit.xml", {.id = "9"}, "2", {}).history;
+  };
+  const flaky::History history = read(report + "</testsuite>");
+  BOOST_TEST(history.runs.at(0).info.id == "9");
+  BOOST_TEST(history.runs.at(0).shards.at("2") == 300U);
+  BOOST_TEST(history.samples.size() == 20U);
+  BOOST_TEST(read(flaky::history::encode(history)).runs.empty());
+  BOOST_TEST(read(report).runs.at(0).damaged);
+}
+
+BOOST_AUTO_TEST_CASE(reports_are_found_inside_the_workspace_only) {
+  for (const char* name :
+       {"outside/junit.xml", "work/junit.xml", "work/a/b/TEST-Cart.xml", "work/odd.xml",
+        "work/node_modules/x/junit.xml", "work/tests/fixtures/junit.xml", "work/examples/junit.xml",
+        "work/examples/target/surefire-reports/a.xml"}) {
+    put(name);
+  }
+  put("work/reports/coverage.xml", "<coverage/>");
+  put("work/reports/killed.xml", "");
+  const auto work = root / "work";
+  std::filesystem::create_directory_symlink(root / "outside", work / "out");
+  std::filesystem::create_directory_symlink(work, work / "a/loop");
+  std::filesystem::create_symlink(root / "outside/junit.xml", work / "test-link.xml");
+
+  BOOST_TEST(
+      names(flaky::reports::find_usual_reports(work)) ==
+      "a/b/TEST-Cart.xml examples/target/surefire-reports/a.xml junit.xml reports/killed.xml");
+  const auto expand = [&](const std::vector<std::string>& patterns) {
+    return names(flaky::reports::expand_globs(work, patterns));
+  };
+  BOOST_TEST(expand({"**/junit.xml", "!examples"}) == "junit.xml tests/fixtures/junit.xml");
+  BOOST_TEST(expand({"./{odd,test-link}.x?l", "a/b/"}) == "a/b/TEST-Cart.xml odd.xml");
+  BOOST_TEST(expand({"node_modules/**/*.xml"}) == "node_modules/x/junit.xml");
+  BOOST_TEST(expand({(work / "junit.xml").string()}) == "junit.xml");
+  BOOST_TEST(expand({"../outside/*", "out/*", (root / "outside/*").string()}).empty());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
