@@ -9,6 +9,7 @@
 #include "model/natural_order.hpp"
 #include "reports/parse.hpp"
 #include "reports/test_ids.hpp"
+#include "support/parallel.hpp"
 
 namespace flaky::reports {
 namespace {
@@ -46,7 +47,8 @@ Parcel parcel_of_file(const fs::path& file) {
   return parcel;
 }
 
-void add_children(const fs::path& folder, std::vector<Parcel>& parcels) {
+std::vector<Parcel> children_of(const fs::path& folder) {
+  std::vector<Parcel> parcels;
   std::error_code error;
   for (fs::directory_iterator next{folder, error}, end; !error && next != end;
        next.increment(error)) {
@@ -57,6 +59,7 @@ void add_children(const fs::path& folder, std::vector<Parcel>& parcels) {
     }
   }
   if (error) throw Error{"Cannot read " + folder.string() + ": " + error.message() + "."};
+  return parcels;
 }
 
 /// A zip's entries as the runs they would be in a folder, below any folder that wraps them all.
@@ -100,22 +103,34 @@ bool repeat_each_other(const std::vector<Parcel>& parcels, const Limits& limits)
   return false;
 }
 
-/// A zip is one run, as a CI artifact is, unless it is plainly a folder of runs.
-void add_file(const fs::path& path, const Limits& limits, std::vector<Parcel>& parcels) {
-  Parcel parcel = parcel_of_file(path);
-  if (parcel.unlisted.size() == 1 && path.extension() == ".zip") {
-    parcel.files = list_path(std::exchange(parcel.unlisted, {}).front(), true, limits);
-    auto runs = parcel.files.empty() ? std::vector<Parcel>{} : as_folder(parcel.files);
-    const bool one_run = runs.size() < 2 || std::ranges::any_of(runs, [](const Parcel& run) {
-                           return run.path.ends_with("/run.json");
-                         });
-    const auto described = std::ranges::count(parcel.files, Role::run_json, &ListedFile::role);
-    if (!one_run && (described > 1 || repeat_each_other(runs, limits))) {
-      std::ranges::move(runs, std::back_inserter(parcels));
-      return;
-    }
+/// A zip is one run, as a CI artifact is, unless it is plainly a folder of runs: then those.
+std::vector<Parcel> runs_in_zip(const fs::path& path, const Limits& limits) {
+  const Listing files = list_path(path, true, limits);
+  if (files.empty()) return {};
+  std::vector<Parcel> runs = as_folder(files);
+  const auto describes_all = [](const Parcel& run) { return run.path.ends_with("/run.json"); };
+  const bool several = runs.size() > 1 && std::ranges::none_of(runs, describes_all) &&
+                       (std::ranges::count(files, Role::run_json, &ListedFile::role) > 1 ||
+                        repeat_each_other(runs, limits));
+  if (!several) runs.clear();
+  return runs;
+}
+
+std::vector<Parcel> parcels_of_input(const fs::path& input, const Limits& limits) {
+  if (is_folder(input)) {
+    return has_run_json(input) ? std::vector{parcel_at(input, true)} : children_of(input);
   }
-  parcels.push_back(std::move(parcel));
+  if (input.extension() == ".zip" && !has_run_json(input.parent_path())) {
+    if (auto runs = runs_in_zip(input, limits); !runs.empty()) return runs;
+  }
+  return {parcel_of_file(input)};
+}
+
+/// Sorted and distinct, so that their order and repetition change nothing.
+std::vector<fs::path> distinct_inputs(const std::vector<fs::path>& paths) {
+  std::set<fs::path> inputs;
+  for (const fs::path& path : paths) inputs.insert(existing_input(path));
+  return {inputs.begin(), inputs.end()};
 }
 
 void join_parcels(Parcel& whole, const Parcel& part) {
@@ -126,18 +141,13 @@ void join_parcels(Parcel& whole, const Parcel& part) {
 }  // namespace
 
 std::vector<Parcel> parcels_of_inputs(const std::vector<fs::path>& paths, const Limits& limits) {
-  std::set<fs::path> inputs;
-  for (const fs::path& path : paths) inputs.insert(existing_input(path));
+  const std::vector<fs::path> inputs = distinct_inputs(paths);
+  std::vector<std::vector<Parcel>> of_input(inputs.size());
+  parallel_for(inputs.size(), core_count(), [&](std::size_t input, std::size_t) {
+    of_input[input] = parcels_of_input(inputs[input], limits);
+  });
   std::vector<Parcel> parcels;
-  for (const fs::path& input : inputs) {
-    if (!is_folder(input)) {
-      add_file(input, limits, parcels);
-    } else if (has_run_json(input)) {
-      parcels.push_back(parcel_at(input, true));
-    } else {
-      add_children(input, parcels);
-    }
-  }
+  for (auto& some : of_input) std::ranges::move(some, std::back_inserter(parcels));
   std::ranges::stable_sort(parcels, [](const Parcel& left, const Parcel& right) {
     return std::is_lt(natural_order(left.path, right.path));
   });
@@ -154,10 +164,8 @@ std::vector<Parcel> parcels_of_inputs(const std::vector<fs::path>& paths, const 
 }
 
 Parcel parcel_of_run(const std::vector<fs::path>& paths) {
-  std::set<fs::path> inputs;
-  for (const fs::path& path : paths) inputs.insert(existing_input(path));
   Parcel whole;
-  for (const fs::path& input : inputs) {
+  for (const fs::path& input : distinct_inputs(paths)) {
     Parcel part = is_folder(input) ? parcel_at(input, true) : parcel_of_file(input);
     if (whole.unlisted.empty()) {
       whole = std::move(part);

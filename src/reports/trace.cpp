@@ -11,6 +11,7 @@ namespace flaky::reports {
 namespace {
 
 constexpr std::size_t kTraceBytes = 2000;
+constexpr std::size_t kExaminedBytes = 65536;
 constexpr std::size_t kLongestPath = 512;
 
 /// Cut between lines where there are any. Python ends with the error, and most others begin with
@@ -59,7 +60,7 @@ Place place_in_trace(const Case& test, std::string_view trace) {
       R"re(((?:\b[A-Za-z]:)?[^\s:"'()\[\]<>]+\.[a-z]{1,6})(?::(?:line )?|", line )(\d{1,8})\b)re"};
   const std::string_view function = test.name.substr(0, test.name.find_first_of("([/"));
   Place first;
-  for (const std::string& line : trace_lines(trace, 16384)) {
+  for (const std::string& line : trace_lines(trace)) {
     Place found;
     if (is_framework_frame(line) || !RE2::PartialMatch(line, reference, &found.file, &found.line) ||
         !is_own_file(found.file, test)) {
@@ -74,10 +75,10 @@ Place place_in_trace(const Case& test, std::string_view trace) {
 
 }  // namespace
 
-std::vector<std::string> trace_lines(std::string_view raw, std::size_t max_bytes) {
+std::vector<std::string> trace_lines(std::string_view raw) {
   std::vector<std::string> lines;
   if (trim(raw).empty()) return lines;
-  const std::string clean = clean_text(start_and_end(trim(raw), max_bytes));
+  const std::string clean = clean_text(start_and_end(trim(raw), kExaminedBytes));
   for (const std::string_view line : split(clean, '\n')) {
     lines.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   }

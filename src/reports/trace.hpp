@@ -10,8 +10,8 @@
 /// Stack traces, as the common languages print them.
 namespace flaky::reports {
 
-/// The clean lines of the text or, where it is longer than `max_bytes`, of its start and end.
-std::vector<std::string> trace_lines(std::string_view raw, std::size_t max_bytes = 65536);
+/// The clean lines of the text or, where it is very long, of its start and end.
+std::vector<std::string> trace_lines(std::string_view raw);
 
 /// Whether the line names a place in a stack.
 bool is_frame(std::string_view line);

@@ -65,12 +65,12 @@ def test_a_zip_is_one_run_unless_its_reports_repeat_each_other(scan):
 
 def test_run_json_beats_a_reports_time_and_joins_shards(scan):
     files = {}
-    for run, outcome, day in [(1, "F", 9), (2, "P", 8), (3, "P", 7)]:
+    for run, outcome, day in [(1, "F", 9), (2, "F", 8), (3, "P", 7)]:
         for shard, content in enumerate([report(outcome, day), suite(case("u"))]):
             metadata = {"id": run, "shard": shard, "started_at": f"2026-04-0{run}T00:00:00Z"}
             files |= inside(f"h/{run}-{shard}", {"run.json": metadata, "junit.xml": content})
     found = scan(files, "h")
-    assert (found["runs"], found["executions"], pattern(found)) == (3, 6, "FPP")
+    assert (found["runs"], found["executions"], pattern(found)) == (3, 6, "FFP")
     assert scan({}, *(name for name in files if name.endswith(".xml"))) == found
     assert scan({}, "h/1-0")["runs"] == 1
 
@@ -100,8 +100,8 @@ def test_runs_without_a_usable_time_go_by_name(scan, time):
 
 
 def test_one_name_in_several_folders_stays_apart_but_repeats_count_once(scan):
-    files = {f"ci{number}/junit.xml": report(one) for number, one in enumerate("FPP", start=9)}
-    assert pattern(scan(files, *files, "./ci9/junit.xml", "ci10")) == "FPP"
+    files = {f"ci{number}/junit.xml": report(one) for number, one in enumerate("FFP", start=9)}
+    assert pattern(scan(files, *files, "./ci9/junit.xml", "ci10")) == "FFP"
     copies = inside("a", timed_reports("PF")) | inside("b", timed_reports("PF"))
     assert scan(copies, "a", "b", "a/run-8.xml")["runs"] == 2
 

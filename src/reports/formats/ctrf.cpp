@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "reports/formats/json_formats.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace flaky::reports {
@@ -15,23 +16,30 @@ std::string_view ctrf_class(const json::value& test, Report& report) {
   return suites.empty() ? json_view(test, "suite") : report.keep(join(suites, " > "));
 }
 
+/// A word that the format does not have could stand for a failure, so it is not guessed at.
+Outcome ctrf_outcome(const json::value& test) {
+  const std::string status = lowercase(trim(json_view(test, "status")));
+  if (status == "passed") return Outcome::passed;
+  if (status == "failed") return Outcome::failed;
+  if (status == "skipped" || status == "pending" || status == "other") return Outcome::skipped;
+  throw Error{"A test's status is \"" + clean_line(truncate(status, 40)) +
+              "\", which CTRF does not define."};
+}
+
 Case ctrf_case(const json::value& test, Report& report) {
-  const std::string_view status = json_view(test, "status");
   Case result{.classname = ctrf_class(test, report),
               .name = json_view(test, "name"),
               .file = json_view(test, "filePath"),
               .row = json_view(test, "browser"),
               .line = line_number(json_integer(test, "line")),
               .seconds = json_seconds(test, "duration"),
-              .outcome = status == "passed"   ? Outcome::passed
-                         : status == "failed" ? Outcome::failed
-                                              : Outcome::skipped};
+              .outcome = ctrf_outcome(test)};
   if (result.outcome == Outcome::skipped) return result;
 
   const json::value* failed = &test;
   std::int64_t failed_attempts = 0;
   for (const json::value& attempt : json_array(test, "retryAttempts")) {
-    if (json_view(attempt, "status") != "failed") continue;
+    if (lowercase(json_view(attempt, "status")) != "failed") continue;
     ++failed_attempts;
     if (result.outcome == Outcome::passed) failed = &attempt;
   }

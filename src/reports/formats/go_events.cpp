@@ -110,11 +110,11 @@ class GoEventReader {
 void read_go_events(std::string_view text, const Limits& limits, Report& report) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   GoEventReader reader{report};
-  while (!text.empty()) {
+  for (std::size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
     if (line.starts_with('{')) {
-      reader.read(parse_report_json(line, limits));
+      reader.read(parse_report_json(line, limits, number));
     } else if (line.starts_with("FAIL\t")) {
       report.fail_outside_tests(line);  // Before Go 1.24, a failed build is no event.
     }

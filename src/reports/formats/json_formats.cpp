@@ -31,25 +31,25 @@ std::string without_lone_surrogates(std::string_view text) {
   return mended;
 }
 
-json::value try_parse(std::string_view text, std::uint64_t depth, json::error_code& error) {
+}  // namespace
+
+json::value parse_report_json(std::string_view text, const Limits& limits, std::size_t first_line) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  const std::uint64_t depth = std::min(limits.depth, kDeepestJson);
   json::parse_options options;
   options.max_depth = depth;
   options.allow_invalid_utf8 = true;
-  return json::parse(text, error, json::make_shared_resource<json::monotonic_resource>(), options);
-}
-
-}  // namespace
-
-json::value parse_report_json(std::string_view text, const Limits& limits) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const std::uint64_t depth = std::min(limits.depth, kDeepestJson);
-  json::error_code error;
-  if (json::value value = try_parse(text, depth, error); !error) return value;
-  if (error == json::error::illegal_leading_surrogate ||
-      error == json::error::illegal_trailing_surrogate || error == json::error::syntax) {
-    json::value value = try_parse(without_lone_surrogates(text), depth, error);
-    if (!error) return value;
+  json::parser parser{{}, options};
+  boost::system::error_code error;
+  const auto parse = [&](std::string_view whole) {
+    parser.reset(json::make_shared_resource<json::monotonic_resource>());
+    return parser.write(whole.data(), whole.size(), error);
+  };
+  std::size_t read = parse(text);
+  if (error && error != json::error::too_deep && error != json::error::incomplete) {
+    read = parse(without_lone_surrogates(text));
   }
+  if (!error) return parser.release();
   if (error == json::error::too_deep) {
     throw Error{
         fmt::format("It nests deeper than {} levels; --max-depth raises the limit, for "
@@ -57,7 +57,10 @@ json::value parse_report_json(std::string_view text, const Limits& limits) {
                     depth, kDeepestJson)};
   }
   if (error == json::error::incomplete) throw Error{"It is cut off: the JSON does not end."};
-  throw Error{fmt::format("It is not valid JSON: {}.", error.message())};
+  throw Error{fmt::format(
+      "It is not valid JSON at line {}: {}.",
+      first_line + static_cast<std::size_t>(std::ranges::count(text.substr(0, read), '\n')),
+      error.message())};
 }
 
 std::string_view json_view(const json::value& value, std::string_view path) {

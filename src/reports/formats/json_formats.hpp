@@ -9,7 +9,8 @@
 namespace flaky::reports {
 
 /// Lets through text that is not valid Unicode. Throws an `Error`.
-json::value parse_report_json(std::string_view text, const Limits& limits);
+json::value parse_report_json(std::string_view text, const Limits& limits,
+                              std::size_t first_line = 1);
 
 /// As `json_text`, without the copy.
 std::string_view json_view(const json::value& value, std::string_view path);
