@@ -117,11 +117,32 @@ class Weigher {
     return {.kind = "source", .file = file.path, .line = file.path.empty() ? 0 : statement.line};
   }
 
+  /// A bare call of an `async` function.
+  [[nodiscard]] bool drops_a_promise(const Statement& statement) const {
+    const std::string_view code = statement.code;
+    const std::string_view callee = code.substr(0, code.find('('));
+    if (case_.language != "javascript" || statement.depth == 0 || callee.size() == code.size() ||
+        callee.find_first_of(" =") != std::string_view::npos) {
+      return false;
+    }
+    const std::string_view name = callee.substr(callee.rfind('.') + 1);
+    return std::ranges::any_of(case_.code, [&](const ContextPart& part) {
+      const auto& body = part.unit->statements();
+      return part.unit->name == name && !body.empty() && contains(body.front().code, "async");
+    });
+  }
+
   void weigh_whole_test(const ContextPart& test) {
     const auto& statements = test.unit->statements();
     if (statements.size() >= kLongTest) {
       add_signal("long-test", 1, count_of(statements.size(), "statement"),
                  place_of(*test.file, statements.front()));
+    }
+    for (std::size_t at = 0; at < statements.size(); ++at) {
+      if (!drops_a_promise(statements[at])) continue;
+      add_signal("not-awaited", test.closeness[at],
+                 statements[at].span.of(test.file->syntax.text()),
+                 place_of(*test.file, statements[at]));
     }
     for (const auto& [key, places] : test.file->settings_changed()) {
       const auto sets_it_itself = [&](const auto& place) { return place.first == test.unit; };

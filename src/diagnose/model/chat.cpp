@@ -112,11 +112,13 @@ std::optional<json::value> Chat::ask(const Question& question, int attempts, con
     }
   }
   Question conversation = question;
+  bool reviewed = false;
   for (int attempt = 0; attempt < attempts; ++attempt) {
     auto next = sample(conversation);
     if (!next) return std::nullopt;
     if (!next->fault.empty()) note(next->fault);
     const std::string objection = next->fault.empty() ? review(next->answer) : next->fault;
+    reviewed = reviewed || next->fault.empty();
     if (objection.empty()) {
       if (memory_ != nullptr) memory_->remember(key, next->answer);
       return std::move(next->answer);
@@ -129,7 +131,7 @@ std::optional<json::value> Chat::ask(const Question& question, int attempts, con
     }
   }
   // Remembering the failure leaves next week's calls to other questions.
-  if (memory_ != nullptr) memory_->remember(key, nullptr);
+  if (memory_ != nullptr && reviewed) memory_->remember(key, nullptr);
   return std::nullopt;
 }
 
