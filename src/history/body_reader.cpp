@@ -187,7 +187,8 @@ class BodyReader {
   }
 
   void read_incidents(Run& run) {
-    constexpr std::uint64_t results = (std::numeric_limits<std::uint16_t>::max() + 1U) * 2U;
+    constexpr std::uint64_t results =
+        (std::uint64_t{std::numeric_limits<std::uint16_t>::max()} + 1) * 2;
     run.incidents.resize(count(column::run_numbers, column::incident_test, sizeof(Incident)));
     TestIndex next = 0;
     for (Incident& incident : run.incidents) {

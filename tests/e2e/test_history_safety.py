@@ -227,6 +227,17 @@ def test_the_branch_starts_anew_before_it_grows_large(project, github, force_all
     assert "README.md" in github.git("ls-tree", BRANCH)
 
 
+def test_nobody_builds_on_a_branch_that_is_about_to_start_anew(project, github):
+    github.upload_service = False
+    project.push("P", ON_BRANCH)
+    root = github.git.head(BRANCH)
+    sealed = github.push({}, BRANCH, message="Sealed: the branch is about to start anew.")
+    github.fail(lambda _: github.move_branch(BRANCH, root), at=3, match="GET .*/git/ref/")
+    step = project.push("F", ON_BRANCH)
+    assert not any(sealed.encode() in request.body for request in step.writes)
+    assert commits(github) == 2 and project.pattern(project.push("P", ON_BRANCH)) == "PFP"
+
+
 @pytest.mark.parametrize("branch", ["main", "develop"])
 def test_a_branch_with_other_work_is_left_alone(project, github, branch):
     tip = github.push({"app.py": "x = 1\n"}, branch)
