@@ -16,6 +16,8 @@ target_link_libraries(flaky_options INTERFACE fmt::fmt-header-only)
 
 # A unity build compiles each module as one file, which keeps a cold build short.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+# There GCC takes each source file for a header, and objects to its anonymous namespace.
+target_compile_options(flaky_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # Compiles the files in src/<module>/data into the module. "<module>/embedded.hpp" declares
 # flaky::<module>::embedded_files(), which maps a path below data/ to its text.
