@@ -102,6 +102,10 @@ def test_polluter():
         'describe("job", () => {\n'
         '  it("runs", async () => { expect(await run([])).toBe(2) });\n});\n'
     ),
+    "web/save.test.js": (
+        'import { it } from "vitest";\nasync function save() { await disk(); }\n'
+        'it("saves later", () => {\n  save();\n  expect(saved).toBe(true);\n});\n'
+    ),
     "src/test/java/app/CartTest.java": (
         "package app;\nimport org.junit.jupiter.api.Test;\nclass CartTest {\n"
         "  @Test void saves() { assertTrue(new Cart().isFresh()); }\n}\n"
@@ -130,6 +134,7 @@ IN_CODE = {
     "tests.test_a::test_fixture": ("clock", "tests/conftest.py", 3, "freezegun"),
     "tests.test_a::test_victim": ("order-dependency", "tests/test_a.py", 24, "monkeypatch"),
     "job.test.ts::job > runs": ("concurrency", "web/src/job.ts", 1, "Promise.all"),
+    "save.test.js::saves later": ("timing", "web/save.test.js", 4, "Await the promise"),
     "app.CartTest::saves": ("clock", "src/main/java/app/Cart.java", 3, "Clock.fixed"),
     "example.org/app/store::TestFirst": ("unordered-collection", "store/keys.go", 4, "slices"),
     "spec.draw_spec::PrizeDraw picks": ("randomness", "lib/prize_draw.rb", 3, "Random.new(0)"),
@@ -262,6 +267,7 @@ def test_classify_ranks_tests_and_changes_nothing(detector, tmp_path):
     assert [test["risk"] for test in rated] == sorted((t["risk"] for t in rated), reverse=True)
     assert by_name["test_talk"]["risk"] == 0 and not by_name["test_seeded"]["risky"]
     assert by_name["test_helper"]["risky"] and by_name["test_helper"]["cause"] == "randomness"
+    assert by_name["test_helper"]["file"] == "tests/test_a.py"
     assert {"saves", "TestFirst"} < by_name.keys()
     alone = detector("classify", "tests/test_a.py", "--context=none").stdout
     assert alone.startswith("0 of 6 tests look risky")

@@ -42,7 +42,10 @@ fs::path root_for(const std::vector<fs::path>& sources, const Options& options) 
     return std::ranges::all_of(sources,
                                [&](const fs::path& path) { return lies_in(path, folder); });
   };
-  fs::path root = fs::weakly_canonical(fs::absolute(options.text("repo-root")) / "").parent_path();
+  std::error_code missing;
+  fs::path root = fs::canonical(options.text("repo-root"), missing);
+  if (missing)
+    throw Error{"The repository root " + options.text("repo-root") + " is not a folder."};
   if (holds_all(root)) return root;
   if (options.given("repo-root")) {
     throw UsageError{fmt::format("Every SOURCE must be inside --repo-root, {}.", root.string())};
