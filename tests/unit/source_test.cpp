@@ -354,6 +354,7 @@ BOOST_AUTO_TEST_CASE(a_test_is_gone_only_if_nothing_could_make_it) {
   check_lookup(Runner::nextest, "app::b", {{"Cargo.toml", kCrate}, {"src/lib.rs", ""}}, gone);
   check_lookup(Runner::nextest, "app::api|b",
                {{"Cargo.toml", kCrate}, {"tests/api.rs", "cases!();"}}, not_found);
+  check_lookup(Runner::nextest, "app::api|b", {{"Cargo.toml", kCrate}, {"src/lib.rs", ""}}, gone);
   check_lookup(Runner::nextest, "app::a::case_0",
                {{"Cargo.toml", kCrate}, {"src/lib.rs", "#[cases] fn a() {}"}}, not_found);
   check_lookup(Runner::vitest, "/app/test/a.js::a", {{"web/test/a.js", "it('a', f)"}}, found);

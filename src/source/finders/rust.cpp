@@ -179,6 +179,11 @@ Match find(Project& project, const Test& test) {
     for (const Target& target : targets_of(project, manifest)) {
       if (target.binary_id == test.classname()) return find_in(project, target, test);
     }
+    // Benchmarks and examples have ids such as "app::bench/name", and are not looked for.
+    if (package != test.classname() && !contains(test.classname(), "/") &&
+        test.runner == Runner::nextest) {
+      return {Whereabouts::gone, "its test binary no longer exists"};
+    }
   }
   return no_source();
 }

@@ -111,7 +111,8 @@ Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
   if (is_declared(Runner::playwright) && contains_any(file.text(), {"test.describe", "({ page"})) {
     return Runner::playwright;
   }
-  return runners == std::vector{Runner::vitest} ? Runner::vitest : Runner::unknown;
+  const bool has_fixtures = is_declared(Runner::vitest) || is_declared(Runner::playwright);
+  return runners.size() == 1 && has_fixtures ? runners.front() : Runner::unknown;
 }
 
 std::optional<std::string> declared_range(Project& project, std::string_view path,

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -97,6 +98,10 @@ class Junit : public RunnerModule {
     // Gradle reports display names, which for an attempt would be a bare "[1]".
     const Paths builds = build_files(site);
     if (!builds.empty() && contains(file_name_of(builds.front()), "gradle")) {
+      static const RE2 too_old{R"(pioneer:(0\.|1\.[0-5]\.|1\.6\.[01]\b))"};
+      if (RE2::PartialMatch(site.project.text(builds.front()), too_old)) {
+        throw Refusal{"under Gradle the marker needs JUnit Pioneer 1.6.2 or later"};
+      }
       proposal.text =
           fmt::format(R"(@{}(maxAttempts = {}, name = "{{displayName}}"))", name, site.retries + 1);
     } else {
