@@ -166,6 +166,16 @@ def test_a_leg_that_was_overwritten_repairs_the_comment(shop, github, pull):
     assert all(f"test_on_{name}" in shop.comment for name in ("first", "arm", "linux"))
 
 
+def test_a_late_write_from_the_commit_before_is_undone(shop, github, pull):
+    shop.step(shop.pull_run(pull), BUG)
+    [comment] = github.comments
+    older = comment.body
+    github.push({"app.py": "newer\n"}, pull.branch)
+    github.fail(lambda _: setattr(comment, "body", older), match="PATCH", after=True)
+    shop.step(shop.pull_run(pull), FLAKE)
+    assert "test_login" in shop.comment and "test_total" not in shop.comment
+
+
 def test_a_write_that_is_sent_again_keeps_what_came_meanwhile(shop, github, pull):
     run = shop.pull_run(pull)
     leg(shop, run, "first")

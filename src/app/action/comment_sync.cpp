@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kBlockBytes = 30'000;
 constexpr int kMostWrites = 12;
 constexpr std::uint64_t kRequestsOfAWarmStep = 12;
-constexpr milliseconds kShortestSettling{1000};
+constexpr milliseconds kSettlingInACrowd{1000};
 constexpr milliseconds kLongestSettling{6000};
 
 class Sync {
@@ -40,7 +40,7 @@ class Sync {
     if (is_new && !job_.always && !render::worth_a_comment(known_.combined(), findings_)) {
       return "There is nothing to say in a comment.";
     }
-    // Where nothing but the wording differs, one write will do: the legs' wordings all differ.
+    // The wording counts only here. Legs word it differently, and would never stop repairing it.
     const bool stale =
         !is_current() || (!superseded && visible_part(found_.front().body) != visible_part(body()));
     if (client_.dry_run()) {
@@ -67,7 +67,10 @@ class Sync {
     const auto of_another_commit = [&](const Tally& tally) {
       return !tally.legs.empty() && tally.commit != job_.own.commit;
     };
-    if (std::ranges::any_of(tallies, of_another_commit)) head_ = ask_for_head();
+    if (std::ranges::any_of(tallies, of_another_commit)) {
+      head_ = ask_for_head();
+      met_another_commit_ = true;
+    }
     for (const Tally& tally : tallies) known_.absorb(tally, head_);
     shown_ = tallies.empty() ? Tally{} : std::move(tallies.front());
     crowded_ = crowded_ || known_.legs.size() + known_.awaited.size() > 1;
@@ -140,9 +143,11 @@ class Sync {
 
   /// Lets writes that rest on an earlier reading land. The random part takes rivals out of step.
   void settle(int writes) {
-    if (!crowded_ && !job_.in_a_matrix) return;
+    // A job on the commit before may still be running, too.
+    if (!crowded_ && !met_another_commit_) return;
     const auto round_trip = std::chrono::ceil<milliseconds>(Clock::now() - read_at_);
-    const milliseconds wait = std::min(kShortestSettling + 2 * round_trip, kLongestSettling);
+    const milliseconds wait = std::min(
+        (crowded_ ? kSettlingInACrowd : milliseconds{}) + 2 * round_trip, kLongestSettling);
     std::random_device entropy;
     client_.pause(wait + milliseconds{std::uniform_int_distribution<milliseconds::rep>{
                              0, wait.count() * std::min(writes, 6) / 2}(entropy)});
@@ -159,7 +164,9 @@ class Sync {
   Tally known_;
   std::string head_;
   Clock::time_point read_at_;
-  bool crowded_ = false;
+  /// Other legs write to this comment.
+  bool crowded_ = job_.in_a_matrix;
+  bool met_another_commit_ = false;
 };
 
 }  // namespace commenting
