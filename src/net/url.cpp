@@ -1,5 +1,6 @@
 #include "net/url.hpp"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <boost/url/encode.hpp>
@@ -23,9 +24,20 @@ TransportError bad_address(std::string_view text) {
       TransportError::Kind::permanent};
 }
 
+bool authority_is_cut_short(const urls::url_view& url) {
+  return url.has_authority() && !url.encoded_path().empty() && !url.is_path_absolute();
+}
+
 urls::url parse_reference(std::string_view text) {
-  const auto parsed = urls::parse_uri_reference({text.data(), text.size()});
-  if (!parsed) throw bad_address(text);
+  std::string written{text};
+  auto parsed = urls::parse_uri_reference(written);
+  // Boost 1.81 ends the host "10.0.0.1.example.com" after the address. With its first digit
+  // percent-encoded, it is read as the name that it is.
+  if (parsed && parsed->host_type() == urls::host_type::ipv4 && authority_is_cut_short(*parsed)) {
+    written.insert(static_cast<std::size_t>(parsed->encoded_host().data() - written.data()), "%3");
+    parsed = urls::parse_uri_reference(written);
+  }
+  if (!parsed || authority_is_cut_short(*parsed)) throw bad_address(text);
   return urls::url{*parsed};
 }
 
@@ -42,8 +54,9 @@ std::string Url::origin() const {
 }
 
 bool Url::loopback() const {
-  const auto address = urls::parse_ipv4_address(host);
-  return host == "localhost" || host == "::1" || (address && address->to_bytes()[0] == 127);
+  in_addr address{};
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && ::inet_pton(AF_INET, host.c_str(), &address) == 1);
 }
 
 Url parse_url(std::string_view text) {

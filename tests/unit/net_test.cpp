@@ -26,6 +26,9 @@ BOOST_AUTO_TEST_CASE(addresses_are_compared_by_origin_and_hide_their_secrets) {
   BOOST_TEST(net::parse_url("HTTPS://me:x@A.test:443?q=%2B").origin() == "https://a.test");
   BOOST_TEST(net::parse_url("https://a.test:8443?q=%2B").target == "/?q=%2B");
   BOOST_TEST(net::resolve_url("https://a.test/v3/x?y", "/z?p=2") == "https://a.test/z?p=2");
+  BOOST_TEST(net::parse_url("https://10.0.0.1.a.test:81/x").origin() ==
+             "https://10.0.0.1.a.test:81");
+  BOOST_CHECK_THROW(net::parse_url("https://a.test:80x/"), net::TransportError);
   BOOST_TEST(net::url_encode_path("a b/#é?") == "a%20b/%23%C3%A9%3F");
   for (const char* url :
        {"ftp://me:secret@a.test", "https://a.test/x y?sig=secret", "https://a.test/\r\n"}) {
