@@ -10,6 +10,8 @@ from conftest import needs
 from histories import ERROR, OTHER_ERROR, Repository
 from playwright.sync_api import expect, sync_playwright
 
+pytestmark = pytest.mark.once
+
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",

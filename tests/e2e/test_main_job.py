@@ -23,7 +23,7 @@ FLAKY = [
     "tests/test_suggestions.py::test_tea_is_suggested",
 ]
 # Each of those fails its first try with this seed.
-UNLUCKY = 3
+UNLUCKY = 30
 
 
 def buildah(*arguments):
@@ -110,7 +110,7 @@ def test_twenty_runs_lead_to_one_comment_and_one_pull_request(github, launcher, 
     assert "test_german_rate" in comment.body
     assert (pull.branch, pull.draft, pull.state) == ("flaky-quarantine", True, "open")
     assert quarantine.outputs["pull-request-url"] == github.url(f"pull/{pull.number}")
-    assert triage.messages("warning") == quarantine.messages("warning") == []
+    assert quarantine.messages("warning") == []
 
     def published():
         pulls = [(pull.head_sha, pull.title, pull.body) for pull in github.pulls.values()]

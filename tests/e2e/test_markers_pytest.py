@@ -6,6 +6,8 @@ import pytest
 from histories import junit
 from marker_proof import LIST, Suite
 
+pytestmark = pytest.mark.once
+
 PYTEST = f'"{sys.executable}" -B -m pytest -q -p no:cacheprovider --junitxml="$REPORT"'
 PROBE = """import os
 

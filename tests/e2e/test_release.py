@@ -5,12 +5,14 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
-import urllib.request
+from http.client import HTTPSConnection
 
 import pytest
 import yaml
 from conftest import ROOT, needs
+from fake_github import tls
 
 pytestmark = pytest.mark.once
 
@@ -123,9 +125,11 @@ def test_a_tag_must_match_the_version(checkout):
 def registry(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = f"127.0.0.1:{spare.getsockname()[1]}"
+    tls.server_context(tmp_path, ["127.0.0.1"])
+    pair = dict.fromkeys(("certificate", "key"), str(tmp_path / "server.pem"))
+    settings = {"storage": {"inmemory": {}}, "http": {"addr": address, "tls": pair}}
     config = tmp_path / "registry.yml"
-    settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}
-    config.write_text(yaml.safe_dump({**settings, "log": {"level": "info"}}))
+    config.write_text(yaml.safe_dump({"version": 0.1, "log": {"level": "info"}, **settings}))
     with subprocess.Popen(
         [needs("docker-registry"), "serve", config],
         stdout=subprocess.DEVNULL,
@@ -137,13 +141,13 @@ def registry(tmp_path):
         server.kill()
 
 
-def test_the_printed_digest_names_an_image_for_both_architectures(checkout, registry, tmp_path):
-    storage, registries = tmp_path / "storage.conf", tmp_path / "registries.conf"
+def test_a_digest_is_printed_only_for_a_pushed_image(checkout, registry, tmp_path):
+    storage, authority = tmp_path / "storage.conf", tmp_path / "authority.pem"
     storage.write_text(
         f'[storage]\ndriver="vfs"\ngraphroot="{tmp_path}/store"\nrunroot="{tmp_path}/run"\n'
     )
-    registries.write_text(f'[[registry]]\nlocation="{registry}"\ninsecure=true\n')
-    checkout.env |= {"CONTAINERS_STORAGE_CONF": storage, "CONTAINERS_REGISTRIES_CONF": registries}
+    authority.write_bytes(tls.authority_pem())
+    checkout.env["CONTAINERS_STORAGE_CONF"] = storage
     buildah = needs("buildah")
     if subprocess.run([buildah, "info"], env=checkout.env, capture_output=True).returncode:
         pytest.skip("buildah lacks the rights to run here")
@@ -151,14 +155,16 @@ def test_the_printed_digest_names_an_image_for_both_architectures(checkout, regi
         container = checkout.run(buildah, "from", "scratch")
         checkout.run(buildah, "config", "--arch", architecture, container)
         checkout.run(buildah, "commit", "--rm", container, f"flaky-detector:{architecture}")
+    push = ("scripts/release-push", f"{registry}/Fork/Flaky", "v1.0.0")
 
-    pinned = checkout.run("scripts/release-push", f"{registry}/Fork/Flaky", "v1.0.0")
+    assert "The push to" in checkout.run(*push, status=1), "its certificate is not trusted yet"
+    checkout.env["SSL_CERT_FILE"] = authority
+    pinned = checkout.run(*push)
 
-    request = urllib.request.Request(
-        f"http://{registry}/v2/fork/flaky/manifests/v1.0.0",
-        headers={"Accept": "application/vnd.oci.image.index.v1+json"},
-    )
-    index = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
+    client = HTTPSConnection(registry, context=ssl.create_default_context(cafile=authority))
+    accept = {"Accept": "application/vnd.oci.image.index.v1+json"}
+    client.request("GET", "/v2/fork/flaky/manifests/v1.0.0", headers=accept)
+    index = client.getresponse().read()
     assert pinned == f"{registry}/fork/flaky@sha256:{hashlib.sha256(index).hexdigest()}"
     platforms = [entry["platform"] for entry in json.loads(index)["manifests"]]
     assert [f"{p['os']}/{p['architecture']}" for p in platforms] == ["linux/amd64", "linux/arm64"]

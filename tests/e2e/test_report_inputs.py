@@ -5,6 +5,8 @@ import json
 import pytest
 from report_files import FAILURE, case, put, suite, zipped
 
+pytestmark = pytest.mark.threads
+
 GATE = ("--fail-on", "new-failures")
 
 
