@@ -33,6 +33,7 @@ void place_markers(Plan& plan, const Evidence& evidence, bool wanted,
     if (item.move == Move::add || item.move == Move::remark) to_mark[item.entry.id] = &item;
   }
   std::vector<Test> tests;
+  tests.reserve(to_mark.size());
   for (const auto& [id, item] : to_mark) tests.push_back(evidence.test_of(item->entry));
   const auto placements =
       wanted ? editor.place(tests)

@@ -151,6 +151,26 @@ def test_a_commit_on_an_abandoned_branch_survives(shop, github, ending):
     shop.assert_settled()
 
 
+def test_an_abandoned_commit_that_conflicts_is_kept_in_history_and_named(proposed, github):
+    shop = proposed
+    theirs = shop.edit(SOURCE, "assert steady_l", "assert 1 < steady_l", BRANCH)
+    github.close_pull(shop.pull)
+    shop.edit(SOURCE, "assert steady_l", "assert 2 < steady_l")
+    shop.ci(**BOTH, mail=4)
+    assert shop.open_pr() == {"mail": "add"}
+    assert github.git.is_ancestor(theirs, BRANCH) and "2 < steady_l" in shop.read(SOURCE, BRANCH)
+    assert theirs in shop.pull.body
+
+
+def test_a_fix_on_the_branch_stays_when_its_marker_is_withdrawn(proposed):
+    shop = proposed
+    shop.edit(SOURCE, "def test_login():", "def test_login(tmp_path):", BRANCH)
+    shop.ci(20, hours=24, cart=2)
+    assert shop.open_pr() == {"cart": "add"}
+    assert shop.marked == {"cart"} and "test_login(tmp_path)" in shop.read(SOURCE, BRANCH)
+    shop.assert_settled()
+
+
 @pytest.mark.parametrize("body", [None, "Not now."])
 def test_closing_turns_its_tests_down_for_30_days(proposed, github, body):
     shop = proposed

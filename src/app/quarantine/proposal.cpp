@@ -120,7 +120,14 @@ RollingState read_rolling_state(GitObjects& objects, github::Insiders& insiders,
 
 Proposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects& objects) {
   Proposal on_tip = propose_on(state.base_tip, job, state, objects);
-  if (on_tip.files.conflicts.empty() || !state.open) return on_tip;
+  if (on_tip.files.conflicts.empty()) return on_tip;
+  if (!state.open) {
+    // Nobody is there to resolve it, and it must not keep new tests out for ever.
+    for (const std::string& path : on_tip.files.conflicts) state.branch->touched.erase(path);
+    Proposal without = propose_on(state.base_tip, job, state, objects);
+    without.left_behind = std::move(on_tip.files.conflicts);
+    return without;
+  }
   // A commit with the tip as a parent would have to settle the conflict, and lose one side.
   Proposal on_fork = propose_on(state.branch->fork, job, state, objects);
   on_fork.stuck_on = std::move(on_tip.files.conflicts);

@@ -42,6 +42,8 @@ struct Proposal {
 
   /// Files whose conflict keeps the branch on its own base.
   std::vector<std::string> stuck_on;
+  /// Files whose changes on an abandoned branch conflict, and stay only in its history.
+  std::vector<std::string> left_behind;
 };
 
 Proposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects& objects);

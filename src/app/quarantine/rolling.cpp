@@ -192,7 +192,7 @@ class Pass {
                                    .mentions = state_.ledger.mentioned,
                                    .kept_files = next_.files.kept,
                                    .conflicts = next_.stuck_on,
-                                   .left_behind = next_.files.conflicts,
+                                   .left_behind = next_.left_behind,
                                    .left_in_commit = state_.branch ? state_.branch->head.sha : "",
                                    .full_report_url = home_ + "/actions",
                                    .max_bytes = render::markdown::kBodyBytes - taken});

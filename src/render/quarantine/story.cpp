@@ -51,6 +51,7 @@ std::string pattern(const Evidence& evidence, const Item& item, std::size_t most
 
 std::string verdict_facts(const Storyteller& teller, const Verdict& verdict) {
   std::vector<std::string> reasons;
+  reasons.reserve(verdict.reasons.size());
   for (const Reason& reason : verdict.reasons) reasons.push_back(describe(reason));
   std::vector<std::string> errors;
   for (const SignatureCount& known : verdict.signatures) {
@@ -68,8 +69,11 @@ std::string cause_facts(const TestNotes& notes) {
   if (!notes.diagnosis || notes.diagnosis->cause == "unknown") return {};
   const Diagnosis& diagnosis = *notes.diagnosis;
   std::string cause = markdown::code(diagnosis.cause);
-  if (!diagnosis.evidence.empty()) {
-    const CauseEvidence& best = diagnosis.evidence.front();
+  // The error is shown already.
+  const auto found = std::ranges::find_if(
+      diagnosis.evidence, [](const CauseEvidence& each) { return each.kind != "message"; });
+  if (found != diagnosis.evidence.end()) {
+    const CauseEvidence& best = *found;
     cause += " — " + prose(best.text);
     if (!best.file.empty())
       cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
