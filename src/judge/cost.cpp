@@ -38,14 +38,15 @@ CostTable::CostTable(const Records& records)
 
 Cost CostTable::of(const Evidence& evidence) const {
   Cost cost;
-  std::vector<std::int64_t> pull_requests;
+  std::vector<Change> pull_requests;
   for (const Trouble& trouble : evidence.record.troubles) {
     if (!trouble.failed || !is_flake(trouble.finding) || !records_.runs.is_latest(trouble.slot))
       continue;
     ++cost.red_runs;
     cost.rerun_minutes += rerun_minutes_[trouble.slot];
     const RunInfo& run = records_.history.runs[records_.runs[trouble.slot].run].info;
-    if (run.pull_request) pull_requests.push_back(*run.pull_request);
+    // GitHub forgets the number of a run's pull request once that is closed.
+    if (is_proposed(run)) pull_requests.push_back(records_.runs[trouble.slot].change);
   }
   std::ranges::sort(pull_requests);
   cost.pull_requests = static_cast<std::uint32_t>(std::ranges::unique(pull_requests).begin() -
