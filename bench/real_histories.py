@@ -83,13 +83,13 @@ def describe_disagreement(test: dict[str, Any]) -> str:
     return f"  {test['status']:8}{test['id'][-60:]}\n    {test['pattern']}  {reasons}"
 
 
-def compare_rules(binary: str, label: str, history: Path, shown: int) -> None:
-    flags = ("--window-days", "1000")
+def compare_rules(binary: str, label: str, history: Path, days: int, shown: int) -> None:
+    flags = ("--window-days", str(days))
     result = scan(binary, history, *flags)
     by_evidence = {test["id"] for test in result["tests"] if test["status"] == "flaky"}
     by_flips = flagged(binary, history, *flags, "--rule", "flips")
     print(
-        f"{label}: {result['runs']} runs, {result['executions']} executions,",
+        f"{label}, {days} days: {result['runs']} runs, {result['executions']} executions,",
         f"{len(result['mass_failures'])} mass failures, {len(result['warnings'])} warnings;",
         f"flips flags {len(by_flips)}, evidence {len(by_evidence)},",
         f"both {len(by_flips & by_evidence)};",
@@ -117,15 +117,16 @@ def zephyr(binary: str, data: Path, work: Path, shown: int) -> None:
                 "started_at": run["timestamp"] or run["archived_at"],
             }
             (folder / "run.json").write_text(json.dumps(metadata))
-        compare_rules(binary, f"{board}, bare reports", work / "bare" / board, 0)
-        compare_rules(binary, f"{board}, with commits", work / board, shown)
+        compare_rules(binary, f"{board}, bare reports", work / "bare" / board, 1000, 0)
+        for days in (1000, 180):
+            compare_rules(binary, f"{board}, with commits", work / board, days, shown)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("datasets", type=Path)
-    parser.add_argument("--disagreements", type=int, default=10, help="how many to show a board")
+    parser.add_argument("--disagreements", type=int, default=12, help="how many to show a board")
     arguments = parser.parse_args()
     binary, data = arguments.binary, arguments.datasets
     with tempfile.TemporaryDirectory() as work:
