@@ -80,7 +80,7 @@ def pinto(binary: str, data: Path, work: Path) -> None:
 
 def describe_disagreement(test: dict[str, Any]) -> str:
     reasons = ", ".join(f"{reason['kind']} {reason['count']}" for reason in test["reasons"])
-    return f"  {test['status']:8}{test['id'][-60:]}\n    {test['pattern']}  {reasons}"
+    return f"  {test['status']:10}{test['id'][-60:]}\n    {test['pattern']}  {reasons}"
 
 
 def compare_rules(binary: str, label: str, history: Path, days: int, shown: int) -> None:

@@ -105,8 +105,8 @@ std::string describe(const BlamedFailure& failure) {
 
 std::string describe_variants(const Verdict& verdict) {
   std::vector<std::string> names = verdict.variants;
-  std::erase(names, "");
-  if (names.empty()) return {};
+  if (std::ranges::all_of(names, &std::string::empty)) return {};
+  std::ranges::replace(names, std::string{}, "the unnamed variant");
   const std::string last = names.back();
   names.pop_back();
   return (verdict.confined ? "only on " : "on ") +
