@@ -7,6 +7,7 @@
 #include <ctime>
 #include <exception>
 #include <functional>
+#include <iostream>
 #include <span>
 
 #include "diagnose/mining/mined.hpp"
@@ -55,6 +56,6 @@ int main(int count, char** arguments) try {
     measure(file);
   }
 } catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
+  std::cerr << error.what() << '\n';
   return 1;
 }

@@ -1,6 +1,8 @@
 #include "diagnose/mining/precedent.hpp"
 
 #include <algorithm>
+#include <cstdint>
+#include <set>
 #include <vector>
 
 #include "diagnose/mining/vectors.hpp"
@@ -34,9 +36,14 @@ const Mined* nearest_to(std::string_view description, const std::vector<const Mi
 const Mined* find_precedent(std::span<const Mined> ranked, const TestNotes& notes,
                             std::string_view description) {
   const std::string_view cause = notes.diagnosis ? notes.diagnosis->cause : kUnknownCause;
+  // Anybody can open a pull request that claims to be a fix.
+  std::set<std::int64_t> open;
+  for (const Mined& mined : ranked) {
+    if (mined.report->open) open.insert(mined.report->number);
+  }
   std::vector<const Mined*> alike;
   for (const Mined& mined : ranked) {
-    if (mined.fixed_by == 0 || mined.report->open) continue;
+    if (mined.fixed_by == 0 || mined.report->open || open.contains(mined.fixed_by)) continue;
     if (std::ranges::count(notes.reports, mined.report->number, &LinkedReport::number) > 0) {
       return &mined;
     }
