@@ -41,9 +41,9 @@ std::string entry_text(const Mined& mined) {
     facts.push_back(fmt::format("fix: #{}", mined.fixed_by));
   }
   const std::string indent(16, ' ');
-  std::string text =
-      fmt::format("  {:.2f}  {:<7} {}\n{}{}\n", mined.score, fmt::format("#{}", report.number),
-                  shown(redact(report.title), 120), indent, join(facts, " · "));
+  std::string text = fmt::format("  {:.2f}  {:<7} {}\n{}{}\n", std::floor(mined.score * 100) / 100,
+                                 fmt::format("#{}", report.number),
+                                 shown(redact(report.title), 120), indent, join(facts, " · "));
   if (!mined.tests.empty()) text += indent + "tests: " + shown(join(mined.tests, ", "), 200) + "\n";
   return text;
 }

@@ -5,6 +5,7 @@ import json
 import pytest
 from fake_github import User
 from fake_github.routes.issues import Tracker, add_issue, set_state
+from fake_model import KEY, FakeModel
 from histories import Repository
 from shop import READ_ONLY
 
@@ -96,3 +97,17 @@ def test_an_earlier_fix_goes_into_the_request_for_a_new_one(detector, github, tm
     command = ["diagnose", history, "--link-issues", "--llm-show-prompt"]
     prompts = detector(*command, env=github.env).stdout
     assert "+wait_until_drained()" in prompts and "seed(1)" not in prompts
+
+
+@pytest.mark.parametrize("merged", [True, False])
+def test_the_action_shows_its_model_only_a_merged_fix(shop, github, runner, merged):
+    shop.add_past()
+    issue = add_issue(github, REPORTER, "test_login is flaky")
+    pull = github.add_pull("fix", {"tests/x.py": "await_login()"}, body=f"Fixes #{issue.number}")
+    if merged:
+        github.merge_pull(pull)
+    set_state(github, issue, "closed")
+    with FakeModel() as model:
+        asking = {"llm-model": "m", "llm-base-url": model.url, "llm-api-key": KEY}
+        runner.step(github.add_run("schedule"), LINKING | asking | {"llm-fixes": "true"})
+    assert model.bodies() and ("+await_login()" in str(model.bodies())) == merged
