@@ -19,6 +19,8 @@ module Shop
   class Cart; end
 
   RSpec.describe Cart do
+    it('#empty? is true') { probe 'flaky method' }
+
     describe '#total' do
       it 'adds the customer\\'s tax' do
         probe 'flaky plain'

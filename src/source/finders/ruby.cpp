@@ -14,7 +14,7 @@ struct Group {
   std::vector<Node> calls;
   std::vector<std::string> titles;
   std::string pattern;
-  /// RSpec puts no space between a class and a title such as "#method".
+  /// RSpec puts no space between a class and a group's title such as "#method".
   bool ends_in_class = false;
   /// Its body may run more than once.
   bool repeats = false;
@@ -64,6 +64,7 @@ void append_title(Group& group, Node argument) {
 void add_example(SourceFile& file, Node call, Group group) {
   const Node title = call.field("arguments").first_child();
   const bool is_titled = title.is("string") || title.is("chained_string");
+  group.ends_in_class = false;  // An example's own title always follows a space.
   append_title(group, is_titled ? title : Node{});
   Entry& entry = file.add(call, call.span(), call.line(), call);
   entry.runner = file.path.ends_with("_spec.rb") ? Runner::rspec : Runner::unknown;
