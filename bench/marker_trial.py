@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Mark every test in real projects, check them, unmark them and compare the bytes.
 
     bench/marker_trial.py FOLDER... [--ids FOLDER_NAME=COMMAND]...

@@ -35,6 +35,8 @@ std::string essence_of(const Match& match, std::vector<Splice> unmarking) {
   return without_layout(spliced(span.of(match.file->text()), std::move(unmarking)));
 }
 
+}  // namespace
+
 /// The markers that tests hold, once for each test.
 class Holdings {
  public:
@@ -72,8 +74,6 @@ struct Batch {
   /// The tests that will hold them, by their place in the caller's list.
   std::vector<std::size_t> tests;
 };
-
-}  // namespace
 
 struct MarkerEditor::State {
   Project project;
