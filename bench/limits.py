@@ -112,6 +112,11 @@ def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def main() -> int:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -120,15 +125,16 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, name)
             write_file(path)
-            start = time.perf_counter()
+            start, cpu_before = time.perf_counter(), children_cpu()
             result = subprocess.run(
                 [sys.argv[1], path], capture_output=True, text=True, preexec_fn=cap_memory
             )
             seconds = time.perf_counter() - start
+            cpu = children_cpu() - cpu_before
         refused = result.returncode == 1 and says in result.stderr.replace(str(path), "")
-        verdict = "ok" if refused and seconds < 2 else f"MISSED: {result.stderr.strip()}"
+        verdict = ("ok" if seconds < 2 else "SLOW") if refused else f"WRONG: {result.stderr}"
         missed = missed or verdict != "ok"
-        print(f"{name:34} {seconds:5.2f} s  {says:22} {verdict}")
+        print(f"{name:34} {seconds:5.2f} s, {cpu:4.2f} s of CPU  {says:22} {verdict}")
     return int(missed)
 
 

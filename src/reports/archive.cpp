@@ -42,11 +42,14 @@ zlib_filefunc64_def memory_functions(Archive::Cursor& cursor) {
 
 Error damaged_zip() { return Error{"The zip is cut off or damaged."}; }
 
+void check_entries(std::uint64_t count, const Limits& limits) {
+  if (count <= limits.archive_entries) return;
+  throw Error{fmt::format("It has more than {} entries; --max-archive-entries raises the limit.",
+                          with_commas(limits.archive_entries))};
+}
+
 void charge(ArchiveBudget& spent, std::uint64_t bytes, const Limits& limits) {
-  if (++spent.entries > limits.archive_entries) {
-    throw Error{fmt::format("It has more than {} entries; --max-archive-entries raises the limit.",
-                            with_commas(limits.archive_entries))};
-  }
+  check_entries(++spent.entries, limits);
   if (bytes > limits.archive_bytes - spent.bytes) {
     throw Error{fmt::format("It unpacks to more than {} MB; --max-archive-mb raises the limit.",
                             with_commas(limits.archive_bytes / kMegabyte))};
@@ -74,6 +77,8 @@ std::vector<Archive::Entry> Archive::list(const Limits& limits, ArchiveBudget& s
   std::vector<Entry> entries;
   if (!handle_) return entries;
   void* const zip = handle_.get();
+  unz_global_info64 declared{};
+  if (unzGetGlobalInfo64(zip, &declared) == UNZ_OK) check_entries(declared.number_entry, limits);
   std::array<char, 1024> name{};
   int status = unzGoToFirstFile(zip);
   for (; status == UNZ_OK; status = unzGoToNextFile(zip)) {
@@ -95,7 +100,7 @@ std::vector<Archive::Entry> Archive::list(const Limits& limits, ArchiveBudget& s
   }
   // With 65,535 entries declared, the library reads on until the directory ends.
   constexpr std::uint64_t kUncounted = 0xffff;
-  if (status != UNZ_END_OF_LIST_OF_FILE && spent.entries < kUncounted) throw damaged_zip();
+  if (status != UNZ_END_OF_LIST_OF_FILE && declared.number_entry != kUncounted) throw damaged_zip();
   return entries;
 }
 

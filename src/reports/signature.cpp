@@ -156,7 +156,7 @@ class Masker {
   [[nodiscard]] bool names_own_test() const {
     if (own_name_.empty() || !rest_.starts_with(own_name_)) return false;
     const std::string_view after = rest_.substr(own_name_.size());
-    return after.empty() || !(is_alphanumeric(after[0]) || after[0] == '_');
+    return after.empty() || (!is_alphanumeric(after[0]) && after[0] != '_');
   }
 
   /// A server that is down and a request that is wrong are different faults.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
+#include <ctime>
 #include <utility>
 
 #include "support/text.hpp"
@@ -79,14 +79,18 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   constexpr std::array layouts{
       "%FT %T",         "%F %T",         "%Y/%m/%d %T", "%a, %d %b %Y %T", "%d %b %Y %T",
       "%a %b %d %T %Y", "%Y%m%dT%H%M%S", "%FT%R",       "%F %R",           "%F"};
-  std::istringstream in{std::string{text} + '\n'};
+  const std::string terminated{text};
   for (const char* layout : layouts) {
-    in.clear();
-    in.seekg(0);
-    date::sys_seconds seconds;
-    if (!date::from_stream(in, layout, seconds)) continue;
-    const auto used = std::min(static_cast<std::size_t>(in.tellg()), text.size());
-    if (const auto time = with_fraction_and_zone(seconds, text.substr(used))) return time;
+    // Not date::from_stream, which computes with an unset value where the text does not match.
+    std::tm parts{};
+    const char* rest = ::strptime(terminated.c_str(), layout, &parts);
+    const auto day = date::year{parts.tm_year + 1900} / (parts.tm_mon + 1) / parts.tm_mday;
+    if (rest == nullptr || parts.tm_year < 0 || !day.ok()) continue;
+    const std::chrono::seconds clock{parts.tm_hour * 3600 + parts.tm_min * 60 + parts.tm_sec};
+    const auto used = static_cast<std::size_t>(rest - terminated.c_str());
+    if (const auto time = with_fraction_and_zone(date::sys_days{day} + clock, text.substr(used))) {
+      return time;
+    }
   }
   return std::nullopt;
 }

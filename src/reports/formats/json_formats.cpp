@@ -74,7 +74,7 @@ float json_seconds(const json::value& value, std::string_view path) {
 
 std::optional<Timestamp> json_time(const json::value& value, std::string_view path) {
   const double milliseconds = json_number(value, path).value_or(0);
-  if (!(milliseconds > 0 && milliseconds < 1e15)) return std::nullopt;
+  if (milliseconds <= 0 || milliseconds >= 1e15) return std::nullopt;
   return Timestamp{Timestamp::duration{static_cast<std::int64_t>(milliseconds)}};
 }
 
