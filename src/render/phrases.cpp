@@ -12,7 +12,9 @@
 namespace flaky::render {
 namespace {
 
-std::string times(std::uint32_t count) { return count == 1 ? "once" : count_of(count, "time"); }
+std::string times(std::uint32_t count) {
+  return count == 1 ? "once" : count == 2 ? "twice" : count_of(count, "time");
+}
 
 std::string out_of(const FailureRate& rate) {
   return fmt::format("{} of {}", with_commas(rate.failures), count_of(rate.executions, "run"));

@@ -14,7 +14,7 @@ std::string percent(double share);
 std::string describe(const FailureRate& rate);
 /// "3 red runs, 2 pull requests, 41 min re-run"; empty where it cost nothing.
 std::string describe(const Cost& cost);
-/// "failed 2 times on a commit where it also passed".
+/// "failed twice on a commit where it also passed".
 std::string describe(const Reason& reason);
 /// Why a failure got its blame, as a sentence.
 std::string describe(const BlamedFailure& failure);

@@ -89,54 +89,53 @@ std::string gate_line(const Triage& triage, std::size_t max_bytes) {
          "\n\n";
 }
 
-std::string notes_cell(const TestNotes& notes) {
-  std::vector<std::string> lines;
-  if (notes.diagnosis && notes.diagnosis->cause != "unknown")
-    lines.push_back("cause: **" + markdown::text(notes.diagnosis->cause) + "**");
-  if (!notes.quarantine.empty()) lines.push_back(markdown::text(notes.quarantine));
-  if (!notes.owners.empty()) lines.push_back(markdown::code(join(notes.owners, " "), 80));
+std::string notes_line(const TestNotes& notes) {
+  std::vector<std::string> parts;
+  if (notes.diagnosis && notes.diagnosis->cause != "unknown") {
+    parts.push_back("Likely cause: **" + markdown::text(notes.diagnosis->cause) + "**");
+  }
+  if (!notes.quarantine.empty()) parts.push_back(markdown::text(notes.quarantine));
+  if (!notes.owners.empty()) parts.push_back(markdown::code(join(notes.owners, " "), 80));
   for (const LinkedReport& report :
        std::span{notes.reports}.first(std::min<std::size_t>(notes.reports.size(), 3))) {
-    lines.push_back(
+    parts.push_back(
         markdown::link(markdown::text(truncate(report.link.title, 60)), report.link.url));
   }
-  return join(lines, "<br>");
+  return join(parts, " · ");
 }
 
-std::string evidence_cell(const Findings& findings, const Verdict& verdict) {
-  std::vector<std::string> lines;
+std::string evidence_line(const Findings& findings, const Verdict& verdict) {
+  std::vector<std::string> reasons;
   for (const Reason& reason : verdict.reasons) {
-    if (reason.kind <= ReasonKind::recurring_failure) lines.push_back(describe(reason));
+    if (reason.kind <= ReasonKind::recurring_failure) reasons.push_back(describe(reason));
   }
-  if (verdict.violation)
-    lines.push_back(markdown::code(spaced_pattern(verdict.window.pattern, 14)));
   std::vector<const RunInfo*> newest;
   for (auto run = verdict.flaked_in.rbegin(); run != verdict.flaked_in.rend() && newest.size() < 3;
        ++run) {
     newest.push_back(&findings.history.runs[*run].info);
   }
-  lines.push_back("last in " + run_links(newest));
-  return join(lines, "<br>");
+  return fmt::format("It {}. Last seen in {}.", join(reasons, "; "), run_links(newest));
 }
 
+/// Long names leave little width, so all the prose shares their column.
 std::string flaky_row(const Findings& findings, const Verdict& verdict) {
-  std::vector<std::string> about{"**" + markdown::code(findings.history.tests[verdict.test].id) +
-                                 "**"};
-  if (const std::string where = describe_variants(verdict); !where.empty())
-    about.push_back(markdown::text(truncate(where, 200)));
-  const std::string& error = findings.history.signatures[verdict.signatures.front().signature];
-  if (!error.empty()) about.push_back(markdown::code(error, 90));
-  if (const auto notes = findings.notes.find(verdict.test); notes != findings.notes.end())
-    about.push_back(notes_cell(notes->second));
+  const std::string where = markdown::text(truncate(describe_variants(verdict), 200));
+  const auto notes = findings.notes.find(verdict.test);
+  std::vector<std::string> about{
+      fmt::format("**{}** {}", markdown::code(findings.history.tests[verdict.test].id), where),
+      markdown::code(findings.history.signatures[verdict.signatures.front().signature], 90),
+      verdict.violation ? markdown::code(spaced_pattern(verdict.window.pattern, 24)) : "",
+      evidence_line(findings, verdict),
+      notes != findings.notes.end() ? notes_line(notes->second) : ""};
   std::erase(about, "");
   const FailureRate& rate = verdict.rate;
+  const auto unbroken = [](const std::string& text) { return replace_all(text, " ", "&nbsp;"); };
   return markdown::table_row(
       {join(about, "<br>"),
-       fmt::format("**{}**<br>{}&nbsp;of&nbsp;{}<br><sub>{}&nbsp;to&nbsp;{}</sub>",
-                   percent(rate.value()), with_commas(rate.failures), with_commas(rate.executions),
-                   percent(rate.low), percent(rate.high)),
-       replace_all(replace_all(describe(verdict.cost), ", ", "<br>"), " ", "&nbsp;"),
-       evidence_cell(findings, verdict)});
+       unbroken(fmt::format("**{}**<br>{} of {}<br>({} to {})", percent(rate.value()),
+                            with_commas(rate.failures), with_commas(rate.executions),
+                            percent(rate.low), percent(rate.high))),
+       unbroken(replace_all(describe(verdict.cost), ", ", "<br>"))});
 }
 
 }  // namespace
@@ -201,8 +200,7 @@ std::string flaky_table(const Findings& findings, const std::vector<const Verdic
   return markdown::table_head(
              {"Test", "Flake rate:",
               fmt::format("Cost in {}",
-                          count_of(static_cast<std::uint64_t>(findings.window_days), "day")),
-              "Evidence"}) +
+                          count_of(static_cast<std::uint64_t>(findings.window_days), "day"))}) +
          as_many_as_fit(flaky.size(), less(max_bytes, kFrameBytes),
                         [&](std::size_t at) { return flaky_row(findings, *flaky[at]); });
 }

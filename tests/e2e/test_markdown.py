@@ -32,7 +32,7 @@ def test_names_and_messages_stay_text(detector, tmp_path, text):
     assert f"x::{text}" in html.unescape(page).replace("\u2060", "")
     assert not re.search(r"<(img|a |em|!--)", page)
     assert page.count("<details>") == page.count("</details>") == 1
-    assert page.count("<td") == 4
+    assert page.count("<td") == 3
     assert not re.search(r"@octocat|#12", re.sub(r"(?s)<code.*?</code>", "", page))
 
 
