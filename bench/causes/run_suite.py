@@ -83,7 +83,13 @@ def run_rounds(language: str, work: Path, rounds: int) -> None:
 
 
 def diagnose(binary: Path, language: str, work: Path) -> dict[str, Any]:
-    command = [binary, "diagnose", work / language, "--repo-root", SUITE / language]
+    command: list[str | Path] = [
+        binary,
+        "diagnose",
+        work / language,
+        "--repo-root",
+        SUITE / language,
+    ]
     output = subprocess.run([*command, "--format", "json"], stdout=subprocess.PIPE, check=True)
     tests = json.loads(output.stdout)["tests"]
     return {test["id"].split("::")[-1]: test for test in tests if test["status"] == "flaky"}

@@ -8,8 +8,8 @@ namespace flaky::diagnose {
 
 Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules, Chat* chat) {
   if (!settings.with_context) code.resize(1);
-  const Case known{.language = rule_language(code[0].file->syntax.language()),
-                   .code = std::move(code)};
+  const std::string_view language = rule_language(code[0].file->syntax.language());
+  const Case known{.language = language, .code = std::move(code)};
   const Scorecard card = weigh(known, rules);
   Rating rating{.risk = std::round(100 * card.risk()) / 100,
                 .diagnosis = diagnosis_from(card.conclusion(), known.language, rules)};

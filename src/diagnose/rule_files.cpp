@@ -64,7 +64,8 @@ void check_rule(const Rule& rule, bool compile) {
   if (rule.match.expression.empty() || (rule.says.empty() && rule.kind != RuleKind::prose)) {
     throw Error{"a rule needs 'match' and 'says'."};
   }
-  if (!(rule.weight > 0 && rule.weight <= 10 && rule.risk >= 0 && rule.risk < 1)) {
+  const bool in_range = rule.weight > 0 && rule.weight <= 10 && rule.risk >= 0 && rule.risk < 1;
+  if (!in_range) {
     throw Error{"'weight' must be above 0 and at most 10, and 'risk' from 0 to below 1."};
   }
   if (!compile) return;

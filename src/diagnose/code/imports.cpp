@@ -96,8 +96,9 @@ class ImportFinder {
     for (const Node part : node.children()) {
       const std::string name{(part.is("aliased_import") ? part.field("name") : part).text()};
       const bool whole = !from || part == from;
-      const std::string prefix{from.text()};
-      add_python_module(whole ? name : prefix + (prefix.ends_with('.') ? "" : ".") + name);
+      std::string dotted{whole ? "" : from.text()};
+      if (!whole && !dotted.ends_with('.')) dotted += '.';
+      add_python_module(dotted += name);
     }
   }
 

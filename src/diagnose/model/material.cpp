@@ -25,7 +25,7 @@ std::string source_of(const ContextPart& part) {
 std::string canonical_source_of(const ContextPart& part) {
   std::string text;
   for (const Statement& statement : part.unit->statements()) {
-    text.append(std::min<std::size_t>(2 * statement.depth, 40), ' ').append(statement.text) += '\n';
+    text.append(std::min<std::size_t>(statement.depth, 20) * 2, ' ').append(statement.text) += '\n';
   }
   return std::string{trim(text)};
 }
