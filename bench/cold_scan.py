@@ -81,10 +81,17 @@ def build_bare_parse(work: Path) -> str:
     return program
 
 
-def meets(label: str, ratio: float, *, at_most: float = float("inf"), at_least: float = 0) -> bool:
+def meets(
+    label: str,
+    ratio: float,
+    *,
+    at_most: float = float("inf"),
+    at_least: float = 0,
+    unit: str = "times",
+) -> bool:
     met = at_least <= ratio <= at_most
     target = f"at least {at_least}" if at_least else f"at most {at_most}"
-    print(f"{label}: {ratio:.2f} times ({target}) {'ok' if met else 'MISSED'}")
+    print(f"{label}: {ratio:.2f} {unit} ({target}) {'ok' if met else 'MISSED'}")
     return met
 
 

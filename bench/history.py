@@ -55,8 +55,13 @@ def count_requests(binary: Path, work: Path, behind: int) -> list[bool]:
     added = len(busy.api_requests) - idle
     print(f"{behind:,} runs behind: a default-branch step with nothing to fold makes {idle}")
     return [
-        meets("  pull request's step", max(len(step.api_requests) for step in warm), at_most=12),
-        meets("  requests for each run folded in", added / folded, at_most=1.25),
+        meets(
+            "  pull request's step",
+            max(len(step.api_requests) for step in warm),
+            at_most=12,
+            unit="requests",
+        ),
+        meets("  each run folded in", added / folded, at_most=1.25, unit="requests"),
     ]
 
 
@@ -88,7 +93,7 @@ def time_warm_step(
         run = github.add_run("pull_request", pull=github.add_pull())
         step = fake.Runner(github, workspace, measure).step(run)
         assert step.report["runs"] == runs + 1
-        own = max(len(one.content) for one in github.artifacts.values() if one.name != WHOLE)
+        own = max(len(one.content) for one in github.artifacts.values() if "-run-" in one.name)
     size = history.stat().st_size
     print(
         f"{tests:,} tests by {runs:,} runs, {incidents:,} failures: {size:,} bytes, a run {own:,}"
@@ -102,9 +107,9 @@ def measure_large(binary: Path, maker: Path, work: Path) -> list[bool]:
     few_runs = time_warm_step(binary, maker, work, 50_000, 200)[0]
     few_tests = time_warm_step(binary, maker, work, 5000, 2000)[0]
     return [
-        meets("history, MB", size / 1e6, at_most=10),
+        meets("history", size / 1e6, at_most=10, unit="MB"),
         meets("warm step / parsing", step.seconds / parsing.seconds, at_most=5),
-        meets("warm step, MB", step.megabytes, at_most=300),
+        meets("warm step", step.megabytes, at_most=300, unit="MB"),
         meets("ten times the runs", step.seconds / few_runs.seconds, at_most=12),
         meets("ten times the tests", step.seconds / few_tests.seconds, at_most=12),
     ]
@@ -139,8 +144,8 @@ def measure_cold_start(binary: Path, work: Path) -> list[bool]:
     print(f"300 artifacts: {serial:.1f} s one by one, {seconds:.1f} s for the whole step")
     return [
         meets("  cold start's speed-up", serial / seconds, at_least=5),
-        meets("  requests", len(step.api_requests), at_most=900),
-        meets("  requests at once", github.gateway.most_in_flight, at_most=100),
+        meets("  in all", len(step.api_requests), at_most=900, unit="requests"),
+        meets("  at once", github.gateway.most_in_flight, at_most=100, unit="requests"),
     ]
 
 
