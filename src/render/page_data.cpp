@@ -17,6 +17,8 @@ namespace page {
 namespace {
 
 constexpr std::size_t kMaxRuns = 5000;
+/// A few outages make most of a large suite flip. This bounds healthy tests times runs.
+constexpr std::size_t kMaxHealthyCells = 1'000'000;
 constexpr std::size_t kMaxSignatures = 5;
 constexpr std::size_t kMaxListed = 200;
 constexpr std::size_t kMessageBytes = 800;
@@ -107,7 +109,14 @@ class PageData {
   explicit PageData(const Findings& findings)
       : findings_{findings},
         history_{findings.history},
-        first_run_{history_.runs.size() - std::min(history_.runs.size(), kMaxRuns)} {}
+        first_run_{history_.runs.size() - std::min(history_.runs.size(), kMaxRuns)} {
+    std::size_t room = kMaxHealthyCells / std::max<std::size_t>(shown_runs().size(), 1);
+    for (const Verdict& verdict : findings.judgement.verdicts) {
+      if (verdict.status == Status::healthy && room == 0) continue;
+      room -= verdict.status == Status::healthy ? 1 : 0;
+      shown_.push_back(&verdict);
+    }
+  }
 
   [[nodiscard]] json::value whole() const {
     const Judgement& judgement = findings_.judgement;
@@ -131,7 +140,12 @@ class PageData {
                       {"testCount", history_.tests.size()},
                       {"windowDays", findings_.window_days},
                       {"warningCount", findings_.warnings.size()}};
-    data["notices"] = list_of(findings_.notices, clean_line);
+    std::vector<std::string> notices = findings_.notices;
+    if (const std::size_t left_out = judgement.verdicts.size() - shown_.size(); left_out > 0) {
+      notices.push_back(fmt::format("This page leaves out {}, which the JSON report lists.",
+                                    count_of(left_out, "healthy test")));
+    }
+    data["notices"] = list_of(notices, clean_line);
     data["warnings"] = list_of(findings_.warnings, warning, kMaxListed);
     data["links"] = list_of(findings_.links, link_data);
     data["current"] =
@@ -141,7 +155,7 @@ class PageData {
     data["runs"] = list_of(shown_runs(), run_data);
     json::array& tests = data["tests"].emplace_array();
     for (const std::string& letters : outcomes()) {
-      tests.emplace_back(test_data(judgement.verdicts[tests.size()], letters));
+      tests.emplace_back(test_data(*shown_[tests.size()], letters));
     }
     return data;
   }
@@ -157,23 +171,28 @@ class PageData {
 
   /// For each verdict, a letter for each shown run.
   [[nodiscard]] std::vector<std::string> outcomes() const {
-    const std::vector<Verdict>& verdicts = findings_.judgement.verdicts;
-    std::vector<std::string> rows(verdicts.size(), std::string(shown_runs().size(), 'A'));
+    std::vector<std::string> rows(shown_.size(), std::string(shown_runs().size(), 'A'));
     std::vector<std::string*> row_of(history_.tests.size());
-    for (std::size_t row = 0; row < rows.size(); ++row) row_of[verdicts[row].test] = &rows[row];
+    std::vector<TestIndex> tests;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      row_of[shown_[row]->test] = &rows[row];
+      tests.push_back(shown_[row]->test);
+    }
+    const TestSet shown = TestSet::of(tests);
+    const auto shown_of = [&](const TestSet& set) { return shown.without(shown.without(set)); };
     for (std::size_t column = 0; column < shown_runs().size(); ++column) {
       const auto mark = [&](TestIndex test, char letter) {
         if (row_of[test] != nullptr) (*row_of[test])[column] = letter;
       };
       const Run& run = shown_runs()[column];
-      run.ran.for_each([&](TestIndex test) { mark(test, 'P'); });
-      run.skipped.for_each([&](TestIndex test) { mark(test, 'S'); });
+      shown_of(run.ran).for_each([&](TestIndex test) { mark(test, 'P'); });
+      shown_of(run.skipped).for_each([&](TestIndex test) { mark(test, 'S'); });
       for (const Incident& incident : run.incidents) {
         mark(incident.test, incident.outcome == Outcome::failed ? 'X' : 'R');
       }
     }
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      for (const RunIndex run : verdicts[row].flaked_in) {
+      for (const RunIndex run : shown_[row]->flaked_in) {
         if (run >= first_run_ && rows[row][run - first_run_] == 'X')
           rows[row][run - first_run_] = 'F';
       }
@@ -258,6 +277,7 @@ class PageData {
   const Findings& findings_;
   const History& history_;
   std::size_t first_run_;
+  std::vector<const Verdict*> shown_;
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ std::string zip_of(std::string_view file_name, std::string_view content) {
   const bool written =
       content.size() < std::numeric_limits<unsigned>::max() &&
       zipOpenNewFileInZip(zip, std::string{file_name}.c_str(), &dated, nullptr, 0, nullptr, 0,
-                          nullptr, method, method == 0 ? 0 : Z_DEFAULT_COMPRESSION) == ZIP_OK &&
+                          nullptr, method, method == 0 ? 0 : Z_BEST_SPEED) == ZIP_OK &&
       zipWriteInFileInZip(zip, content.data(), static_cast<unsigned>(content.size())) == ZIP_OK;
   if (zipClose(zip, nullptr) != ZIP_OK || !written) {
     throw Error{"Cannot zip " + std::string{file_name} + "."};
