@@ -66,6 +66,8 @@ struct Case {
   std::uint32_t id = 0;
   std::uint16_t retries = 0;
   Outcome outcome = Outcome::passed;
+  /// A skip that says it stands for a failed attempt.
+  bool will_be_retried = false;
 };
 
 struct Report {

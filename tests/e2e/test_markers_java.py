@@ -1,6 +1,5 @@
 """JUnit 5 with Pioneer, and TestNG, run the files that --apply has edited."""
 
-import re
 
 import pytest
 from conftest import needs
@@ -65,12 +64,10 @@ class CartTest {
 
 
 def test_junit(detector, tmp_path):
-    """Pioneer numbers a test's attempts, so ids are compared without those numbers."""
     java_suite(detector, tmp_path, JUNIT, "junit-pioneer").prove(
         f"{COMPILE} && {JAVA} org.junit.platform.console.ConsoleLauncher execute -c shop.CartTest "
         '--reports-dir "$SCRATCH/out"; mv "$SCRATCH/out/TEST-junit-jupiter.xml" "$REPORT"',
-        refused=["flaky row"],
-        id_of=lambda test: re.sub(r"\[\d\]$", "", test),
+        refused=["flaky row", "flaky pays"],
         JARS=installed("java/lib"),
     )
 

@@ -3,6 +3,7 @@
 
 #include "reports/failure.hpp"
 #include "reports/formats/junit_dialect.hpp"
+#include "reports/formats/junit_pioneer.hpp"
 #include "reports/formats/names.hpp"
 #include "reports/formats/xml_formats.hpp"
 #include "support/text.hpp"
@@ -197,7 +198,11 @@ class JunitReader {
     } else if (!children.skipped.empty() && test.outcome != Outcome::failed) {
       test.outcome = Outcome::skipped;
     }
-    if (test.outcome == Outcome::skipped) return;
+    if (test.outcome == Outcome::skipped) {
+      test.will_be_retried = report_.suites[test.suite].runner == Runner::junit &&
+                             contains(xml::text(children.skipped, report_), "~> will retry");
+      return;
+    }
     test.retries = retry_count(children.retries);
     if (told.empty()) told = children.flaky;
     if (told.empty()) return;
@@ -234,6 +239,7 @@ void read_junit(xml::Node document, Report& report) {
   xml::walk(
       document, [&](xml::Node node) { return reader.enter(node); },
       [&](xml::Node node) { reader.leave(node); });
+  join_pioneer_attempts(report);
 }
 
 }  // namespace flaky::reports

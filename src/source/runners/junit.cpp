@@ -105,10 +105,14 @@ class Junit : public RunnerModule {
       proposal.text =
           fmt::format(R"(@{}(maxAttempts = {}, name = "{{displayName}}"))", name, site.retries + 1);
     } else {
+      // Numbered attempts with parameters cannot be told from a parameterized test's rows.
+      if (contains(site.entry.syntax.field("parameters").text(), " ")) {
+        throw Refusal{"JUnit Pioneer would change the id of a test that takes parameters"};
+      }
       proposal.text = fmt::format("@{}({})", name, site.retries + 1);
       proposal.notes = {
-          "Under JUnit Pioneer, Maven reports each attempt with its number, as in "
-          "`name()[1]`. The test is still selected by its own name."};
+          "Under JUnit Pioneer, Maven's reports number each attempt, as in `name()[1]`. "
+          "flaky-detector reads them as the same test; other tools may not."};
     }
     proposal.splices.push_back({annotation.span(), proposal.text});
     return proposal;
