@@ -129,15 +129,17 @@ Findings assess(Assessment assessment) {
   findings.judgement = judge::judge(records);
   TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
-  add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules);
-  if (!assessment.current) return findings;
-
-  Triage& triage = findings.current.emplace(triage_run(records, *assessment.current, places));
-  for (BlamedFailure& failure : triage.failures)
-    failure.quarantined = list.find(failure.test) != nullptr;
-  if (assessment.fail_on != judge::FailOn::never)
-    triage.gate = judge::decide_gate(triage, gate_rules(assessment, list));
-  give_causes_to_known_flakes(findings);
+  if (assessment.current) {
+    Triage& triage = findings.current.emplace(triage_run(records, *assessment.current, places));
+    for (BlamedFailure& failure : triage.failures) {
+      failure.quarantined = list.find(failure.test) != nullptr;
+    }
+    if (assessment.fail_on != judge::FailOn::never) {
+      triage.gate = judge::decide_gate(triage, gate_rules(assessment, list));
+    }
+  }
+  add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
+                assessment.most_diagnosed);
   return findings;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,8 @@ struct Assessment {
   /// The text of the base branch's quarantine list, if it has one.
   std::optional<std::string> quarantine_list;
   std::vector<Warning> warnings;
+  /// How many of the costliest tests get a cause, besides those that fail in the current run.
+  std::size_t most_diagnosed = std::numeric_limits<std::size_t>::max();
   /// Null for the built-in rules.
   const diagnose::Rulebook* cause_rules = nullptr;
 };

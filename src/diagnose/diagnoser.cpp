@@ -78,7 +78,8 @@ Case Diagnoser::case_of(const Verdict& verdict) {
   return known;
 }
 
-std::map<TestIndex, Diagnosis> Diagnoser::diagnose_all() {
+std::map<TestIndex, Diagnosis> Diagnoser::diagnose_all(
+    const std::function<bool(const Verdict&)>& wanted) {
   struct Open {
     TestIndex test;
     std::string_view language;
@@ -87,7 +88,7 @@ std::map<TestIndex, Diagnosis> Diagnoser::diagnose_all() {
   std::map<TestIndex, Diagnosis> diagnoses;
   std::vector<Open> open;
   for (const Verdict& verdict : judgement_.verdicts) {
-    if (!is_diagnosable(verdict)) continue;
+    if (!is_diagnosable(verdict) || !wanted(verdict)) continue;
     const Case known = case_of(verdict);
     const Conclusion conclusion = weigh(known, rules_).conclusion();
     diagnoses[verdict.test] = diagnosis_from(conclusion, known.language, rules_);

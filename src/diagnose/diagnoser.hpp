@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -19,7 +20,7 @@ class Diagnoser {
   /// Valid while this lives.
   Case case_of(const Verdict& verdict);
   /// Each test that flakes or flaked, by its index.
-  std::map<TestIndex, Diagnosis> diagnose_all();
+  std::map<TestIndex, Diagnosis> diagnose_all(const std::function<bool(const Verdict&)>& wanted);
 
  private:
   [[nodiscard]] std::vector<Failure> failures_of(const Verdict& verdict) const;

@@ -210,9 +210,7 @@ bool find_flipping(Record& record, const Record& counted, const RunTable& runs, 
 }
 
 void weigh_beside_mass_failures(Evidence& evidence, const RunTable& runs) {
-  explain_side_effects(evidence.record);
   Record calm = without_explained(evidence.record);
-  if (calm.troubles.empty()) return;
   weigh_failures(calm, runs, evidence);
   auto weighed = calm.troubles.begin();
   for (Trouble& trouble : evidence.record.troubles) {
@@ -230,6 +228,10 @@ Evidence weigh_evidence(Record record, const RunTable& runs, Rule rule, int min_
   Evidence evidence{.record = std::move(record)};
   std::vector<Trouble>& troubles = evidence.record.troubles;
   if (rule == Rule::evidence) {
+    explain_side_effects(evidence.record);
+    // After a few outages this is most of a suite.
+    const auto fell = [](const Trouble& one) { return one.finding == Finding::mass_failure; };
+    if (std::ranges::all_of(troubles, fell)) return evidence;
     weigh_beside_mass_failures(evidence, runs);
   } else {
     for (Trouble& trouble : troubles) trouble.finding = Finding::unexplained;

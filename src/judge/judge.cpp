@@ -10,16 +10,19 @@
 #include "judge/evidence.hpp"
 #include "judge/flips.hpp"
 #include "judge/statistics.hpp"
+#include "support/parallel.hpp"
 
 namespace flaky::judge {
 namespace {
 
 constexpr std::size_t kRunsPerReason = 5;
+constexpr std::size_t kBatchTests = 512;
 
 /// Ascending.
 template <class Pick>
 std::vector<RunIndex> runs_with(const Record& record, const RunTable& runs, Pick pick) {
   std::vector<RunIndex> picked;
+  picked.reserve(static_cast<std::size_t>(std::ranges::count_if(record.troubles, pick)));
   for (const Trouble& trouble : record.troubles) {
     if (pick(trouble)) picked.push_back(runs[trouble.slot].run);
   }
@@ -120,9 +123,9 @@ Evidence evidence_of(const Records& records, TestIndex test) {
 }
 
 /// Sorts keys rather than verdicts, which are slow to move.
-void rank(std::vector<Verdict>& verdicts, const History& history) {
+std::vector<Verdict> ranked(std::vector<std::vector<Verdict>> batches, const History& history) {
   constexpr std::array kUrgency{Status::flaky, Status::broken, Status::recovered, Status::healthy};
-  const auto key_of = [&](const Verdict& verdict) {
+  const auto key_of = [&](Verdict& verdict) {
     const Test& test = history.tests[verdict.test];
     const auto more = [](auto amount) { return -static_cast<double>(amount); };
     return std::tuple{std::ranges::find(kUrgency, verdict.status) - kUrgency.begin(),
@@ -134,17 +137,17 @@ void rank(std::vector<Verdict>& verdicts, const History& history) {
                       test.first_seen,
                       test.first_position,
                       std::string_view{test.id},
-                      &verdict - verdicts.data()};
+                      &verdict};
   };
-  std::vector<decltype(key_of(verdicts.front()))> keys;
-  keys.reserve(verdicts.size());
-  for (const Verdict& verdict : verdicts) keys.push_back(key_of(verdict));
+  std::vector<decltype(key_of(batches.front().front()))> keys;
+  for (std::vector<Verdict>& batch : batches) {
+    for (Verdict& verdict : batch) keys.push_back(key_of(verdict));
+  }
   std::ranges::sort(keys);
-  std::vector<Verdict> ranked;
-  ranked.reserve(verdicts.size());
-  for (const auto& key : keys)
-    ranked.push_back(std::move(verdicts[static_cast<std::size_t>(std::get<9>(key))]));
-  verdicts = std::move(ranked);
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(keys.size());
+  for (const auto& key : keys) verdicts.push_back(std::move(*std::get<Verdict*>(key)));
+  return verdicts;
 }
 
 std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
@@ -199,13 +202,18 @@ Judgement judge(const Records& records) {
                       .window_end = records.runs.window_end};
   for (const Run& run : history.runs) judgement.executions += run.ran.size() + run.skipped.size();
   const CostTable costs{records};
-  for (TestIndex test = 0; test < history.tests.size(); ++test) {
-    if (!records.policy.all_tests && !records.has_troubles(test)) continue;
-    Verdict verdict = verdict_from(evidence_of(records, test), test, records, costs);
-    if (records.policy.all_tests || verdict.violation || verdict.status != Status::healthy)
-      judgement.verdicts.push_back(std::move(verdict));
-  }
-  rank(judgement.verdicts, history);
+  std::vector<std::vector<Verdict>> batches(history.tests.size() / kBatchTests + 1);
+  parallel_for(batches.size(), core_count(), [&](std::size_t batch, std::size_t /*worker*/) {
+    const std::size_t end = std::min((batch + 1) * kBatchTests, history.tests.size());
+    for (auto test = static_cast<TestIndex>(batch * kBatchTests); test < end; ++test) {
+      if (!records.policy.all_tests && !records.has_troubles(test)) continue;
+      Verdict verdict = verdict_from(evidence_of(records, test), test, records, costs);
+      if (records.policy.all_tests || verdict.violation || verdict.status != Status::healthy) {
+        batches[batch].push_back(std::move(verdict));
+      }
+    }
+  });
+  judgement.verdicts = ranked(std::move(batches), history);
   judgement.groups = group_by_error(judgement.verdicts, history);
   return judgement;
 }

@@ -80,7 +80,7 @@ class FindingsWriter {
         .member("id", findings_.history.tests[verdict.test].id)
         .member("status", name_of(verdict.status));
     out_.member("violation", verdict.violation).member("flips", verdict.window.flips);
-    out_.member("pattern", verdict.window.pattern);
+    out_.key("pattern").plain(verdict.window.pattern);
     std::vector<std::string> named = verdict.variants;
     std::erase(named, "");
     out_.member("variants", named).member("confined", verdict.confined).key("reasons").open('[');
@@ -152,6 +152,15 @@ class FindingsWriter {
   std::map<RunIndex, std::string> runs_;
 };
 
+/// Growing a text of many megabytes would copy it, while room that stays unused costs nothing.
+std::size_t ample_bytes(const Judgement& judgement) {
+  std::size_t bytes = 0;
+  for (const Verdict& verdict : judgement.verdicts) {
+    bytes += verdict.window.pattern.size() + (verdict.status == Status::healthy ? 700 : 7000);
+  }
+  return bytes;
+}
+
 json::object parsed(JsonWriter out) { return json::parse(std::move(out).text()).as_object(); }
 
 }  // namespace
@@ -179,7 +188,7 @@ json::array warnings_json(const std::vector<Warning>& warnings) {
 
 std::string findings_json(const Findings& findings, const json::object& more) {
   const Judgement& judgement = findings.judgement;
-  JsonWriter out;
+  JsonWriter out{ample_bytes(judgement)};
   FindingsWriter writer{findings, out};
   const auto list = [&](std::string_view name, const auto& items, const auto& write_item) {
     out.new_line(2).key(name).open('[');

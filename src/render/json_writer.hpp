@@ -16,6 +16,8 @@ namespace flaky::render {
 /// Writes JSON as it goes. A tree of values for 50,000 tests would cost more than judging them.
 class JsonWriter {
  public:
+  explicit JsonWriter(std::size_t expected_bytes = 0) { text_.reserve(expected_bytes); }
+
   JsonWriter& open(char bracket) {
     raw({&bracket, 1});
     needs_comma_ = false;
@@ -51,6 +53,10 @@ class JsonWriter {
       special |= static_cast<unsigned>(c < ' ') | static_cast<unsigned>(c == '"') |
                  static_cast<unsigned>(c == '\\');
     if (special != 0) return raw(json::serialize(json::string_view{text}));
+    return plain(text);
+  }
+  /// Text that is known to need no escaping.
+  JsonWriter& plain(std::string_view text) {
     raw("\"").text_.append(text) += '"';
     return *this;
   }

@@ -1,6 +1,5 @@
 """JUnit 5 with Pioneer, and TestNG, run the files that --apply has edited."""
 
-
 import pytest
 from conftest import needs
 from marker_proof import Suite, installed

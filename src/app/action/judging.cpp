@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 #include "app/action/changes.hpp"
 #include "app/assess.hpp"
@@ -15,6 +16,7 @@ namespace flaky::app {
 namespace {
 namespace judging {
 
+constexpr std::size_t kMostDiagnosed = 250;
 constexpr std::string_view kHistoryFile = "history.fdh";
 
 template <class Item>
@@ -106,22 +108,16 @@ Verdicts judge_step(Step& step) {
   Assessment assessment{.policy = step.policy,
                         .fail_on = step.fail_on,
                         .tree = &step.checkout,
-                        .tests_root = step.inputs.text("tests-root")};
+                        .tests_root = step.inputs.text("tests-root"),
+                        .most_diagnosed = judging::kMostDiagnosed};
   const bool list_read = or_warn(warnings, "Cannot read the quarantine list.", [&] {
     assessment.quarantine_list = judging::read_quarantine_list(step);
   });
 
   Verdicts verdicts{.reports_on_disk = !own.history.runs.empty()};
-  Collected collected;
-  {
-    Collector collector{step.client(), step.event, step.collecting, step.context.environment,
-                        step.context.now};
-    collected = collector.collect(std::move(own.history));
-    const StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
-    step.files.hand_over("history-file", judging::kHistoryFile);
-    extend(collected.warnings, stored.warnings);
-    extend(collected.notices, stored.notices);
-  }
+  Collector collector{step.client(), step.event, step.collecting, step.context.environment,
+                      step.context.now};
+  Collected collected = collector.collect(std::move(own.history));
   extend(warnings, collected.warnings);
   verdicts.has_reports = !collected.current.runs.empty();
   verdicts.history_read = collected.history_read;
@@ -147,9 +143,14 @@ Verdicts judge_step(Step& step) {
   assessment.history_partial = collected.partial;
   assessment.warnings = std::move(warnings);
 
-  verdicts.findings = assess(std::move(assessment));
-  Findings& findings = verdicts.findings;
+  // Judging asks nothing of GitHub, and storing needs no verdict.
+  auto judged = std::async(std::launch::async, assess, std::move(assessment));
+  const StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
+  step.files.hand_over("history-file", judging::kHistoryFile);
+  Findings& findings = verdicts.findings = judged.get();
+  extend(findings.warnings, stored.warnings);
   extend(findings.notices, collected.notices);
+  extend(findings.notices, stored.notices);
   if (findings.current && findings.current->gate)
     extend(findings.current->gate->objections, objections);
   return verdicts;

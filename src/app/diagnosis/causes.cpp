@@ -1,6 +1,7 @@
 #include "app/diagnosis/causes.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "diagnose/causes.hpp"
 #include "diagnose/diagnoser.hpp"
@@ -9,6 +10,7 @@
 #include "support/progress.hpp"
 
 namespace flaky::app {
+namespace {
 
 void give_causes_to_known_flakes(Findings& findings) {
   if (!findings.current) return;
@@ -22,17 +24,30 @@ void give_causes_to_known_flakes(Findings& findings) {
   }
 }
 
+}  // namespace
+
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
-                   const diagnose::Rulebook* rules) {
+                   const diagnose::Rulebook* rules, std::size_t costliest) {
   if (std::ranges::none_of(findings.judgement.verdicts, diagnose::is_diagnosable)) return;
   std::optional<diagnose::Codebase> codebase;
   if (tree != nullptr) codebase.emplace(*tree, *locator);
   diagnose::Diagnoser diagnoser{findings.history, findings.judgement,
                                 codebase ? &*codebase : nullptr,
                                 rules != nullptr ? *rules : diagnose::Rulebook::built_in()};
-  for (auto& [test, diagnosis] : diagnoser.diagnose_all()) {
+  std::set<std::string_view> failing;
+  if (findings.current) {
+    for (const BlamedFailure& failure : findings.current->failures) {
+      if (failure.blame == Blame::flaky) failing.insert(failure.test);
+    }
+  }
+  const auto wanted = [&](const Verdict& verdict) {
+    return static_cast<std::size_t>(&verdict - findings.judgement.verdicts.data()) < costliest ||
+           failing.contains(findings.history.tests[verdict.test].id);
+  };
+  for (auto& [test, diagnosis] : diagnoser.diagnose_all(wanted)) {
     findings.notes[test].diagnosis = std::move(diagnosis);
   }
+  give_causes_to_known_flakes(findings);
 }
 
 std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSession& model,
@@ -47,7 +62,7 @@ std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSessi
                                 codebase ? &*codebase : nullptr, rules};
   std::vector<std::pair<TestIndex, diagnose::Case>> cases;
   for (const Verdict& verdict : findings.judgement.verdicts) {
-    if (verdict.status != Status::flaky) continue;
+    if (verdict.status != Status::flaky || !findings.notes[verdict.test].diagnosis) continue;
     if (request.wanted && !request.wanted(findings.history.tests[verdict.test])) continue;
     cases.emplace_back(verdict.test, diagnoser.case_of(verdict));
   }

@@ -13,12 +13,11 @@
 
 namespace flaky::app {
 
-/// Gives each test that flakes or flaked its `TestNotes::diagnosis`, offline. `tree` and `locator`
-/// are both null where there is no checkout, and null `rules` means the built-in ones.
+/// Gives tests that flake or flaked their `TestNotes::diagnosis`, offline: the `costliest`, and
+/// those that fail in the current run. `tree` and `locator` are both null where there is no
+/// checkout, and null `rules` means the built-in ones.
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
-                   const diagnose::Rulebook* rules = nullptr);
-/// Copies the diagnosed causes to the current run's failures.
-void give_causes_to_known_flakes(Findings& findings);
+                   const diagnose::Rulebook* rules, std::size_t costliest);
 
 struct AdviceRequest {
   /// May be null.
