@@ -24,8 +24,9 @@ std::vector<app::Command> all_commands() {
       app::merge_command(),
       app::fetch_command(),
       app::mine_command(),
-      app::scan_command(),     app::inspect_command(),  app::explain_command(),
-      app::diagnose_command(), app::classify_command(), app::evaluate_command(),
+      app::diagnose_command(),
+      app::classify_command(),
+      app::evaluate_command(),
       completion_command(),
   };
   // clang-format on
