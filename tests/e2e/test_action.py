@@ -147,6 +147,16 @@ def test_a_relayed_fork_is_commented_on_and_enters_nothing(shop, github, runner)
     assert github.git.head("flaky-quarantine") is None
 
 
+def test_a_relayed_run_that_the_payload_only_names_is_looked_up(shop, github, runner, tmp_path):
+    theirs = shop.pull_run(github.add_pull(fork=True))
+    github.add_artifact(theirs, "junit", {"junit.xml": junit(BUG)})
+    payload = tmp_path / "event.json"
+    payload.write_text(json.dumps({"workflow_run": {"id": theirs.id}}))
+    relay = github.add_run("workflow_run", relays=theirs)
+    assert runner.step(relay, env={"GITHUB_EVENT_PATH": payload}).report["runs"] == 0
+    assert "test_total" in shop.comment
+
+
 def test_a_run_started_by_a_comment_on_a_pull_request_is_not_stored(shop, github, tmp_path):
     payload = tmp_path / "event.json"
     payload.write_text(json.dumps({"issue": {"number": 1, "pull_request": {}}}))

@@ -181,6 +181,10 @@ void complete_event(Event& event, github::Client& client) {
     event.default_branch = json_text(client.get(""), "default_branch");
     event.trusted = payload::is_trusted(event);
   }
+  if (event.relayed() && event.subject.event.empty()) {
+    if (const auto run = client.find("actions/runs/" + event.subject.id))
+      payload::read_relayed_run(event, *run);
+  }
   if (!event.relayed() || event.subject.head_commit.empty() || event.subject.pull_request) return;
   const auto pull = github::find_pull_by_head(client, {.owner = event.head_owner,
                                                        .branch = event.subject.branch,

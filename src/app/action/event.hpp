@@ -66,7 +66,8 @@ struct Event {
 /// Throws a `UsageError` outside a workflow.
 Event read_event(const Environment& environment, Timestamp now);
 
-/// Asks GitHub for what the payload left out: the default branch, and a relayed run's pull request.
+/// Asks GitHub for what the payload left out: the default branch, a relayed run's details, and its
+/// pull request.
 void complete_event(Event& event, github::Client& client);
 
 }  // namespace flaky::app
