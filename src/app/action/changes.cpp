@@ -48,13 +48,28 @@ github::ChangeList of_push(github::Client& client, const Event& event) {
   }
 }
 
+github::ChangeList of_merge_group(github::Client& client, const Event& event) {
+  try {
+    return github::compared_changes(
+        client, event.base_commit.empty() ? event.base_branch : event.base_commit,
+        event.subject.commit);
+  } catch (const github::ApiError& error) {
+    // A group adds one pull request to its base, and its branch ends in `/pr-N-SHA`.
+    const std::string_view branch = event.subject.branch;
+    const auto words = split(branch.substr(branch.rfind('/') + 1), '-');
+    const auto number =
+        words.size() == 3 && words[0] == "pr" ? parse_integer(words[1]) : std::nullopt;
+    if (error.status != 404 || !number) throw;
+    return github::pull_request_changes(client, *number);
+  }
+}
+
 github::ChangeList of_subject(github::Client& client, const Event& event) {
   const RunInfo& subject = event.subject;
   if (subject.pull_request) return of_pull_request(client, event);
   if (!event.tests_a_change()) return of_push(client, event);
   if (subject.event != "merge_group") throw Error{"The run's pull request was not found."};
-  return github::compared_changes(
-      client, event.base_commit.empty() ? event.base_branch : event.base_commit, subject.commit);
+  return of_merge_group(client, event);
 }
 
 }  // namespace changes
