@@ -121,3 +121,36 @@ def test_a_job_that_left_no_report_cannot_borrow_anothers(shop, github, runner):
     github.rerun(run)
     borrowers.append(runner.step(run, GATE, status=3))
     assert all("left no report" in step.messages("error")[0] for step in borrowers)
+
+
+def test_a_flake_does_not_cover_for_a_named_report_that_is_missing(shop, github):
+    run = shop.pull_run(github.add_pull())
+    shop.gate(run, FLAKE, passes=True, inputs={"reports": "junit.xml\nout/*.xml"})
+    step = shop.gate(run, FLAKE, passes=False, inputs={"reports": "junit.xml\nslow.xml"})
+    assert "slow.xml is missing" in step.messages("error")[0]
+
+
+def test_a_flake_does_not_cover_for_a_leg_that_died(shop, github, runner):
+    def upload(run, failures, legs):
+        for leg in legs:
+            report = junit(failures if leg == "linux" else {})
+            github.add_artifact(run, f"junit-{leg}", {"junit.xml": report})
+        github.advance(hours=1)
+        return run
+
+    for letter in "PFPPFPPFPP":
+        upload(github.add_run("push"), FLAKE if letter == "F" else {}, ["linux", "windows"])
+    died = upload(shop.pull_run(github.add_pull("died")), FLAKE, ["linux"])
+    assert "'windows' left no report" in runner.step(died, GATE, status=3).messages("error")[0]
+
+    # Where pull requests always run the smaller matrix, nothing is missing.
+    runner.step(upload(shop.pull_run(github.add_pull("usual")), FLAKE, ["linux"]), GATE)
+
+
+@pytest.mark.parametrize(("edited", "passes"), [("test_login", False), ("test_item_5", True)])
+def test_a_merge_group_that_cannot_be_compared_has_its_pulls_files(shop, github, edited, passes):
+    files = {SOURCE_PATH: editing(edited)}
+    shop.runner.write(files)
+    run = github.add_run("merge_group", pull=github.add_pull("feature", files))
+    github.fail(404, match="GET .*/compare/", times=math.inf)
+    assert "Cannot tell" not in shop.gate(run, FLAKE, passes=passes).log

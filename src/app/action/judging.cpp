@@ -6,6 +6,7 @@
 #include <future>
 
 #include "app/action/changes.hpp"
+#include "app/action/missing_reports.hpp"
 #include "app/assess.hpp"
 #include "github/git_data.hpp"
 #include "quarantine/list.hpp"
@@ -36,9 +37,14 @@ bool or_warn(std::vector<Warning>& warnings, std::string_view what, const Work& 
   }
 }
 
-reports::Reading read_workspace(const Step& step) {
+std::vector<std::string> report_patterns(const Step& step) {
   std::vector<std::string> patterns = step.inputs.list("reports");
   for (std::string& pattern : patterns) pattern = from_workspace(pattern, step.context.environment);
+  return patterns;
+}
+
+reports::Reading read_workspace(const Step& step) {
+  const std::vector<std::string> patterns = report_patterns(step);
   const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
                                       : reports::expand_globs(step.event.workspace, patterns);
   RunInfo info = step.event.subject;
@@ -72,6 +78,22 @@ bool may_be_anothers(const Step& step, const History& from_artifacts) {
   };
   return step.test_outcome != judge::TestOutcome::success && !from_artifacts.runs.empty() &&
          (step.inputs.given("reports") || std::ranges::none_of(from_artifacts.runs, is_ours));
+}
+
+std::vector<std::string> absent_reports(const Step& step, const Collected& collected,
+                                        bool on_disk) {
+  std::vector<std::string> objections;
+  if (on_disk) {
+    for (const std::string& file : missing_files(step.event.workspace, report_patterns(step))) {
+      objections.push_back(fmt::format("The report {} is missing, and may hide failures.", file));
+    }
+  } else if (step.collecting.leg.variant.empty()) {
+    for (const std::string& variant : missing_variants(collected.past, collected.current)) {
+      objections.push_back(
+          fmt::format("The usual variant '{}' left no report: its job may have died.", variant));
+    }
+  }
+  return objections;
 }
 
 CurrentRun current_run(Step& step, History runs, std::vector<Warning>& warnings) {
@@ -126,6 +148,9 @@ Verdicts judge_step(Step& step) {
   std::vector<std::string> objections;
   if (!list_read && judging::has_failures(collected.current)) {
     objections.emplace_back("The quarantine list could not be read, so no failure is excused.");
+  }
+  if (judging::has_failures(collected.current)) {
+    extend(objections, judging::absent_reports(step, collected, verdicts.reports_on_disk));
   }
   if (!verdicts.reports_on_disk && judging::may_be_anothers(step, collected.current)) {
     objections.emplace_back(

@@ -1,0 +1,61 @@
+#include "app/action/missing_reports.hpp"
+
+#include <map>
+#include <set>
+#include <string_view>
+
+#include "reports/discovery.hpp"
+
+namespace flaky::app {
+namespace {
+namespace absences {
+
+constexpr std::size_t kRunsCompared = 5;
+
+using VariantsByRun = std::map<std::string, std::set<std::string>>;
+
+VariantsByRun latest_runs(const History& past, const RunInfo& subject, std::string_view event) {
+  VariantsByRun latest;
+  for (auto run = past.runs.rbegin(); run != past.runs.rend(); ++run) {
+    const RunInfo& info = run->info;
+    if (info.id == subject.id || info.workflow != subject.workflow || info.event != event) continue;
+    if (latest.size() < kRunsCompared || latest.contains(info.id))
+      latest[info.id].insert(info.variant);
+  }
+  return latest;
+}
+
+}  // namespace absences
+}  // namespace
+
+std::vector<std::string> missing_variants(const History& past, const History& current) {
+  if (current.runs.empty()) return {};
+  const RunInfo& subject = current.runs.front().info;
+  // Pull requests often run a smaller matrix than pushes do.
+  auto latest = absences::latest_runs(past, subject, subject.event);
+  if (latest.empty()) latest = absences::latest_runs(past, subject, "push");
+  std::map<std::string, std::size_t> counts;
+  for (const auto& [id, variants] : latest) {
+    for (const std::string& variant : variants) ++counts[variant];
+  }
+  for (const Run& run : current.runs) counts.erase(run.info.variant);
+  std::vector<std::string> missing;
+  for (const auto& [variant, count] : counts) {
+    if (count * 2 > latest.size()) missing.push_back(variant);
+  }
+  return missing;
+}
+
+std::vector<std::string> missing_files(const std::filesystem::path& workspace,
+                                       const std::vector<std::string>& patterns) {
+  std::vector<std::string> missing;
+  for (const std::string& pattern : patterns) {
+    if (pattern.find_first_of("*?[{!") == std::string::npos &&
+        reports::expand_globs(workspace, {pattern}).empty()) {
+      missing.push_back(pattern);
+    }
+  }
+  return missing;
+}
+
+}  // namespace flaky::app
