@@ -128,7 +128,8 @@ std::string zsh_arm(const app::Command& command) {
         fmt::format("[{}]{}", replace_all(first_sentence(option.help), "]", R"(\])"),
                     is_switch ? "" : fmt::format(":value:{}", zsh_offer(offer_for(option))));
     const auto add = [&](const std::string& flag) {
-      arm += " \\\n        " + zsh_quoted((option.repeatable ? "*" : "") + flag + rest);
+      arm += " \\\n        " +
+             zsh_quoted(fmt::format("{}{}{}", option.repeatable ? "*" : "", flag, rest));
     };
     add("--" + option.name + (is_switch ? "" : "="));
     if (option.letter != 0) add(fmt::format("-{}{}", option.letter, is_switch ? "" : "+"));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "judge/blame.hpp"
@@ -51,12 +52,17 @@ void doubt_the_outcome(judge::TestOutcome outcome, Triage& triage) {
 
 void place_failures(std::vector<BlamedFailure>& failures, const History& tables,
                     TestPlaces& places) {
-  std::size_t placed = 0;
+  std::multimap<std::string_view, BlamedFailure*> wanted;
   for (BlamedFailure& failure : failures) {
-    if (failure.blame == Blame::mass || ++placed > kMostFailuresPlaced) continue;
-    Place place = places.find(tables.tests[tables.find_test(failure.test).value()]);
-    failure.file = std::move(place.file);
-    failure.line = place.line;
+    if (failure.blame != Blame::mass && wanted.size() < kMostFailuresPlaced)
+      wanted.emplace(failure.test, &failure);
+  }
+  for (const Test& test : tables.tests) {
+    for (auto [next, end] = wanted.equal_range(test.id); next != end; ++next) {
+      Place place = places.find(test);
+      next->second->file = std::move(place.file);
+      next->second->line = place.line;
+    }
   }
 }
 

@@ -171,7 +171,7 @@ class PageData {
 
   /// For each verdict, a letter for each shown run.
   [[nodiscard]] std::vector<std::string> outcomes() const {
-    std::vector<std::string> rows(shown_.size(), std::string(shown_runs().size(), 'A'));
+    std::vector<std::string> rows(shown_.size(), std::string(shown_runs().size(), 'P'));
     std::vector<std::string*> row_of(history_.tests.size());
     std::vector<TestIndex> tests;
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -179,14 +179,13 @@ class PageData {
       tests.push_back(shown_[row]->test);
     }
     const TestSet shown = TestSet::of(tests);
-    const auto shown_of = [&](const TestSet& set) { return shown.without(shown.without(set)); };
     for (std::size_t column = 0; column < shown_runs().size(); ++column) {
       const auto mark = [&](TestIndex test, char letter) {
         if (row_of[test] != nullptr) (*row_of[test])[column] = letter;
       };
       const Run& run = shown_runs()[column];
-      shown_of(run.ran).for_each([&](TestIndex test) { mark(test, 'P'); });
-      shown_of(run.skipped).for_each([&](TestIndex test) { mark(test, 'S'); });
+      shown.without(run.ran).for_each(
+          [&](TestIndex test) { mark(test, run.skipped.contains(test) ? 'S' : 'A'); });
       for (const Incident& incident : run.incidents) {
         mark(incident.test, incident.outcome == Outcome::failed ? 'X' : 'R');
       }

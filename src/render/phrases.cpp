@@ -152,7 +152,7 @@ std::string headline(const Triage& triage) {
   add(Blame::mass, "is part of a mass failure", "fell to one error");
   add(Blame::flaky, "is a known flake", "are known flakes");
   add(Blame::base, "also fails on the base branch", "also fail on the base branch");
-  const std::string counted = join(parts, "; ");
+  std::string counted = join(parts, "; ");
   if (counts[Blame::new_failure] + counts[Blame::mass] > 0) return counted;
   return (triage.doubts.empty() ? "Nothing here is new: " : "The results are incomplete; ") +
          counted;

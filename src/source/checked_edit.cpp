@@ -50,6 +50,7 @@ void drop_support(Project& project, const std::vector<Marker>& markers) {
 bool can_be_undone(Project& project, const std::vector<Marking>& markings,
                    const std::string& original) {
   std::vector<Marker> markers;
+  markers.reserve(markings.size());
   for (const Marking& marking : markings) markers.push_back(marking.marker);
   std::string unmarked = unmarked_text(project, markers);
   if (std::ranges::none_of(markings, &Marking::adds_support)) return unmarked == original;

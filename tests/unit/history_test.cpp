@@ -28,6 +28,7 @@ std::string spelt_out(const History& history) {
   const auto id = [&](TestIndex test) { return test == kNoTest ? "-" : history.tests[test].id; };
   const auto ms = [](Timestamp time) { return time.time_since_epoch().count(); };
   std::vector<std::string> lines;
+  lines.reserve(history.tests.size());
   for (const Test& test : history.tests) {
     lines.push_back(fmt::format("{} {} {} {} {} {} {}:{} {} {} {}", test.id, test.name(),
                                 name_of(test.runner), ms(test.first_seen), test.first_position,
@@ -135,6 +136,7 @@ std::vector<History> random_parts(std::mt19937& random) {
 std::string read_names(const std::vector<std::string>& names,
                        const std::vector<std::string>& patterns = {"*junit*", "*test-result*"}) {
   std::vector<github::Artifact> artifacts;
+  artifacts.reserve(names.size());
   for (const std::string& name : names) {
     artifacts.push_back({.id = -std::ssize(artifacts), .name = name, .run_id = 9001});
   }

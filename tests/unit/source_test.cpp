@@ -77,6 +77,7 @@ void check_equal(const Files& actual, const Files& expected) {
 std::vector<Marker> place_all(MarkerEditor& editor, const std::vector<std::string>& ids,
                               Runner runner) {
   std::vector<Test> tests;
+  tests.reserve(ids.size());
   for (const std::string& id : ids) tests.push_back(test_named(id, runner));
   std::vector<Marker> markers;
   for (const source::Placement& placement : editor.place(tests)) {
@@ -161,7 +162,8 @@ BOOST_AUTO_TEST_CASE(pytest_is_imported_in_the_right_place) {
         "from x import (\n  a,\n)\nimport sys\n«\nimport pytest\n»sys.path.append('.')\n",
         "«import pytest\n\n\n»def helper():\n  import pytest\n  pytest.skip()\n",
         "«import pytest\n\n»if TYPE_CHECKING:\n  import pytest\ndef f(x: pytest.Item): pass\n"}) {
-    check_marking(Runner::pytest, {"test_x::test_a"}, {{"test_x.py", head + kMark + kDef}});
+    check_marking(Runner::pytest, {"test_x::test_a"},
+                  {{"test_x.py", join({head, kMark, kDef}, "")}});
   }
   check_marking(Runner::pytest, {"test_x::test_a"},
                 {{"test_x.py", "from pytest import mark as m\n«@m.flaky(reruns=2)\n»" + kDef}});
@@ -183,9 +185,11 @@ BOOST_AUTO_TEST_CASE(markers_come_off_in_any_order) {
   const std::string table = "[[profile.default.overrides]]\nfilter = 'binary_id(=app) & test(";
   const std::string a = table + "=a)'\nretries = 2";
   const std::string b = table + "/^b(::|$)/)'\nretries = 2";
-  for (const std::string& configuration :
-       {"«" + a + "\n\n" + b + "\n»", "x = 1«\n\n" + a + "\n\n" + b + "»",
-        replace_all("x = 1\n«\n" + a + "\n\n" + b + "\n»", "\n", "\r\n")}) {
+  const std::string both = a + "\n\n" + b;
+  const std::vector<std::string> configurations{
+      "«" + both + "\n»", "x = 1«\n\n" + both + "»",
+      replace_all("x = 1\n«\n" + both + "\n»", "\n", "\r\n")};
+  for (const std::string& configuration : configurations) {
     check_marking(Runner::nextest, {"app::a", "app::b::case_1"},
                   {{".config/nextest.toml", configuration},
                    {"Cargo.toml", kCrate},
@@ -264,8 +268,9 @@ BOOST_AUTO_TEST_CASE(pytest_refusals) {
        {"[tool.mypy]\nstrict = true", "[tool.pytest]\n# addopts = '--strict-markers'",
         "[tool.pytest]\nstrict = true\nmarkers = ['flaky: retried']",
         "[tool.pytest]\nfilterwarnings = ['error::DeprecationWarning']"}) {
-    check_marking(Runner::pytest, {"test_x::test_a"},
-                  {{"test_x.py", "import pytest\n" + kMark + kDef}, {"pyproject.toml", harmless}});
+    check_marking(
+        Runner::pytest, {"test_x::test_a"},
+        {{"test_x.py", join({"import pytest\n", kMark, kDef}, "")}, {"pyproject.toml", harmless}});
   }
   check_refusal(Runner::unknown, "test_x.A::test_a",
                 {{"test_x.py", "class A(TestCase):\n  def test_a(self): pass"}}, "use pytest");

@@ -139,6 +139,7 @@ std::optional<Match> find_titled(Project& project, const Test& test, const Paths
   if (auto match = find_in_files(project, test, files, titles)) return match;
   if (unqualified(test.name()) == test.name()) return std::nullopt;
   std::vector<std::string> bare;
+  bare.reserve(titles.size());
   for (const std::string& title : titles) bare.emplace_back(unqualified(title));
   return find_in_files(project, test, files, bare);
 }
