@@ -157,6 +157,7 @@ BOOST_AUTO_TEST_CASE(pytest_is_imported_in_the_right_place) {
         "# Licence\n\n«import pytest\n\n\n»# About the test.\n",
         "'''Doc.'''\n«\nimport pytest\n»\n",
         "from __future__ import annotations\n«\nimport pytest\n»",
+        "('Doc.')\nfrom __future__ import annotations\n«\nimport pytest\n»",
         "import os\n\nimport numpy\n«import pytest\n»import requests\n",
         "import os\n\n«import pytest\n\n»from . import app\n", "import os, pytest\n",
         "from x import (\n  a,\n)\nimport sys\n«\nimport pytest\n»sys.path.append('.')\n",

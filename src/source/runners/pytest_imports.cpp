@@ -123,14 +123,18 @@ ImportPlace above_first(const SourceFile& file, Node first) {
           first.type().ends_with("_definition") ? "\n\n\n" : "\n\n"};
 }
 
+bool is_docstring(Node statement) {
+  if (!statement.is("expression_statement")) return false;
+  Node value = statement.first_child();
+  while (value.is("parenthesized_expression")) value = value.first_child();
+  return is_one_of(value.type(), {"string", "concatenated_string"});
+}
+
 /// Where isort would put it among the imports that open the file.
 ImportPlace place_import(const Site& site) {
   const std::string& text = site.file.text();
   const std::vector<Node> statements = site.file.tree.root().children();
-  const bool has_docstring =
-      statements.front().is("expression_statement") &&
-      is_one_of(statements.front().first_child().type(), {"string", "concatenated_string"});
-  const auto begin = statements.begin() + (has_docstring ? 1 : 0);
+  const auto begin = statements.begin() + (is_docstring(statements.front()) ? 1 : 0);
   const auto end = std::find_if_not(begin, statements.end(), is_import);
   auto next = begin;
   for (auto at = begin; at != end; ++at) {
