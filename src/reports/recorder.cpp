@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -110,14 +111,18 @@ void Recorder::note_pass(Test& known, float seconds, TestIndex previous, Timesta
   known.passed_after = previous;
 }
 
+SignatureIndex Recorder::signature_index(std::string signature) {
+  const auto [entry, added] = signatures_.try_emplace(
+      std::move(signature), static_cast<SignatureIndex>(history_.signatures.size()));
+  if (added) history_.signatures.push_back(entry->first);
+  return entry->second;
+}
+
 SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const Report& report,
                                       Timestamp time) {
   const Failure failure = test.failure == kNoFailure ? Failure{} : report.failures[test.failure];
   std::string message = failure_message(failure);
-  const auto [entry, added] = signatures_.try_emplace(
-      signature_of(message, test.name), static_cast<SignatureIndex>(history_.signatures.size()));
-  if (added) history_.signatures.push_back(entry->first);
-  const SignatureIndex signature = entry->second;
+  const SignatureIndex signature = signature_index(signature_of(message, test.name));
 
   if (message.empty() || ++open_.samples[signature] > kSamplesOfOneError) return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});
@@ -134,6 +139,21 @@ std::size_t Recorder::contradictions() const {
   return static_cast<std::size_t>(std::ranges::count_if(open_.incidents, [&](const Incident& one) {
     return one.outcome == Outcome::failed && open_.passed.has(one.test);
   }));
+}
+
+/// Gives each test's first incident the errors of all its failures.
+void Recorder::join_errors(std::vector<Incident>& sorted) {
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto end = std::find_if(first, sorted.end(),
+                                  [&](const Incident& one) { return one.test != first->test; });
+    std::set<std::string> errors;
+    for (auto one = first + 1; one != end && one->outcome == Outcome::failed; ++one) {
+      errors.insert(history_.signatures[first->signature]);
+      errors.insert(history_.signatures[one->signature]);
+    }
+    if (errors.size() > 1) first->signature = signature_index(joint_signature(errors));
+    first = end;
+  }
 }
 
 TestSet Recorder::shared_set(const Bits& bits) {
@@ -158,6 +178,7 @@ void Recorder::close_run(RunInfo info, const std::string& shard, bool damaged) {
   std::ranges::stable_sort(open.incidents, {}, [](const Incident& one) {
     return std::tuple{one.test, one.outcome != Outcome::failed, -one.retries};
   });
+  join_errors(open.incidents);
   const auto distinct = std::ranges::unique(open.incidents, {}, &Incident::test).begin();
   Run run{.info = std::move(info),
           .ran = shared_set(open.ran),

@@ -51,6 +51,8 @@ class Recorder {
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
   SignatureIndex note_failure(TestIndex index, const Case& test, const Report& report,
                               Timestamp time);
+  SignatureIndex signature_index(std::string signature);
+  void join_errors(std::vector<Incident>& sorted);
   TestSet shared_set(const Bits& bits);
 
   History history_;

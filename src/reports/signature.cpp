@@ -214,4 +214,10 @@ std::string signature_of(std::string_view message, std::string_view test_name) {
   return truncate(masked, kSignatureBytes - 9) + " " + checksum(masked.substr(0, checked));
 }
 
+std::string joint_signature(const std::set<std::string>& signatures) {
+  const std::string all = join({signatures.begin(), signatures.end()}, "; and also ");
+  return all.size() <= kSignatureBytes ? all
+                                       : truncate(all, kSignatureBytes - 9) + " " + checksum(all);
+}
+
 }  // namespace flaky::reports

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -9,5 +10,9 @@ namespace flaky::reports {
 /// numbers, addresses, ids, times and temporary paths masked, in at most 200 bytes. The test's own
 /// name is masked too, so that tests which fall to one error share its signature.
 std::string signature_of(std::string_view message, std::string_view test_name = {});
+
+/// For a test that one run failed in several ways. It is none of theirs, so that a known error
+/// cannot hide a new one.
+std::string joint_signature(const std::set<std::string>& signatures);
 
 }  // namespace flaky::reports

@@ -154,3 +154,18 @@ def test_a_merge_group_that_cannot_be_compared_has_its_pulls_files(shop, github,
     run = github.add_run("merge_group", pull=github.add_pull("feature", files))
     github.fail(404, match="GET .*/compare/", times=math.inf)
     assert "Cannot tell" not in shop.gate(run, FLAKE, passes=passes).log
+
+
+@pytest.mark.parametrize("error", ["KeyError: user", "ValueError: no user"])
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_a_known_error_does_not_hide_a_new_one_in_another_report(
+    shop, github, runner, error, on_disk
+):
+    run = shop.pull_run(github.add_pull())
+    for name, failures in {"junit": FLAKE, "test-results": {"test_login": error}}.items():
+        if on_disk:
+            runner.write({f"{name}/junit.xml": junit(failures)})
+        else:
+            github.add_artifact(run, name, {"junit.xml": junit(failures)})
+    assert blames(runner.step(run, GATE, status=3)) == {"test_login": "new"}
+    assert error in shop.comment

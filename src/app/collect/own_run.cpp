@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "history/merge.hpp"
+#include "reports/signature.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
@@ -70,6 +72,28 @@ struct LatestAttempt {
   }
 };
 
+/// A merge keeps one error for each test, and that may be the known one of two.
+void join_errors(std::vector<History>& parts) {
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> errors;
+  const auto each_failure = [&](const auto& visit) {
+    for (History& part : parts) {
+      Run& run = part.runs.back();
+      for (Incident& one : run.incidents) {
+        if (one.outcome != Outcome::failed) continue;
+        visit(part.signatures, one, errors[{run.info.variant, part.tests[one.test].id}]);
+      }
+    }
+  };
+  each_failure(
+      [](const auto& table, const Incident& one, auto& all) { all.insert(table[one.signature]); });
+  each_failure([](auto& table, Incident& one, const auto& all) {
+    if (all.size() < 2) return;
+    const std::string joint = reports::joint_signature(all);
+    one.signature = static_cast<SignatureIndex>(std::ranges::find(table, joint) - table.begin());
+    if (one.signature == table.size()) table.push_back(joint);
+  });
+}
+
 }  // namespace
 
 OwnArtifacts read_own_artifacts(Source& source, const RunInfo& subject) {
@@ -125,6 +149,7 @@ History latest_attempts(std::vector<OwnPart> parts) {
     run.info = latest.info;
     kept.push_back(std::move(part));
   }
+  join_errors(kept);
   return history::merge(std::move(kept));
 }
 
