@@ -95,7 +95,9 @@ std::optional<MissingTests> find_missing_tests(const Records& records, const Sub
       usual, [&](TestIndex test) { return !present.contains(records.history.tests[test].id); }));
   const bool many = (missing >= 3 && missing * 20 >= usual.size()) || missing * 4 >= usual.size() ||
                     missing >= 100;
-  if (missing == 0 || (!many && !ends_in_failure(subject))) return std::nullopt;
+  const bool lacks_a_shard =
+      !subject.run.shards.empty() && subject.run.shards.size() < runs.front()->shards.size();
+  if (missing == 0 || (!many && !lacks_a_shard && !ends_in_failure(subject))) return std::nullopt;
   return MissingTests{missing, usual.size()};
 }
 

@@ -19,7 +19,7 @@ using Namesakes = std::vector<Case*>;
 bool has_failed(const Case* test) { return test->outcome == Outcome::failed; }
 
 /// pytest writes a failure and its teardown's error as two cases.
-void drop_teardown_errors(const Report& report, Namesakes& cases) {
+void drop_teardown_errors(Report& report, Namesakes& cases) {
   const auto in_teardown = [&](const Case* test) {
     return test->failure != kNoFailure &&
            report.failures[test->failure].message.starts_with("failed on teardown");
@@ -27,7 +27,11 @@ void drop_teardown_errors(const Report& report, Namesakes& cases) {
   Namesakes attempts;
   bool after_failure = false;
   for (Case* test : cases) {
-    if (!after_failure || !in_teardown(test)) attempts.push_back(test);
+    if (!after_failure || !in_teardown(test)) {
+      attempts.push_back(test);
+    } else if (attempts.back()->failure != kNoFailure) {
+      report.failures[attempts.back()->failure].aftermath = report.failures[test->failure].message;
+    }
     after_failure = has_failed(test) && !in_teardown(test);
   }
   cases = std::move(attempts);
@@ -54,7 +58,7 @@ void join_attempts(Namesakes& cases, bool hidden_failures) {
   cases = {&last};
 }
 
-void join_by_dialect(const Report& report, Namesakes& cases) {
+void join_by_dialect(Report& report, Namesakes& cases) {
   switch (report.suites[cases.front()->suite].repeats) {
     case Repeats::pytest_attempts:
       drop_teardown_errors(report, cases);
@@ -77,7 +81,7 @@ void join_by_dialect(const Report& report, Namesakes& cases) {
 }
 
 /// Attempts of one test share a suite, a file and a row.
-Namesakes join_retries(const Report& report, const Namesakes& cases) {
+Namesakes join_retries(Report& report, const Namesakes& cases) {
   std::map<std::tuple<std::uint32_t, std::string_view, std::string_view, std::string_view>,
            Namesakes>
       by_place;

@@ -122,7 +122,13 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
                                       Timestamp time) {
   const Failure failure = test.failure == kNoFailure ? Failure{} : report.failures[test.failure];
   std::string message = failure_message(failure);
-  const SignatureIndex signature = signature_index(signature_of(message, test.name));
+  std::string error = signature_of(message, test.name);
+  // A known flake must not cover for a new error in the same test.
+  if (!failure.aftermath.empty()) {
+    error = joint_signature(
+        {error, signature_of(failure_message({.message = failure.aftermath}), test.name)});
+  }
+  const SignatureIndex signature = signature_index(std::move(error));
 
   if (message.empty() || ++open_.samples[signature] > kSamplesOfOneError) return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});

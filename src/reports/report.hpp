@@ -47,6 +47,8 @@ struct Failure {
   std::string_view trace;
   /// The trace is all that the test printed, so the error may be anywhere in it.
   bool trace_is_log = false;
+  /// The message of a further error after the failure, as in its teardown.
+  std::string_view aftermath;
 };
 
 inline constexpr std::uint32_t kNoFailure = std::numeric_limits<std::uint32_t>::max();

@@ -4,6 +4,9 @@
 
 #include <array>
 #include <tuple>
+#include <vector>
+
+#include "support/text.hpp"
 
 namespace flaky {
 namespace {
@@ -54,7 +57,18 @@ constexpr std::array kSecretRules{
 
 #undef FLAKY_SECRET_NAME
 
+std::vector<std::string>& known_secrets() {
+  static std::vector<std::string> secrets;
+  return secrets;
+}
+
 }  // namespace
+
+void always_redact(std::string secret) {
+  // Anything shorter would turn up in ordinary words.
+  constexpr std::size_t kShortest = 8;
+  if (secret.size() >= kShortest) known_secrets().push_back(std::move(secret));
+}
 
 std::string redact(std::string_view text) {
   // Most messages hold none of these, and then the rules need not even be compiled.
@@ -62,6 +76,7 @@ std::string redact(std::string_view text) {
       R"((?i:token|secret|passw|passphrase|key|credential|authorization|cookie|bearer|environ\()|://|[?&;][\w-]+=)"
       R"(|[A-Z0-9_]{2}['"]? ?(?:=|: ?['"])|[\w.-]{20}|xox|k_(?:live|test)_)"};
   std::string redacted{text};
+  for (const std::string& secret : known_secrets()) redacted = replace_all(redacted, secret, "***");
   if (!RE2::PartialMatch(redacted, suspicious)) return redacted;
   static const auto patterns = std::apply(
       [](const auto&... rule) { return std::array<RE2, sizeof...(rule)>{rule.pattern...}; },

@@ -262,3 +262,11 @@ def test_names_and_messages_stay_text_and_secrets_stay_out(shop, github):
         assert "test_y" in text
         assert secret not in text and "hunter2" not in text
         assert not any(token in text for token in github.tokens)
+
+
+def test_the_steps_own_token_is_never_posted(shop, github):
+    token = "of-no-known-shape"
+    github.tokens[token] = github.tokens[github.token]
+    failure = {"test_total": f"refused: {token}"}
+    shop.step(shop.pull_run(github.add_pull()), failure, {"token": token})
+    assert "refused: ***" in shop.comment

@@ -149,3 +149,10 @@ def test_unquarantined_excuses_only_listed_tests_failing_in_a_known_way(
     assert not passes(flaky.current(), id=TEST, variants=["windows"])
     assert not passes(flaky.current(OTHER_ERROR), id=TEST, signatures=signatures)
     assert not passes(flaky.runs("FFFF").current(), id=TEST, signatures=signatures)
+
+
+def test_a_known_flake_does_not_cover_for_a_teardown_error(flaky, triage):
+    report = flaky.current() / "junit.xml"
+    teardown = '<error message="failed on teardown with KeyError"/>'
+    report.write_text(report.read_text().replace("</testcase>", teardown + "</testcase>", 1))
+    assert triage(report.parent) == ("new", "unknown-error", False)

@@ -43,7 +43,7 @@ github::ChangeList of_push(github::Client& client, const Event& event) {
   try {
     return github::compared_changes(client, base, event.subject.commit);
   } catch (const github::ApiError& error) {
-    if (error.status != 404) throw;
+    if (error.status != 404 || event.subject.branch != event.default_branch) throw;
     return {};  // After a force push there is nothing to compare with.
   }
 }

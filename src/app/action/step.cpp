@@ -3,6 +3,7 @@
 #include "app/action/inputs.hpp"
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
+#include "support/redact.hpp"
 
 namespace flaky::app {
 namespace {
@@ -41,6 +42,9 @@ Step::Step(const Context& outside)
             from_workspace(inputs.text("output-dir"), context.environment)},
       model{ModelSession::open(inputs, context)} {
   policy.now = context.now;
+  for (const char* name : {"INPUT_TOKEN", "GITHUB_TOKEN", "INPUT_LLM-API-KEY", "OPENAI_API_KEY"}) {
+    always_redact(context.environment.get(name));
+  }
 }
 
 bool Step::keeps_quarantine() const {

@@ -14,6 +14,8 @@ namespace {
 /// The children of a `<testcase>` that bear on its outcome.
 struct CaseChildren {
   xml::Node failure;
+  /// An `<error>` after a `<failure>`, or the other way round.
+  xml::Node aftermath;
   xml::Node skipped;
   /// The last failed attempt of a test that passed in the end, and of one that never did.
   xml::Node flaky;
@@ -25,6 +27,7 @@ struct CaseChildren {
       const std::string_view tag = xml::name(child);
       if (tag == "failure" || tag == "error") {
         if (failure.empty() || is_blank(failure)) failure = child;
+        if (tag != xml::name(failure)) aftermath = child;
       } else if (tag == "skipped" || tag == "ignored") {
         skipped = child;
       } else if (tag == "flakyFailure" || tag == "flakyError") {
@@ -215,6 +218,7 @@ class JunitReader {
     if (failure.message.empty() && failure.trace.empty() && failure.type.empty()) {
       failure = {.trace = xml::text(node.child("system-out"), report_), .trace_is_log = true};
     }
+    failure.aftermath = xml::attribute(children.aftermath, "message");
     test.failure = report_.add_failure(failure);
   }
 
