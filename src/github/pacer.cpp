@@ -19,6 +19,9 @@ constexpr std::chrono::milliseconds kFirstBackOff{200};
 /// GitHub allows 80 writes a minute: these at once, and then one a second.
 constexpr int kWritesAtOnce = 20;
 
+/// Copies of an exception share their text, by a count that the thread sanitizer cannot see.
+QuotaError unshared(const QuotaError& error) { return {error.what(), error.status, error.message}; }
+
 /// Search has a small quota of its own, which says nothing of the rest.
 bool concerns_main_quota(const net::Response& response) {
   const std::string resource = response.header("x-ratelimit-resource");
@@ -34,7 +37,7 @@ void Pacer::admit(bool write) {
   Clock::time_point start;
   {
     const std::lock_guard lock{mutex_};
-    if (exhausted_) throw QuotaError{*exhausted_};
+    if (exhausted_) throw unshared(*exhausted_);
     ++usage_.requests;
     start = std::max(paused_until_, Clock::now());
     if (write && ++writes_ > kWritesAtOnce && allowance_.count() > 0) {
@@ -89,7 +92,7 @@ void Pacer::obey(const net::Response& response, int attempt, const QuotaError& e
   const std::chrono::seconds wait = demanded_wait(response, attempt);
   const std::lock_guard lock{mutex_};
   if (attempt < kAttemptsAfterLimit && extend_pause(wait)) return;
-  if (concerns_main_quota(response)) exhausted_ = error;
+  if (concerns_main_quota(response)) exhausted_ = unshared(error);
   throw QuotaError{error};
 }
 
