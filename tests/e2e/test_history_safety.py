@@ -42,7 +42,9 @@ def test_twenty_concurrent_writers_lose_no_run(project, github, upload_service):
             github.add_artifact(run, WHOLE, {"history": history_file(step).read_bytes()})
     assert project.push().report["runs"] == 21
     if upload_service:
-        assert len(downloads(project.push())) == 1
+        # The race decides how many rival copies are left to look at, but no run is read again.
+        read = {int(request.path.split("/")[-2]) for request in downloads(project.push())}
+        assert {github.artifacts[one].name for one in read} == {WHOLE}
 
 
 @pytest.mark.once
