@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
-# For the sanitizers: quick to compile. The C is tree-sitter's, the same objects as in a release.
+# For editing and the sanitizers: quick to compile. The C is tree-sitter's, the same objects as in a release.
 set(CMAKE_CXX_FLAGS_CHECKED "-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
 set(CMAKE_C_FLAGS_CHECKED ${CMAKE_C_FLAGS_RELEASE})
 

@@ -19,6 +19,20 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # There GCC takes each source file for a header, and objects to its anonymous namespace.
 target_compile_options(flaky_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+# The libraries' headers that nearly every module includes, parsed once. All who share them must
+# have the same definitions.
+target_compile_definitions(flaky_options INTERFACE
+  $<TARGET_PROPERTY:Boost::json,INTERFACE_COMPILE_DEFINITIONS>)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/common_headers.cpp CONTENT "")
+add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/generated/common_headers.cpp)
+target_link_libraries(common_headers PRIVATE flaky_options)
+target_precompile_headers(common_headers PRIVATE
+  <algorithm> <boost/json.hpp> <chrono> <filesystem> <fmt/format.h> <functional> <map> <re2/re2.h>
+  <set> <unordered_map> <variant>)
+# Without this, a compiler cache would miss in every new checkout.
+target_compile_options(flaky_options INTERFACE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
 # Compiles the files in src/<module>/data into the module. "<module>/embedded.hpp" declares
 # flaky::<module>::embedded_files(), which maps a path below data/ to its text.
 function(flaky_embed module)
@@ -51,5 +65,6 @@ function(flaky_module module)
   endif()
   add_library(${module} STATIC ${sources})
   target_link_libraries(${module} PUBLIC flaky_options ${ARGN})
+  target_precompile_headers(${module} REUSE_FROM common_headers)
   flaky_embed(${module})
 endfunction()

@@ -8,6 +8,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 FLAKY_TEST_CACHE=$(realpath -m "${FLAKY_TEST_CACHE:-build/cache}")
 export FLAKY_TEST_CACHE
 export PATH=$FLAKY_TEST_CACHE/venv/bin:$FLAKY_TEST_CACHE/tools/bin:$PATH
+# What ccache needs to cache precompiled headers, and to serve one checkout from another's work.
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=true
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -72,11 +75,13 @@ configure() {
   local checked=("-DCMAKE_CXX_COMPILER=$clang" -DCMAKE_BUILD_TYPE=Checked -DFLAKY_STATIC=OFF)
   case $1 in
     release) settings+=(-DCMAKE_BUILD_TYPE=Release) ;;
+    debug) settings+=("${checked[@]}") ;;
     address) settings+=("${checked[@]}" "-DFLAKY_SANITIZE=address,undefined") ;;
     thread) settings+=("${checked[@]}" -DFLAKY_SANITIZE=thread) ;;
-    lint) settings+=("${checked[@]}") ;;
-    *) die "There is no flavour '$1'. Choose release, address or thread." ;;
+    lint) settings+=("${checked[@]}" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON) ;;
+    *) die "There is no flavour '$1'. Choose release, debug, address or thread." ;;
   esac
+  [[ $1 != release ]] && have ld.mold && settings+=(-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=mold)
   # The image's build context has no tests.
   [[ -d tests ]] && settings+=(-DFLAKY_TESTS=ON)
   have ccache && settings+=(-DCMAKE_{C,CXX}_COMPILER_LAUNCHER=ccache)

@@ -3,8 +3,11 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
 target_link_libraries(unit-tests PRIVATE app Boost::unit_test_framework)
 target_compile_definitions(unit-tests PRIVATE FLAKY_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_precompile_headers(unit-tests PRIVATE
+  <boost/json.hpp> <boost/test/unit_test.hpp> <filesystem> <fmt/format.h> <map> <random>)
+set_target_properties(unit-tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD OFF)
+set_source_files_properties(main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_test(NAME unit-tests COMMAND unit-tests)
 # Boost.Test's macros take minutes to optimise, and the code under test is in the libraries.
 target_compile_options(unit-tests PRIVATE $<$<CONFIG:Release>:-O0>)
