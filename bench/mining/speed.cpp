@@ -10,14 +10,14 @@
 #include <iostream>
 #include <span>
 
-#include "diagnose/mining/mined.hpp"
-#include "diagnose/mining/report_json.hpp"
+#include "mining/mined.hpp"
+#include "mining/report_json.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace {
 
-namespace mining = flaky::diagnose::mining;
+namespace mining = flaky::mining;
 
 constexpr int kRepeats = 7;
 

@@ -8,8 +8,8 @@
 #include "history/merge.hpp"
 #include "judge/blame.hpp"
 #include "judge/judge.hpp"
-#include "quarantine/codeowners.hpp"
 #include "quarantine/list.hpp"
+#include "source/codeowners.hpp"
 #include "support/error.hpp"
 
 namespace flaky::app {
@@ -68,13 +68,12 @@ judge::GateRules gate_rules(const Assessment& assessment, const quarantine::List
 
 void add_notes(Findings& findings, const quarantine::List& list, source::SourceTree* tree,
                TestPlaces& places) {
-  std::optional<quarantine::CodeOwners> owners;
+  std::optional<source::CodeOwners> owners;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     const Test& test = findings.history.tests[verdict.test];
     const quarantine::Entry* entry = list.find(test.id);
     if (verdict.status == Status::healthy && entry == nullptr) continue;
-    if (!owners)
-      owners = tree != nullptr ? quarantine::CodeOwners::read(*tree) : quarantine::CodeOwners{};
+    if (!owners) owners = tree != nullptr ? source::CodeOwners::read(*tree) : source::CodeOwners{};
     const Place place = places.find(test);
     findings.notes[verdict.test] = {
         .file = place.file,

@@ -52,8 +52,8 @@ OptionList model_command_options() {
                  network_options()});
 }
 
-diagnose::EndpointSettings read_endpoint_settings(const Options& options,
-                                                  const Environment& environment) {
+llm::EndpointSettings read_endpoint_settings(const Options& options,
+                                             const Environment& environment) {
   const auto setting = [&](std::string_view option, std::string_view variable) {
     const std::string given = options.has(option) ? options.text(option) : "";
     return std::string{trim(given.empty() ? environment.get(variable) : given)};
@@ -91,7 +91,7 @@ ModelSession::ModelSession(const Options& options, const Context& context, bool 
   }
   if (std::error_code absent; !std::filesystem::exists(cache_file_, absent)) return;
   try {
-    memory_ = diagnose::AnswerMemory{read_file(cache_file_), cache_file_};
+    memory_ = llm::AnswerMemory{read_file(cache_file_), cache_file_};
   } catch (const Error& error) {
     log::warn(std::string{error.what()} + " It is left alone, and no answer is remembered.");
     cache_file_.clear();

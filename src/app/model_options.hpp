@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "app/command.hpp"
-#include "diagnose/model/chat.hpp"
+#include "llm/chat.hpp"
 
 namespace flaky::app {
 
@@ -19,8 +19,8 @@ OptionList model_options();
 OptionList model_command_options();
 
 /// The server's address, key and limits, from the options or `OPENAI_*`.
-diagnose::EndpointSettings read_endpoint_settings(const Options& options,
-                                                  const Environment& environment);
+llm::EndpointSettings read_endpoint_settings(const Options& options,
+                                             const Environment& environment);
 
 /// The chat model that the user asked for, with what it needs to be called.
 class ModelSession {
@@ -30,9 +30,9 @@ class ModelSession {
                                             bool remember = true);
   ModelSession(const Options& options, const Context& context, bool remember);
 
-  diagnose::Chat& chat() { return chat_; }
-  diagnose::Endpoint& endpoint() { return endpoint_; }
-  diagnose::AnswerMemory& memory() { return memory_; }
+  llm::Chat& chat() { return chat_; }
+  llm::Endpoint& endpoint() { return endpoint_; }
+  llm::AnswerMemory& memory() { return memory_; }
   /// How much code or text a question may carry.
   [[nodiscard]] std::size_t context_bytes() const { return context_bytes_; }
   /// Requests go to standard output instead of the server, so the command prints nothing else.
@@ -43,9 +43,9 @@ class ModelSession {
 
  private:
   std::unique_ptr<net::Transport> transport_;
-  diagnose::Endpoint endpoint_;
-  diagnose::AnswerMemory memory_;
-  diagnose::Chat chat_;
+  llm::Endpoint endpoint_;
+  llm::AnswerMemory memory_;
+  llm::Chat chat_;
   std::size_t context_bytes_;
   bool only_showing_;
   std::string cache_file_;

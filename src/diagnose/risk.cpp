@@ -6,7 +6,8 @@
 
 namespace flaky::diagnose {
 
-Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules, Chat* chat) {
+Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules,
+            llm::Chat* chat) {
   if (!settings.with_context) code.resize(1);
   const std::string_view language = rule_language(code[0].file->syntax.language());
   const Case known{.language = language, .code = std::move(code)};
@@ -29,7 +30,7 @@ Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& ru
 }
 
 std::optional<Rating> rate(const source::Definition& definition, Codebase& codebase,
-                           const RatingSettings& settings, const Rulebook& rules, Chat* chat) {
+                           const RatingSettings& settings, const Rulebook& rules, llm::Chat* chat) {
   const CodeFile* file = codebase.file(definition.path);
   const CodeUnit* unit = file != nullptr ? file->unit_of(definition) : nullptr;
   if (unit == nullptr) return std::nullopt;

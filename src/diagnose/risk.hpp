@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/model/questions.hpp"
+#include "diagnose/questions/questions.hpp"
 
 namespace flaky::diagnose {
 
@@ -32,10 +32,11 @@ struct RatingSettings {
 
 /// Fills all but the test's name and place. Where `chat` is null or gives no majority, the rules
 /// decide.
-Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules, Chat* chat);
+Rating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules,
+            llm::Chat* chat);
 
 /// As `rate`, for a test in a repository. Empty where its code cannot be told from the rest.
 std::optional<Rating> rate(const source::Definition& definition, Codebase& codebase,
-                           const RatingSettings& settings, const Rulebook& rules, Chat* chat);
+                           const RatingSettings& settings, const Rulebook& rules, llm::Chat* chat);
 
 }  // namespace flaky::diagnose

@@ -4,9 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "quarantine/codeowners.hpp"
 #include "quarantine/edits.hpp"
 #include "quarantine/review.hpp"
+#include "source/codeowners.hpp"
 #include "support/text.hpp"
 
 namespace flaky::quarantine {
@@ -35,7 +35,7 @@ class Planner {
           const Circumstances& circumstances)
       : evidence_{evidence},
         given_{circumstances},
-        owners_{CodeOwners::read(tree)},
+        owners_{source::CodeOwners::read(tree)},
         facts_{tree, circumstances.tests_root, base},
         review_{evidence, facts_, base, circumstances},
         plan_{.base = base} {}
@@ -171,7 +171,7 @@ class Planner {
 
   const Evidence& evidence_;
   const Circumstances& given_;
-  CodeOwners owners_;
+  source::CodeOwners owners_;
   SourceFacts facts_;
   Review review_;
   Plan plan_;

@@ -1,10 +1,10 @@
 #include "quarantine/review.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace flaky::quarantine {
@@ -16,9 +16,9 @@ constexpr std::uint32_t kMostDoublings = 3;
 constexpr std::size_t kMostSignatures = 20;
 
 /// Brackets stand for themselves, since parameters are written in them.
-bool matches_wildcard(std::string_view pattern, const std::string& text) {
+bool matches_name_pattern(std::string_view pattern, const std::string& text) {
   const std::string escaped = replace_all(replace_all(pattern, "\\", "\\\\"), "[", "\\[");
-  return !text.empty() && ::fnmatch(escaped.c_str(), text.c_str(), 0) == 0;
+  return !text.empty() && matches_wildcard(escaped, text);
 }
 
 void add_sorted(std::vector<std::string>& values, const std::vector<std::string>& more) {
@@ -77,9 +77,9 @@ Item Review::addition(const Verdict& verdict) const {
 bool Review::is_excluded(const Item& item) const {
   return std::ranges::any_of(given_.rules.exclude, [&](const std::string& pattern) {
     const std::string below = pattern + (pattern.ends_with('/') ? "*" : "/*");
-    return matches_wildcard(pattern, item.entry.id) ||
-           matches_wildcard(pattern + "[*]", item.entry.id) ||
-           matches_wildcard(pattern, item.file) || matches_wildcard(below, item.file);
+    return matches_name_pattern(pattern, item.entry.id) ||
+           matches_name_pattern(pattern + "[*]", item.entry.id) ||
+           matches_name_pattern(pattern, item.file) || matches_name_pattern(below, item.file);
   });
 }
 

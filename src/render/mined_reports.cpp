@@ -16,8 +16,8 @@ namespace flaky::render {
 namespace mined {
 namespace {
 
-using diagnose::mining::Basis;
-using diagnose::mining::Mined;
+using mining::Basis;
+using mining::Mined;
 
 constexpr std::size_t kNearMisses = 5;
 constexpr float kLowestNearMiss = 0.15F;
@@ -28,7 +28,7 @@ std::string shown(std::string_view text, std::size_t max_bytes) {
 
 std::string entry_text(const Mined& mined) {
   const auto& report = *mined.report;
-  std::vector<std::string> why = diagnose::mining::describe_signs(mined.signs);
+  std::vector<std::string> why = mining::describe_signs(mined.signs);
   why.resize(std::min<std::size_t>(why.size(), 2));
   if (mined.basis == Basis::label) why = {"labelled"};
   if (mined.basis == Basis::feedback) why = {"confirmed"};
@@ -59,7 +59,7 @@ json::value entry_json(const Mined& mined) {
                      {"url", clean_line(report.url)},
                      {"kind", report.pull_request ? "pull-request" : "issue"},
                      {"basis", kBases.at(static_cast<std::size_t>(mined.basis))}};
-  const std::vector<std::string> signs = diagnose::mining::describe_signs(mined.signs);
+  const std::vector<std::string> signs = mining::describe_signs(mined.signs);
   entry["signs"] = json::array(signs.begin(), signs.end());
   json::array& tests = entry["tests"].emplace_array();
   for (const std::string& test : mined.tests) tests.emplace_back(clean_line(test));

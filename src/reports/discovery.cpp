@@ -1,20 +1,16 @@
 #include "reports/discovery.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "reports/listing.hpp"
 #include "reports/sniff.hpp"
+#include "support/glob.hpp"
 #include "support/text.hpp"
 
 namespace flaky::reports {
 namespace {
-
-/// The parts of a path or a pattern, between its slashes.
-using Segments = std::vector<std::string>;
 
 /// Other people's code, whose own reports and samples are not this run's.
 bool is_dependency_folder(const std::filesystem::path& folder) {
@@ -86,57 +82,17 @@ void expand_braces(const std::string& pattern, std::vector<std::string>& pattern
   }
 }
 
-/// A pattern, matched one segment of a path at a time.
-class Glob {
- public:
-  /// The positions in the pattern that the path so far can have reached.
-  using State = std::set<std::size_t>;
-
-  Glob(const std::string& pattern, const std::filesystem::path& workspace) {
-    std::filesystem::path path = std::filesystem::path{pattern}.lexically_normal();
-    if (path.is_absolute()) path = path.lexically_relative(std::filesystem::absolute(workspace));
-    for (const auto& part : path) {
-      if (!part.empty() && part != ".") segments_.push_back(part);
-    }
+/// Matches what the pattern names, relative to the workspace, and all that is in it.
+PathGlob glob_in_workspace(const std::string& pattern, const std::filesystem::path& workspace) {
+  std::filesystem::path path = std::filesystem::path{pattern}.lexically_normal();
+  if (path.is_absolute()) path = path.lexically_relative(std::filesystem::absolute(workspace));
+  std::vector<std::string> segments;
+  for (const auto& part : path) {
+    if (!part.empty() && part != ".") segments.push_back(part.string());
   }
-
-  /// Whether the pattern matches the path, or a folder above it.
-  [[nodiscard]] bool matches(const std::filesystem::path& relative) const {
-    return advance(relative).contains(segments_.size());
-  }
-  [[nodiscard]] bool may_match_below(const std::filesystem::path& folder) const {
-    return !advance(folder).empty();
-  }
-  [[nodiscard]] bool spells_out(const std::string& name) const {
-    return std::ranges::find(segments_, name) != segments_.end();
-  }
-
- private:
-  void reach(State& state, std::size_t position) const {
-    state.insert(position);
-    while (position < segments_.size() && segments_[position] == "**") state.insert(++position);
-  }
-
-  [[nodiscard]] State advance(const std::filesystem::path& relative) const {
-    State state;
-    reach(state, 0);
-    for (const auto& part : relative) {
-      State next;
-      for (const std::size_t position : state) {
-        if (position == segments_.size() || segments_[position] == "**") {
-          reach(next, position);
-        } else if (part == segments_[position] ||
-                   fnmatch(segments_[position].c_str(), part.c_str(), 0) == 0) {
-          reach(next, position + 1);
-        }
-      }
-      state = std::move(next);
-    }
-    return state;
-  }
-
-  Segments segments_;
-};
+  segments.emplace_back("**");
+  return PathGlob{std::move(segments)};
+}
 
 /// Files below the workspace that `wanted` takes, in folders that `enter` takes. A link is followed
 /// only to somewhere inside the workspace, and nothing is found twice.
@@ -183,24 +139,25 @@ std::vector<std::filesystem::path> find_usual_reports(const std::filesystem::pat
 
 std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& workspace,
                                                 const std::vector<std::string>& patterns) {
-  std::vector<Glob> included;
-  std::vector<Glob> excluded;
+  std::vector<PathGlob> included;
+  std::vector<PathGlob> excluded;
   for (const std::string& line : patterns) {
     const std::string_view pattern = trim(line);
     const bool excludes = pattern.starts_with('!');
     std::vector<std::string> plain;
     if (!pattern.empty()) expand_braces(std::string{pattern.substr(excludes ? 1 : 0)}, plain);
     for (const std::string& one : plain)
-      (excludes ? excluded : included).emplace_back(one, workspace);
+      (excludes ? excluded : included).push_back(glob_in_workspace(one, workspace));
   }
   const auto enter = [&](const std::filesystem::path& folder) {
-    return std::ranges::any_of(included, [&](const Glob& glob) {
-      return glob.may_match_below(folder) &&
-             (glob.spells_out(folder.filename()) || !is_dependency_folder(workspace / folder));
+    return std::ranges::any_of(included, [&](const PathGlob& glob) {
+      return glob.may_match_within(folder.generic_string()) &&
+             (glob.has_segment(folder.filename().string()) ||
+              !is_dependency_folder(workspace / folder));
     });
   };
   const auto wanted = [&](const std::filesystem::path& file) {
-    const auto matches = [&](const Glob& glob) { return glob.matches(file); };
+    const auto matches = [&](const PathGlob& glob) { return glob.matches(file.generic_string()); };
     return std::ranges::any_of(included, matches) && std::ranges::none_of(excluded, matches);
   };
   return search_workspace(workspace, enter, wanted);

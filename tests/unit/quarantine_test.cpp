@@ -5,8 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "quarantine/codeowners.hpp"
 #include "quarantine/streak.hpp"
+#include "source/codeowners.hpp"
 #include "support/diff.hpp"
 #include "support/text.hpp"
 
@@ -78,13 +78,13 @@ BOOST_AUTO_TEST_CASE(codeowners_patterns_match_as_on_github) {
       {"my\\ dir/", "my dir/a", true},   {"[ab].py", "a.py", false},
       {"/[id]/", "[id]/a.test.js", true}};
   for (const auto& [pattern, path, owned] : cases) {
-    BOOST_TEST(quarantine::CodeOwners{pattern + " @ada"}.owners_of(path).empty() != owned,
+    BOOST_TEST(source::CodeOwners{pattern + " @ada"}.owners_of(path).empty() != owned,
                pattern << " on " << path);
   }
 }
 
 BOOST_AUTO_TEST_CASE(the_last_valid_codeowners_line_wins) {
-  const quarantine::CodeOwners owners{
+  const source::CodeOwners owners{
       "\xef\xbb\xbf* @all\r\n# a comment\r\n*.py @a/b c@example.com # why\r\n/free/\r\n*.py "
       "nobody\r\n!*.js @x\r\n"};
   BOOST_TEST(join(owners.owners_of("a.py"), " ") == "@a/b c@example.com");

@@ -47,7 +47,7 @@ void recall_answers(const Step& step, ModelSession& model) {
   for (const github::Artifact& copy : copies) {
     if (runs.trace({.artifact = copy}).standing != collect::Standing::whole_history) continue;
     if (const auto bytes = github::download_artifact(step.client(), copy.id, kMostAnswerBytes)) {
-      model.memory() = diagnose::AnswerMemory{only_file_in(*bytes), kAnswersArtifact};
+      model.memory() = llm::AnswerMemory{only_file_in(*bytes), kAnswersArtifact};
       return;
     }
   }
@@ -55,7 +55,7 @@ void recall_answers(const Step& step, ModelSession& model) {
 
 /// The weekly job renews the artifact even when nothing changed, so that it never expires.
 void keep_answers(const Step& step, ModelSession& model) {
-  const diagnose::AnswerMemory& memory = model.memory();
+  const llm::AnswerMemory& memory = model.memory();
   if (!step.event.trusted || memory.empty() || !(memory.changed() || step.keeps_quarantine()))
     return;
   upload_file(step.client(), step.event, step.context.environment, step.context.now,

@@ -11,7 +11,7 @@
 #include "app/mining/ranking_options.hpp"
 #include "app/mining/review.hpp"
 #include "app/mining/tracker.hpp"
-#include "diagnose/mining/report_json.hpp"
+#include "mining/report_json.hpp"
 #include "net/url.hpp"
 #include "render/mined_reports.hpp"
 #include "support/files.hpp"
@@ -47,10 +47,9 @@ Tracker read_repository(const GitHubSession& session, const Options& options,
   return tracker;
 }
 
-diagnose::mining::MiningSettings read_mining_settings(const Options& options,
-                                                      const Context& context) {
+flaky::mining::MiningSettings read_mining_settings(const Options& options, const Context& context) {
   const std::string file = options.text("feedback");
-  return {.feedback = diagnose::mining::read_feedback(file.empty() ? "" : read_file(file), file),
+  return {.feedback = flaky::mining::read_feedback(file.empty() ? "" : read_file(file), file),
           .labels = options.list("label"),
           .threshold = read_threshold(options),
           .embed = make_embedder(options, context)};
@@ -67,15 +66,15 @@ ExitCode run_mine(const Options& options, const Context& context) {
   GitHubSession session;
   Tracker tracker;
   if (names_export(operand)) {
-    tracker.reports = diagnose::mining::read_export(read_file(operand), operand);
+    tracker.reports = flaky::mining::read_export(read_file(operand), operand);
   } else {
     session = open_github(options, context,
                           {.repository = operand, .needs_token = false, .dry_run = true});
     tracker = read_repository(session, options, context);
   }
 
-  auto ranked = diagnose::mining::rank_reports(tracker.reports, settings);
-  diagnose::mining::add_particulars(ranked, tracker.reports);
+  auto ranked = flaky::mining::rank_reports(tracker.reports, settings);
+  flaky::mining::add_particulars(ranked, tracker.reports);
   if (model) {
     review_candidates(ranked, *model, session.client.get(), options);
     model->finish();

@@ -5,7 +5,7 @@
 
 #include "diagnose/causes.hpp"
 #include "diagnose/diagnoser.hpp"
-#include "diagnose/model/fix.hpp"
+#include "diagnose/questions/fix.hpp"
 #include "support/diff.hpp"
 #include "support/progress.hpp"
 

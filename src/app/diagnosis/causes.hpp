@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "app/model_options.hpp"
-#include "diagnose/model/questions.hpp"
+#include "diagnose/questions/questions.hpp"
 #include "model/findings.hpp"
 #include "source/overlay_tree.hpp"
 

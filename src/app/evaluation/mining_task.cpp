@@ -12,20 +12,20 @@
 #include "app/mining/ranking_options.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/metrics.hpp"
-#include "diagnose/mining/report_json.hpp"
-#include "diagnose/mining/second_opinion.hpp"
+#include "mining/report_json.hpp"
+#include "mining/second_opinion.hpp"
 #include "support/log.hpp"
 
 namespace flaky::app::evaluation::mining {
 namespace {
 
-using diagnose::mining::Rating;
-using diagnose::mining::Report;
+using flaky::mining::Rating;
+using flaky::mining::Report;
 
 constexpr int kThresholdSteps = 20;
 
 Report report_in(const json::value& record) {
-  Report report = diagnose::mining::report_from_json(record);
+  Report report = flaky::mining::report_from_json(record);
   if (report.title.empty() && report.body.empty()) {
     const std::string message = json_text(record, "commit_message");
     report.title = message.substr(0, message.find('\n'));
@@ -52,7 +52,7 @@ std::vector<std::string> answers_at(double threshold, std::span<const Rating> ra
 /// Rates one set of records after another, each knowing the answers to those before it.
 class Rounds {
  public:
-  explicit Rounds(diagnose::mining::Embedder embed) : embed_{std::move(embed)} {}
+  explicit Rounds(flaky::mining::Embedder embed) : embed_{std::move(embed)} {}
 
   void add(const std::vector<json::value>& records) {
     first_new_ = reports_.size();
@@ -63,7 +63,7 @@ class Rounds {
   }
 
   [[nodiscard]] std::vector<Rating> rate_new() const {
-    const auto ratings = diagnose::mining::rate_reports(reports_, known_, embed_);
+    const auto ratings = flaky::mining::rate_reports(reports_, known_, embed_);
     return {ratings.begin() + static_cast<std::ptrdiff_t>(first_new_), ratings.end()};
   }
 
@@ -73,9 +73,9 @@ class Rounds {
   }
 
  private:
-  diagnose::mining::Embedder embed_;
+  flaky::mining::Embedder embed_;
   std::vector<Report> reports_;
-  diagnose::mining::Answers known_;
+  flaky::mining::Answers known_;
   std::size_t first_new_ = 0;
 };
 
@@ -118,7 +118,7 @@ std::vector<std::string> answer_by_model(const std::vector<json::value>& records
   std::vector<std::string> answers;
   for (const json::value& record : records) {
     const Report report = report_in(record);
-    const auto opinion = diagnose::mining::ask_about_report(
+    const auto opinion = flaky::mining::ask_about_report(
         model.chat(), report, {.comments = report.comments}, model.context_bytes());
     answers.push_back(opinion ? answer_for(opinion->flaky) : std::string{diagnose::kUnknownCause});
   }

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "app/mining/fix_code.hpp"
-#include "diagnose/mining/precedent.hpp"
-#include "diagnose/mining/report_index.hpp"
+#include "mining/precedent.hpp"
+#include "mining/report_index.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
@@ -19,7 +19,7 @@ constexpr std::string_view kFeedbackFile = ".github/flaky-reports.txt";
 bool is_worth_linking(const Verdict& verdict) { return verdict.status != Status::healthy; }
 
 /// The quarantine's pull request and tracking issues name every test, and report nothing new.
-bool is_our_own(const diagnose::mining::Report& report) {
+bool is_our_own(const flaky::mining::Report& report) {
   return contains(report.body, "<!-- flaky-detector");
 }
 
@@ -47,16 +47,16 @@ IssueLinks::IssueLinks(github::Client& client, const Options& options, source::S
 
 void IssueLinks::link(std::uint64_t max_requests, source::SourceTree& tree) {
   const std::string feedback = tree.read(std::string{mining::kFeedbackFile}).value_or("");
-  const diagnose::mining::MiningSettings settings{
-      .feedback = diagnose::mining::read_feedback(feedback, mining::kFeedbackFile)};
+  const flaky::mining::MiningSettings settings{
+      .feedback = flaky::mining::read_feedback(feedback, mining::kFeedbackFile)};
   tracker_ = mining::sample_tracker(client_, max_requests);
   if (!tracker_.gap.empty()) {
     log::info("Not every open issue was read; to link older ones, raise link-issues-requests.");
   }
   std::erase_if(tracker_.reports, mining::is_our_own);
-  ranked_ = diagnose::mining::rank_reports(tracker_.reports, settings);
-  diagnose::mining::add_particulars(ranked_, tracker_.reports);
-  const diagnose::mining::ReportIndex index{ranked_, findings_.history};
+  ranked_ = flaky::mining::rank_reports(tracker_.reports, settings);
+  flaky::mining::add_particulars(ranked_, tracker_.reports);
+  const flaky::mining::ReportIndex index{ranked_, findings_.history};
   for (const Verdict& verdict : findings_.judgement.verdicts) {
     if (mining::is_worth_linking(verdict))
       findings_.notes[verdict.test].reports = index.reports_of(verdict);
@@ -72,7 +72,7 @@ std::string IssueLinks::earlier_fix(TestIndex test) {
     description += "\n" + findings_.history.signatures[seen.signature];
   }
   const auto* precedent =
-      diagnose::mining::find_precedent(ranked_, findings_.notes[test], description);
+      flaky::mining::find_precedent(ranked_, findings_.notes[test], description);
   if (precedent == nullptr) return {};
   const auto [diff, is_new] = diffs_.try_emplace(precedent->fixed_by);
   try {

@@ -8,7 +8,7 @@
 
 #include "app/github_session.hpp"
 #include "app/mining/tracker.hpp"
-#include "diagnose/mining/mined.hpp"
+#include "mining/mined.hpp"
 #include "model/findings.hpp"
 #include "source/source_tree.hpp"
 
@@ -40,7 +40,7 @@ class IssueLinks {
   github::Client& client_;
   Findings& findings_;
   mining::Tracker tracker_;
-  std::vector<diagnose::mining::Mined> ranked_;
+  std::vector<flaky::mining::Mined> ranked_;
   std::map<std::int64_t, std::string> diffs_;
   bool failed_ = false;
 };

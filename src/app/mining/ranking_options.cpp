@@ -6,7 +6,7 @@
 
 #include "app/mining/cache.hpp"
 #include "app/model_options.hpp"
-#include "diagnose/mining/embeddings.hpp"
+#include "mining/embeddings.hpp"
 #include "net/url.hpp"
 #include "support/progress.hpp"
 
@@ -15,7 +15,7 @@ namespace {
 
 std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& texts,
                                             const Options& options, const Context& context) {
-  diagnose::EndpointSettings settings = read_endpoint_settings(options, context.environment);
+  llm::EndpointSettings settings = read_endpoint_settings(options, context.environment);
   if (options.given("embedding-base-url")) settings.base_url = options.text("embedding-base-url");
   // The usual cap is meant for chat, where a call costs a thousand times more.
   if (!options.given("llm-max-calls")) settings.max_calls = std::numeric_limits<int>::max();
@@ -23,8 +23,8 @@ std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& text
   const auto file = cache_path(options, context, "embeddings",
                                fmt::format("{}-{}", net::parse_url(settings.base_url).host, model));
   const auto transport = net::make_transport(context.environment, options.text("ca-file"));
-  diagnose::Endpoint endpoint{*transport, settings};
-  diagnose::mining::Embeddings embeddings{endpoint, model, read_cache(file)};
+  llm::Endpoint endpoint{*transport, settings};
+  flaky::mining::Embeddings embeddings{endpoint, model, read_cache(file)};
   const auto save = [&] {
     if (embeddings.changed()) write_cache(file, embeddings.stored());
   };
@@ -34,7 +34,7 @@ std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& text
         texts, [&](std::size_t done, std::size_t total) { progress.show(done, total); });
     save();
     return vectors;
-  } catch (const diagnose::ModelError& error) {
+  } catch (const llm::ModelError& error) {
     save();
     throw Error{fmt::format("No embeddings, since {}. Try again, or leave out --embedding-model.",
                             error.what())};
@@ -45,7 +45,7 @@ std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& text
 
 OptionList ranking_options() {
   return concat(
-      {{{"threshold", "SCORE", fmt::format("{}", diagnose::mining::kDefaultThreshold),
+      {{{"threshold", "SCORE", fmt::format("{}", flaky::mining::kDefaultThreshold),
          "The score, from 0 to 1, at which a report counts as flaky."},
         {"embedding-model", "NAME", "", "Also compare reports by this model's embeddings."},
         {"embedding-base-url", "URL", "", "Its server, if not that of --llm-base-url."}},
@@ -54,7 +54,7 @@ OptionList ranking_options() {
 
 double read_threshold(const Options& options) { return options.number("threshold", 0, 1); }
 
-diagnose::mining::Embedder make_embedder(const Options& options, const Context& context) {
+flaky::mining::Embedder make_embedder(const Options& options, const Context& context) {
   if (options.text("embedding-model").empty() || options.flag("llm-show-prompt")) return {};
   return
       [&](const std::vector<std::string>& texts) { return embed_texts(texts, options, context); };

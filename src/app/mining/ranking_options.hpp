@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/command.hpp"
-#include "diagnose/mining/ranker.hpp"
+#include "mining/ranker.hpp"
 
 namespace flaky::app::mining {
 
@@ -11,6 +11,6 @@ OptionList ranking_options();
 double read_threshold(const Options& options);
 
 /// Empty unless `--embedding-model` is set. Keeps references to both arguments.
-diagnose::mining::Embedder make_embedder(const Options& options, const Context& context);
+flaky::mining::Embedder make_embedder(const Options& options, const Context& context);
 
 }  // namespace flaky::app::mining

@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "app/mining/fix_code.hpp"
-#include "diagnose/mining/mentions.hpp"
-#include "diagnose/mining/second_opinion.hpp"
+#include "mining/mentions.hpp"
+#include "mining/second_opinion.hpp"
 #include "support/log.hpp"
 #include "support/progress.hpp"
 
 namespace flaky::app::mining {
 namespace {
 
-using diagnose::mining::Basis;
-using diagnose::mining::Mined;
+using flaky::mining::Basis;
+using flaky::mining::Mined;
 
 /// First the undecided ones that score as flaky, then the confirmed ones, whose cause is still to
 /// be found, then the near misses.
@@ -35,11 +35,11 @@ class BackgroundReader {
   BackgroundReader(github::Client* client, const Options& options)
       : client_{client}, options_{options} {}
 
-  diagnose::mining::Background of(const Mined& mined) {
+  flaky::mining::Background of(const Mined& mined) {
     const auto& report = *mined.report;
     const bool with_comments = options_.text("text-context") == "comments";
     const std::string code = options_.text("code-context");
-    diagnose::mining::Background background;
+    flaky::mining::Background background;
     if (with_comments) background.comments = report.comments;
     try {
       if (with_comments && !report.uncommented && may_ask())
@@ -82,7 +82,7 @@ class BackgroundReader {
   const Options& options_;
 };
 
-void take_opinion(Mined& mined, const diagnose::mining::Opinion& opinion) {
+void take_opinion(Mined& mined, const flaky::mining::Opinion& opinion) {
   // People's answers stand.
   if (mined.basis == Basis::score) {
     mined.flaky = opinion.flaky;
@@ -94,7 +94,7 @@ void take_opinion(Mined& mined, const diagnose::mining::Opinion& opinion) {
     return;
   }
   if (opinion.flaky && opinion.cause != diagnose::kUnknownCause) mined.cause = opinion.cause;
-  mined.tests = diagnose::mining::named_tests(*mined.report);
+  mined.tests = flaky::mining::named_tests(*mined.report);
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ void review_candidates(std::span<Mined> ranked, ModelSession& model, github::Cli
   std::size_t done = 0;
   for (Mined* mined : candidates) {
     progress.show(done++, candidates.size());
-    const auto opinion = diagnose::mining::ask_about_report(
+    const auto opinion = flaky::mining::ask_about_report(
         model.chat(), *mined->report, background.of(*mined), model.context_bytes());
     if (opinion) take_opinion(*mined, *opinion);
     if (!model.endpoint().closed_because().empty()) break;

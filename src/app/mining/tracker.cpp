@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "app/mining/cache.hpp"
-#include "diagnose/mining/report_json.hpp"
+#include "mining/report_json.hpp"
 #include "net/url.hpp"
 #include "support/log.hpp"
 #include "support/progress.hpp"
@@ -17,7 +17,7 @@
 namespace flaky::app::mining {
 namespace {
 
-using diagnose::mining::Report;
+using flaky::mining::Report;
 
 constexpr std::size_t kFullPage = 100;
 
@@ -37,7 +37,7 @@ class TrackerReader {
   void load(std::string_view stored, const std::string& source) {
     const std::size_t end = std::min(stored.find('\n'), stored.size());
     const json::value head = parse_json(stored.substr(0, end), source);
-    const auto reports = diagnose::mining::read_export(stored.substr(end), source);
+    const auto reports = flaky::mining::read_export(stored.substr(end), source);
     if (json_integer(head, "reports") != static_cast<std::int64_t>(reports.size())) {
       throw Error{source + " is incomplete."};
     }
@@ -52,7 +52,7 @@ class TrackerReader {
                                                      {"gap_start", coverage_.gap_start},
                                                      {"gap_end", coverage_.gap_end}});
     for (const auto& [number, report] : reports_) {
-      lines += "\n" + json::serialize(diagnose::mining::report_to_json(report));
+      lines += "\n" + json::serialize(flaky::mining::report_to_json(report));
     }
     return lines + "\n";
   }
@@ -113,7 +113,7 @@ class TrackerReader {
     client_.for_each_page("issues?" + query, "", [&](const json::array& items, const json::value&) {
       bool more = true;
       for (const json::value& item : items) {
-        Report report = diagnose::mining::report_from_json(item);
+        Report report = flaky::mining::report_from_json(item);
         more = wants_more(report) && more;
         reports_[report.number] = std::move(report);
       }

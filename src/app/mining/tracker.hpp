@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/mining/report.hpp"
 #include "github/client.hpp"
+#include "mining/report.hpp"
 
 namespace flaky::app::mining {
 
 struct Tracker {
-  std::vector<diagnose::mining::Report> reports;
+  std::vector<flaky::mining::Report> reports;
   /// Why some reports may be missing; empty where none is.
   std::string gap;
 };

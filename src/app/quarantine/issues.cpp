@@ -4,10 +4,10 @@
 #include <iterator>
 #include <map>
 
-#include "quarantine/codeowners.hpp"
 #include "quarantine/tracking.hpp"
 #include "render/markdown.hpp"
 #include "render/quarantine/issue.hpp"
+#include "source/codeowners.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -53,8 +53,7 @@ void mention_owners(const std::vector<const quarantine::Item*>& items,
   for (const quarantine::Item* item : items) {
     if (item->move != quarantine::Move::add) continue;
     for (const auto owner : split(item->entry.owner, ' ')) {
-      if (quarantine::is_handle(owner) && mentioned.size() < kMostMentions)
-        mentioned.emplace(owner);
+      if (source::is_handle(owner) && mentioned.size() < kMostMentions) mentioned.emplace(owner);
     }
   }
 }

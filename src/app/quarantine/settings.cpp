@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "app/quarantine/job.hpp"
-#include "quarantine/codeowners.hpp"
+#include "source/codeowners.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -22,7 +22,7 @@ std::vector<std::string> read_reviewers(const Options& options) {
   auto reviewers = comma_separated(options, "reviewers");
   for (std::string& reviewer : reviewers) {
     if (reviewer.starts_with('@')) reviewer.erase(0, 1);
-    if (!quarantine::is_handle("@" + reviewer)) {
+    if (!source::is_handle("@" + reviewer)) {
       throw UsageError{
           fmt::format("{} takes users and ORG/TEAM names, separated by commas, not '{}'.",
                       options.spelling("reviewers"), reviewer)};

@@ -5,11 +5,11 @@
 #include <algorithm>
 
 #include "net/url.hpp"
-#include "quarantine/codeowners.hpp"
 #include "quarantine/source_facts.hpp"
 #include "render/markdown.hpp"
 #include "render/phrases.hpp"
 #include "render/quarantine/wording.hpp"
+#include "source/codeowners.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -245,7 +245,7 @@ std::string rows_that_fit(const std::string& head, std::size_t count,
 std::string owners_line(const std::set<std::string>& handles) {
   std::string line;
   for (const std::string& handle : handles) {
-    if (quarantine::is_handle(handle)) line += " " + handle;
+    if (source::is_handle(handle)) line += " " + handle;
   }
   return line.empty() ? "" : "Owners:" + line + "\n\n";
 }

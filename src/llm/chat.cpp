@@ -1,0 +1,240 @@
+#include "llm/chat.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/redact.hpp"
+#include "support/text.hpp"
+
+namespace flaky::llm {
+namespace {
+
+constexpr std::size_t kMostProblemsKept = 5;
+
+json::object answer_schema(const json::object& properties) {
+  json::array required;
+  for (const auto& property : properties) required.emplace_back(property.key());
+  return {{"type", "object"},
+          {"properties", properties},
+          {"required", std::move(required)},
+          {"additionalProperties", false}};
+}
+
+bool fits_schema(const json::value& value, const json::value& schema) {
+  const json::array& allowed = json_array(schema, "enum");
+  if (!allowed.empty()) return std::ranges::find(allowed, value) != allowed.end();
+  const std::string type = json_text(schema, "type");
+  if (type == "string") return value.is_string();
+  if (type == "boolean") return value.is_bool();
+  if (type == "array") return value.is_array();
+  if (type == "object") return value.is_object();
+  return value.is_number();
+}
+
+std::string fault_of_answer(const json::value& answer, const json::object& properties) {
+  if (!answer.is_object()) return "the answer was not a JSON object";
+  for (const auto& property : properties) {
+    if (!fits_schema(json_at(answer, property.key()), property.value())) {
+      return fmt::format("the answer had no valid \"{}\"", std::string_view{property.key()});
+    }
+  }
+  return {};
+}
+
+/// Models that are not held to a format put their reasoning or a code fence around the object.
+json::value object_within(std::string_view content) {
+  if (const auto thought = content.find("</think>");
+      thought != std::string_view::npos && trim(content).starts_with("<think>")) {
+    content.remove_prefix(thought);
+  }
+  const auto first = content.find('{');
+  const auto last = content.rfind('}');
+  if (last == std::string_view::npos || first > last) return nullptr;
+  boost::system::error_code invalid;
+  return json::parse(content.substr(first, last - first + 1), invalid);
+}
+
+std::optional<Vote> count_votes(const json::array& answers, const std::string& ballot) {
+  std::optional<Vote> best;
+  for (const json::value& answer : answers) {
+    if (!answer.is_object()) continue;
+    const auto agreeing = std::ranges::count_if(answers, [&](const json::value& other) {
+      return json_at(other, ballot) == json_at(answer, ballot);
+    });
+    if (!best || agreeing > best->agreeing) {
+      best = Vote{answer, static_cast<int>(agreeing), static_cast<int>(answers.size())};
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::string quoted_material(std::string_view tag, std::string_view text) {
+  const std::string closing = fmt::format("</{}", tag);
+  const std::string safe =
+      replace_all(redact(clean_text(text)), closing, fmt::format("<\\/{}", tag));
+  return fmt::format("<{}>\n{}\n{}>\n", tag, safe, closing);
+}
+
+Chat::Chat(Endpoint& endpoint, ChatSettings settings, AnswerMemory* memory)
+    : endpoint_{endpoint}, settings_{std::move(settings)}, memory_{memory} {}
+
+std::optional<Vote> Chat::vote(const Question& question, const std::string& ballot) {
+  const std::string key = memory_key(question, settings_.samples);
+  if (const json::value* known = memory_ != nullptr && !show_ ? memory_->recall(key) : nullptr) {
+    const json::array& answers = json_array(*known, "");
+    const bool sound = std::ranges::all_of(answers, [&](const json::value& answer) {
+      return answer.is_null() || fault_of_answer(answer, question.properties).empty();
+    });
+    if (sound) return count_votes(answers, ballot);
+  }
+  json::array answers;
+  for (int taken = 0; taken < settings_.samples; ++taken) {
+    auto next = sample(question);
+    // A vote cut short could fall the other way next week.
+    if (!next) return std::nullopt;
+    if (!next->fault.empty()) note(next->fault);
+    answers.push_back(next->fault.empty() ? std::move(next->answer) : json::value{});
+  }
+  auto result = count_votes(answers, ballot);
+  if (result && memory_ != nullptr) memory_->remember(key, std::move(answers));
+  return result;
+}
+
+std::optional<json::value> Chat::ask(const Question& question, int attempts, const Review& review) {
+  const std::string key = memory_key(question, 1);
+  if (const json::value* known = memory_ != nullptr && !show_ ? memory_->recall(key) : nullptr) {
+    if (known->is_null()) return std::nullopt;
+    if (fault_of_answer(*known, question.properties).empty() && review(*known).empty()) {
+      return *known;
+    }
+  }
+  Question conversation = question;
+  bool reviewed = false;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    auto next = sample(conversation);
+    if (!next) return std::nullopt;
+    if (!next->fault.empty()) note(next->fault);
+    const std::string objection = next->fault.empty() ? review(next->answer) : next->fault;
+    reviewed = reviewed || next->fault.empty();
+    if (objection.empty()) {
+      if (memory_ != nullptr) memory_->remember(key, next->answer);
+      return std::move(next->answer);
+    }
+    conversation.messages = question.messages;
+    if (!next->content.empty()) {
+      conversation.messages.push_back({"assistant", flaky::truncate(next->content, 4000)});
+      conversation.messages.push_back(
+          {"user", fmt::format("That cannot be used: {}. Answer again.", objection)});
+    }
+  }
+  // Remembering the failure leaves next week's calls to other questions.
+  if (memory_ != nullptr && reviewed) memory_->remember(key, nullptr);
+  return std::nullopt;
+}
+
+std::vector<std::string> Chat::problems() const {
+  std::vector<std::string> sentences;
+  sentences.reserve(problems_.size());
+  for (const auto& problem : problems_) {
+    sentences.push_back(fmt::format("Some of the model's advice is missing: {}{}", problem,
+                                    problem.ends_with('.') ? "" : "."));
+  }
+  return sentences;
+}
+
+json::value Chat::request_body(const Question& question) const {
+  const json::object schema = answer_schema(question.properties);
+  json::array messages;
+  for (const auto& [role, content] : question.messages) {
+    // Not every server shows the model its `response_format`, so the first message repeats it.
+    const std::string suffix =
+        messages.empty()
+            ? "\n\nAnswer with one JSON object with these properties, and nothing else: " +
+                  json::serialize(question.properties)
+            : "";
+    messages.push_back({{"role", role}, {"content", content + suffix}});
+  }
+  json::object body{{"model", settings_.model}, {"messages", std::move(messages)}};
+  body[old_token_limit_ ? "max_tokens" : "max_completion_tokens"] = settings_.answer_tokens;
+  if (send_temperature_) body["temperature"] = 0;
+  if (format_ == Format::schema) {
+    body["response_format"] = {
+        {"type", "json_schema"},
+        {"json_schema", {{"name", "answer"}, {"strict", true}, {"schema", schema}}}};
+  } else if (format_ == Format::object) {
+    body["response_format"] = json::object{{"type", "json_object"}};
+  }
+  return body;
+}
+
+std::string Chat::memory_key(const Question& question, int samples) const {
+  json::array key{settings_.model, samples, question.properties, question.identity};
+  if (question.identity.empty()) {
+    for (const ChatMessage& message : question.messages) key.emplace_back(message.content);
+  }
+  return json::serialize(key);
+}
+
+std::optional<Chat::Sample> Chat::sample(const Question& question) {
+  if (show_) {
+    show_(request_body(question));
+    return std::nullopt;
+  }
+  json::value completion;
+  for (bool answered = false; !answered;) {
+    try {
+      completion = endpoint_.post("/chat/completions", request_body(question));
+      answered = true;
+    } catch (const ModelError& error) {
+      if (give_way(error)) continue;
+      note(error.what());
+      return std::nullopt;
+    }
+  }
+  const json::array& choices = json_array(completion, "choices");
+  if (choices.empty()) {
+    note("the server's reply held no completion");
+    return std::nullopt;
+  }
+  Sample result{.content = json_text(choices[0], "message/content")};
+  const std::string finish = json_text(choices[0], "finish_reason");
+  if (!json_text(choices[0], "message/refusal").empty() || finish == "content_filter") {
+    result.fault = "the model refused to answer";
+  } else if (finish == "length") {
+    result.fault = "the answer was cut off (llm-answer-tokens)";
+  } else {
+    result.answer = object_within(result.content);
+    result.fault = fault_of_answer(result.answer, question.properties);
+  }
+  return result;
+}
+
+bool Chat::give_way(const ModelError& error) {
+  if (error.status() != 400 && error.status() != 422) return false;
+  const std::string complaint = lowercase(error.what());
+  if (send_temperature_ && contains(complaint, "temperature")) {
+    send_temperature_ = false;
+  } else if (!old_token_limit_ && contains(complaint, "max_completion_tokens")) {
+    old_token_limit_ = true;
+  } else if (format_ != Format::prose &&
+             (contains(complaint, "response_format") || contains(complaint, "json_schema") ||
+              contains(complaint, "json_object"))) {
+    format_ = format_ == Format::schema ? Format::object : Format::prose;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Chat::note(std::string problem) {
+  const bool final_word = problem == endpoint_.closed_because();
+  if ((final_word || problems_.size() < kMostProblemsKept) &&
+      std::ranges::find(problems_, problem) == problems_.end()) {
+    problems_.push_back(std::move(problem));
+  }
+}
+
+}  // namespace flaky::llm

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "llm/endpoint.hpp"
+#include "llm/memory.hpp"
+
+namespace flaky::llm {
+
+struct ChatMessage {
+  /// `system`, `user` or `assistant`.
+  std::string role;
+  std::string content;
+};
+
+/// A request for one JSON object.
+struct Question {
+  /// Sent as they are: pass users' text through `quoted_material`.
+  std::vector<ChatMessage> messages;
+  /// Each property's JSON Schema, in the order to be answered. All are required, and an answer's
+  /// `type` and `enum` are checked.
+  json::object properties;
+  /// What the answer is remembered by. Empty means the messages; set it where they hold detail
+  /// that changes from week to week and should not change the answer.
+  std::string identity;
+};
+
+struct Vote {
+  /// The first answer of the largest group.
+  json::value answer;
+  int agreeing = 0;
+  /// Samples asked for; an unusable one agrees with nothing.
+  int samples = 0;
+
+  [[nodiscard]] bool has_majority() const { return 2 * agreeing > samples; }
+};
+
+struct ChatSettings {
+  std::string model;
+  int samples = 3;
+  /// Reasoning included.
+  int answer_tokens = 4096;
+};
+
+/// Structured questions to a chat model. Nothing here throws for the model's sake: what went wrong
+/// is in `problems`.
+class Chat {
+ public:
+  /// Returns what is wrong with an answer, in words for the model; empty to accept it.
+  using Review = std::function<std::string(const json::value& answer)>;
+
+  /// Without `memory`, every question is asked afresh.
+  Chat(Endpoint& endpoint, ChatSettings settings, AnswerMemory* memory);
+
+  /// Samples several answers and groups those that agree on the property `ballot`.
+  std::optional<Vote> vote(const Question& question, const std::string& ballot);
+  /// Asks until `review` accepts, at most `attempts` times, passing on each objection.
+  std::optional<json::value> ask(const Question& question, int attempts, const Review& review);
+
+  /// From now on, hands each request's body to `show` and sends nothing.
+  void only_show(std::function<void(const json::value& body)> show) { show_ = std::move(show); }
+  /// Distinct, one sentence each.
+  [[nodiscard]] std::vector<std::string> problems() const;
+
+ private:
+  enum class Format : std::uint8_t { schema, object, prose };
+  struct Sample {
+    std::string content;
+    json::value answer;
+    /// Why `answer` is unusable; empty when it is not.
+    std::string fault;
+  };
+
+  [[nodiscard]] json::value request_body(const Question& question) const;
+  [[nodiscard]] std::string memory_key(const Question& question, int samples) const;
+  /// Empty where the server gave no completion.
+  std::optional<Sample> sample(const Question& question);
+  /// Stops sending the parameter that the server objects to; false where there is none.
+  bool give_way(const ModelError& error);
+  void note(std::string problem);
+
+  Endpoint& endpoint_;
+  ChatSettings settings_;
+  AnswerMemory* memory_;
+  std::function<void(const json::value&)> show_;
+  std::vector<std::string> problems_;
+  bool send_temperature_ = true;
+  bool old_token_limit_ = false;
+  Format format_ = Format::schema;
+};
+
+/// Users' text for a prompt: cleaned, with secrets masked, between tags that it cannot close.
+std::string quoted_material(std::string_view tag, std::string_view text);
+
+}  // namespace flaky::llm

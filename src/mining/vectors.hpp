@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "mining/words.hpp"
+
+namespace flaky::mining {
+
+/// Reports as vectors of length 1, so that a product of two is their cosine similarity.
+class Vectors {
+ public:
+  virtual ~Vectors() = default;
+  [[nodiscard]] virtual std::size_t dimensions() const = 0;
+  [[nodiscard]] virtual float dot(std::size_t row, std::span<const float> direction) const = 0;
+  virtual void add_to(std::span<float> direction, std::size_t row, float amount) const = 0;
+};
+
+/// TF-IDF over hashed stems and pairs of stems.
+class LexicalVectors final : public Vectors {
+ public:
+  LexicalVectors();
+  void add_row(std::span<const Word> title, std::span<const Word> body);
+  /// Call it once, after the last row.
+  void weigh_by_rarity();
+
+  [[nodiscard]] std::size_t dimensions() const override { return rarity_.size(); }
+  [[nodiscard]] float dot(std::size_t row, std::span<const float> direction) const override;
+  void add_to(std::span<float> direction, std::size_t row, float amount) const override;
+
+ private:
+  struct Row {
+    std::size_t start = 0;
+    std::size_t body_start = 0;
+    std::size_t end = 0;
+    /// The title and the body are scaled apart, so that a long body cannot drown the title.
+    float title_scale = 0;
+    float body_scale = 0;
+  };
+  struct Usage {
+    std::uint32_t rows = 0;
+    std::uint32_t last_row = 0;
+  };
+
+  void add_feature(std::uint64_t hash);
+  [[nodiscard]] float length_of(std::size_t start, std::size_t end) const;
+
+  std::vector<Row> rows_;
+  std::vector<std::uint32_t> features_;
+  std::vector<Usage> usage_;
+  std::vector<float> rarity_;
+};
+
+/// A model's embeddings, less what all text has in common: some models give any two texts a cosine
+/// above 0.7.
+class EmbeddedVectors final : public Vectors {
+ public:
+  /// The first `typical_rows` give the centre. Throws an `Error` where lengths differ.
+  EmbeddedVectors(std::vector<std::vector<float>> rows, std::size_t typical_rows);
+
+  [[nodiscard]] std::size_t dimensions() const override { return rows_.front().size(); }
+  [[nodiscard]] float dot(std::size_t row, std::span<const float> direction) const override;
+  void add_to(std::span<float> direction, std::size_t row, float amount) const override;
+
+ private:
+  std::vector<std::vector<float>> rows_;
+};
+
+}  // namespace flaky::mining

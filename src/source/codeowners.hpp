@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "source/source_tree.hpp"
+#include "support/glob.hpp"
+
+namespace flaky::source {
+
+/// A CODEOWNERS file, read as GitHub reads it.
+class CodeOwners {
+ public:
+  explicit CodeOwners(std::string_view text = {});
+  /// The first of `.github/CODEOWNERS`, `CODEOWNERS` and `docs/CODEOWNERS`.
+  static CodeOwners read(SourceTree& tree);
+
+  /// Each is `@user`, `@org/team` or an email address. None for an empty path.
+  [[nodiscard]] std::vector<std::string> owners_of(std::string_view path) const;
+
+ private:
+  struct Rule {
+    PathGlob paths;
+    std::vector<std::string> owners;
+  };
+
+  std::vector<Rule> rules_;
+};
+
+/// `@user` or `@org/team`, and so safe to write as a mention.
+bool is_handle(std::string_view owner);
+
+}  // namespace flaky::source
