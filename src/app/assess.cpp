@@ -1,15 +1,15 @@
 #include "app/assess.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "app/diagnosis/causes.hpp"
-#include "app/test_places.hpp"
-#include "app/triage.hpp"
 #include "history/merge.hpp"
 #include "judge/blame.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
 #include "source/codeowners.hpp"
+#include "source/test_places.hpp"
 #include "support/error.hpp"
 
 namespace flaky::app {
@@ -26,7 +26,7 @@ quarantine::List list_or_warning(const std::optional<std::string>& text,
   }
 }
 
-History with_current_run(History past, const std::optional<CurrentRun>& current) {
+History with_current_run(History past, const std::optional<judge::CurrentRun>& current) {
   if (!current || !current->trusted) return past;
   std::vector<History> parts;
   parts.push_back(std::move(past));
@@ -37,7 +37,7 @@ History with_current_run(History past, const std::optional<CurrentRun>& current)
 }
 
 /// A report with no time of its own is the newest run all the same.
-void date_current_run(CurrentRun& current, const History& past) {
+void date_current_run(judge::CurrentRun& current, const History& past) {
   if (past.runs.empty()) return;
   for (Run& run : current.runs.runs) {
     const auto is_known = [&](const Run& other) {
@@ -51,30 +51,58 @@ void date_current_run(CurrentRun& current, const History& past) {
   }
 }
 
-judge::GateRules gate_rules(const Assessment& assessment, const quarantine::List& list) {
-  const CurrentRun& current = *assessment.current;
-  judge::GateRules rules{.fail_on = assessment.fail_on};
-  rules.base_excuses = std::ranges::all_of(
-      current.runs.runs, [](const Run& run) { return judge::is_proposed(run.info); });
-  for (const auto& [id, entry] : list.tests)
-    rules.quarantined[id] = {entry.variants, entry.signatures};
-  if (assessment.history_unreadable)
-    rules.blind_spots.emplace_back("The history could not be read, so no failure is excused.");
-  if (current.changes_unknown)
-    rules.blind_spots.emplace_back(
-        "The files that this change edits could not be listed, so no failure is excused.");
-  return rules;
+void place_failures(std::vector<BlamedFailure>& failures, const History& tables,
+                    source::TestPlaces& places) {
+  // Finding a test means parsing its file, which is wasted on failures that nothing will show.
+  constexpr std::size_t kMostPlaced = 200;
+  std::multimap<std::string_view, BlamedFailure*> wanted;
+  for (BlamedFailure& failure : failures) {
+    if (failure.blame != Blame::mass && wanted.size() < kMostPlaced)
+      wanted.emplace(failure.test, &failure);
+  }
+  for (const Test& test : tables.tests) {
+    for (auto [next, end] = wanted.equal_range(test.id); next != end; ++next) {
+      source::Place place = places.find(test);
+      next->second->file = std::move(place.file);
+      next->second->line = place.line;
+    }
+  }
+}
+
+Triage triage_run(const judge::Records& records, const Assessment& assessment,
+                  const quarantine::List& list, source::TestPlaces& places) {
+  const History& current = assessment.current->runs;
+  judge::RunFacts facts = judge::gather_facts(records, *assessment.current, [&](const Test& test) {
+    return places.is_edited(test, assessment.changes);
+  });
+  Triage triage{.doubts = judge::find_doubts(facts)};
+  if (assessment.fail_on != judge::FailOn::never) {
+    judge::GateRules rules{.fail_on = assessment.fail_on};
+    for (const auto& [id, entry] : list.tests)
+      rules.quarantined[id] = {entry.variants, entry.signatures};
+    triage.gate = judge::decide_gate(facts, rules);
+  }
+  for (const Run& run : current.runs) {
+    triage.tests_run += run.ran.size();
+    triage.retried += static_cast<std::uint32_t>(
+        std::ranges::count(run.incidents, Outcome::passed, &Incident::outcome));
+  }
+  triage.failures = std::move(facts.failures);
+  for (BlamedFailure& failure : triage.failures)
+    failure.quarantined = list.find(failure.test) != nullptr;
+  place_failures(triage.failures, current, places);
+  return triage;
 }
 
 void add_notes(Findings& findings, const quarantine::List& list, source::SourceTree* tree,
-               TestPlaces& places) {
+               source::TestPlaces& places) {
   std::optional<source::CodeOwners> owners;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     const Test& test = findings.history.tests[verdict.test];
     const quarantine::Entry* entry = list.find(test.id);
     if (verdict.status == Status::healthy && entry == nullptr) continue;
     if (!owners) owners = tree != nullptr ? source::CodeOwners::read(*tree) : source::CodeOwners{};
-    const Place place = places.find(test);
+    const source::Place place = places.find(test);
     findings.notes[verdict.test] = {
         .file = place.file,
         .line = place.line,
@@ -126,17 +154,9 @@ Findings assess(Assessment assessment) {
 
   const judge::Records records{findings.history, assessment.policy};
   findings.judgement = judge::judge(records);
-  TestPlaces places{assessment.tree, assessment.tests_root};
+  source::TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
-  if (assessment.current) {
-    Triage& triage = findings.current.emplace(triage_run(records, *assessment.current, places));
-    for (BlamedFailure& failure : triage.failures) {
-      failure.quarantined = list.find(failure.test) != nullptr;
-    }
-    if (assessment.fail_on != judge::FailOn::never) {
-      triage.gate = judge::decide_gate(triage, gate_rules(assessment, list));
-    }
-  }
+  if (assessment.current) findings.current = triage_run(records, assessment, list, places);
   add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
                 assessment.most_diagnosed);
   return findings;

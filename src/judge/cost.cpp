@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "model/change_kind.hpp"
+
 namespace flaky::judge {
 namespace {
 

@@ -32,7 +32,7 @@ class Links {
 
 /// The failure in the nearest run along `step` that held the test; null if it passed there.
 const Trouble* neighbouring_failure(const Record& record, const RunTable& runs, Slot slot,
-                                    Slot RunFacts::*step) {
+                                    Slot SlotFacts::*step) {
   for (int absent = 0; absent <= kLongestAbsence; ++absent) {
     slot = runs[slot].*step;
     if (slot == kNoSlot) break;
@@ -52,7 +52,7 @@ std::vector<std::uint32_t> link_neighbours(const Record& record, const RunTable&
     if (!trouble.failed) continue;
     const std::uint32_t index = index_of(&trouble);
     if (const Trouble* before =
-            neighbouring_failure(record, runs, trouble.slot, &RunFacts::previous_on_change)) {
+            neighbouring_failure(record, runs, trouble.slot, &SlotFacts::previous_on_change)) {
       links.join(index_of(before), index);
       streaks[index] = streaks[index_of(before)] + 1;
     }
@@ -68,12 +68,12 @@ std::vector<std::uint32_t> link_neighbours(const Record& record, const RunTable&
     }
     if (runs[trouble.slot].change != kDefaultBranch) {
       link_if_alike(
-          neighbouring_failure(record, runs, trouble.slot, &RunFacts::previous_on_default));
+          neighbouring_failure(record, runs, trouble.slot, &SlotFacts::previous_on_default));
     }
     // A pull request that ended red may have been merged so.
     if (runs[trouble.slot].change != kDefaultBranch &&
         runs[trouble.slot].next_on_change == kNoSlot) {
-      link_if_alike(neighbouring_failure(record, runs, trouble.slot, &RunFacts::next_on_default));
+      link_if_alike(neighbouring_failure(record, runs, trouble.slot, &SlotFacts::next_on_default));
     }
   }
   return streaks;
@@ -113,7 +113,7 @@ Episodes find_episodes(const Record& record, const RunTable& runs) {
   Episodes episodes{std::vector<Episode>(record.troubles.size())};
   std::vector<std::uint32_t> newest(record.troubles.size());
   for (std::uint32_t index = 0; index < record.troubles.size(); ++index) {
-    const RunFacts& run = runs[record.troubles[index].slot];
+    const SlotFacts& run = runs[record.troubles[index].slot];
     episodes.index_of.push_back(links.root(index));
     Episode& episode = episodes.all[episodes.index_of.back()];
     const std::uint32_t before = std::exchange(newest[episodes.index_of.back()], index);

@@ -112,7 +112,7 @@ class KnownErrors {
   std::uint32_t executions_ = 0;
 };
 
-Finding explain(const Episode& episode, const RunFacts& run) {
+Finding explain(const Episode& episode, const SlotFacts& run) {
   if (!run.described) return Finding::unexplained;
   if (episode.change != kDefaultBranch) return Finding::pull_request_change;
   return episode.failures > 1 ? Finding::default_branch_broken : Finding::unexplained;

@@ -1,62 +1,107 @@
 #include "judge/gate.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace flaky::judge {
 namespace {
+
+using Why = objection::UnexcusedFailures::Why;
 
 bool holds(const std::vector<std::string>& list, const std::string& item) {
   return std::ranges::find(list, item) != list.end();
 }
 
-/// Why the quarantine list does not excuse a failure; empty if it does.
-std::string_view quarantine_objection(const BlamedFailure& failure, const GateRules& rules) {
+void doubt_the_reports(const RunFacts& facts, std::vector<Objection>& doubts) {
+  if (facts.observed.unreadable_reports > 0) {
+    doubts.emplace_back(objection::UnreadableReports{facts.observed.unreadable_reports});
+    return;
+  }
+  if (facts.variants.empty()) doubts.emplace_back(objection::NoReport{});
+  for (const VariantFacts& run : facts.variants) {
+    if (run.damaged) {
+      doubts.emplace_back(objection::DamagedReport{run.variant});
+    } else if (run.tests_run == 0 && !facts.observed.one_shard) {
+      doubts.emplace_back(objection::NoTestRan{run.variant});
+    }
+  }
+}
+
+void doubt_the_step(const RunFacts& facts, std::vector<Objection>& doubts) {
+  const TestOutcome outcome = facts.observed.test_outcome;
+  // A step that says it succeeded was not cut short: the change removed those tests.
+  if (outcome == TestOutcome::success && facts.failures.empty()) return;
+  for (const VariantFacts& run : facts.variants) {
+    if (run.missing_tests > 0)
+      doubts.emplace_back(objection::MissingTests{run.variant, run.missing_tests, run.usual_tests});
+  }
+  if (outcome == TestOutcome::cancelled) doubts.emplace_back(objection::StepCancelled{});
+  if (outcome == TestOutcome::skipped) doubts.emplace_back(objection::StepSkipped{});
+  if (outcome == TestOutcome::failure && facts.failures.empty())
+    doubts.emplace_back(objection::UnexplainedStepFailure{});
+}
+
+std::optional<Why> why_not_quarantined(const BlamedFailure& failure, const GateRules& rules) {
   const auto entry = rules.quarantined.find(failure.test);
-  if (entry == rules.quarantined.end()) return "not quarantined";
+  if (entry == rules.quarantined.end()) return Why::not_quarantined;
   const Excuse& excuse = entry->second;
   if (!excuse.variants.empty() && !holds(excuse.variants, failure.variant))
-    return "quarantined only in other variants";
-  if (failure.edited) return "quarantined, but edited by this change";
-  if (failure.persistent) return "quarantined, but failing far more often than a flake would";
+    return Why::quarantined_elsewhere;
+  if (failure.edited) return Why::quarantined_but_edited;
+  if (failure.persistent) return Why::quarantined_but_persistent;
   const bool known_error = excuse.signatures.empty() ? failure.blame == Blame::flaky
                                                      : holds(excuse.signatures, failure.signature);
-  return known_error ? "" : "quarantined, but failing with an error that it is not known for";
+  if (!known_error) return Why::quarantined_for_another_error;
+  return std::nullopt;
 }
 
-/// Why a failure keeps the build red; empty if it does not.
-std::string_view objection_to(const BlamedFailure& failure, const GateRules& rules) {
-  if (failure.blame == Blame::mass) return "part of a mass failure, which is never excused";
-  if (rules.fail_on == FailOn::unquarantined) return quarantine_objection(failure, rules);
-  if (failure.blame == Blame::new_failure) return "new";
-  if (failure.blame == Blame::base && !rules.base_excuses)
-    return "not new, but a broken base excuses only pull requests and merge groups";
-  return "";
+std::optional<Why> why_unexcused(const BlamedFailure& failure, const RunFacts& facts,
+                                 const GateRules& rules) {
+  if (failure.blame == Blame::mass) return Why::mass_failure;
+  if (rules.fail_on == FailOn::unquarantined) return why_not_quarantined(failure, rules);
+  if (failure.blame == Blame::new_failure) return Why::new_failure;
+  if (failure.blame == Blame::base && !facts.proposed) return Why::base_without_proposal;
+  return std::nullopt;
 }
 
-std::string sentence(std::string_view objection, const std::vector<std::string_view>& tests) {
-  constexpr std::size_t kNamed = 3;
-  std::string text =
-      std::to_string(tests.size()) + (tests.size() == 1 ? " failure is " : " failures are ");
-  text.append(objection);
-  for (std::size_t index = 0; index < std::min(tests.size(), kNamed); ++index)
-    text.append(index == 0 ? ": " : ", ").append(tests[index]);
-  return text.append(tests.size() > kNamed ? " and others." : ".");
+void object_to_failures(const RunFacts& facts, const GateRules& rules,
+                        std::vector<Objection>& objections) {
+  std::map<Why, std::vector<std::string>> unexcused;
+  for (const BlamedFailure& failure : facts.failures) {
+    if (const auto why = why_unexcused(failure, facts, rules))
+      unexcused[*why].push_back(failure.test);
+  }
+  for (auto& [why, tests] : unexcused)
+    objections.emplace_back(objection::UnexcusedFailures{why, std::move(tests)});
+}
+
+/// A job that dies leaves no report, and a flake elsewhere must not pass for why the tests failed.
+void object_to_excusing(const RunFacts& facts, std::vector<Objection>& objections) {
+  const Observations& observed = facts.observed;
+  if (observed.history_unread) objections.emplace_back(objection::UnreadHistory{});
+  if (observed.changes_unknown) objections.emplace_back(objection::UnknownChanges{});
+  if (observed.quarantine_list_unread) objections.emplace_back(objection::UnreadQuarantineList{});
+  for (const std::string& file : observed.missing_reports)
+    objections.emplace_back(objection::MissingReport{file});
+  for (const std::string& variant : facts.missing_variants)
+    objections.emplace_back(objection::MissingVariant{variant});
 }
 
 }  // namespace
 
-GateResult decide_gate(const Triage& triage, const GateRules& rules) {
-  GateResult result{triage.doubts};
-  std::map<std::string_view, std::vector<std::string_view>> tests_by_objection;
-  for (const BlamedFailure& failure : triage.failures) {
-    const std::string_view objection = objection_to(failure, rules);
-    if (!objection.empty()) tests_by_objection[objection].push_back(failure.test);
-  }
-  for (const auto& [objection, tests] : tests_by_objection)
-    result.objections.push_back(sentence(objection, tests));
-  if (!triage.failures.empty())
-    result.objections.insert(result.objections.end(), rules.blind_spots.begin(),
-                             rules.blind_spots.end());
+std::vector<Objection> find_doubts(const RunFacts& facts) {
+  std::vector<Objection> doubts;
+  doubt_the_reports(facts, doubts);
+  doubt_the_step(facts, doubts);
+  return doubts;
+}
+
+GateResult decide_gate(const RunFacts& facts, const GateRules& rules) {
+  GateResult result{find_doubts(facts)};
+  object_to_failures(facts, rules, result.objections);
+  if (!facts.failures.empty()) object_to_excusing(facts, result.objections);
+  if (facts.observed.reports_may_be_anothers)
+    result.objections.emplace_back(objection::ReportsOfAnotherJob{});
   return result;
 }
 

@@ -5,14 +5,54 @@
 #include <string>
 #include <vector>
 
-#include "model/findings.hpp"
+#include "model/blame.hpp"
+#include "model/objection.hpp"
 
+/// The only place that passes or fails a build.
 namespace flaky::judge {
 
 enum class FailOn : std::uint8_t { never, new_failures, unquarantined };
 
 /// The test step's own outcome.
 enum class TestOutcome : std::uint8_t { unknown, success, failure, cancelled, skipped };
+
+/// What a front end saw, or failed to see, while it gathered a run and its history.
+struct Observations {
+  TestOutcome test_outcome = TestOutcome::unknown;
+  /// Reports or artifacts of this run.
+  std::size_t unreadable_reports = 0;
+  /// Named outright by the user, and absent.
+  std::vector<std::string> missing_reports;
+  /// The job left no report, and those that were found may be another job's or attempt's.
+  bool reports_may_be_anothers = false;
+  /// The reports are one shard's, so the other shards' tests are not missing.
+  bool one_shard = false;
+  bool history_unread = false;
+  /// The change's files were asked for in vain.
+  bool changes_unknown = false;
+  bool quarantine_list_unread = false;
+};
+
+/// The run in one variant.
+struct VariantFacts {
+  std::string variant;
+  bool damaged = false;
+  std::size_t tests_run = 0;
+  /// Of its usual tests; 0 unless they are too many for a change to have removed them.
+  std::size_t missing_tests = 0;
+  std::size_t usual_tests = 0;
+};
+
+struct RunFacts {
+  Observations observed;
+  /// None where no report was found.
+  std::vector<VariantFacts> variants;
+  /// Usual ones that left no report, where the reports are meant to cover every variant.
+  std::vector<std::string> missing_variants;
+  std::vector<BlamedFailure> failures;
+  /// A pull request or a merge group, which alone may lean on a broken base.
+  bool proposed = false;
+};
 
 /// What a quarantine entry excuses. No variants means all; no signatures means those that the
 /// history knows the test to flake with.
@@ -23,15 +63,15 @@ struct Excuse {
 
 struct GateRules {
   FailOn fail_on = FailOn::never;
-  /// Only a pull request or a merge group may lean on a broken base.
-  bool base_excuses = false;
   /// By test id.
   std::map<std::string, Excuse, std::less<>> quarantined;
-  /// What could not be read but is needed to excuse a failure, one sentence each.
-  std::vector<std::string> blind_spots;
 };
 
-/// Every doubt of the triage is an objection, and so is every failure that nothing excuses.
-GateResult decide_gate(const Triage& triage, const GateRules& rules);
+/// Why the failures may not be the whole story. These are shown even where there is no gate.
+std::vector<Objection> find_doubts(const RunFacts& facts);
+
+/// Objects to every doubt, to every failure that nothing excuses, and to excusing any failure
+/// without all that an excuse rests on.
+GateResult decide_gate(const RunFacts& facts, const GateRules& rules);
 
 }  // namespace flaky::judge

@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "model/change_kind.hpp"
+
 namespace flaky::judge {
 namespace {
-
-constexpr std::string_view kQueuePrefix = "gh-readonly-queue/";
 
 std::string guess_default_branch(const History& history) {
   std::map<std::string, std::size_t> pushes;
@@ -38,11 +38,6 @@ std::string queued_pull_request(std::string_view branch) {
 }
 
 }  // namespace
-
-bool is_proposed(const RunInfo& run) {
-  return run.pull_request || run.branch.starts_with(kQueuePrefix) ||
-         run.event.starts_with("pull_request") || run.event == "merge_group";
-}
 
 RunTable::RunTable(const History& history, const Policy& policy)
     : default_branch{policy.default_branch.empty() ? guess_default_branch(history)
@@ -110,7 +105,7 @@ void RunTable::number_changes_and_code(const History& history) {
   code_slots_.emplace_back();
   std::unordered_map<std::string, Code> codes;
   for (Slot slot = 0; slot < size(); ++slot) {
-    RunFacts& facts = facts_[slot];
+    SlotFacts& facts = facts_[slot];
     const RunInfo& info = history.runs[facts.run].info;
     facts.change =
         changes_.try_emplace(change_name(info), static_cast<Change>(changes_.size())).first->second;
@@ -127,13 +122,14 @@ void RunTable::number_changes_and_code(const History& history) {
   }
   if (!facts_.empty())
     default_share_ =
-        static_cast<double>(std::ranges::count(facts_, kDefaultBranch, &RunFacts::change)) / size();
+        static_cast<double>(std::ranges::count(facts_, kDefaultBranch, &SlotFacts::change)) /
+        size();
 }
 
 void RunTable::link_neighbours(const Lane& lane) {
   std::unordered_map<Change, Slot> newest{{kDefaultBranch, kNoSlot}};
   for (Slot slot = lane.slots.begin; slot < lane.slots.end; ++slot) {
-    RunFacts& facts = facts_[slot];
+    SlotFacts& facts = facts_[slot];
     facts.previous_on_default = newest[kDefaultBranch];
     facts.previous_on_change =
         std::exchange(newest.try_emplace(facts.change, kNoSlot).first->second, slot);
@@ -148,7 +144,7 @@ void RunTable::link_neighbours(const Lane& lane) {
 
 SlotRange RunTable::since(SlotRange range, Timestamp time) const {
   const auto first = std::ranges::lower_bound(
-      facts_.begin() + range.begin, facts_.begin() + range.end, time, {}, &RunFacts::time);
+      facts_.begin() + range.begin, facts_.begin() + range.end, time, {}, &SlotFacts::time);
   return {static_cast<Slot>(first - facts_.begin()), range.end};
 }
 

@@ -28,7 +28,7 @@ struct Lane {
   SlotRange latest;
 };
 
-struct RunFacts {
+struct SlotFacts {
   RunIndex run = 0;
   Timestamp time{};
   std::uint32_t lane = 0;
@@ -43,15 +43,12 @@ struct RunFacts {
   Slot next_on_default = kNoSlot;
 };
 
-/// Whether a pull request or a merge group started the run.
-bool is_proposed(const RunInfo& run);
-
 /// How the runs of a history stand to each other.
 class RunTable {
  public:
   RunTable(const History& history, const Policy& policy);
 
-  const RunFacts& operator[](Slot slot) const { return facts_[slot]; }
+  const SlotFacts& operator[](Slot slot) const { return facts_[slot]; }
   [[nodiscard]] Slot size() const { return static_cast<Slot>(facts_.size()); }
   [[nodiscard]] const std::vector<Lane>& lanes() const { return lanes_; }
   [[nodiscard]] const Lane& lane_of(Slot slot) const { return lanes_[facts_[slot].lane]; }
@@ -81,7 +78,7 @@ class RunTable {
   void number_changes_and_code(const History& history);
   void link_neighbours(const Lane& lane);
 
-  std::vector<RunFacts> facts_;
+  std::vector<SlotFacts> facts_;
   std::vector<Lane> lanes_;
   std::vector<std::vector<Slot>> code_slots_;
   std::map<std::string, Change> changes_;

@@ -55,12 +55,6 @@ struct BlamedFailure {
   std::string cause;
 };
 
-struct GateResult {
-  /// One sentence for each thing that keeps the build red.
-  std::vector<std::string> objections;
-  [[nodiscard]] bool passed() const { return objections.empty(); }
-};
-
 std::string_view name_of(Blame blame);
 std::string_view name_of(BlameGround ground);
 

@@ -8,6 +8,7 @@
 #include "model/blame.hpp"
 #include "model/diagnosis.hpp"
 #include "model/history.hpp"
+#include "model/objection.hpp"
 #include "model/verdict.hpp"
 
 namespace flaky {
@@ -50,9 +51,11 @@ struct Triage {
   std::uint64_t tests_run = 0;
   /// Tests that passed only on a retry.
   std::uint32_t retried = 0;
-  /// Why the failures may not be the whole story, one sentence each.
-  std::vector<std::string> doubts;
+  /// Why the failures may not be the whole story.
+  std::vector<Objection> doubts;
   std::optional<GateResult> gate;
+
+  [[nodiscard]] bool gate_fails() const { return gate && !gate->passed(); }
 };
 
 /// All that the renderers show.

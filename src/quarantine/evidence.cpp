@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "judge/judge.hpp"
+#include "model/change_kind.hpp"
 #include "quarantine/rules.hpp"
 #include "source/marker.hpp"
 
@@ -75,8 +76,7 @@ std::vector<Execution> Evidence::executions_of(TestIndex test) const {
 }
 
 bool Evidence::on_trunk(const RunInfo& run) const {
-  return !run.pull_request && run.event != "merge_group" &&
-         (run.branch.empty() || run.branch == judgement_.default_branch);
+  return !is_proposed(run) && (run.branch.empty() || run.branch == judgement_.default_branch);
 }
 
 bool Evidence::tests_code_since(const RunInfo& run, Timestamp since) const {
@@ -86,7 +86,7 @@ bool Evidence::tests_code_since(const RunInfo& run, Timestamp since) const {
     const auto first = commits_.find(run.commit);
     if (first == commits_.end() || first->second <= since) return false;
   }
-  if (on_trunk(run) || run.event == "merge_group") return true;
+  if (on_trunk(run) || change_kind(run) == ChangeKind::merge_group) return true;
   // Such a run tests a merge with the base. Any other branch may have been cut long before.
   return run.event == "pull_request" && run.pull_request &&
          pull_requests_.at(*run.pull_request) > since;

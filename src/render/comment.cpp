@@ -23,8 +23,7 @@ bool is_news(const Verdict& verdict, const Findings& findings) {
 }  // namespace
 
 bool worth_a_comment(const Triage& triage, const Findings& findings) {
-  const bool gate_fails = triage.gate && !triage.gate->passed();
-  return !triage.failures.empty() || gate_fails || !findings.risky_tests.empty() ||
+  return !triage.failures.empty() || triage.gate_fails() || !findings.risky_tests.empty() ||
          (triage.tests_run > 0 && !triage.doubts.empty()) ||
          std::ranges::any_of(findings.judgement.verdicts,
                              [&](const Verdict& one) { return is_news(one, findings); });

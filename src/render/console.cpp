@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "render/failure_list.hpp"
+#include "render/objections.hpp"
 #include "render/phrases.hpp"
 #include "support/text.hpp"
 
@@ -165,7 +166,8 @@ std::string console(const Findings& findings, const judge::Policy& policy, Ink i
 
 std::string console_triage(const Triage& triage, Ink ink) {
   std::string out = ink.bold("This run: " + headline(triage) + ".") + "\n";
-  for (const std::string& doubt : triage.doubts) out += "  ! " + Ink::plain(doubt) + "\n";
+  for (const std::string& doubt : sentences(triage.doubts))
+    out += "  ! " + Ink::plain(doubt) + "\n";
   for (const ListedFailure& listed : list_failures(triage)) {
     const BlamedFailure& failure = *listed.failure;
     const std::string tag = fmt::format("[{}]", name_of(failure.blame));
@@ -179,7 +181,7 @@ std::string console_triage(const Triage& triage, Ink ink) {
   out += "\n" +
          (triage.gate->passed() ? ink.green("The gate passes.") : ink.red("The gate fails:")) +
          "\n";
-  for (const std::string& objection : triage.gate->objections)
+  for (const std::string& objection : sentences(triage.gate->objections))
     out += "  - " + Ink::plain(objection) + "\n";
   return out;
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "render/json_writer.hpp"
+#include "render/objections.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -209,10 +210,11 @@ std::string findings_json(const Findings& findings, const json::object& more) {
   list("mass_failures", judgement.mass_failures, [&](RunIndex run) { writer.write_run_at(run); });
   list("failures", current.failures,
        [&](const BlamedFailure& failure) { write_failure(out, failure); });
-  list("doubts", current.doubts, [&](const std::string& doubt) { out.value(clean_text(doubt)); });
+  list("doubts", sentences(current.doubts),
+       [&](const std::string& doubt) { out.value(clean_text(doubt)); });
   if (current.gate) {
     out.new_line(2).key("gate").open('{').member("passed", current.gate->passed());
-    list("objections", current.gate->objections,
+    list("objections", sentences(current.gate->objections),
          [&](const std::string& objection) { out.value(clean_text(objection)); });
     out.close('}');
   }

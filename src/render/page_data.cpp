@@ -7,6 +7,7 @@
 #include <map>
 #include <span>
 
+#include "render/objections.hpp"
 #include "render/phrases.hpp"
 #include "render/trend.hpp"
 #include "support/text.hpp"
@@ -82,8 +83,8 @@ json::object triage_data(const Triage& triage) {
                         {"why", describe(item)},
                         {"message", excerpt(item.message, kMessageBytes)}};
   };
-  std::vector<std::string> doubts = triage.doubts;
-  for (const std::string& objection : triage.gate.value_or(GateResult{}).objections) {
+  std::vector<std::string> doubts = sentences(triage.doubts);
+  for (const std::string& objection : sentences(triage.gate.value_or(GateResult{}).objections)) {
     if (std::ranges::find(doubts, objection) == doubts.end()) doubts.push_back(objection);
   }
   return {{"headline", headline(triage)},

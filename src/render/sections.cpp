@@ -7,6 +7,7 @@
 
 #include "render/failure_list.hpp"
 #include "render/markdown.hpp"
+#include "render/objections.hpp"
 #include "render/phrases.hpp"
 #include "support/text.hpp"
 
@@ -79,10 +80,8 @@ std::string gate_line(const Triage& triage, std::size_t max_bytes) {
   if (!triage.gate) return "";
   if (triage.gate->passed())
     return triage.failures.empty() ? "" : "The gate passes: every failure is excused.\n\n";
-  std::vector<std::string> objections = triage.gate->objections;
-  std::erase_if(objections, [&](const std::string& one) {
-    return std::ranges::find(triage.doubts, one) != triage.doubts.end();
-  });
+  std::vector<std::string> objections = sentences(triage.gate->objections);
+  for (const std::string& doubt : sentences(triage.doubts)) std::erase(objections, doubt);
   return "**The gate fails.** " +
          markdown::text(
              truncate(join(objections, " "), std::min<std::size_t>(max_bytes / 16, 1000))) +
@@ -175,7 +174,7 @@ std::string current_run(const Triage& triage, std::size_t max_bytes) {
   const std::span base{first_with({Blame::base}), failures.end()};
 
   std::string out = fmt::format("### {} {}\n\n", icon_of(triage, !open.empty()), headline(triage));
-  out += notices(triage.doubts, max_bytes / 10);
+  out += notices(sentences(triage.doubts), max_bytes / 10);
   const std::string gate = gate_line(triage, max_bytes);
   const auto room = [&] { return less(max_bytes, out.size() + gate.size() + 3 * kFrameBytes); };
   out += as_many_as_fit(open.size(), room() * 2 / 3,

@@ -1,30 +1,12 @@
 #include "app/action/changes.hpp"
 
 #include "github/changed_files.hpp"
+#include "model/change_kind.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
 namespace changes {
-
-/// The checkout is often a merge with the base branch, which may have moved the lines.
-bool patch_fits(std::string_view patch, std::string_view text) {
-  const auto lines = split(text, '\n');
-  std::size_t number = 0;
-  for (const std::string_view line : split(patch, '\n')) {
-    if (line.starts_with("@@")) {
-      const std::string_view range = line.substr(line.find('+') + 1);
-      number = static_cast<std::size_t>(
-          parse_integer(range.substr(0, range.find_first_of(", "))).value_or(0));
-    } else if (line.starts_with('+') || line.starts_with(' ')) {
-      if (number == 0 || number > lines.size() || trim(lines[number - 1]) != trim(line.substr(1))) {
-        return false;
-      }
-      ++number;
-    }
-  }
-  return true;
-}
 
 github::ChangeList of_pull_request(github::Client& client, const Event& event) {
   try {
@@ -67,24 +49,23 @@ github::ChangeList of_merge_group(github::Client& client, const Event& event) {
 github::ChangeList of_subject(github::Client& client, const Event& event) {
   const RunInfo& subject = event.subject;
   if (subject.pull_request) return of_pull_request(client, event);
-  if (!event.tests_a_change()) return of_push(client, event);
-  if (subject.event != "merge_group") throw Error{"The run's pull request was not found."};
-  return of_merge_group(client, event);
+  if (!is_proposed(subject)) return of_push(client, event);
+  if (change_kind(subject) == ChangeKind::merge_group) return of_merge_group(client, event);
+  throw Error{"The run's pull request was not found."};
 }
 
 }  // namespace changes
 }  // namespace
 
-ChangedFiles read_changes(github::Client& client, const Event& event,
-                          source::SourceTree& checkout) {
+source::ChangedFiles read_changes(github::Client& client, const Event& event,
+                                  source::SourceTree& checkout) {
   const github::ChangeList list = changes::of_subject(client, event);
   if (!list.complete) throw Error{"The change has more files than GitHub lists."};
-  ChangedFiles files;
+  source::ChangedFiles files;
   for (const github::ChangedFile& file : list.files) {
     const auto text = checkout.read(file.path);
-    files[file.path] = text && changes::patch_fits(file.patch, *text)
-                           ? changed_lines(file.patch)
-                           : ChangedLines{.whole_file = true};
+    files[file.path] =
+        text ? source::changed_lines(file.patch, *text) : source::ChangedLines{.whole_file = true};
     if (!file.previous_path.empty()) files[file.previous_path].whole_file = true;
   }
   return files;

@@ -7,6 +7,7 @@
 
 #include "github/client.hpp"
 #include "github/pull_lookup.hpp"
+#include "model/change_kind.hpp"
 #include "support/files.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -38,9 +39,8 @@ std::string workflow_path(std::string_view reference) {
 
 /// The base of `gh-readonly-queue/BASE/pr-N-SHA`.
 std::string queue_base(std::string_view branch) {
-  constexpr std::string_view kPrefix = "gh-readonly-queue/";
-  if (!branch.starts_with(kPrefix)) return {};
-  branch.remove_prefix(kPrefix.size());
+  if (!branch.starts_with(kQueuePrefix)) return {};
+  branch.remove_prefix(kQueuePrefix.size());
   return std::string{branch.substr(0, branch.rfind("/pr-"))};
 }
 
@@ -75,8 +75,7 @@ void read_pull_request(Event& event, const json::value& body, const Environment&
 void read_merge_group(Event& event, const json::value& group) {
   event.subject.commit = or_else(event.subject.commit, json_text(group, "head_sha"));
   event.subject.branch = or_else(branch_of(json_text(group, "head_ref")), event.subject.branch);
-  event.base_branch =
-      or_else(branch_of(json_text(group, "base_ref")), queue_base(event.subject.branch));
+  event.base_branch = branch_of(json_text(group, "base_ref"));
   event.base_commit = json_text(group, "base_sha");
 }
 
@@ -94,7 +93,7 @@ void read_relayed_run(Event& event, const json::value& run) {
       parse_timestamp(or_else(json_text(run, "run_started_at"), json_text(run, "created_at")))
           .value_or(subject.started_at);
   read_head_repository(event, json_at(run, "head_repository"));
-  if (subject.event == "merge_group") event.base_branch = queue_base(subject.branch);
+  event.base_branch = queue_base(subject.branch);
   if (!subject.event.starts_with("pull_request")) return;
 
   subject.head_commit = std::exchange(subject.commit, "");
@@ -171,6 +170,7 @@ Event read_event(const Environment& environment, Timestamp now) {
   } else if (event.name.starts_with("pull_request")) {
     payload::read_pull_request(event, body, environment);
   }
+  event.base_branch = or_else(event.base_branch, payload::queue_base(event.subject.branch));
   event.subject.url = event.run_url(event.subject.id, event.subject.attempt);
   event.trusted = payload::is_trusted(event);
   return event;

@@ -53,11 +53,6 @@ struct Event {
   bool trusted = false;
 
   [[nodiscard]] bool relayed() const { return name == "workflow_run"; }
-  /// The subject tests a pull request or a merge group.
-  [[nodiscard]] bool tests_a_change() const {
-    return subject.event.starts_with("pull_request") || subject.event == "merge_group" ||
-           subject.pull_request.has_value();
-  }
   /// The repository's page.
   [[nodiscard]] std::string repository_url() const { return server_url + "/" + repository; }
   [[nodiscard]] std::string run_url(const std::string& id, std::uint32_t attempt) const;

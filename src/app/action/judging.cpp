@@ -1,17 +1,15 @@
 #include "app/action/judging.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <future>
 
 #include "app/action/changes.hpp"
-#include "app/action/missing_reports.hpp"
 #include "app/assess.hpp"
 #include "github/git_data.hpp"
 #include "quarantine/list.hpp"
 #include "reports/discovery.hpp"
 #include "reports/inputs.hpp"
+#include "support/or_warn.hpp"
 
 namespace flaky::app {
 namespace {
@@ -23,18 +21,6 @@ constexpr std::string_view kHistoryFile = "history.fdh";
 template <class Item>
 void extend(std::vector<Item>& items, const std::vector<Item>& more) {
   items.insert(items.end(), more.begin(), more.end());
-}
-
-/// Runs `work`, and turns its failure into a warning that starts with `what`.
-template <class Work>
-bool or_warn(std::vector<Warning>& warnings, std::string_view what, const Work& work) {
-  try {
-    work();
-    return true;
-  } catch (const Error& error) {
-    warnings.push_back({.message = fmt::format("{} {}", what, error.what())});
-    return false;
-  }
 }
 
 std::vector<std::string> report_patterns(const Step& step) {
@@ -80,33 +66,31 @@ bool may_be_anothers(const Step& step, const History& from_artifacts) {
          (step.inputs.given("reports") || std::ranges::none_of(from_artifacts.runs, is_ours));
 }
 
-std::vector<std::string> absent_reports(const Step& step, const Collected& collected,
-                                        bool on_disk) {
-  std::vector<std::string> objections;
-  if (on_disk) {
-    for (const std::string& file : missing_files(step.event.workspace, report_patterns(step))) {
-      objections.push_back(fmt::format("The report {} is missing, and may hide failures.", file));
-    }
-  } else if (step.collecting.leg.variant.empty()) {
-    for (const std::string& variant : missing_variants(collected.past, collected.current)) {
-      objections.push_back(
-          fmt::format("The usual variant '{}' left no report: its job may have died.", variant));
-    }
-  }
-  return objections;
+/// The patterns that name one file or folder outright, where there is none.
+std::vector<std::string> missing_reports(const Step& step) {
+  std::vector<std::string> patterns = report_patterns(step);
+  std::erase_if(patterns, [&](const std::string& pattern) {
+    return pattern.find_first_of("*?[{!") != std::string::npos ||
+           !reports::expand_globs(step.event.workspace, {pattern}).empty();
+  });
+  return patterns;
 }
 
-CurrentRun current_run(Step& step, History runs, std::vector<Warning>& warnings) {
-  CurrentRun current{.runs = std::move(runs),
-                     .trusted = !step.event.fork,
-                     .base_branch = step.event.base_branch,
-                     .test_outcome = step.test_outcome};
-  if (has_failures(current.runs)) {
-    current.changes_unknown = !or_warn(warnings, "Cannot tell which tests this change edits.", [&] {
-      current.changes = read_changes(step.client(), step.event, step.checkout);
-    });
-  }
-  return current;
+judge::CurrentRun current_run(const Step& step, Collected& collected, bool on_disk,
+                              std::size_t unreadable_on_disk) {
+  const Leg& leg = step.collecting.leg;
+  judge::Observations observed{
+      .test_outcome = step.test_outcome,
+      .unreadable_reports = unreadable_on_disk + (collected.current_incomplete ? 1 : 0),
+      .missing_reports = on_disk ? missing_reports(step) : std::vector<std::string>{},
+      .reports_may_be_anothers = !on_disk && may_be_anothers(step, collected.current),
+      .one_shard = on_disk && !leg.shard.empty(),
+      .history_unread = !collected.history_read};
+  return {.runs = std::move(collected.current),
+          .observed = std::move(observed),
+          .all_variants = !on_disk && leg.variant.empty(),
+          .trusted = !step.event.fork,
+          .base_branch = step.event.base_branch};
 }
 
 /// From the base branch, so that a change cannot excuse itself.
@@ -121,7 +105,6 @@ std::optional<std::string> read_quarantine_list(const Step& step) {
 
 Verdicts judge_step(Step& step) {
   using judging::extend;
-  using judging::or_warn;
   reports::Reading own = judging::read_workspace(step);
   std::vector<Warning> warnings = std::move(own.warnings);
   or_warn(warnings, "Cannot look up this run.", [&] { complete_event(step.event, step.client()); });
@@ -145,26 +128,18 @@ Verdicts judge_step(Step& step) {
   verdicts.history_read = collected.history_read;
   verdicts.history_partial = collected.partial;
 
-  std::vector<std::string> objections;
-  if (!list_read && judging::has_failures(collected.current)) {
-    objections.emplace_back("The quarantine list could not be read, so no failure is excused.");
-  }
-  if (judging::has_failures(collected.current)) {
-    extend(objections, judging::absent_reports(step, collected, verdicts.reports_on_disk));
-  }
-  if (!verdicts.reports_on_disk && judging::may_be_anothers(step, collected.current)) {
-    objections.emplace_back(
-        "This job left no report. Those among the run's artifacts may be of another job or "
-        "attempt.");
-  }
   if (verdicts.has_reports || collected.current_incomplete || !step.keeps_quarantine() ||
       step.fail_on != judge::FailOn::never) {
-    assessment.current = judging::current_run(step, std::move(collected.current), warnings);
-    assessment.current->unreadable = own.unreadable + (collected.current_incomplete ? 1 : 0);
-    assessment.current->one_shard = verdicts.reports_on_disk && !step.collecting.leg.shard.empty();
+    judge::CurrentRun& current = assessment.current.emplace(
+        judging::current_run(step, collected, verdicts.reports_on_disk, own.unreadable));
+    current.observed.quarantine_list_unread = !list_read;
+    current.observed.changes_unknown =
+        judging::has_failures(current.runs) &&
+        !or_warn(warnings, "Cannot tell which tests this change edits.", [&] {
+          assessment.changes = read_changes(step.client(), step.event, step.checkout);
+        });
   }
   assessment.past = std::move(collected.past);
-  assessment.history_unreadable = !collected.history_read;
   assessment.history_partial = collected.partial;
   assessment.warnings = std::move(warnings);
 
@@ -176,8 +151,6 @@ Verdicts judge_step(Step& step) {
   extend(findings.warnings, stored.warnings);
   extend(findings.notices, collected.notices);
   extend(findings.notices, stored.notices);
-  if (findings.current && findings.current->gate)
-    extend(findings.current->gate->objections, objections);
   return verdicts;
 }
 

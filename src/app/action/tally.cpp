@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "render/objections.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -95,22 +96,25 @@ Triage Tally::combined() const {
   std::set<std::array<std::string_view, 4>> listed;
   for (const LegResult* leg : tallying::by_label(*this)) {
     const std::string prefix = legs.size() > 1 ? leg->label + ": " : "";
+    const auto quoted = [&](const Objection& one) -> Objection {
+      return objection::Quoted{prefix + render::describe(one)};
+    };
     for (const BlamedFailure& failure : leg->triage.failures) {
       if (listed.insert({leg->workflow, failure.variant, failure.test, name_of(failure.blame)})
               .second) {
         all.failures.push_back(failure);
       }
     }
-    for (const std::string& doubt : leg->triage.doubts) all.doubts.push_back(prefix + doubt);
+    for (const Objection& doubt : leg->triage.doubts) all.doubts.push_back(quoted(doubt));
     if (leg->unlisted > 0) {
-      all.doubts.push_back(fmt::format(
+      all.doubts.emplace_back(objection::Quoted{fmt::format(
           "{}Its job summary has {} for which there is no room here, {} of them new.", prefix,
-          count_of(leg->unlisted, "more failure"), with_commas(leg->unlisted_new)));
+          count_of(leg->unlisted, "more failure"), with_commas(leg->unlisted_new))});
     }
     if (!leg->triage.gate) continue;
     if (!all.gate) all.gate.emplace();
-    for (const std::string& objection : leg->triage.gate->objections) {
-      all.gate->objections.push_back(prefix + objection);
+    for (const Objection& one : leg->triage.gate->objections) {
+      all.gate->objections.push_back(quoted(one));
     }
   }
   std::ranges::stable_sort(all.failures, {}, &BlamedFailure::blame);

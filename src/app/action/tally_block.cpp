@@ -7,6 +7,7 @@
 
 #include "net/base64.hpp"
 #include "net/digest.hpp"
+#include "render/objections.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"
@@ -25,10 +26,11 @@ std::uint32_t count_at(const json::value& value, std::string_view key) {
   return static_cast<std::uint32_t>(json_integer(value, key).value_or(0));
 }
 
-std::vector<std::string> texts_at(const json::value& value, std::string_view key) {
-  std::vector<std::string> texts;
-  for (const json::value& item : json_array(value, key)) texts.push_back(json_text(item, ""));
-  return texts;
+std::vector<Objection> objections_at(const json::value& value, std::string_view key) {
+  std::vector<Objection> all;
+  for (const json::value& item : json_array(value, key))
+    all.emplace_back(objection::Quoted{json_text(item, "")});
+  return all;
 }
 
 /// The enumerator with this name; the first for a name that this version does not know.
@@ -97,19 +99,20 @@ json::object to_json(const Triage& triage) {
   json::object object{{"failures", std::move(failures)},
                       {"tests_run", triage.tests_run},
                       {"retried", triage.retried},
-                      {"doubts", json::value_from(triage.doubts)}};
-  if (triage.gate) object["objections"] = json::value_from(triage.gate->objections);
+                      {"doubts", json::value_from(render::sentences(triage.doubts))}};
+  if (triage.gate)
+    object["objections"] = json::value_from(render::sentences(triage.gate->objections));
   return object;
 }
 
 Triage triage_from(const json::value& value) {
   Triage triage{.tests_run = count_at(value, "tests_run"),
                 .retried = count_at(value, "retried"),
-                .doubts = texts_at(value, "doubts")};
+                .doubts = objections_at(value, "doubts")};
   for (const json::value& failure : json_array(value, "failures")) {
     triage.failures.push_back(failure_from(failure));
   }
-  if (json_at(value, "objections").is_array()) triage.gate = {texts_at(value, "objections")};
+  if (json_at(value, "objections").is_array()) triage.gate = {objections_at(value, "objections")};
   return triage;
 }
 

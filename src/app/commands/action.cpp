@@ -8,6 +8,7 @@
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
 #include "app/mining/issue_links.hpp"
+#include "render/objections.hpp"
 #include "support/json.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -31,9 +32,10 @@ ExitCode run_workflow_step(const Context& context) {
   const bool done = publish_quarantine(step, verdicts);
   publish_page(step, verdicts.findings);
   publish_comment(step, verdicts);
-  const bool gate_failed =
-      findings.current && findings.current->gate && !findings.current->gate->passed();
-  if (gate_failed) log::error("The gate failed. " + join(findings.current->gate->objections, " "));
+  const bool gate_failed = findings.current && findings.current->gate_fails();
+  if (gate_failed)
+    log::error("The gate failed. " +
+               join(render::sentences(findings.current->gate->objections), " "));
   publish_to_runner(step, verdicts);
   log::info(count_of(step.client().requests(), "request") + " went to GitHub's API.");
 

@@ -37,7 +37,8 @@ OptionList current_run_options() {
   };
 }
 
-CurrentRun read_current_run(const Options& options, Assessment& assessment) {
+judge::CurrentRun read_current_run(const Options& options, const reports::Reading& past,
+                                   Assessment& assessment) {
   std::vector<std::filesystem::path> paths;
   std::size_t missing = 0;
   for (const std::string& path : options.list("current")) {
@@ -53,13 +54,15 @@ CurrentRun read_current_run(const Options& options, Assessment& assessment) {
   for (Warning& warning : reading.warnings) assessment.warnings.push_back(std::move(warning));
   const bool one_shard =
       !reading.history.runs.empty() && reading.history.runs.front().shards.size() == 1;
+  const bool all_variants = reading.history.runs.size() > 1;
   return {.runs = std::move(reading.history),
-          .unreadable = reading.unreadable + missing,
-          .one_shard = one_shard,
-          .base_branch = options.text("base-branch"),
-          .changes = options.given("diff") ? changed_files(read_file(options.text("diff")))
-                                           : ChangedFiles{},
-          .test_outcome = read_test_outcome(options)};
+          .observed = {.test_outcome = read_test_outcome(options),
+                       .unreadable_reports = reading.unreadable + missing,
+                       .one_shard = one_shard && !all_variants,
+                       .history_unread = past.unreadable_histories > 0 ||
+                                         (past.history.runs.empty() && past.unreadable > 0)},
+          .all_variants = all_variants,
+          .base_branch = options.text("base-branch")};
 }
 
 Assessment read_assessment(const Options& options, source::SourceTree& tree) {
@@ -73,11 +76,13 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   }
   reports::Reading past = read_history(options.operands, options, options.given("current"));
   assessment.history_partial = past.unreadable > 0;
-  assessment.history_unreadable =
-      past.unreadable_histories > 0 || (past.history.runs.empty() && past.unreadable > 0);
-  assessment.past = std::move(past.history);
   assessment.warnings = std::move(past.warnings);
-  if (options.given("current")) assessment.current = read_current_run(options, assessment);
+  if (options.given("current")) {
+    assessment.current = read_current_run(options, past, assessment);
+    if (options.given("diff"))
+      assessment.changes = source::changed_files(read_file(options.text("diff")));
+  }
+  assessment.past = std::move(past.history);
   assessment.quarantine_list = options.given("quarantine-list")
                                    ? read_file(options.text("quarantine-list"))
                                    : tree.read(std::string{quarantine::kListPath});
@@ -128,8 +133,7 @@ ExitCode run_scan(const Options& options, const Context& context) {
   if (const std::string file = options.text("badge"); !file.empty()) {
     write_file(file, render::badge(findings, file));
   }
-  const bool gate_failed =
-      findings.current && findings.current->gate && !findings.current->gate->passed();
+  const bool gate_failed = findings.current && findings.current->gate_fails();
   return gate_failed ? ExitCode::gate_failed : ExitCode::ok;
 }
 

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "app/changed_lines.hpp"
 #include "github/git_data.hpp"
 #include "mining/changed_methods.hpp"
+#include "source/changed_lines.hpp"
 #include "source/syntax.hpp"
 #include "support/text.hpp"
 
@@ -36,7 +36,7 @@ std::string code_of_file(github::Client& client, const json::value& file, CodeCo
   if (context == CodeContext::files) after = text_after_fix(client, file);
   if (context == CodeContext::methods && source::language_of(path)) {
     after = flaky::mining::changed_methods(path, text_after_fix(client, file),
-                                           changed_lines(patch).lines);
+                                           source::changed_lines(patch).lines);
   }
   return fmt::format("Changes to {}:\n{}\n\n", path, patch) +
          (after.empty() ? "" : fmt::format("After the change:\n{}\n", after));

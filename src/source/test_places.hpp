@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "app/changed_lines.hpp"
 #include "model/test.hpp"
+#include "source/changed_lines.hpp"
 #include "source/locate.hpp"
 
-namespace flaky::app {
+namespace flaky::source {
 
 /// Relative to the repository's root. `file` is empty where the test was not found.
 struct Place {
@@ -20,18 +20,18 @@ struct Place {
 class TestPlaces {
  public:
   /// `tree` may be null.
-  TestPlaces(source::SourceTree* tree, const std::string& tests_root);
+  TestPlaces(SourceTree* tree, const std::string& tests_root);
 
   Place find(const Test& test);
   /// Where the test's lines cannot be found, any change to a file that seems to be its own counts.
   bool is_edited(const Test& test, const ChangedFiles& changes);
   /// Null without a checkout.
-  source::Locator* locator() { return locator_ ? &*locator_ : nullptr; }
+  Locator* locator() { return locator_ ? &*locator_ : nullptr; }
 
  private:
-  std::optional<source::Definition> definition_of(const Test& test);
+  std::optional<Definition> definition_of(const Test& test);
 
-  std::optional<source::Locator> locator_;
+  std::optional<Locator> locator_;
 };
 
-}  // namespace flaky::app
+}  // namespace flaky::source

@@ -1,8 +1,8 @@
-#include "app/changed_lines.hpp"
+#include "source/changed_lines.hpp"
 
 #include "support/text.hpp"
 
-namespace flaky::app {
+namespace flaky::source {
 namespace {
 
 /// What is left of a hunk, as its "@@ -3,4 +3,5 @@" gives it.
@@ -10,6 +10,8 @@ struct OpenHunk {
   std::int64_t next_line = 0;
   std::int64_t old_lines = 0;
   std::int64_t new_lines = 0;
+
+  [[nodiscard]] bool is_open() const { return old_lines > 0 || new_lines > 0; }
 
   void start(std::string_view header) {
     const auto words = split(header, ' ');
@@ -26,7 +28,7 @@ struct OpenHunk {
 
   /// Returns whether the line belonged to a hunk.
   bool take(std::string_view line, ChangedLines& changed) {
-    if (old_lines <= 0 && new_lines <= 0) {
+    if (!is_open()) {
       if (line.starts_with("@@ -")) start(line);
       return line.starts_with("@@ -");
     }
@@ -73,6 +75,22 @@ ChangedLines changed_lines(std::string_view patch) {
   return changed;
 }
 
+ChangedLines changed_lines(std::string_view patch, std::string_view text) {
+  const auto lines = split(text, '\n');
+  ChangedLines changed;
+  OpenHunk hunk;
+  for (const std::string_view line : split(patch, '\n')) {
+    if (hunk.is_open() && (line.starts_with('+') || line.starts_with(' '))) {
+      const auto index = static_cast<std::size_t>(hunk.next_line - 1);
+      if (index >= lines.size() || trim(lines[index]) != trim(line.substr(1)))
+        return {.whole_file = true};
+    }
+    hunk.take(line, changed);
+  }
+  changed.whole_file = changed.lines.empty();
+  return changed;
+}
+
 ChangedFiles changed_files(std::string_view diff) {
   ChangedFiles files;
   ChangedLines before_any_file;
@@ -86,4 +104,4 @@ ChangedFiles changed_files(std::string_view diff) {
   return files;
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::source

@@ -1,16 +1,13 @@
-#include "app/action/missing_reports.hpp"
+#include "judge/missing_variants.hpp"
 
 #include <map>
 #include <set>
 #include <string_view>
 
-#include "reports/discovery.hpp"
-
-namespace flaky::app {
+namespace flaky::judge {
 namespace {
-namespace absences {
 
-constexpr std::size_t kRunsCompared = 5;
+constexpr std::size_t kRunsSearchedForVariants = 5;
 
 using VariantsByRun = std::map<std::string, std::set<std::string>>;
 
@@ -19,21 +16,20 @@ VariantsByRun latest_runs(const History& past, const RunInfo& subject, std::stri
   for (auto run = past.runs.rbegin(); run != past.runs.rend(); ++run) {
     const RunInfo& info = run->info;
     if (info.id == subject.id || info.workflow != subject.workflow || info.event != event) continue;
-    if (latest.size() < kRunsCompared || latest.contains(info.id))
+    if (latest.size() < kRunsSearchedForVariants || latest.contains(info.id))
       latest[info.id].insert(info.variant);
   }
   return latest;
 }
 
-}  // namespace absences
 }  // namespace
 
 std::vector<std::string> missing_variants(const History& past, const History& current) {
   if (current.runs.empty()) return {};
   const RunInfo& subject = current.runs.front().info;
   // Pull requests often run a smaller matrix than pushes do.
-  auto latest = absences::latest_runs(past, subject, subject.event);
-  if (latest.empty()) latest = absences::latest_runs(past, subject, "push");
+  auto latest = latest_runs(past, subject, subject.event);
+  if (latest.empty()) latest = latest_runs(past, subject, "push");
   std::map<std::string, std::size_t> counts;
   for (const auto& [id, variants] : latest) {
     for (const std::string& variant : variants) ++counts[variant];
@@ -46,16 +42,4 @@ std::vector<std::string> missing_variants(const History& past, const History& cu
   return missing;
 }
 
-std::vector<std::string> missing_files(const std::filesystem::path& workspace,
-                                       const std::vector<std::string>& patterns) {
-  std::vector<std::string> missing;
-  for (const std::string& pattern : patterns) {
-    if (pattern.find_first_of("*?[{!") == std::string::npos &&
-        reports::expand_globs(workspace, {pattern}).empty()) {
-      missing.push_back(pattern);
-    }
-  }
-  return missing;
-}
-
-}  // namespace flaky::app
+}  // namespace flaky::judge

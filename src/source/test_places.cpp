@@ -1,10 +1,10 @@
-#include "app/test_places.hpp"
+#include "source/test_places.hpp"
 
 #include <algorithm>
 
 #include "support/text.hpp"
 
-namespace flaky::app {
+namespace flaky::source {
 namespace {
 
 /// The report's own claim, if it names a place that can be inside the repository.
@@ -41,11 +41,11 @@ bool seems_to_hold(std::string_view path, const Test& test) {
 
 }  // namespace
 
-TestPlaces::TestPlaces(source::SourceTree* tree, const std::string& tests_root) {
+TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root) {
   if (tree != nullptr) locator_.emplace(*tree, tests_root);
 }
 
-std::optional<source::Definition> TestPlaces::definition_of(const Test& test) {
+std::optional<Definition> TestPlaces::definition_of(const Test& test) {
   return locator_ ? locator_->find(test).definition : std::nullopt;
 }
 
@@ -69,4 +69,4 @@ bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
          });
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::source

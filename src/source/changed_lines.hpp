@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace flaky::app {
+namespace flaky::source {
 
 /// The lines of one file that a change adds or rewrites, and those next to lines that it removes.
 struct ChangedLines {
@@ -21,7 +21,10 @@ using ChangedFiles = std::map<std::string, ChangedLines, std::less<>>;
 
 /// Reads one file's hunks, as in the `patch` of GitHub's API. No hunks means the whole file.
 ChangedLines changed_lines(std::string_view patch);
+/// The same for a file that now holds `text`. A checkout is often a merge with the base branch, and
+/// where that has moved the lines, the whole file counts.
+ChangedLines changed_lines(std::string_view patch, std::string_view text);
 /// Reads the output of `git diff`.
 ChangedFiles changed_files(std::string_view diff);
 
-}  // namespace flaky::app
+}  // namespace flaky::source

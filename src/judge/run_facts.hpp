@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "judge/gate.hpp"
+#include "judge/records.hpp"
+
+namespace flaky::judge {
+
+/// The run to judge.
+struct CurrentRun {
+  /// One run for each variant; none where no report was found.
+  History runs;
+  Observations observed;
+  /// The reports are meant to be those of every variant.
+  bool all_variants = false;
+  /// False for a fork's run, which is judged but enters no verdict.
+  bool trusted = true;
+  /// Where a pull request goes; empty for the default branch.
+  std::string base_branch;
+};
+
+/// Blames the run's failures, and compares it with the usual runs. `edits` says whether the change
+/// edits a test.
+RunFacts gather_facts(const Records& records, const CurrentRun& current,
+                      const std::function<bool(const Test&)>& edits);
+
+}  // namespace flaky::judge

@@ -1,0 +1,108 @@
+#include "render/objections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+namespace objecting {
+
+using namespace objection;
+
+std::string in_variant(const std::string& variant) {
+  return variant.empty() ? "" : " in " + variant;
+}
+
+std::string_view predicate(UnexcusedFailures::Why why) {
+  using enum UnexcusedFailures::Why;
+  switch (why) {
+    case new_failure: break;
+    case base_without_proposal:
+      return "not new, but a broken base excuses only pull requests and merge groups";
+    case not_quarantined: return "not quarantined";
+    case mass_failure: return "part of a mass failure, which is never excused";
+    case quarantined_elsewhere: return "quarantined only in other variants";
+    case quarantined_but_edited: return "quarantined, but edited by this change";
+    case quarantined_but_persistent:
+      return "quarantined, but failing far more often than a flake would";
+    case quarantined_for_another_error:
+      return "quarantined, but failing with an error that it is not known for";
+  }
+  return "new";
+}
+
+std::string name_a_few(std::vector<std::string> tests) {
+  constexpr std::size_t kNamed = 3;
+  const bool more = tests.size() > kNamed;
+  tests.resize(std::min(tests.size(), kNamed));
+  return join(tests, ", ") + (more ? " and others" : "");
+}
+
+std::string sentence(NoReport) { return "No test report was found for this run."; }
+std::string sentence(UnreadableReports reports) {
+  return count_of(reports.count, "report") +
+         " of this run could not be read, and may hide failures.";
+}
+std::string sentence(const DamagedReport& report) {
+  return fmt::format("A report{} is damaged, or tells of a failure outside any test.",
+                     in_variant(report.variant));
+}
+std::string sentence(const NoTestRan& run) {
+  return fmt::format("No test ran{}.", in_variant(run.variant));
+}
+std::string sentence(const MissingTests& gap) {
+  return fmt::format(
+      "{} of the {} usual tests did not run{}: the runner may have stopped early, or a shard died.",
+      with_commas(gap.missing), with_commas(gap.usual), in_variant(gap.variant));
+}
+std::string sentence(StepCancelled) { return "The test step was cancelled."; }
+std::string sentence(StepSkipped) { return "The test step was skipped."; }
+std::string sentence(UnexplainedStepFailure) {
+  return "The test step failed, but no report shows a failure. Coverage and lint checks need steps "
+         "of their own.";
+}
+std::string sentence(const UnexcusedFailures& failures) {
+  const std::size_t count = failures.tests.size();
+  return fmt::format("{} {} {}: {}.", count, count == 1 ? "failure is" : "failures are",
+                     predicate(failures.why), name_a_few(failures.tests));
+}
+std::string sentence(UnreadHistory) {
+  return "The history could not be read, so no failure is excused.";
+}
+std::string sentence(UnknownChanges) {
+  return "The files that this change edits could not be listed, so no failure is excused.";
+}
+std::string sentence(UnreadQuarantineList) {
+  return "The quarantine list could not be read, so no failure is excused.";
+}
+std::string sentence(const MissingReport& report) {
+  return fmt::format("The report {} is missing, and may hide failures.", report.file);
+}
+std::string sentence(const MissingVariant& missing) {
+  return fmt::format("The usual variant '{}' left no report: its job may have died.",
+                     missing.variant);
+}
+std::string sentence(ReportsOfAnotherJob) {
+  return "This job left no report. Those among the run's artifacts may be of another job or "
+         "attempt.";
+}
+std::string sentence(const Quoted& quoted) { return quoted.sentence; }
+
+}  // namespace objecting
+}  // namespace
+
+std::string describe(const Objection& objection) {
+  return std::visit([](const auto& one) { return objecting::sentence(one); }, objection);
+}
+
+std::vector<std::string> sentences(const std::vector<Objection>& objections) {
+  std::vector<std::string> all;
+  all.reserve(objections.size());
+  for (const Objection& objection : objections) all.push_back(describe(objection));
+  return all;
+}
+
+}  // namespace flaky::render
