@@ -37,6 +37,8 @@ struct History {
   std::map<std::pair<TestIndex, SignatureIndex>, FailureSample> samples;
   /// Oldest first, once `history::merge` has been over them.
   std::vector<Run> runs;
+  /// About a test, a signature or their sample. A cell that names neither stands alone.
+  NamedColumns named;
 
   /// Linear in the number of tests.
   [[nodiscard]] std::optional<TestIndex> find_test(std::string_view id) const;

@@ -4,15 +4,26 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/named_columns.hpp"
 #include "model/test.hpp"
 
 namespace flaky {
 
-/// Positions in `History::runs` and `History::signatures`.
+/// A position in `History::runs`.
 using RunIndex = std::uint32_t;
-using SignatureIndex = std::uint32_t;
+
+/// Why a run was made. It is text, so that a purpose from a later release is kept as it is.
+namespace run_purpose {
+/// CI would have made it anyway.
+inline constexpr std::string_view kOrdinary;
+/// Failed tests were run again, to see whether they pass.
+inline constexpr std::string_view kRerun = "rerun";
+/// Tests were run many times, to see whether they fail.
+inline constexpr std::string_view kRepeat = "repeat";
+}  // namespace run_purpose
 
 /// Where a run's time comes from, weakest first. With `name_order` the run has no time of its own
 /// and borrows that of its neighbour by name.
@@ -39,6 +50,15 @@ struct RunInfo {
   std::string url;
   Timestamp started_at{};
   TimeSource time_source = TimeSource::name_order;
+
+  /// See `run_purpose`. A provoked run needs an identity of its own, or it joins the ordinary one.
+  std::string purpose;
+  /// The CI job, and the repository as `owner/name`. Empty when unknown.
+  std::string job;
+  std::string repository;
+
+  /// Made for any purpose, known or not, but the ordinary one.
+  [[nodiscard]] bool is_provoked() const { return purpose != run_purpose::kOrdinary; }
 };
 
 /// A test that failed in a run, or passed only on a retry.
@@ -70,6 +90,8 @@ struct Run {
   float seconds = 0;
   /// One of its reports could not be read, or told of a failure outside any test.
   bool damaged = false;
+  /// About the run or, where a cell names a test, about that test's incident.
+  NamedColumns named;
 
   [[nodiscard]] const Incident* incident_of(TestIndex test) const;
 };

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/test_set.hpp"
+
+namespace flaky {
+
+/// A position in `History::signatures`.
+using SignatureIndex = std::uint32_t;
+inline constexpr SignatureIndex kNoSignature = std::numeric_limits<SignatureIndex>::max();
+
+/// Shared, since most runs list the same tests in the same order. Null when empty. A test that has
+/// been pruned leaves `kNoTest` in its place.
+using TestList = std::shared_ptr<const std::vector<TestIndex>>;
+
+/// One value of a named column. Merging, pruning and storing treat all cells alike, so they keep
+/// those that only a later release understands. docs/formats.md has the rules.
+struct Cell {
+  /// What the cell is about, within the run or the history that holds it.
+  TestIndex test = kNoTest;
+  SignatureIndex signature = kNoSignature;
+  /// Tells apart the cells about one thing. A merge keeps every key.
+  std::string key;
+
+  /// Of two cells for one key, a merge keeps the greater value, and then the greater list. Keys and
+  /// values are any bytes from a file: check and clean them before use.
+  std::string value;
+  TestList tests;
+};
+
+/// By the column's name. Cells are sorted by test, signature and key, and no two share all three.
+using NamedColumns = std::map<std::string, std::vector<Cell>>;
+
+}  // namespace flaky
