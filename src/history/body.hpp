@@ -65,7 +65,14 @@ enum Name : std::uint8_t {
 std::vector<TestSet::Block> symmetric_difference(std::span<const TestSet::Block> left,
                                                  std::span<const TestSet::Block> right);
 
-std::string write_body(const History& history, const Ledger& ledger);
-Stored read_body(std::string_view body, MemoryAllowance& memory);
+struct Body {
+  /// The columns above, which are all that format 1 has.
+  std::string fixed;
+  /// See named_body.hpp. Empty in format 1.
+  std::string named;
+};
+
+Body write_body(const History& history, const Ledger& ledger);
+Stored read_body(const Body& body, MemoryAllowance& memory);
 
 }  // namespace flaky::history

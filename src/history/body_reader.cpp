@@ -8,13 +8,12 @@
 #include <utility>
 
 #include "history/body.hpp"
+#include "history/named_body.hpp"
 #include "support/text.hpp"
 
 namespace flaky::history {
 namespace {
 
-/// What a node of a `std::map` takes besides its value.
-constexpr std::size_t kNodeBytes = 48;
 /// Far above what the readers of reports keep.
 constexpr std::size_t kMaxSampleBytes = std::size_t{64} * 1024;
 
@@ -229,8 +228,10 @@ class BodyReader {
 
 }  // namespace
 
-Stored read_body(std::string_view body, MemoryAllowance& memory) {
-  return BodyReader{body, memory}.read();
+Stored read_body(const Body& body, MemoryAllowance& memory) {
+  Stored stored = BodyReader{body.fixed, memory}.read();
+  if (!body.named.empty()) read_named_body(body.named, stored, memory);
+  return stored;
 }
 
 }  // namespace flaky::history

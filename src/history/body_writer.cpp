@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "history/body.hpp"
+#include "history/named_body.hpp"
 
 namespace flaky::history {
 namespace {
@@ -40,7 +41,7 @@ class BodyWriter {
         signatures_{history.signatures.size(),
                     [&](std::uint32_t at) { return std::string_view{history.signatures[at]}; }} {}
 
-  std::string write(const Ledger& ledger) {
+  Body write(const Ledger& ledger) {
     write_tests();
     write_signatures();
     write_samples();
@@ -55,7 +56,8 @@ class BodyWriter {
     std::string body = sizes.bytes();
     body.reserve(body.size() + size);
     for (const ColumnWriter& values : out_) body += values.bytes();
-    return body;
+    return {std::move(body),
+            write_named_body(history_, ledger, {tests_.position, signatures_.position})};
   }
 
  private:
@@ -207,7 +209,7 @@ class BodyWriter {
 
 }  // namespace
 
-std::string write_body(const History& history, const Ledger& ledger) {
+Body write_body(const History& history, const Ledger& ledger) {
   return BodyWriter{history}.write(ledger);
 }
 

@@ -46,8 +46,7 @@ void ColumnWriter::text(std::string_view value) {
   const auto shared =
       static_cast<std::size_t>(std::ranges::mismatch(value, previous_text_).in1 - value.begin());
   number(shared);
-  number(value.size() - shared);
-  bytes_ += value.substr(shared);
+  sized_bytes(value.substr(shared));
   previous_text_ = value;
 }
 
@@ -74,7 +73,7 @@ Timestamp ColumnReader::time() {
 
 std::string_view ColumnReader::text(MemoryAllowance& memory) {
   previous_text_.resize(number_below(previous_text_.size() + 1));
-  const std::string_view added = bytes(number());
+  const std::string_view added = sized_bytes();
   memory.take(previous_text_.size() + added.size(), 1);
   return previous_text_ += added;
 }

@@ -23,6 +23,9 @@ inline void require(bool holds, const char* fault) {
 
 class OverAllowance : public std::exception {};
 
+/// What a node of a `std::map` takes besides its value.
+inline constexpr std::size_t kNodeBytes = 48;
+
 /// A few bytes can describe a great deal, so a reader asks before it allocates.
 class MemoryAllowance {
  public:
@@ -56,6 +59,10 @@ class ColumnWriter {
   void word(std::uint64_t bits) { append_little_endian(bytes_, bits, sizeof bits); }
   /// Leaves out the start that it shares with the previous text, which must still be alive.
   void text(std::string_view value);
+  void sized_bytes(std::string_view value) {
+    number(value.size());
+    bytes_ += value;
+  }
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
 
@@ -94,6 +101,7 @@ class ColumnReader {
   /// Valid until the next call.
   std::string_view text(MemoryAllowance& memory);
   std::string_view bytes(std::uint64_t count);
+  std::string_view sized_bytes() { return bytes(number()); }
 
   [[nodiscard]] std::size_t left() const { return rest_.size(); }
 

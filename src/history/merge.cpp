@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "history/cells.hpp"
 #include "model/natural_order.hpp"
 
 namespace flaky::history {
@@ -65,8 +66,9 @@ void join_tests(const History& whole, Test& kept, const Test& other) {
 }
 
 void join_info(RunInfo& kept, const RunInfo& other) {
-  for (const auto field : {&RunInfo::workflow, &RunInfo::commit, &RunInfo::head_commit,
-                           &RunInfo::branch, &RunInfo::event, &RunInfo::url}) {
+  for (const auto field :
+       {&RunInfo::workflow, &RunInfo::commit, &RunInfo::head_commit, &RunInfo::branch,
+        &RunInfo::event, &RunInfo::url, &RunInfo::purpose, &RunInfo::job, &RunInfo::repository}) {
     kept.*field = std::max(kept.*field, other.*field);
   }
   kept.pull_request = std::max(kept.pull_request, other.pull_request);
@@ -85,6 +87,7 @@ void join_runs(const History& whole, Run& kept, const Run& other) {
     kept.shards[label] = std::max(kept.shards[label], count);
   kept.seconds = std::max(kept.seconds, other.seconds);
   kept.damaged = kept.damaged || other.damaged;
+  join_cells(whole, kept.named, other.named);
 
   const auto weight = [&](const Incident& incident) {
     return std::tuple{incident.outcome == Outcome::failed, incident.retries,
@@ -116,6 +119,8 @@ class Absorber {
       };
       if (!added && rank(sample) > rank(kept->second)) kept->second = std::move(sample);
     }
+    CellRenumbering{tests_, signatures_}.apply(part);
+    join_cells(whole_, whole_.named, part.named);
     RenumberedSets sets;
     for (Run& run : part.runs) {
       renumber(run, sets);

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "history/cells.hpp"
+
 namespace flaky::history {
 namespace {
 
@@ -31,9 +33,15 @@ void drop_unused_signatures(History& history) {
   std::vector<bool> used(history.signatures.size());
   for (const Run& run : history.runs) {
     for (const Incident& incident : run.incidents) used[incident.signature] = true;
+    for (const auto& [name, cells] : run.named) {
+      for (const Cell& cell : cells) {
+        if (cell.signature != kNoSignature) used[cell.signature] = true;
+      }
+    }
   }
   for (const auto& [key, sample] : history.samples) used[key.second] = true;
   const auto position = drop_unused(history.signatures, used);
+  CellRenumbering{{}, position}.apply(history);
   for (Run& run : history.runs) {
     for (Incident& incident : run.incidents) incident.signature = position[incident.signature];
   }
@@ -69,6 +77,7 @@ void drop_unused_tests(History& history) {
 
   for (Test& test : history.tests) renumber(test.passed_after);
   renumber_sets(history.runs, position);
+  CellRenumbering{position, {}}.apply(history);
   for (Run& run : history.runs) {
     for (Incident& incident : run.incidents) {
       renumber(incident.test);
@@ -81,14 +90,31 @@ void drop_unused_tests(History& history) {
   }
 }
 
+bool fails_so(const Run& run, TestIndex test, SignatureIndex signature) {
+  const Incident* incident = run.incident_of(test);
+  if (incident == nullptr) return false;
+  return incident->signature == signature ||
+         std::ranges::any_of(run.named, [&](const auto& column) {
+           return std::ranges::binary_search(column.second, std::pair{test, signature}, {},
+                                             [](const Cell& cell) {
+                                               return std::pair{cell.test, cell.signature};
+                                             });
+         });
+}
+
 /// An old sample stays while its test still fails so: a mass failure leaves no newer one.
 void drop_old_samples(History& history, Timestamp cutoff) {
   std::erase_if(history.samples, [&](const auto& entry) {
     return entry.second.seen_at < cutoff && std::ranges::none_of(history.runs, [&](const Run& run) {
-             const Incident* incident = run.incident_of(entry.first.first);
-             return incident != nullptr && incident->signature == entry.first.second;
+             return fails_so(run, entry.first.first, entry.first.second);
            });
   });
+  for (auto& column : history.named) {
+    std::erase_if(column.second, [&](const Cell& cell) {
+      return cell.test != kNoTest && cell.signature != kNoSignature &&
+             !history.samples.contains({cell.test, cell.signature});
+    });
+  }
 }
 
 void drop_unused_variants(Stored& stored) {
@@ -116,7 +142,9 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   }
   if (!newest) return 0;
   const Timestamp cutoff = *newest - keep;
-  std::erase_if(stored.ledger.settled, [&](const auto& entry) { return entry.second < cutoff; });
+  Ledger& ledger = stored.ledger;
+  std::erase_if(ledger.settled, [&](const auto& entry) { return entry.second < cutoff; });
+  std::erase_if(ledger.settled_in_full, [&](auto id) { return !ledger.settled.contains(id); });
   const std::size_t dropped = std::erase_if(
       history.runs, [&](const Run& run) { return dated(run) && run.info.started_at < cutoff; });
   if (dropped == 0) return 0;

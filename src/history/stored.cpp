@@ -18,7 +18,10 @@ namespace {
 constexpr std::string_view kMagic =
     "\x89"
     "FDH\r\n\x1a\n";
+/// Formats 1 and 2 share this number, for 2 only adds a frame that a reader of 1 passes over.
 constexpr std::uint64_t kVersion = 1;
+/// Starts a skippable frame in Zstandard's own format.
+constexpr std::uint64_t kSkippableFrame = ZSTD_MAGIC_SKIPPABLE_START;
 /// A higher number is taken for damage, since a newer file blocks every write.
 constexpr std::uint64_t kLastPlausibleVersion = 999;
 constexpr std::size_t kWordBytes = 4;
@@ -51,22 +54,39 @@ std::string decompressed(std::string_view frame, MemoryAllowance& memory) {
   return body;
 }
 
+/// Where the frame of the fixed columns ends. Damage shows when that frame is unpacked.
+std::size_t first_frame_size(std::string_view frames) {
+  const auto size = ZSTD_findFrameCompressedSize(frames.data(), frames.size());
+  return ZSTD_isError(size) != 0 ? frames.size() : size;
+}
+
+Body unpacked(std::string_view frames, MemoryAllowance& memory) {
+  ColumnReader in{frames};
+  Body body{.fixed = decompressed(in.bytes(first_frame_size(frames)), memory)};
+  if (in.left() == 0) return body;
+  require(little_endian(in.bytes(kWordBytes)) == kSkippableFrame, "it holds an unknown frame");
+  const std::uint64_t size = little_endian(in.bytes(kWordBytes));
+  require(size == in.left(), "its named columns have a wrong length");
+  body.named = decompressed(in.bytes(size), memory);
+  return body;
+}
+
 Stored read_stored(std::string_view bytes, std::string_view source_name, const Limits& limits) {
   require(is_stored_history(bytes), "it does not start as a history file does");
   require(bytes.size() >= kHeaderBytes + kWordBytes, "it is cut off");
   const auto version = little_endian(bytes.substr(kMagic.size(), kWordBytes));
   if (version > kVersion && version <= kLastPlausibleVersion) {
     throw NewerHistory{
-        fmt::format("{} is a history in format {}, from a newer flaky-detector; this one reads "
-                    "format {}. Upgrade flaky-detector.",
-                    source_name, version, kVersion)};
+        fmt::format("{} is a history from a newer flaky-detector, in a format that this one cannot "
+                    "read (its header says {}). Upgrade flaky-detector.",
+                    source_name, version)};
   }
   const auto content = bytes.substr(0, bytes.size() - kWordBytes);
   require(little_endian(bytes.substr(content.size())) == checksum_of(content),
           "it is cut off or altered, for its checksum does not match");
   require(version == kVersion, "its format's number is unknown");
   MemoryAllowance memory{limits.report_bytes};
-  return read_body(decompressed(content.substr(kHeaderBytes), memory), memory);
+  return read_body(unpacked(content.substr(kHeaderBytes), memory), memory);
 }
 
 }  // namespace
@@ -74,7 +94,9 @@ Stored read_stored(std::string_view bytes, std::string_view source_name, const L
 void Stored::unite(Stored other) {
   std::vector<History> parts;
   // The first part is taken over as it is, which is far cheaper than absorbing it.
-  if (!history.tests.empty() || !history.runs.empty()) parts.push_back(std::move(history));
+  if (!history.tests.empty() || !history.runs.empty() || !history.named.empty()) {
+    parts.push_back(std::move(history));
+  }
   parts.push_back(std::move(other.history));
   history = merge(std::move(parts));
   ledger.unite(other.ledger);
@@ -82,10 +104,21 @@ void Stored::unite(Stored other) {
 
 bool is_stored_history(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
+bool is_format_1(std::string_view bytes) {
+  if (bytes.size() < kHeaderBytes + kWordBytes) return false;
+  const auto frames = bytes.substr(kHeaderBytes, bytes.size() - kHeaderBytes - kWordBytes);
+  return first_frame_size(frames) == frames.size();
+}
+
 std::string encode(const History& history, const Ledger& ledger) {
   std::string bytes{kMagic};
   append_little_endian(bytes, kVersion, kWordBytes);
-  bytes += compressed(write_body(history, ledger));
+  const Body body = write_body(history, ledger);
+  bytes += compressed(body.fixed);
+  const std::string named = compressed(body.named);
+  append_little_endian(bytes, kSkippableFrame, kWordBytes);
+  append_little_endian(bytes, named.size(), kWordBytes);
+  bytes += named;
   append_little_endian(bytes, checksum_of(bytes), kWordBytes);
   return bytes;
 }

@@ -17,7 +17,7 @@ class DamagedHistory : public Error {
   using Error::Error;
 };
 
-/// Written by a later release. It must never be overwritten.
+/// Written by a later release, in a way that this one cannot read. It must never be overwritten.
 class NewerHistory : public Error {
  public:
   using Error::Error;
@@ -34,6 +34,9 @@ struct Stored {
 
 /// By the first eight bytes: the file may still be damaged or of a newer version.
 bool is_stored_history(std::string_view bytes);
+
+/// Whether a sound history file was written by a release that drops named columns.
+bool is_format_1(std::string_view bytes);
 
 /// Expects a merged history. Equal sets of runs give equal bytes, however tests and signatures are
 /// numbered. Tests' durations are rounded to milliseconds.

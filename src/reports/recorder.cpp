@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <set>
 #include <tuple>
 #include <utility>
 
 #include "reports/failure.hpp"
 #include "reports/identify.hpp"
+#include "reports/joint_error.hpp"
 #include "reports/signature.hpp"
 #include "reports/trace.hpp"
 
@@ -152,12 +152,11 @@ void Recorder::join_errors(std::vector<Incident>& sorted) {
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto end = std::find_if(first, sorted.end(),
                                   [&](const Incident& one) { return one.test != first->test; });
-    std::set<std::string> errors;
-    for (auto one = first + 1; one != end && one->outcome == Outcome::failed; ++one) {
-      errors.insert(history_.signatures[first->signature]);
-      errors.insert(history_.signatures[one->signature]);
+    if (end - first > 1) {
+      JointError error;
+      for (auto one = first; one != end; ++one) error.add(*one, history_.signatures);
+      if (auto joint = error.signature()) first->signature = signature_index(std::move(*joint));
     }
-    if (errors.size() > 1) first->signature = signature_index(joint_signature(errors));
     first = end;
   }
 }

@@ -56,7 +56,11 @@ RunMetadata parse_run_json(std::string text) {
                    .branch = keys.text("branch"),
                    .pull_request = keys.count("pull_request"),
                    .event = keys.text("event"),
-                   .url = keys.text("url")};
+                   .url = keys.text("url"),
+                   .purpose = keys.text("purpose"),
+                   .job = keys.text("job"),
+                   .repository = keys.text("repository")};
+  if (metadata.info.purpose == "ordinary") metadata.info.purpose = run_purpose::kOrdinary;
   metadata.shard = keys.text("shard");
   const std::string started = keys.text("started_at");
   if (const auto time = parse_timestamp(started)) {

@@ -212,12 +212,13 @@ BOOST_AUTO_TEST_CASE(every_cut_and_every_changed_byte_is_noticed) {
 }
 
 BOOST_AUTO_TEST_CASE(a_body_is_refused_or_sound_whatever_its_checksum) {
-  const std::string good = write_body(first_release().history, first_release().ledger);
+  const Body good = write_body(first_release().history, first_release().ledger);
   std::mt19937 random{7};
   int accepted = 0;
   for (int round = 0; round < 4000; ++round) {
-    std::string body = good;
-    body[random() % body.size()] = static_cast<char>(random() >> (random() % 2 == 0 ? 0 : 29));
+    Body body = good;
+    body.fixed[random() % body.fixed.size()] =
+        static_cast<char>(random() >> (random() % 2 == 0 ? 0 : 29));
     MemoryAllowance memory{kMegabyte};
     History read;
     try {

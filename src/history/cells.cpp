@@ -1,0 +1,89 @@
+#include "history/cells.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace flaky::history {
+namespace {
+
+/// By the tests' ids, since their numbers depend on the order of merging.
+bool list_is_less(const History& whole, const TestList& a, const TestList& b) {
+  if (a == b || !b) return false;
+  const auto id = [&](TestIndex test) -> std::optional<std::string_view> {
+    if (test == kNoTest) return std::nullopt;
+    return whole.tests[test].id;
+  };
+  return !a || std::ranges::lexicographical_compare(
+                   *a, *b, [&](TestIndex x, TestIndex y) { return x != y && id(x) < id(y); });
+}
+
+static_assert(kNoTest == kNoSignature);
+
+std::uint32_t new_position(std::span<const std::uint32_t> positions, std::uint32_t old) {
+  return old == kNoTest || positions.empty() ? old : positions[old];
+}
+
+}  // namespace
+
+bool cell_precedes(const Cell& a, const Cell& b) {
+  return std::tie(a.test, a.signature, a.key) < std::tie(b.test, b.signature, b.key);
+}
+
+void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& other) {
+  const auto winner_first = [&](const Cell& a, const Cell& b) {
+    if (cell_precedes(a, b)) return true;
+    if (cell_precedes(b, a)) return false;
+    return a.value != b.value ? a.value > b.value : list_is_less(whole, b.tests, a.tests);
+  };
+  const auto same_key = [](const Cell& a, const Cell& b) {
+    return a.test == b.test && a.signature == b.signature && a.key == b.key;
+  };
+  for (const auto& [name, added] : other) {
+    std::vector<Cell>& cells = kept[name];
+    const auto middle = cells.insert(cells.end(), added.begin(), added.end());
+    std::inplace_merge(cells.begin(), middle, cells.end(), winner_first);
+    cells.erase(std::unique(cells.begin(), cells.end(), same_key), cells.end());
+  }
+}
+
+void CellRenumbering::apply(NamedColumns& columns) {
+  for (auto& column : columns) {
+    std::vector<Cell>& cells = column.second;
+    std::erase_if(cells, [&](const Cell& cell) {
+      return (cell.test != kNoTest && new_position(tests_, cell.test) == kNoTest) ||
+             (cell.signature != kNoSignature &&
+              new_position(signatures_, cell.signature) == kNoSignature);
+    });
+    for (Cell& cell : cells) {
+      cell.test = new_position(tests_, cell.test);
+      cell.signature = new_position(signatures_, cell.signature);
+      cell.tests = renumbered(cell.tests);
+    }
+    if (!std::ranges::is_sorted(cells, cell_precedes)) std::ranges::sort(cells, cell_precedes);
+  }
+  std::erase_if(columns, [](const auto& column) { return column.second.empty(); });
+}
+
+void CellRenumbering::apply(History& history) {
+  apply(history.named);
+  for (Run& run : history.runs) apply(run.named);
+}
+
+TestList CellRenumbering::renumbered(const TestList& list) {
+  if (!list || tests_.empty()) return list;
+  TestList& result = lists_[list];
+  if (!result) {
+    std::vector<TestIndex> tests = *list;
+    for (TestIndex& test : tests) test = new_position(tests_, test);
+    result = std::make_shared<const std::vector<TestIndex>>(std::move(tests));
+  }
+  return result;
+}
+
+}  // namespace flaky::history

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+
+#include "model/history.hpp"
+
+/// What is done to named columns without knowing what they mean.
+namespace flaky::history {
+
+/// The order of a column's cells.
+bool cell_precedes(const Cell& a, const Cell& b);
+
+/// Keeps every key of both and, where they share one, the greater cell. Both use `whole`'s numbers.
+void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& other);
+
+/// Follows tests and signatures to new positions, and drops the cells about those that have none.
+class CellRenumbering {
+ public:
+  /// New positions by old. An empty span leaves that table's numbers as they are.
+  CellRenumbering(std::span<const TestIndex> tests, std::span<const SignatureIndex> signatures)
+      : tests_{tests}, signatures_{signatures} {}
+
+  void apply(NamedColumns& columns);
+  /// To the history's own cells and those of every run.
+  void apply(History& history);
+
+ private:
+  TestList renumbered(const TestList& list);
+
+  std::span<const TestIndex> tests_;
+  std::span<const SignatureIndex> signatures_;
+  /// By the old list, so that lists which were shared stay so.
+  std::unordered_map<TestList, TestList> lists_;
+};
+
+}  // namespace flaky::history
