@@ -39,7 +39,10 @@ include(cmake/Module.cmake)
 
 # The architecture's arrows: a module may include only the modules named beside it.
 flaky_module(model)
-flaky_module(support model Boost::json RE2 Threads::Threads)
+flaky_module(support model Boost::json RE2 Threads::Threads OpenSSL::Crypto)
+# As objects of their own, these bring OpenSSL only into the programs that call them.
+set_source_files_properties(src/support/base64.cpp src/support/digest.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 flaky_module(history support DEFLATE ZSTD OpenSSL::Crypto)
 flaky_module(reports support history pugixml::static MINIZIP DEFLATE ZLIB::ZLIB)
 flaky_module(judge support)

@@ -6,8 +6,8 @@
 #include <cctype>
 
 #include "app/common_options.hpp"
-#include "app/program_output.hpp"
 #include "net/url.hpp"
+#include "support/program_output.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "net/base64.hpp"
 #include "net/url.hpp"
+#include "support/base64.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -105,7 +105,7 @@ std::vector<TreeEntry> read_tree(Client& client, std::string_view sha) {
 std::string read_blob(Client& client, std::string_view sha) {
   const json::value blob = client.get("git/blobs/" + net::url_encode(sha));
   const std::string content = json_text(blob, "content");
-  return json_text(blob, "encoding") == "utf-8" ? content : net::base64_decode(content);
+  return json_text(blob, "encoding") == "utf-8" ? content : base64_decode(content);
 }
 
 std::optional<std::string> read_file_at(Client& client, std::string_view path,
@@ -117,12 +117,12 @@ std::optional<std::string> read_file_at(Client& client, std::string_view path,
   if (!type.empty() && type != "file") return std::nullopt;
   // Above 1 MB, the reply leaves the content out.
   if (json_text(*file, "encoding") == "none") return read_blob(client, object_id(*file));
-  return net::base64_decode(json_text(*file, "content"));
+  return base64_decode(json_text(*file, "content"));
 }
 
 std::string create_blob(Client& client, std::string_view bytes) {
   return object_id(client.post(
-      "git/blobs", json::object{{"content", net::base64_encode(bytes)}, {"encoding", "base64"}}));
+      "git/blobs", json::object{{"content", base64_encode(bytes)}, {"encoding", "base64"}}));
 }
 
 std::string create_tree(Client& client, std::string_view base_tree,

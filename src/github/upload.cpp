@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "net/base64.hpp"
-#include "net/digest.hpp"
 #include "net/url.hpp"
+#include "support/base64.hpp"
+#include "support/digest.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -26,7 +26,7 @@ std::optional<std::pair<std::string, std::string>> backend_ids(std::string_view 
   if (parts.size() != 3) return std::nullopt;
   std::string scopes;
   try {
-    scopes = json_text(parse_json(net::base64_decode(parts[1]), "the runtime token"), "scp");
+    scopes = json_text(parse_json(base64_decode(parts[1]), "the runtime token"), "scp");
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -96,7 +96,7 @@ void UploadService::put_blob(const std::string& url, std::string_view bytes) con
   std::string list = R"(<?xml version="1.0" encoding="utf-8"?><BlockList>)";
   for (std::size_t at = 0; at < bytes.size(); at += kBlockBytes) {
     // Azure wants all of a blob's block ids to be of one length.
-    const std::string id = net::base64_encode(fmt::format("{:06}", at / kBlockBytes));
+    const std::string id = base64_encode(fmt::format("{:06}", at / kBlockBytes));
     put("comp=block&blockid=" + net::url_encode(id), std::string{bytes.substr(at, kBlockBytes)},
         {{"Content-Type", "application/octet-stream"}});
     list += "<Latest>" + id + "</Latest>";
@@ -113,9 +113,9 @@ std::optional<std::int64_t> UploadService::upload(std::string_view name, std::st
       {{"name", name}, {"version", 4}, {"expires_at", format_timestamp(now_ + granted(life))}});
   if (!created) return std::nullopt;
   put_blob(reply_field(*created, "signed_upload_url", "signedUploadUrl"), zip);
-  const auto finished = call("FinalizeArtifact", {{"name", name},
-                                                  {"size", std::to_string(zip.size())},
-                                                  {"hash", "sha256:" + net::sha256(zip)}});
+  const auto finished = call(
+      "FinalizeArtifact",
+      {{"name", name}, {"size", std::to_string(zip.size())}, {"hash", "sha256:" + sha256(zip)}});
   if (!finished) return std::nullopt;
   return parse_integer(reply_field(*finished, "artifact_id", "artifactId")).value_or(0);
 }

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "net/digest.hpp"
+#include "support/digest.hpp"
 #include "support/error.hpp"
 
 namespace flaky::llm {
@@ -29,14 +29,14 @@ AnswerMemory::AnswerMemory(std::string_view text, std::string_view source) {
 }
 
 const json::value* AnswerMemory::recall(std::string_view question) {
-  json::value* entry = answers_.if_contains(net::sha256(question));
+  json::value* entry = answers_.if_contains(sha256(question));
   if (entry == nullptr) return nullptr;
   entry->as_object()["used"] = session_;
   return &json_at(*entry, "answer");
 }
 
 void AnswerMemory::remember(std::string_view question, json::value answer) {
-  answers_[net::sha256(question)] = {{"answer", std::move(answer)}, {"used", session_}};
+  answers_[sha256(question)] = {{"answer", std::move(answer)}, {"used", session_}};
   changed_ = true;
 }
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "net/digest.hpp"
+#include "support/digest.hpp"
 
 namespace flaky::mining {
 namespace {
@@ -55,7 +55,7 @@ std::vector<std::vector<float>> Embeddings::of(const std::vector<std::string>& t
   std::set<std::string_view> seen;
   std::vector<std::string_view> missing;
   for (const std::string& text : texts) {
-    digests.push_back(net::sha256_bytes(text));
+    digests.push_back(sha256_bytes(text));
     if (!by_digest_.contains(digests.back()) && seen.insert(text).second) missing.push_back(text);
   }
   for (std::size_t done = 0; done < missing.size(); done += kTextsPerRequest) {
@@ -82,7 +82,7 @@ void Embeddings::fetch(std::span<const std::string_view> texts) {
   const auto is_odd = [&](const auto& vector) { return vector.size() != vectors.front().size(); };
   if (vectors.front().empty() || std::ranges::any_of(vectors, is_odd)) refuse_embeddings();
   for (std::size_t index = 0; index < texts.size(); ++index) {
-    by_digest_[net::sha256_bytes(texts[index])] = std::move(vectors[index]);
+    by_digest_[sha256_bytes(texts[index])] = std::move(vectors[index]);
   }
   changed_ = true;
 }

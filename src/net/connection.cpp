@@ -17,7 +17,7 @@
 #include <boost/beast/http/write.hpp>
 #include <mutex>
 
-#include "net/base64.hpp"
+#include "support/base64.hpp"
 #include "support/limits.hpp"
 
 namespace flaky::net {

@@ -6,11 +6,11 @@
 #include <array>
 #include <span>
 
-#include "net/base64.hpp"
-#include "net/digest.hpp"
 #include "render/embedded.hpp"
 #include "render/page_data.hpp"
 #include "render/phrases.hpp"
+#include "support/base64.hpp"
+#include "support/digest.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -35,7 +35,7 @@ std::string page_script() {
 }
 
 std::string policy_source_for(std::string_view inline_text) {
-  return fmt::format("'sha256-{}'", net::base64_encode(net::sha256_bytes(inline_text)));
+  return fmt::format("'sha256-{}'", base64_encode(sha256_bytes(inline_text)));
 }
 
 std::string page_text(std::string_view plain) {

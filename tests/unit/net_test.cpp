@@ -3,10 +3,10 @@
 #include <random>
 
 #include "app/action/tally_block.hpp"
-#include "net/base64.hpp"
 #include "net/http.hpp"
 #include "net/proxy.hpp"
 #include "net/url.hpp"
+#include "support/base64.hpp"
 
 BOOST_AUTO_TEST_SUITE(net_and_comments)
 
@@ -57,10 +57,10 @@ BOOST_AUTO_TEST_CASE(proxies_follow_the_runners_rules) {
 BOOST_AUTO_TEST_CASE(base64_goes_there_and_back) {
   std::string bytes;
   for (int size = 0; size < 70; ++size, bytes += static_cast<char>(size * 37)) {
-    BOOST_TEST(net::base64_decode(net::base64_encode(bytes) + "\n") == bytes);
+    BOOST_TEST(base64_decode(base64_encode(bytes) + "\n") == bytes);
   }
-  BOOST_TEST(net::base64_decode("-_8") == "\xfb\xff");
-  BOOST_CHECK_THROW(net::base64_decode("ab!d"), Error);
+  BOOST_TEST(base64_decode("-_8") == "\xfb\xff");
+  BOOST_CHECK_THROW(base64_decode("ab!d"), Error);
 }
 
 BOOST_AUTO_TEST_CASE(the_order_in_which_legs_report_never_changes_the_tally) {

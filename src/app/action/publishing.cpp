@@ -7,13 +7,13 @@
 
 #include "app/action/comment_sync.hpp"
 #include "app/action/tally_block.hpp"
-#include "net/digest.hpp"
 #include "render/annotations.hpp"
 #include "render/badge.hpp"
 #include "render/html.hpp"
 #include "render/json.hpp"
 #include "render/phrases.hpp"
 #include "render/summary.hpp"
+#include "support/digest.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
@@ -34,10 +34,10 @@ std::string leg_key(const Step& step) {
   constexpr std::size_t kDigits = 10;
   const Leg& leg = step.collecting.leg;
   const std::string matrix = step.inputs.text("matrix");
-  return net::sha256(join({step.event.subject.workflow, step.event.job,
-                           step.context.environment.get("GITHUB_ACTION"), leg.variant, leg.shard,
-                           matrix == "null" ? "" : matrix},
-                          "\n"))
+  return sha256(join({step.event.subject.workflow, step.event.job,
+                      step.context.environment.get("GITHUB_ACTION"), leg.variant, leg.shard,
+                      matrix == "null" ? "" : matrix},
+                     "\n"))
       .substr(0, kDigits);
 }
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "net/base64.hpp"
-#include "net/digest.hpp"
 #include "render/objections.hpp"
+#include "support/base64.hpp"
+#include "support/digest.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"
@@ -167,7 +167,7 @@ std::string pack(const Tally& tally) {
   std::string packed(ZSTD_compressBound(text.size()), '\0');
   packed.resize(
       ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), kCompressionLevel));
-  return std::string{kCommentMarker} + "\n" + std::string{kOpening} + net::base64_encode(packed) +
+  return std::string{kCommentMarker} + "\n" + std::string{kOpening} + base64_encode(packed) +
          std::string{kClosing} + "\n\n";
 }
 
@@ -213,7 +213,7 @@ std::string write_tally_block(Tally tally, std::size_t max_bytes) {
 
 std::optional<Tally> read_tally_block(std::string_view comment) {
   try {
-    const std::string packed = net::base64_decode(block::take_apart(comment).first);
+    const std::string packed = base64_decode(block::take_apart(comment).first);
     const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
     if (size > block::kLargestUnpacked) return std::nullopt;
     std::string text(size, '\0');
@@ -232,7 +232,7 @@ std::string_view visible_part(std::string_view comment) {
 
 std::string digest_of(const Triage& triage) {
   constexpr std::size_t kDigits = 16;
-  return net::sha256(json::serialize(block::to_json(triage))).substr(0, kDigits);
+  return sha256(json::serialize(block::to_json(triage))).substr(0, kDigits);
 }
 
 }  // namespace flaky::app

@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-#include "net/digest.hpp"
+#include "support/digest.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app::collect {
@@ -147,14 +147,14 @@ void count_repeats(std::vector<Parcel>& parcels) {
 
 }  // namespace
 
-std::string variant_tag(std::string_view variant) { return net::sha256(variant).substr(0, 8); }
+std::string variant_tag(std::string_view variant) { return sha256(variant).substr(0, 8); }
 
 std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
                               std::string_view content) {
   // Names must differ within a run, and shards or jobs without a matrix share a variant.
   return fmt::format("{}-run-{}-{}-{}", kHistoryName, attempt,
                      leg ? variant_tag(*leg) : std::string{kEveryVariant},
-                     net::sha256(content).substr(0, 12));
+                     sha256(content).substr(0, 12));
 }
 
 std::vector<Parcel> find_parcels(std::span<const github::Artifact> artifacts,

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "app/common_options.hpp"
-#include "net/digest.hpp"
+#include "support/digest.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -112,7 +112,7 @@ Leg leg_of(std::string_view matrix) {
   }
   std::string variant = join(parts.variant, "-");
   if (variant.size() > collect::kLongestVariant) {  // Legs may differ only in what is cut off.
-    variant = truncate(variant, collect::kLongestVariant - 8) + net::sha256(variant).substr(0, 8);
+    variant = truncate(variant, collect::kLongestVariant - 8) + sha256(variant).substr(0, 8);
   }
   return {variant, join(parts.shard, "-")};
 }

@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 
-#include "app/program_output.hpp"
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
+#include "support/program_output.hpp"
 #include "support/progress.hpp"
 #include "support/text.hpp"
 

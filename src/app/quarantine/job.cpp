@@ -6,9 +6,9 @@
 #include <limits>
 
 #include "app/quarantine/outcome.hpp"
-#include "net/base64.hpp"
 #include "render/quarantine/pull_request.hpp"
 #include "source/local_tree.hpp"
+#include "support/base64.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -93,7 +93,7 @@ json::object quarantine_json(const QuarantineResult& result) {
   if (!result.body.empty()) out.insert({{"title", result.title}, {"body", result.body}});
   if (contains(clean_text(result.diff),
                "\uFFFD")) {  // JSON cannot hold a source's other encodings.
-    out["diff_base64"] = net::base64_encode(result.diff);
+    out["diff_base64"] = base64_encode(result.diff);
   } else if (!result.diff.empty()) {
     out["diff"] = result.diff;
   }

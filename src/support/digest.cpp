@@ -1,11 +1,11 @@
-#include "net/digest.hpp"
+#include "support/digest.hpp"
 
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
 #include <array>
 
-namespace flaky::net {
+namespace flaky {
 namespace {
 
 std::array<unsigned char, SHA256_DIGEST_LENGTH> digest_of(std::string_view bytes) {
@@ -25,4 +25,4 @@ std::string sha256(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(digest_of(bytes), ""));
 }
 
-}  // namespace flaky::net
+}  // namespace flaky

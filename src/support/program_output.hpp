@@ -6,10 +6,10 @@
 
 #include "support/environment.hpp"
 
-namespace flaky::app {
+namespace flaky {
 
 /// Runs a program on the PATH, with no shell. Nothing where it is missing or fails.
 std::optional<std::string> program_output(std::vector<std::string> arguments,
                                           const Environment& environment);
 
-}  // namespace flaky::app
+}  // namespace flaky

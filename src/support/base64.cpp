@@ -1,4 +1,4 @@
-#include "net/base64.hpp"
+#include "support/base64.hpp"
 
 #include <openssl/evp.h>
 
@@ -6,7 +6,7 @@
 
 #include "support/error.hpp"
 
-namespace flaky::net {
+namespace flaky {
 
 std::string base64_encode(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
@@ -34,4 +34,4 @@ std::string base64_decode(std::string_view text) {
   return bytes;
 }
 
-}  // namespace flaky::net
+}  // namespace flaky

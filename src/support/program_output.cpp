@@ -1,4 +1,4 @@
-#include "app/program_output.hpp"
+#include "support/program_output.hpp"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -7,7 +7,7 @@
 
 #include <array>
 
-namespace flaky::app {
+namespace flaky {
 namespace {
 
 std::vector<char*> c_strings(std::vector<std::string>& strings) {
@@ -53,4 +53,4 @@ std::optional<std::string> program_output(std::vector<std::string> arguments,
   return status == 0 ? std::optional{output} : std::nullopt;
 }
 
-}  // namespace flaky::app
+}  // namespace flaky

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <chrono>
+
+namespace flaky {
+
+/// Steady time and waiting, which tests replace. Safe from any thread.
+class Clock {
+ public:
+  using duration = std::chrono::steady_clock::duration;
+  using time_point = std::chrono::steady_clock::time_point;
+
+  virtual ~Clock() = default;
+
+  [[nodiscard]] virtual time_point now() const = 0;
+  /// Returns at once where that time has passed.
+  virtual void sleep_until(time_point time) = 0;
+  void sleep_for(duration wait) { sleep_until(now() + wait); }
+};
+
+/// The clock that really waits.
+Clock& system_clock();
+
+}  // namespace flaky
