@@ -1,18 +1,10 @@
 #include "app/model_options.hpp"
 
-#include <filesystem>
-#include <ostream>
-
 #include "app/common_options.hpp"
-#include "support/files.hpp"
-#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
-
-/// Code takes more tokens than prose, so this errs on the safe side for both.
-constexpr std::size_t kBytesPerToken = 3;
 
 std::string answer_cache_path(const Options& options, const Environment& environment) {
   if (!options.has("llm-cache") || options.text("llm-cache") == "none") return {};
@@ -69,49 +61,18 @@ std::unique_ptr<ModelSession> ModelSession::open(const Options& options, const C
                                                  bool remember) {
   const bool showing = options.has("llm-show-prompt") && options.flag("llm-show-prompt");
   if (options.text("llm-model").empty() && !showing) return nullptr;
-  return std::make_unique<ModelSession>(options, context, remember);
-}
-
-ModelSession::ModelSession(const Options& options, const Context& context, bool remember)
-    : transport_{net::make_transport(context.environment,
-                                     options.has("ca-file") ? options.text("ca-file") : "")},
-      endpoint_{*transport_, read_endpoint_settings(options, context.environment)},
-      chat_{endpoint_,
-            {.model = options.text("llm-model"),
-             .samples = options.integer("llm-samples", 1, 25),
-             .answer_tokens = options.integer("llm-answer-tokens", 16)},
-            remember ? &memory_ : nullptr},
-      context_bytes_{kBytesPerToken *
-                     static_cast<std::size_t>(options.integer("llm-context-tokens", 100))},
-      only_showing_{options.has("llm-show-prompt") && options.flag("llm-show-prompt")},
-      cache_file_{remember ? answer_cache_path(options, context.environment) : ""} {
-  if (only_showing_) {
-    chat_.only_show(
-        [&out = context.out](const json::value& body) { out << json::serialize(body) << '\n'; });
-  }
-  if (std::error_code absent; !std::filesystem::exists(cache_file_, absent)) return;
-  try {
-    memory_ = llm::AnswerMemory{read_file(cache_file_), cache_file_};
-  } catch (const Error& error) {
-    log::warn(std::string{error.what()} + " It is left alone, and no answer is remembered.");
-    cache_file_.clear();
-  }
-}
-
-std::vector<std::string> ModelSession::finish() {
-  std::vector<std::string> problems = chat_.problems();
-  if (memory_.changed() && !cache_file_.empty()) {
-    try {
-      std::error_code reported_by_the_write;
-      std::filesystem::create_directories(std::filesystem::path{cache_file_}.parent_path(),
-                                          reported_by_the_write);
-      write_file(cache_file_, memory_.stored());
-    } catch (const Error& error) {
-      problems.push_back("The model's answers were not saved: " + std::string{error.what()});
-    }
-  }
-  for (const auto& problem : problems) log::warn(problem);
-  return problems;
+  const llm::SessionSettings settings{
+      .endpoint = read_endpoint_settings(options, context.environment),
+      .chat = {.model = options.text("llm-model"),
+               .samples = options.integer("llm-samples", 1, 25),
+               .answer_tokens = options.integer("llm-answer-tokens", 16)},
+      .context_tokens = options.integer("llm-context-tokens", 100),
+      .remember = remember,
+      .memory_file = answer_cache_path(options, context.environment),
+      .show_requests = showing ? &context.out : nullptr};
+  const std::string ca_file = options.has("ca-file") ? options.text("ca-file") : "";
+  return std::make_unique<ModelSession>(net::make_transport(context.environment, ca_file),
+                                        settings);
 }
 
 }  // namespace flaky::app

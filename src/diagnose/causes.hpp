@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace flaky::diagnose {
+#include "model/diagnosis.hpp"
 
-inline constexpr std::string_view kUnknownCause = "unknown";
+namespace flaky::diagnose {
 
 struct Cause {
   std::string_view name;

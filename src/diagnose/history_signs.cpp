@@ -22,8 +22,8 @@ double share_of(std::size_t part, std::size_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// Chernoff's bound on the chance of `hits` or more in `tries`; exact where all are hits.
-double chance_of_at_least(std::size_t hits, std::size_t tries, double each) {
+/// At least the chance of `hits` or more in `tries`; exact where all are hits.
+double chernoff_bound(std::size_t hits, std::size_t tries, double each) {
   const double seen = share_of(hits, tries);
   if (seen <= each) return 1;
   const double misses = hits == tries ? 0 : (1 - seen) * std::log((1 - seen) / (1 - each));
@@ -127,7 +127,7 @@ HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t
   const std::size_t flakes = verdict.flaked_in.size();
   // One guess, not one of many, so a weaker test will do.
   if (!verdict.confined || inside == all ||
-      chance_of_at_least(flakes, flakes, share_of(inside, all)) > 10 * kByChance) {
+      chernoff_bound(flakes, flakes, share_of(inside, all)) > 10 * kByChance) {
     return {};
   }
   return HistorySign{"one-variant", fmt::format("{} flakes in {}, and none in {} elsewhere", flakes,
@@ -189,7 +189,7 @@ HistorySigns::Sign HistorySigns::in_slow_runs(const Verdict& verdict) const {
     if (runs_[run].slowness > 1 - kSlowShare) ++slow;
   }
   if (timed == 0 || share_of(slow, timed) < kMostFlakes ||
-      chance_of_at_least(slow, timed, kSlowShare) > kByChance) {
+      chernoff_bound(slow, timed, kSlowShare) > kByChance) {
     return {};
   }
   return HistorySign{"in-slow-runs",
@@ -228,7 +228,7 @@ HistorySigns::Sign HistorySigns::at_certain_times(const Verdict& verdict, const 
     const double share = share_of(count_in(runs, period), dated);
     // Neighbouring dates say nothing unless they recur in another month.
     if (period.field == 2 && *days.rbegin() - *days.begin() < 20) continue;
-    if (const double chance = chance_of_at_least(hits, days.size(), share); chance < best) {
+    if (const double chance = chernoff_bound(hits, days.size(), share); chance < best) {
       best = chance;
       sign = {"certain-times",
               fmt::format("on {} of {} days it first flaked {}, where {:.0f}% of its runs fall",
@@ -256,7 +256,7 @@ HistorySigns::Sign HistorySigns::fails_together(const Verdict& verdict, std::siz
     }
     // The newest flake chose the candidates, so it is no evidence.
     if (static_cast<double>(flakes - apart) < needed ||
-        chance_of_at_least(flakes - apart - 1, flakes - 1, share_of(theirs, ran)) *
+        chernoff_bound(flakes - apart - 1, flakes - 1, share_of(theirs, ran)) *
                 static_cast<double>(candidates.size() - 1) >
             kByChance) {
       continue;

@@ -7,7 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "mining/cache.hpp"
 #include "support/digest.hpp"
+#include "support/progress.hpp"
 
 namespace flaky::mining {
 namespace {
@@ -96,6 +98,27 @@ std::string Embeddings::stored() const {
     bytes.append(reinterpret_cast<const char*>(vector.data()), length * sizeof(float));
   }
   return bytes;
+}
+
+std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& texts,
+                                            net::Transport& transport,
+                                            const EmbeddingSettings& settings) {
+  llm::Endpoint endpoint{transport, settings.endpoint};
+  Embeddings embeddings{endpoint, settings.model, read_cache(settings.cache_file)};
+  const auto save = [&] {
+    if (embeddings.changed()) write_cache(settings.cache_file, embeddings.stored());
+  };
+  Progress progress{"Embedding"};
+  try {
+    auto vectors = embeddings.of(
+        texts, [&](std::size_t done, std::size_t total) { progress.show(done, total); });
+    save();
+    return vectors;
+  } catch (const llm::ModelError& error) {
+    save();
+    throw Error{fmt::format("No embeddings, since {}. Try again, or leave out --embedding-model.",
+                            error.what())};
+  }
 }
 
 }  // namespace flaky::mining

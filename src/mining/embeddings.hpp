@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <span>
@@ -36,5 +37,17 @@ class Embeddings {
   std::map<std::string, std::vector<float>> by_digest_;
   bool changed_ = false;
 };
+
+struct EmbeddingSettings {
+  llm::EndpointSettings endpoint;
+  std::string model;
+  /// May be empty.
+  std::filesystem::path cache_file;
+};
+
+/// One vector for each text. What was fetched is cached, even where the rest throws an `Error`.
+std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& texts,
+                                            net::Transport& transport,
+                                            const EmbeddingSettings& settings);
 
 }  // namespace flaky::mining

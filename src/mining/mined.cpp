@@ -4,6 +4,7 @@
 #include <functional>
 #include <tuple>
 
+#include "diagnose/causes.hpp"
 #include "mining/mentions.hpp"
 
 namespace flaky::mining {
@@ -28,7 +29,7 @@ std::vector<Mined> rank_reports(std::span<const Report> reports, const MiningSet
                                              .signs = ratings[index].signs});
     if (const auto answer = answers.find(number); answer != answers.end()) {
       mined.flaky = answer->second;
-      mined.basis = settings.feedback.contains(number) ? Basis::feedback : Basis::label;
+      mined.basis = settings.feedback.contains(number) ? ReportBasis::feedback : ReportBasis::label;
     }
   }
   return ranked;
@@ -43,6 +44,25 @@ void add_particulars(std::span<Mined> ranked, std::span<const Report> reports) {
     mined.cause = diagnose::cause_of_text(whole_text(*mined.report));
     mined.tests = named_tests(*mined.report);
   }
+}
+
+std::vector<MinedReport> results_of(std::span<const Mined> ranked) {
+  std::vector<MinedReport> results;
+  results.reserve(ranked.size());
+  for (const Mined& mined : ranked) {
+    results.push_back({.number = mined.report->number,
+                       .title = mined.report->title,
+                       .url = mined.report->url,
+                       .pull_request = mined.report->pull_request,
+                       .score = mined.score,
+                       .flaky = mined.flaky,
+                       .basis = mined.basis,
+                       .signs = describe_signs(mined.signs),
+                       .fixed_by = mined.fixed_by,
+                       .cause = mined.cause,
+                       .tests = mined.tests});
+  }
+  return results;
 }
 
 }  // namespace flaky::mining

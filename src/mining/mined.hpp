@@ -5,24 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/causes.hpp"
 #include "mining/ranker.hpp"
+#include "model/diagnosis.hpp"
+#include "model/mined_report.hpp"
 
 namespace flaky::mining {
-
-/// Who decided whether a report is about flakiness.
-enum class Basis : std::uint8_t { score, label, feedback, model };
 
 /// What was found out about one report.
 struct Mined {
   const Report* report = nullptr;
   float score = 0;
   bool flaky = false;
-  Basis basis = Basis::score;
+  ReportBasis basis = ReportBasis::score;
   SignSet signs = 0;
   /// 0 where none is known.
   std::int64_t fixed_by = 0;
-  std::string cause{diagnose::kUnknownCause};
+  std::string cause{kUnknownCause};
   std::vector<std::string> tests;
 };
 
@@ -39,5 +37,8 @@ std::vector<Mined> rank_reports(std::span<const Report> reports, const MiningSet
 
 /// Adds each report's fix and, for a flaky one, its cause and tests.
 void add_particulars(std::span<Mined> ranked, std::span<const Report> reports);
+
+/// The same, pointing into nothing.
+std::vector<MinedReport> results_of(std::span<const Mined> ranked);
 
 }  // namespace flaky::mining

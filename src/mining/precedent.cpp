@@ -35,7 +35,7 @@ const Mined* nearest_to(std::string_view description, const std::vector<const Mi
 
 const Mined* find_precedent(std::span<const Mined> ranked, const TestNotes& notes,
                             std::string_view description) {
-  const std::string_view cause = notes.diagnosis ? notes.diagnosis->cause : diagnose::kUnknownCause;
+  const std::string_view cause = notes.diagnosis ? notes.diagnosis->cause : kUnknownCause;
   // Anybody can open a pull request that claims to be a fix.
   std::set<std::int64_t> open;
   for (const Mined& mined : ranked) {
@@ -47,7 +47,7 @@ const Mined* find_precedent(std::span<const Mined> ranked, const TestNotes& note
     if (std::ranges::count(notes.reports, mined.report->number, &LinkedReport::number) > 0) {
       return &mined;
     }
-    if (cause != diagnose::kUnknownCause && mined.cause == cause) alike.push_back(&mined);
+    if (cause != kUnknownCause && mined.cause == cause) alike.push_back(&mined);
   }
   return alike.empty() ? nullptr : nearest_to(description, alike);
 }

@@ -93,7 +93,7 @@ bool holds_in_order(std::span<const std::uint64_t> words,
 ReportIndex::ReportIndex(std::span<const Mined> ranked, const History& history)
     : history_{history} {
   for (const Mined& mined : ranked) {
-    if (mined.basis != Basis::score && !mined.flaky) continue;
+    if (mined.basis != ReportBasis::score && !mined.flaky) continue;
     Entry& entry = entries_.emplace_back(Entry{.mined = &mined, .text = whole_text(*mined.report)});
     entry.words = word_hashes(entry.text);
     for (const std::uint64_t word : entry.words) {

@@ -1,9 +1,20 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "model/test_set.hpp"
+
 namespace flaky {
+
+inline constexpr std::string_view kUnknownCause = "unknown";
+/// The two answers to whether a test, or a report, is one of flakiness.
+inline constexpr std::string_view kFlakyLabel = "flaky";
+inline constexpr std::string_view kNotFlakyLabel = "not-flaky";
 
 struct CauseEvidence {
   /// `message`, `source`, `history` or `model`.
@@ -17,12 +28,52 @@ struct CauseEvidence {
 /// Why a test flakes. All of it is plain text.
 struct Diagnosis {
   /// One of the causes in docs/causes.md.
-  std::string cause = "unknown";
+  std::string cause{kUnknownCause};
   std::vector<CauseEvidence> evidence;
   /// The kind of fix that usually works, in the test's language.
   std::string advice;
   /// A model's checked fix as a unified diff; usually empty.
   std::string suggested_diff;
 };
+
+/// What a model's samples came to.
+struct ModelOpinion {
+  /// A cause or, for risk, `kFlakyLabel` or `kNotFlakyLabel`.
+  std::string answer;
+  /// One clean line; may be empty.
+  std::string reason;
+  int agreeing = 0;
+  int samples = 0;
+
+  [[nodiscard]] bool has_majority() const { return 2 * agreeing > samples; }
+};
+
+/// How likely a test with no history is to flake. It is advice, not a verdict.
+struct RiskRating {
+  std::string test;
+  std::string file;
+  std::uint32_t line = 0;
+  /// From 0 to 1: a score by the rules, or the share of a model's answers that say flaky.
+  double risk = 0;
+  bool risky = false;
+  /// The likeliest cause, with the signs of risk as its evidence.
+  Diagnosis diagnosis;
+  std::optional<ModelOpinion> opinion;
+};
+
+/// Failing runs of `--verify`'s command.
+struct Verification {
+  int runs = 0;
+  int failed_before = 0;
+  /// Absent where there was no fix to try.
+  std::optional<int> failed_after;
+};
+
+/// What `diagnose` knows of a test beyond its notes.
+struct DiagnosisDetail {
+  std::optional<ModelOpinion> opinion;
+  std::optional<Verification> verification;
+};
+using DiagnosisDetails = std::map<TestIndex, DiagnosisDetail>;
 
 }  // namespace flaky

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "diagnose/causes.hpp"
 #include "render/json.hpp"
 #include "render/phrases.hpp"
 #include "support/log.hpp"
@@ -56,7 +55,7 @@ std::string verification_words(const Verification& tried) {
 std::string diagnosis_block(const Findings& findings, const Verdict& verdict,
                             const TestNotes& notes, const DiagnosisDetail& detail, Ink ink) {
   const Diagnosis& diagnosis = *notes.diagnosis;
-  const bool known = diagnosis.cause != diagnose::kUnknownCause;
+  const bool known = diagnosis.cause != kUnknownCause;
   std::string out =
       fmt::format("{}  {}{}\n", ink.bold(Ink::plain(findings.history.tests[verdict.test].id)),
                   known ? ink.yellow(diagnosis.cause) : diagnosis.cause,
@@ -76,7 +75,7 @@ std::string diagnosis_block(const Findings& findings, const Verdict& verdict,
   return out + '\n';
 }
 
-json::object opinion_json(const diagnose::Opinion& opinion) {
+json::object opinion_json(const ModelOpinion& opinion) {
   return {{"answer", opinion.answer},
           {"agreeing", opinion.agreeing},
           {"samples", opinion.samples},
@@ -121,7 +120,7 @@ std::string diagnoses_json(const Findings& findings, const DiagnosisDetails& det
   json::array tests;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     json::object test = test_json(findings, verdict);
-    test.emplace("cause", diagnose::kUnknownCause);
+    test.emplace("cause", kUnknownCause);
     if (const auto detail = details.find(verdict.test); detail != details.end()) {
       const auto& [opinion, verification] = detail->second;
       if (opinion) test["model"] = opinion_json(*opinion);
@@ -136,28 +135,28 @@ std::string diagnoses_json(const Findings& findings, const DiagnosisDetails& det
                       {"warnings", warnings_json(findings.warnings)}});
 }
 
-std::string ratings_text(const std::vector<diagnose::Rating>& ratings, bool all, Ink ink) {
+std::string ratings_text(const std::vector<RiskRating>& ratings, bool all, Ink ink) {
   std::string out;
-  for (const diagnose::Rating& rating : ratings) {
+  for (const RiskRating& rating : ratings) {
     if (!rating.risky && !all) continue;
     const std::string risk = fmt::format("{:.2f}", rating.risk);
-    const bool known = rating.diagnosis.cause != diagnose::kUnknownCause;
+    const bool known = rating.diagnosis.cause != kUnknownCause;
     out += fmt::format("{}  {}  {}{}\n", rating.risky ? ink.yellow(risk) : risk,
                        ink.bold(Ink::plain(rating.test)),
                        ink.faint(Ink::plain(fmt::format("{}:{}", rating.file, rating.line))),
                        known && rating.risky ? "  " + rating.diagnosis.cause : "");
     if (rating.risky) out += evidence_lines(rating.diagnosis, ink) + '\n';
   }
-  const auto risky = std::ranges::count(ratings, true, &diagnose::Rating::risky);
+  const auto risky = std::ranges::count(ratings, true, &RiskRating::risky);
   return out +
          fmt::format("{} of {} {} risky. This is advice: only runs can show that a test flakes.\n",
                      risky, count_of(ratings.size(), "test"), risky == 1 ? "looks" : "look");
 }
 
-std::string ratings_json(const std::vector<diagnose::Rating>& ratings,
+std::string ratings_json(const std::vector<RiskRating>& ratings,
                          const std::vector<Warning>& warnings) {
   json::array tests;
-  for (const diagnose::Rating& rating : ratings) {
+  for (const RiskRating& rating : ratings) {
     json::array signs;
     for (const CauseEvidence& evidence : rating.diagnosis.evidence) {
       json::object sign{{"kind", evidence.kind}, {"text", evidence.text}};

@@ -13,13 +13,13 @@ namespace {
 /// Adding zero turns -0 into 0.
 double rounded_score(double score) { return std::round(score * 10'000) / 10'000 + 0.0; }
 
-std::string scores_row(std::string_view name, const diagnose::Scores& scores) {
+std::string scores_row(std::string_view name, const ClassifierScores& scores) {
   return fmt::format("{:<28} {:>9.3f} {:>7.3f} {:>7.3f} {:>7.3f} {:>9.3f}\n",
                      flaky::truncate(clean_line(name), 28), scores.precision, scores.recall,
                      scores.f1, rounded_score(scores.mcc), scores.accuracy);
 }
 
-void add_scores(json::object& object, const diagnose::Scores& scores) {
+void add_scores(json::object& object, const ClassifierScores& scores) {
   object["precision"] = rounded_score(scores.precision);
   object["recall"] = rounded_score(scores.recall);
   object["f1"] = rounded_score(scores.f1);
@@ -30,7 +30,7 @@ void add_scores(json::object& object, const diagnose::Scores& scores) {
 }  // namespace
 
 std::string evaluation_text(const EvaluationReport& report) {
-  const diagnose::Evaluation& result = report.result;
+  const Evaluation& result = report.result;
   std::string out = fmt::format("Task '{}' on {}\n\n{:<28} {:>9} {:>7} {:>7} {:>7} {:>9}\n",
                                 report.task, count_of(result.examples, "record"), "", "precision",
                                 "recall", "F1", "MCC", "accuracy");
@@ -51,7 +51,7 @@ std::string evaluation_text(const EvaluationReport& report) {
 }
 
 std::string evaluation_json(const EvaluationReport& report) {
-  const diagnose::Evaluation& result = report.result;
+  const Evaluation& result = report.result;
   json::object out{{"schema", 1},
                    {"task", report.task},
                    {"classifier", clean_line(report.classifier)},

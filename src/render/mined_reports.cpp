@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "model/diagnosis.hpp"
 #include "support/json.hpp"
 #include "support/log.hpp"
 #include "support/redact.hpp"
@@ -16,9 +17,6 @@ namespace flaky::render {
 namespace mined {
 namespace {
 
-using mining::Basis;
-using mining::Mined;
-
 constexpr std::size_t kNearMisses = 5;
 constexpr float kLowestNearMiss = 0.15F;
 
@@ -26,56 +24,54 @@ std::string shown(std::string_view text, std::size_t max_bytes) {
   return log::inert(truncate(clean_line(text), max_bytes));
 }
 
-std::string entry_text(const Mined& mined) {
-  const auto& report = *mined.report;
-  std::vector<std::string> why = mining::describe_signs(mined.signs);
+std::string entry_text(const MinedReport& report) {
+  std::vector<std::string> why = report.signs;
   why.resize(std::min<std::size_t>(why.size(), 2));
-  if (mined.basis == Basis::label) why = {"labelled"};
-  if (mined.basis == Basis::feedback) why = {"confirmed"};
-  if (mined.basis == Basis::model)
-    why.emplace_back(mined.flaky ? "the model says flaky" : "the model says not flaky");
+  if (report.basis == ReportBasis::label) why = {"labelled"};
+  if (report.basis == ReportBasis::feedback) why = {"confirmed"};
+  if (report.basis == ReportBasis::model)
+    why.emplace_back(report.flaky ? "the model says flaky" : "the model says not flaky");
   if (why.empty()) why = {"like known reports"};
   std::vector<std::string> facts{report.pull_request ? "pull request" : "issue", join(why, ", ")};
-  if (mined.cause != diagnose::kUnknownCause) facts.push_back("cause: " + mined.cause);
-  if (mined.fixed_by != 0 && mined.fixed_by != report.number) {
-    facts.push_back(fmt::format("fix: #{}", mined.fixed_by));
+  if (report.cause != kUnknownCause) facts.push_back("cause: " + report.cause);
+  if (report.fixed_by != 0 && report.fixed_by != report.number) {
+    facts.push_back(fmt::format("fix: #{}", report.fixed_by));
   }
   const std::string indent(16, ' ');
-  std::string text = fmt::format("  {:.2f}  {:<7} {}\n{}{}\n", std::floor(mined.score * 100) / 100,
+  std::string text = fmt::format("  {:.2f}  {:<7} {}\n{}{}\n", std::floor(report.score * 100) / 100,
                                  fmt::format("#{}", report.number),
                                  shown(redact(report.title), 120), indent, join(facts, " · "));
-  if (!mined.tests.empty()) text += indent + "tests: " + shown(join(mined.tests, ", "), 200) + "\n";
+  if (!report.tests.empty())
+    text += indent + "tests: " + shown(join(report.tests, ", "), 200) + "\n";
   return text;
 }
 
-json::value entry_json(const Mined& mined) {
+json::value entry_json(const MinedReport& report) {
   constexpr std::array kBases{"score", "label", "feedback", "model"};
-  const auto& report = *mined.report;
   json::object entry{{"number", report.number},
-                     {"score", std::round(mined.score * 1e4) / 1e4},
-                     {"flaky", mined.flaky},
-                     {"cause", mined.cause},
+                     {"score", std::round(report.score * 1e4) / 1e4},
+                     {"flaky", report.flaky},
+                     {"cause", report.cause},
                      {"title", clean_line(report.title)},
                      {"url", clean_line(report.url)},
                      {"kind", report.pull_request ? "pull-request" : "issue"},
-                     {"basis", kBases.at(static_cast<std::size_t>(mined.basis))}};
-  const std::vector<std::string> signs = mining::describe_signs(mined.signs);
-  entry["signs"] = json::array(signs.begin(), signs.end());
+                     {"basis", kBases.at(static_cast<std::size_t>(report.basis))}};
+  entry["signs"] = json::array(report.signs.begin(), report.signs.end());
   json::array& tests = entry["tests"].emplace_array();
-  for (const std::string& test : mined.tests) tests.emplace_back(clean_line(test));
-  entry["fixed_by"] = mined.fixed_by == 0 ? json::value{} : json::value(mined.fixed_by);
+  for (const std::string& test : report.tests) tests.emplace_back(clean_line(test));
+  entry["fixed_by"] = report.fixed_by == 0 ? json::value{} : json::value(report.fixed_by);
   return entry;
 }
 
 }  // namespace
 }  // namespace mined
 
-std::string mined_text(std::span<const mined::Mined> ranked, std::size_t limit) {
+std::string mined_text(std::span<const MinedReport> ranked, std::size_t limit) {
   std::string flagged;
   std::string missed;
   std::size_t flaky = 0;
   std::size_t misses = 0;
-  for (const mined::Mined& report : ranked) {
+  for (const MinedReport& report : ranked) {
     if (report.flaky) {
       if (++flaky <= limit) flagged += mined::entry_text(report);
     } else if (report.score >= mined::kLowestNearMiss && ++misses <= mined::kNearMisses) {
@@ -97,13 +93,13 @@ std::string mined_text(std::span<const mined::Mined> ranked, std::size_t limit) 
   return text;
 }
 
-std::string mined_json(std::span<const mined::Mined> ranked, std::size_t limit, bool complete) {
+std::string mined_json(std::span<const MinedReport> ranked, std::size_t limit, bool complete) {
   json::value result{{"schema", 1},
                      {"read", ranked.size()},
-                     {"flaky", std::ranges::count(ranked, true, &mined::Mined::flaky)},
+                     {"flaky", std::ranges::count(ranked, true, &MinedReport::flaky)},
                      {"complete", complete}};
   json::array& reports = result.as_object()["reports"].emplace_array();
-  for (const mined::Mined& report : ranked.first(std::min(ranked.size(), limit))) {
+  for (const MinedReport& report : ranked.first(std::min(ranked.size(), limit))) {
     reports.push_back(mined::entry_json(report));
   }
   return pretty_json(result);

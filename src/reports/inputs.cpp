@@ -70,16 +70,16 @@ Reading read_one_run(const RunFiles& files, const RunOptions& options, const Lim
 }  // namespace
 
 Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits) {
-  std::vector<Parcel> parcels = parcels_of_inputs(paths, limits);
+  std::vector<InputGroup> groups = groups_of_inputs(paths, limits);
   std::vector<RunReader> readers;
-  const std::size_t workers = std::min(core_count(), parcels.size());
+  const std::size_t workers = std::min(core_count(), groups.size());
   readers.reserve(workers);
   while (readers.size() < workers) readers.emplace_back(limits);
 
-  parallel_for(parcels.size(), workers, [&](std::size_t item, std::size_t worker) {
+  parallel_for(groups.size(), workers, [&](std::size_t item, std::size_t worker) {
     // The last by name is mostly the newest, and what is older need not be kept at all.
-    Parcel& parcel = parcels[parcels.size() - 1 - item];
-    for (const RunFiles& run : split_by_run_json(open_parcel(std::move(parcel), limits))) {
+    InputGroup& group = groups[groups.size() - 1 - item];
+    for (const RunFiles& run : split_by_run_json(list_group(std::move(group), limits))) {
       readers[worker].read(run, {});
       for (const ListedFile& file : run.files) {
         if (file.role == Role::history) readers[worker].read_history(file);
@@ -99,10 +99,10 @@ Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limit
 
 Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptions& options,
                  const Limits& limits) {
-  Parcel parcel = parcel_of_run(paths);
+  InputGroup group = group_of_run(paths);
   // A caller that knows the run has found its files by pattern, and some may be anything.
-  parcel.named = !options.info;
-  return read_one_run(open_parcel(std::move(parcel), limits), options, limits);
+  group.named = !options.info;
+  return read_one_run(list_group(std::move(group), limits), options, limits);
 }
 
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,

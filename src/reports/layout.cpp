@@ -33,61 +33,61 @@ bool has_run_json(const fs::path& folder) {
   return fs::is_regular_file(folder / "run.json", ignored);
 }
 
-Parcel parcel_at(const fs::path& path, bool named) {
+InputGroup group_at(const fs::path& path, bool named) {
   const fs::path full = fs::absolute(path / "").lexically_normal().parent_path();
   return {path, is_folder(path) ? full.filename() : path.stem(), {path}, named};
 }
 
 /// A file that is given by name belongs to the run.json beside it, as it would in its folder.
-Parcel parcel_of_file(const fs::path& file) {
+InputGroup group_of_file(const fs::path& file) {
   const fs::path folder = file.parent_path();
-  if (!has_run_json(folder)) return parcel_at(file, true);
-  Parcel parcel = parcel_at(folder.empty() ? "." : folder, true);
-  parcel.unlisted = {file, folder / "run.json"};
-  return parcel;
+  if (!has_run_json(folder)) return group_at(file, true);
+  InputGroup group = group_at(folder.empty() ? "." : folder, true);
+  group.unlisted = {file, folder / "run.json"};
+  return group;
 }
 
-std::vector<Parcel> children_of(const fs::path& folder) {
-  std::vector<Parcel> parcels;
+std::vector<InputGroup> children_of(const fs::path& folder) {
+  std::vector<InputGroup> groups;
   std::error_code error;
   for (fs::directory_iterator next{folder, error}, end; !error && next != end;
        next.increment(error)) {
     std::error_code dangling;
     if (!is_clutter(next->path().filename().native()) &&
         (next->is_directory(dangling) || next->is_regular_file(dangling))) {
-      parcels.push_back(parcel_at(next->path(), false));
+      groups.push_back(group_at(next->path(), false));
     }
   }
   if (error) throw Error{"Cannot read " + folder.string() + ": " + error.message() + "."};
-  return parcels;
+  return groups;
 }
 
 /// A zip's entries as the runs they would be in a folder, below any folder that wraps them all.
-std::vector<Parcel> as_folder(const Listing& files) {
+std::vector<InputGroup> as_folder(const Listing& files) {
   std::string_view shared = files.front().folder();
   while (!files.back().path.starts_with(shared)) {
     shared = shared.substr(0, shared.size() < 2 ? 0 : shared.rfind('/', shared.size() - 2) + 1);
   }
-  std::vector<Parcel> parcels;
+  std::vector<InputGroup> groups;
   for (const ListedFile& file : files) {
     const std::string path = file.path.substr(0, file.path.find('/', shared.size()));
-    if (parcels.empty() || parcels.back().path != path) {
+    if (groups.empty() || groups.back().path != path) {
       const bool is_file = path == file.path || path.ends_with(".zip");
-      parcels.push_back({path, is_file ? fs::path{path}.stem() : fs::path{path}.filename()});
+      groups.push_back({path, is_file ? fs::path{path}.stem() : fs::path{path}.filename()});
     }
-    parcels.back().files.push_back(file);
+    groups.back().files.push_back(file);
   }
-  return parcels;
+  return groups;
 }
 
-/// Whether most tests of some report are also in an earlier parcel, in the same format.
-bool repeat_each_other(const std::vector<Parcel>& parcels, const Limits& limits) {
+/// Whether most tests of some report are also in an earlier group, in the same format.
+bool repeat_each_other(const std::vector<InputGroup>& groups, const Limits& limits) {
   std::string bytes;
   Report report;
   TestIds ids;
-  std::map<std::pair<Format, TestIds::Number>, const Parcel*> first_seen;
-  for (const Parcel& parcel : parcels) {
-    for (const ListedFile& file : parcel.files) {
+  std::map<std::pair<Format, TestIds::Number>, const InputGroup*> first_seen;
+  for (const InputGroup& group : groups) {
+    for (const ListedFile& file : group.files) {
       const auto parse = [&] {
         file.load(limits, bytes);
         parse_report(bytes, limits, report);
@@ -95,7 +95,7 @@ bool repeat_each_other(const std::vector<Parcel>& parcels, const Limits& limits)
       if (file.role != Role::report || reason_of_failure(parse)) continue;
       const auto repeated = std::ranges::count_if(report.cases, [&](const Case& test) {
         const std::pair key{report.format, ids.find(test.classname, test.name)};
-        return first_seen.try_emplace(key, &parcel).first->second != &parcel;
+        return first_seen.try_emplace(key, &group).first->second != &group;
       });
       if (2 * repeated > std::ssize(report.cases)) return true;
     }
@@ -104,11 +104,11 @@ bool repeat_each_other(const std::vector<Parcel>& parcels, const Limits& limits)
 }
 
 /// A zip is one run, as a CI artifact is, unless it is plainly a folder of runs: then those.
-std::vector<Parcel> runs_in_zip(const fs::path& path, const Limits& limits) {
+std::vector<InputGroup> runs_in_zip(const fs::path& path, const Limits& limits) {
   const Listing files = list_path(path, true, limits);
   if (files.empty()) return {};
-  std::vector<Parcel> runs = as_folder(files);
-  const auto describes_all = [](const Parcel& run) { return run.path.ends_with("/run.json"); };
+  std::vector<InputGroup> runs = as_folder(files);
+  const auto describes_all = [](const InputGroup& run) { return run.path.ends_with("/run.json"); };
   const bool several = runs.size() > 1 && std::ranges::none_of(runs, describes_all) &&
                        (std::ranges::count(files, Role::run_json, &ListedFile::role) > 1 ||
                         repeat_each_other(runs, limits));
@@ -116,14 +116,14 @@ std::vector<Parcel> runs_in_zip(const fs::path& path, const Limits& limits) {
   return runs;
 }
 
-std::vector<Parcel> parcels_of_input(const fs::path& input, const Limits& limits) {
+std::vector<InputGroup> groups_of_input(const fs::path& input, const Limits& limits) {
   if (is_folder(input)) {
-    return has_run_json(input) ? std::vector{parcel_at(input, true)} : children_of(input);
+    return has_run_json(input) ? std::vector{group_at(input, true)} : children_of(input);
   }
   if (input.extension() == ".zip" && !has_run_json(input.parent_path())) {
     if (auto runs = runs_in_zip(input, limits); !runs.empty()) return runs;
   }
-  return {parcel_of_file(input)};
+  return {group_of_file(input)};
 }
 
 /// Sorted and distinct, so that their order and repetition change nothing.
@@ -133,57 +133,57 @@ std::vector<fs::path> distinct_inputs(const std::vector<fs::path>& paths) {
   return {inputs.begin(), inputs.end()};
 }
 
-void join_parcels(Parcel& whole, const Parcel& part) {
+void join_groups(InputGroup& whole, const InputGroup& part) {
   whole.unlisted.insert(whole.unlisted.end(), part.unlisted.begin(), part.unlisted.end());
   whole.named = whole.named || part.named;
 }
 
 }  // namespace
 
-std::vector<Parcel> parcels_of_inputs(const std::vector<fs::path>& paths, const Limits& limits) {
+std::vector<InputGroup> groups_of_inputs(const std::vector<fs::path>& paths, const Limits& limits) {
   const std::vector<fs::path> inputs = distinct_inputs(paths);
-  std::vector<std::vector<Parcel>> of_input(inputs.size());
+  std::vector<std::vector<InputGroup>> of_input(inputs.size());
   parallel_for(inputs.size(), core_count(), [&](std::size_t input, std::size_t) {
-    of_input[input] = parcels_of_input(inputs[input], limits);
+    of_input[input] = groups_of_input(inputs[input], limits);
   });
-  std::vector<Parcel> parcels;
-  for (auto& some : of_input) std::ranges::move(some, std::back_inserter(parcels));
-  std::ranges::stable_sort(parcels, [](const Parcel& left, const Parcel& right) {
+  std::vector<InputGroup> groups;
+  for (auto& some : of_input) std::ranges::move(some, std::back_inserter(groups));
+  std::ranges::stable_sort(groups, [](const InputGroup& left, const InputGroup& right) {
     return std::is_lt(natural_order(left.path, right.path));
   });
-  std::vector<Parcel> distinct;
-  for (Parcel& parcel : parcels) {
-    if (!distinct.empty() && distinct.back().path == parcel.path && parcel.files.empty() &&
+  std::vector<InputGroup> distinct;
+  for (InputGroup& group : groups) {
+    if (!distinct.empty() && distinct.back().path == group.path && group.files.empty() &&
         distinct.back().files.empty()) {
-      join_parcels(distinct.back(), parcel);
+      join_groups(distinct.back(), group);
     } else {
-      distinct.push_back(std::move(parcel));
+      distinct.push_back(std::move(group));
     }
   }
   return distinct;
 }
 
-Parcel parcel_of_run(const std::vector<fs::path>& paths) {
-  Parcel whole;
+InputGroup group_of_run(const std::vector<fs::path>& paths) {
+  InputGroup whole;
   for (const fs::path& input : distinct_inputs(paths)) {
-    Parcel part = is_folder(input) ? parcel_at(input, true) : parcel_of_file(input);
+    InputGroup part = is_folder(input) ? group_at(input, true) : group_of_file(input);
     if (whole.unlisted.empty()) {
       whole = std::move(part);
     } else {
-      join_parcels(whole, part);
+      join_groups(whole, part);
     }
   }
   return whole;
 }
 
-RunFiles open_parcel(Parcel parcel, const Limits& limits) {
-  RunFiles run{std::move(parcel.path), std::move(parcel.name), std::move(parcel.files)};
-  if (parcel.unlisted.empty()) return run;
+RunFiles list_group(InputGroup group, const Limits& limits) {
+  RunFiles run{std::move(group.path), std::move(group.name), std::move(group.files)};
+  if (group.unlisted.empty()) return run;
 
-  for (const fs::path& path : std::set(parcel.unlisted.begin(), parcel.unlisted.end())) {
-    std::ranges::move(list_path(path, parcel.named, limits), std::back_inserter(run.files));
+  for (const fs::path& path : std::set(group.unlisted.begin(), group.unlisted.end())) {
+    std::ranges::move(list_path(path, group.named, limits), std::back_inserter(run.files));
   }
-  if (parcel.unlisted.size() > 1) {
+  if (group.unlisted.size() > 1) {
     std::ranges::stable_sort(run.files, {}, &ListedFile::path);
     run.files.erase(std::ranges::unique(run.files, {}, &ListedFile::path).begin(), run.files.end());
   }

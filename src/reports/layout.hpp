@@ -10,25 +10,29 @@
 /// Which files make which run.
 namespace flaky::reports {
 
-/// A share of the work: a run, or a folder of runs that each have a run.json.
-struct Parcel {
+/// Files that one thread reads: a run, or a folder of runs that each have a run.json.
+struct InputGroup {
   std::string path;
   std::string name;
-  /// Files and folders on disk, to be listed by whichever thread takes the parcel.
+  /// Files and folders on disk, to be listed by whichever thread takes the group.
   std::vector<std::filesystem::path> unlisted;
   bool named = false;
   Listing files;
 };
 
 /// The command line's INPUTs, each run once, in natural order of path.
-std::vector<Parcel> parcels_of_inputs(const std::vector<std::filesystem::path>& paths,
-                                      const Limits& limits);
+std::vector<InputGroup> groups_of_inputs(const std::vector<std::filesystem::path>& paths,
+                                         const Limits& limits);
 /// Paths that together are one run.
-Parcel parcel_of_run(const std::vector<std::filesystem::path>& paths);
+InputGroup group_of_run(const std::vector<std::filesystem::path>& paths);
 
 /// Lists what is still unlisted.
-RunFiles open_parcel(Parcel parcel, const Limits& limits);
+RunFiles list_group(InputGroup group, const Limits& limits);
 /// Where several folders in it have a run.json, each of them is a run.
 std::vector<RunFiles> split_by_run_json(RunFiles whole);
+
+// The names that inspect.cpp uses.
+inline constexpr auto& parcel_of_run = group_of_run;
+inline constexpr auto& open_parcel = list_group;
 
 }  // namespace flaky::reports

@@ -17,6 +17,16 @@ Entry& SourceFile::add(Node syntax, Span whole, std::uint32_t first_line, Node n
   return entry;
 }
 
+bool SourceFile::enter_class(Node syntax, std::vector<std::string> bases,
+                             std::vector<ClassOutline>& open) {
+  if (open.size() == kMaxScopeDepth) return false;
+  auto titles = open.empty() ? std::vector<std::string>{} : open.back().titles;
+  titles.emplace_back(syntax.field("name").text());
+  open.push_back({std::move(titles), std::move(bases), syntax});
+  classes.push_back(open.back());
+  return true;
+}
+
 std::vector<const Entry*> SourceFile::entries_titled(const std::vector<std::string>& titles) const {
   std::vector<const Entry*> found;
   for (auto [at, end] = by_titles.equal_range(titles); at != end; ++at) {

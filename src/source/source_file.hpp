@@ -57,6 +57,9 @@ struct SourceFile {
   [[nodiscard]] const std::string& text() const { return tree.text(); }
   /// Adds an entry for `syntax`. `whole` includes its decorators, and `name` holds its name.
   Entry& add(Node syntax, Span whole, std::uint32_t first_line, Node name);
+  /// Adds a class that lies inside those of `open`, and adds it to them. Returns false, and does
+  /// neither, at `kMaxScopeDepth`.
+  bool enter_class(Node syntax, std::vector<std::string> bases, std::vector<ClassOutline>& open);
   [[nodiscard]] std::vector<const Entry*> entries_titled(
       const std::vector<std::string>& titles) const;
   [[nodiscard]] const ClassOutline* class_titled(const std::vector<std::string>& titles) const;

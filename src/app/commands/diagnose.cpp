@@ -6,11 +6,12 @@
 
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
-#include "app/diagnosis/causes.hpp"
 #include "app/diagnosis/settings.hpp"
 #include "app/diagnosis/verify.hpp"
 #include "app/mining/issue_links.hpp"
+#include "app/model_options.hpp"
 #include "app/read_history.hpp"
+#include "diagnose/findings.hpp"
 #include "quarantine/list.hpp"
 #include "render/diagnoses.hpp"
 #include "source/local_tree.hpp"
@@ -41,9 +42,9 @@ void keep_tests_holding(const std::string& text, Findings& findings) {
   }
 }
 
-render::Verification verify(const VerifySettings& settings, const Test& test,
-                            const std::string& file, const std::vector<source::FileEdit>& fix) {
-  render::Verification result{settings.runs, count_failing_runs(settings, test, file, {})};
+Verification verify(const VerifySettings& settings, const Test& test, const std::string& file,
+                    const std::vector<source::FileEdit>& fix) {
+  Verification result{settings.runs, count_failing_runs(settings, test, file, {})};
   if (!fix.empty()) result.failed_after = count_failing_runs(settings, test, file, fix);
   return result;
 }
@@ -70,21 +71,22 @@ ExitCode run(const Options& options, const Context& context) {
   log_warnings(findings.warnings);
   if (options.given("test")) keep_tests_holding(options.text("test"), findings);
 
-  std::map<TestIndex, ModelAdvice> advice;
+  std::map<TestIndex, diagnose::ModelAdvice> advice;
   if (model) {
-    advice = add_model_advice(findings, *model,
-                              {.tree = &tree,
-                               .tests_root = options.text("tests-root"),
-                               .rules = rules.get(),
-                               .fixes = !options.flag("llm-no-fixes"),
-                               .earlier_fix = [&](TestIndex test) {
-                                 return tracker.links ? tracker.links->earlier_fix(test) : "";
-                               }});
+    advice =
+        diagnose::add_model_advice(findings, *model,
+                                   {.tree = &tree,
+                                    .tests_root = options.text("tests-root"),
+                                    .rules = rules.get(),
+                                    .fixes = !options.flag("llm-no-fixes"),
+                                    .earlier_fix = [&](TestIndex test) {
+                                      return tracker.links ? tracker.links->earlier_fix(test) : "";
+                                    }});
     for (std::string& problem : model->finish())
       findings.warnings.push_back({"", std::move(problem)});
     if (model->only_showing()) return ExitCode::ok;
   }
-  render::DiagnosisDetails details;
+  DiagnosisDetails details;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     if (verdict.status != Status::flaky) continue;
     details[verdict.test].opinion = advice[verdict.test].opinion;

@@ -3,25 +3,56 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <optional>
 #include <ostream>
 
 #include "app/common_options.hpp"
 #include "app/github_session.hpp"
-#include "app/mining/cache.hpp"
-#include "app/mining/ranking_options.hpp"
-#include "app/mining/review.hpp"
-#include "app/mining/tracker.hpp"
+#include "app/mining/settings.hpp"
+#include "app/model_options.hpp"
+#include "github/issue_tracker.hpp"
 #include "mining/report_json.hpp"
+#include "mining/review.hpp"
+#include "mining/tracker_reader.hpp"
 #include "net/url.hpp"
 #include "render/mined_reports.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
-namespace flaky::app::mining {
+namespace flaky::app::mine {
 namespace {
 
 constexpr std::size_t kReportsInText = 30;
+
+OptionList review_options() {
+  return {{"candidates", "N", "20", "How many reports --llm-model classifies."},
+          {"text-context",
+           "WHAT",
+           "comments",
+           "The text that it is shown.",
+           {"description", "comments"}},
+          {"code-context",
+           "WHAT",
+           "methods",
+           "What it is shown of the fixing pull request.",
+           {"none", "methods", "files"}}};
+}
+
+std::uint64_t read_max_requests(const Options& options) {
+  return static_cast<std::uint64_t>(options.integer("max-requests", 1));
+}
+
+mining::ReviewSettings read_review_settings(const Options& options) {
+  mining::ReviewSettings settings{
+      .candidates = static_cast<std::size_t>(options.integer("candidates", 0)),
+      .with_comments = options.text("text-context") == "comments",
+      .max_requests = read_max_requests(options)};
+  const std::string code = options.text("code-context");
+  if (code == "files") settings.fix = mining::FixContext::files;
+  if (code == "none") settings.fix.reset();
+  return settings;
+}
 
 /// A mistyped file name must not be taken for a repository and sent to GitHub.
 bool names_export(const std::string& operand) {
@@ -32,30 +63,29 @@ bool names_export(const std::string& operand) {
          operand.starts_with('/') || !contains(operand, "/");
 }
 
-Tracker read_repository(const GitHubSession& session, const Options& options,
-                        const Context& context) {
+mining::TrackerReading read_repository(mining::IssueTracker& tracker, const GitHubSession& session,
+                                       const Options& options, const Context& context) {
   const auto file =
       cache_path(options, context, "reports",
                  lowercase(fmt::format("{}-{}.jsonl", net::parse_url(session.server_url).host,
                                        session.client->repository())));
-  Tracker tracker = read_tracker(*session.client, file,
-                                 static_cast<std::uint64_t>(options.integer("max-requests", 1)));
-  if (!tracker.gap.empty()) {
+  mining::TrackerReading reading = mining::read_tracker(tracker, file, read_max_requests(options));
+  if (!reading.gap.empty()) {
     log::warn(fmt::format("The tracker was read only in part{}: {}",
-                          file.empty() ? "" : ", and the next run goes on from here", tracker.gap));
+                          file.empty() ? "" : ", and the next run goes on from here", reading.gap));
   }
-  return tracker;
+  return reading;
 }
 
-flaky::mining::MiningSettings read_mining_settings(const Options& options, const Context& context) {
+mining::MiningSettings read_mining_settings(const Options& options, const Context& context) {
   const std::string file = options.text("feedback");
-  return {.feedback = flaky::mining::read_feedback(file.empty() ? "" : read_file(file), file),
+  return {.feedback = mining::read_feedback(file.empty() ? "" : read_file(file), file),
           .labels = options.list("label"),
-          .threshold = read_threshold(options),
+          .threshold = read_report_threshold(options),
           .embed = make_embedder(options, context)};
 }
 
-ExitCode run_mine(const Options& options, const Context& context) {
+ExitCode run(const Options& options, const Context& context) {
   const bool as_json = options.text("format") == "json";
   std::size_t top = as_json ? kAnyNumber : kReportsInText;
   if (options.given("top")) top = static_cast<std::size_t>(options.integer("top", 1));
@@ -64,29 +94,32 @@ ExitCode run_mine(const Options& options, const Context& context) {
 
   const std::string& operand = options.operands.front();
   GitHubSession session;
-  Tracker tracker;
+  std::optional<github::IssueTracker> tracker;
+  mining::TrackerReading reading;
   if (names_export(operand)) {
-    tracker.reports = flaky::mining::read_export(read_file(operand), operand);
+    reading.reports = mining::read_export(read_file(operand), operand);
   } else {
     session = open_github(options, context,
                           {.repository = operand, .needs_token = false, .dry_run = true});
-    tracker = read_repository(session, options, context);
+    reading = read_repository(tracker.emplace(*session.client), session, options, context);
   }
 
-  auto ranked = flaky::mining::rank_reports(tracker.reports, settings);
-  flaky::mining::add_particulars(ranked, tracker.reports);
+  auto ranked = mining::rank_reports(reading.reports, settings);
+  mining::add_particulars(ranked, reading.reports);
   if (model) {
-    review_candidates(ranked, *model, session.client.get(), options);
+    mining::review_candidates(ranked, *model, tracker ? &*tracker : nullptr,
+                              read_review_settings(options));
     model->finish();
     if (model->only_showing()) return ExitCode::ok;
   }
-  context.out << (as_json ? render::mined_json(ranked, top, tracker.gap.empty())
-                          : render::mined_text(ranked, top));
+  const std::vector<MinedReport> results = mining::results_of(ranked);
+  context.out << (as_json ? render::mined_json(results, top, reading.gap.empty())
+                          : render::mined_text(results, top));
   return ExitCode::ok;
 }
 
 }  // namespace
-}  // namespace flaky::app::mining
+}  // namespace flaky::app::mine
 
 namespace flaky::app {
 
@@ -105,9 +138,9 @@ Command mine_command() {
           .summary = "find issues and pull requests that report flakiness",
           .min_operands = 1,
           .max_operands = 1,
-          .options = concat({own, format_option(), mining::ranking_options(),
-                             mining::review_options(), github_options(), model_command_options()}),
-          .run = mining::run_mine};
+          .options = concat({own, format_option(), ranking_options(), mine::review_options(),
+                             github_options(), model_command_options()}),
+          .run = mine::run};
 }
 
 }  // namespace flaky::app

@@ -36,7 +36,7 @@ OptionList rating_options() {
   };
 }
 
-diagnose::RatingSettings read_rating_settings(const Options& options, const ModelSession* model) {
+diagnose::RatingSettings read_rating_settings(const Options& options, const llm::Session* model) {
   using diagnose::RiskPrompt;
   const std::string prompt = options.text("prompt");
   return {.threshold = options.number("risk-threshold", 0, 1),

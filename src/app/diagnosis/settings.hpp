@@ -2,8 +2,9 @@
 
 #include <memory>
 
-#include "app/model_options.hpp"
+#include "app/options.hpp"
 #include "diagnose/risk.hpp"
+#include "llm/session.hpp"
 
 namespace flaky::app {
 
@@ -15,6 +16,6 @@ std::unique_ptr<diagnose::Rulebook> read_cause_rules(const Options& options);
 /// `--risk-threshold`, `--context` and `--prompt`.
 OptionList rating_options();
 /// `model` may be null.
-diagnose::RatingSettings read_rating_settings(const Options& options, const ModelSession* model);
+diagnose::RatingSettings read_rating_settings(const Options& options, const llm::Session* model);
 
 }  // namespace flaky::app

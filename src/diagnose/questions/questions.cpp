@@ -4,7 +4,6 @@
 
 #include "diagnose/causes.hpp"
 #include "diagnose/embedded.hpp"
-#include "diagnose/metrics.hpp"
 #include "diagnose/questions/material.hpp"
 #include "support/redact.hpp"
 #include "support/text.hpp"
@@ -12,7 +11,8 @@
 namespace flaky::diagnose {
 namespace {
 
-Opinion opinion_from(const llm::Vote& vote, std::string answer, std::string_view reason_property) {
+ModelOpinion opinion_from(const llm::Vote& vote, std::string answer,
+                          std::string_view reason_property) {
   const std::string reason = clean_line(redact(trim(json_text(vote.answer, reason_property))));
   return {std::move(answer), flaky::truncate(reason, 400), vote.agreeing, vote.samples};
 }
@@ -34,14 +34,16 @@ std::string prompt_named(std::string_view name) {
   return std::string{embedded_files().at(fmt::format("prompts/{}", name))};
 }
 
-CauseEvidence Opinion::as_evidence() const {
+CauseEvidence evidence_from(const ModelOpinion& opinion) {
+  const auto& [answer, reason, agreeing, samples] = opinion;
   return {"model",
           fmt::format("{} of {} from the model {} {}{}{}", agreeing,
                       count_of(static_cast<std::uint64_t>(samples), "answer"),
                       agreeing == 1 ? "says" : "say", answer, reason.empty() ? "" : ": ", reason)};
 }
 
-std::optional<Opinion> ask_for_cause(llm::Chat& chat, const Case& known, std::size_t max_bytes) {
+std::optional<ModelOpinion> ask_for_cause(llm::Chat& chat, const Case& known,
+                                          std::size_t max_bytes) {
   json::array names;
   for (const Cause& cause : causes()) names.emplace_back(cause.name);
   std::string material = failure_material(known, known.code.empty() ? max_bytes : max_bytes / 3);
@@ -57,8 +59,8 @@ std::optional<Opinion> ask_for_cause(llm::Chat& chat, const Case& known, std::si
   return opinion_from(*vote, json_text(vote->answer, "cause"), "reason");
 }
 
-std::optional<Opinion> ask_for_risk(llm::Chat& chat, const CodeContext& code, RiskPrompt prompt,
-                                    std::size_t max_bytes) {
+std::optional<ModelOpinion> ask_for_risk(llm::Chat& chat, const CodeContext& code,
+                                         RiskPrompt prompt, std::size_t max_bytes) {
   llm::Question question{.messages = {{"system", prompt_named("risk.txt")}}};
   if (prompt != RiskPrompt::zero_shot) {
     question.messages[0].content += prompt_named("risk_reasoning.txt");
@@ -73,10 +75,10 @@ std::optional<Opinion> ask_for_risk(llm::Chat& chat, const CodeContext& code, Ri
   return opinion_from(*vote, std::string{flaky ? kFlakyLabel : kNotFlakyLabel}, "reasoning");
 }
 
-void take_opinion(Diagnosis& diagnosis, const Opinion& opinion, std::string_view language,
+void take_opinion(Diagnosis& diagnosis, const ModelOpinion& opinion, std::string_view language,
                   const Rulebook& rules) {
   if (!opinion.has_majority() || opinion.answer == kUnknownCause) {
-    diagnosis.evidence.push_back(opinion.as_evidence());
+    diagnosis.evidence.push_back(evidence_from(opinion));
     return;
   }
   if (opinion.answer != diagnosis.cause) {
@@ -88,7 +90,7 @@ void take_opinion(Diagnosis& diagnosis, const Opinion& opinion, std::string_view
     diagnosis.cause = opinion.answer;
     diagnosis.advice = rules.advice(opinion.answer, language);
   }
-  diagnosis.evidence.insert(diagnosis.evidence.begin(), opinion.as_evidence());
+  diagnosis.evidence.insert(diagnosis.evidence.begin(), evidence_from(opinion));
 }
 
 }  // namespace flaky::diagnose

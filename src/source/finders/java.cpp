@@ -84,12 +84,7 @@ void list(Project& /*project*/, SourceFile& file) {
     if (!is_class(node)) {
       return is_one_of(node.type(), {"program", "class_body", "interface_body", "ERROR"});
     }
-    if (classes.size() == kMaxScopeDepth) return false;
-    Titles titles = classes.empty() ? Titles{} : classes.back().titles;
-    titles.emplace_back(node.field("name").text());
-    classes.push_back({std::move(titles), bases_of(node), node});
-    file.classes.push_back(classes.back());
-    return true;
+    return file.enter_class(node, bases_of(node), classes);
   };
   file.tree.root().walk(enter, [&](Node node) {
     if (is_class(node)) classes.pop_back();

@@ -87,12 +87,7 @@ void list(Project& /*project*/, SourceFile& file) {
       return false;
     }
     if (node.is("class_definition")) {
-      if (classes.size() == kMaxScopeDepth) return false;
-      Titles titles = classes.empty() ? Titles{} : classes.back().titles;
-      titles.emplace_back(node.field("name").text());
-      classes.push_back({std::move(titles), bases_of(node), node});
-      file.classes.push_back(classes.back());
-      return true;
+      return file.enter_class(node, bases_of(node), classes);
     }
     if (is_one_of(node.type(), {"if_statement", "try_statement"})) ++conditions;
     return node.type().ends_with("_clause") ||

@@ -1,15 +1,15 @@
-#include "diagnose/metrics.hpp"
+#include "evaluation/metrics.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "diagnose/causes.hpp"
+#include "model/diagnosis.hpp"
 
-namespace flaky::diagnose {
+namespace flaky::evaluation {
 namespace {
 
-/// As `LabelScores`, in numbers that can hold a baseline's expected counts.
+/// As `LabelCounts`, in numbers that can hold a baseline's expected counts.
 struct LabelTally {
   double count = 0;
   double answered = 0;
@@ -19,7 +19,7 @@ using LabelTallies = std::map<std::string, LabelTally, std::less<>>;
 
 double ratio_or_zero(double above, double below) { return below > 0 ? above / below : 0; }
 
-Scores scores_of(const LabelTallies& tallies, bool yes_or_no) {
+ClassifierScores scores_of(const LabelTallies& tallies, bool yes_or_no) {
   double total = 0;
   double right = 0;
   double chance = 0;
@@ -32,7 +32,7 @@ Scores scores_of(const LabelTallies& tallies, bool yes_or_no) {
     count_squares += tally.count * tally.count;
     answer_squares += tally.answered * tally.answered;
   }
-  Scores scores{.accuracy = right / total};
+  ClassifierScores scores{.accuracy = right / total};
   scores.mcc = ratio_or_zero(right * total - chance, std::sqrt((total * total - count_squares) *
                                                                (total * total - answer_squares)));
   for (const auto& [label, tally] : tallies) {
@@ -44,7 +44,7 @@ Scores scores_of(const LabelTallies& tallies, bool yes_or_no) {
   return scores;
 }
 
-std::vector<Baseline> baselines_for(LabelTallies tallies, double total, bool yes_or_no) {
+std::vector<BaselineScores> baselines_for(LabelTallies tallies, double total, bool yes_or_no) {
   std::erase_if(tallies, [](const auto& entry) { return entry.second.count == 0; });
   if (yes_or_no) {
     tallies.try_emplace(std::string{kFlakyLabel});
@@ -81,8 +81,8 @@ double mean_hamming_distance(std::span<const std::vector<std::string>> repeats) 
 
 }  // namespace
 
-Evaluation evaluate(std::span<const std::string> truth,
-                    std::span<const std::vector<std::string>> repeats) {
+Evaluation score_answers(std::span<const std::string> truth,
+                         std::span<const std::vector<std::string>> repeats) {
   const auto total = static_cast<double>(truth.size());
   LabelTallies tallies;
   double unknown = 0;
@@ -110,8 +110,8 @@ Evaluation evaluate(std::span<const std::string> truth,
                              static_cast<std::size_t>(tally.answered),
                              static_cast<std::size_t>(tally.right)});
   }
-  std::ranges::stable_sort(result.labels, std::greater{}, &LabelScores::count);
+  std::ranges::stable_sort(result.labels, std::greater{}, &LabelCounts::count);
   return result;
 }
 
-}  // namespace flaky::diagnose
+}  // namespace flaky::evaluation

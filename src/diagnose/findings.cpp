@@ -1,15 +1,15 @@
-#include "app/diagnosis/causes.hpp"
+#include "diagnose/findings.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "diagnose/causes.hpp"
 #include "diagnose/diagnoser.hpp"
 #include "diagnose/questions/fix.hpp"
+#include "diagnose/questions/questions.hpp"
 #include "support/diff.hpp"
 #include "support/progress.hpp"
 
-namespace flaky::app {
+namespace flaky::diagnose {
 namespace {
 
 void give_causes_to_known_flakes(Findings& findings) {
@@ -27,13 +27,12 @@ void give_causes_to_known_flakes(Findings& findings) {
 }  // namespace
 
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
-                   const diagnose::Rulebook* rules, std::size_t costliest) {
-  if (std::ranges::none_of(findings.judgement.verdicts, diagnose::is_diagnosable)) return;
-  std::optional<diagnose::Codebase> codebase;
+                   const Rulebook* rules, std::size_t costliest) {
+  if (std::ranges::none_of(findings.judgement.verdicts, is_diagnosable)) return;
+  std::optional<Codebase> codebase;
   if (tree != nullptr) codebase.emplace(*tree, *locator);
-  diagnose::Diagnoser diagnoser{findings.history, findings.judgement,
-                                codebase ? &*codebase : nullptr,
-                                rules != nullptr ? *rules : diagnose::Rulebook::built_in()};
+  Diagnoser diagnoser{findings.history, findings.judgement, codebase ? &*codebase : nullptr,
+                      rules != nullptr ? *rules : Rulebook::built_in()};
   std::set<std::string_view> failing;
   if (findings.current) {
     for (const BlamedFailure& failure : findings.current->failures) {
@@ -50,17 +49,16 @@ void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator
   give_causes_to_known_flakes(findings);
 }
 
-std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSession& model,
+std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, llm::Session& model,
                                                   const AdviceRequest& request) {
-  const auto& rules = request.rules != nullptr ? *request.rules : diagnose::Rulebook::built_in();
+  const auto& rules = request.rules != nullptr ? *request.rules : Rulebook::built_in();
   std::optional<source::Locator> locator;
-  std::optional<diagnose::Codebase> codebase;
+  std::optional<Codebase> codebase;
   if (request.tree != nullptr) {
     codebase.emplace(*request.tree, locator.emplace(*request.tree, request.tests_root));
   }
-  diagnose::Diagnoser diagnoser{findings.history, findings.judgement,
-                                codebase ? &*codebase : nullptr, rules};
-  std::vector<std::pair<TestIndex, diagnose::Case>> cases;
+  Diagnoser diagnoser{findings.history, findings.judgement, codebase ? &*codebase : nullptr, rules};
+  std::vector<std::pair<TestIndex, Case>> cases;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     if (verdict.status != Status::flaky || !findings.notes[verdict.test].diagnosis) continue;
     if (request.wanted && !request.wanted(findings.history.tests[verdict.test])) continue;
@@ -74,7 +72,7 @@ std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSessi
   for (const auto& [test, known] : cases) {
     progress.show(asked++, questions);
     const auto& opinion = advice[test].opinion =
-        diagnose::ask_for_cause(model.chat(), known, model.context_bytes());
+        ask_for_cause(model.chat(), known, model.context_bytes());
     if (opinion) take_opinion(*findings.notes[test].diagnosis, *opinion, known.language, rules);
   }
   give_causes_to_known_flakes(findings);
@@ -83,10 +81,10 @@ std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSessi
   for (const auto& [test, known] : cases) {
     progress.show(asked++, questions);
     Diagnosis& diagnosis = *findings.notes[test].diagnosis;
-    if (diagnosis.cause == diagnose::kUnknownCause && !model.only_showing()) continue;
+    if (diagnosis.cause == kUnknownCause && !model.only_showing()) continue;
     const std::string earlier_fix = request.earlier_fix ? request.earlier_fix(test) : "";
     advice[test].fix =
-        diagnose::ask_for_fix(model.chat(), {known, diagnosis, earlier_fix, model.context_bytes()});
+        ask_for_fix(model.chat(), {known, diagnosis, earlier_fix, model.context_bytes()});
     for (const source::FileEdit& edit : advice[test].fix) {
       diagnosis.suggested_diff += unified_diff(edit.path, *edit.before, *edit.after);
     }
@@ -94,4 +92,4 @@ std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, ModelSessi
   return advice;
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::diagnose

@@ -1,4 +1,4 @@
-#include "app/evaluation/mining_task.hpp"
+#include "evaluation/mining_task.hpp"
 
 #include <fmt/format.h>
 
@@ -8,24 +8,22 @@
 #include <span>
 #include <utility>
 
-#include "app/evaluation/dataset.hpp"
-#include "app/mining/ranking_options.hpp"
-#include "diagnose/causes.hpp"
-#include "diagnose/metrics.hpp"
+#include "evaluation/dataset.hpp"
+#include "evaluation/metrics.hpp"
 #include "mining/report_json.hpp"
 #include "mining/second_opinion.hpp"
 #include "support/log.hpp"
 
-namespace flaky::app::evaluation::mining {
+namespace flaky::evaluation {
 namespace {
 
-using flaky::mining::Rating;
-using flaky::mining::Report;
+using mining::Rating;
+using mining::Report;
 
 constexpr int kThresholdSteps = 20;
 
 Report report_in(const json::value& record) {
-  Report report = flaky::mining::report_from_json(record);
+  Report report = mining::report_from_json(record);
   if (report.title.empty() && report.body.empty()) {
     const std::string message = json_text(record, "commit_message");
     report.title = message.substr(0, message.find('\n'));
@@ -39,9 +37,7 @@ std::optional<std::string> label_of(const json::value& record) {
   return report.title.empty() && report.body.empty() ? std::nullopt : flaky_label(record);
 }
 
-std::string answer_for(bool flaky) {
-  return std::string{flaky ? diagnose::kFlakyLabel : diagnose::kNotFlakyLabel};
-}
+std::string answer_for(bool flaky) { return std::string{flaky ? kFlakyLabel : kNotFlakyLabel}; }
 
 std::vector<std::string> answers_at(double threshold, std::span<const Rating> ratings) {
   std::vector<std::string> answers;
@@ -52,7 +48,7 @@ std::vector<std::string> answers_at(double threshold, std::span<const Rating> ra
 /// Rates one set of records after another, each knowing the answers to those before it.
 class Rounds {
  public:
-  explicit Rounds(flaky::mining::Embedder embed) : embed_{std::move(embed)} {}
+  explicit Rounds(mining::Embedder embed) : embed_{std::move(embed)} {}
 
   void add(const std::vector<json::value>& records) {
     first_new_ = reports_.size();
@@ -63,19 +59,19 @@ class Rounds {
   }
 
   [[nodiscard]] std::vector<Rating> rate_new() const {
-    const auto ratings = flaky::mining::rate_reports(reports_, known_, embed_);
+    const auto ratings = mining::rate_reports(reports_, known_, embed_);
     return {ratings.begin() + static_cast<std::ptrdiff_t>(first_new_), ratings.end()};
   }
 
   void learn(const std::vector<std::string>& truth) {
     auto number = static_cast<std::int64_t>(first_new_);
-    for (const std::string& label : truth) known_[++number] = label == diagnose::kFlakyLabel;
+    for (const std::string& label : truth) known_[++number] = label == kFlakyLabel;
   }
 
  private:
-  flaky::mining::Embedder embed_;
+  mining::Embedder embed_;
   std::vector<Report> reports_;
-  flaky::mining::Answers known_;
+  mining::Answers known_;
   std::size_t first_new_ = 0;
 };
 
@@ -84,7 +80,7 @@ double best_threshold(std::span<const Rating> ratings, const std::vector<std::st
                       double usual) {
   const auto merit = [&](double threshold) {
     const std::array repeats{answers_at(threshold, ratings)};
-    return std::pair{diagnose::evaluate(truth, repeats).scores.mcc, -std::abs(threshold - usual)};
+    return std::pair{score_answers(truth, repeats).scores.mcc, -std::abs(threshold - usual)};
   };
   double best = usual;
   for (int step = 1; step < kThresholdSteps; ++step) {
@@ -95,18 +91,20 @@ double best_threshold(std::span<const Rating> ratings, const std::vector<std::st
 }
 
 std::vector<std::string> answer_by_ranking(const std::vector<json::value>& records,
-                                           const Options& options, const Context& context) {
-  Rounds rounds{app::mining::make_embedder(options, context)};
-  double threshold = app::mining::read_threshold(options);
-  for (const std::string_view option : {"seeds", "tune"}) {
-    if (!options.given(option)) continue;
-    Dataset dataset = read_dataset(options.text(option));
-    const std::vector<std::string> truth = keep_labelled(dataset, mining_task());
+                                           const TaskSettings& settings) {
+  Rounds rounds{settings.embed};
+  const auto add_dataset = [&](const std::string& file) {
+    Dataset dataset = read_dataset(file);
+    std::vector<std::string> truth = keep_labelled(dataset, mining_task());
     rounds.add(dataset.records);
-    if (option == "tune") {
-      threshold = best_threshold(rounds.rate_new(), truth, threshold);
-      log::info(fmt::format("The best threshold for {} is {:.2f}.", dataset.file, threshold));
-    }
+    return truth;
+  };
+  if (settings.seeds_file) rounds.learn(add_dataset(*settings.seeds_file));
+  double threshold = settings.report_threshold;
+  if (const auto& file = settings.tuning_file) {
+    const std::vector<std::string> truth = add_dataset(*file);
+    threshold = best_threshold(rounds.rate_new(), truth, threshold);
+    log::info(fmt::format("The best threshold for {} is {:.2f}.", *file, threshold));
     rounds.learn(truth);
   }
   rounds.add(records);
@@ -114,13 +112,13 @@ std::vector<std::string> answer_by_ranking(const std::vector<json::value>& recor
 }
 
 std::vector<std::string> answer_by_model(const std::vector<json::value>& records,
-                                         ModelSession& model) {
+                                         llm::Session& model) {
   std::vector<std::string> answers;
   for (const json::value& record : records) {
     const Report report = report_in(record);
-    const auto opinion = flaky::mining::ask_about_report(
+    const auto opinion = mining::ask_about_report(
         model.chat(), report, {.comments = report.comments}, model.context_bytes());
-    answers.push_back(opinion ? answer_for(opinion->flaky) : std::string{diagnose::kUnknownCause});
+    answers.push_back(opinion ? answer_for(opinion->flaky) : std::string{kUnknownCause});
   }
   return answers;
 }
@@ -133,24 +131,15 @@ bool are_reports(const std::vector<json::value>& records) {
 }
 
 }  // namespace
-}  // namespace flaky::app::evaluation::mining
 
-namespace flaky::app {
-
-EvaluationTask mining_task() {
-  const OptionList own{{"seeds", "FILE", "", "For mining: other labelled reports to learn from."},
-                       {"tune", "FILE", "",
-                        "For mining: yet others, to choose the threshold on and then learn from."}};
+Task mining_task() {
   return {.name = "mining",
-          .options = concat({own, mining::ranking_options()}),
-          .suits = evaluation::mining::are_reports,
-          .label = evaluation::mining::label_of,
-          .answer = [](const auto& records, const auto& options, const auto& context,
-                       ModelSession* model) {
-            return model != nullptr
-                       ? evaluation::mining::answer_by_model(records, *model)
-                       : evaluation::mining::answer_by_ranking(records, options, context);
+          .suits = are_reports,
+          .label = label_of,
+          .answer = [](const auto& records, const TaskSettings& settings, llm::Session* model) {
+            return model != nullptr ? answer_by_model(records, *model)
+                                    : answer_by_ranking(records, settings);
           }};
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::evaluation

@@ -1,20 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-namespace flaky::diagnose {
-
-/// The two labels of a yes-or-no task.
-inline constexpr std::string_view kFlakyLabel = "flaky";
-inline constexpr std::string_view kNotFlakyLabel = "not-flaky";
+/// How well a classifier did on a labelled data set.
+namespace flaky {
 
 /// For a yes-or-no task, precision, recall and F1 are those of `kFlakyLabel`; otherwise they are
 /// means over the labels, weighted by their counts. A ratio with nothing below the line is 0.
-struct Scores {
+struct ClassifierScores {
   double accuracy = 0;
   double precision = 0;
   double recall = 0;
@@ -23,7 +18,7 @@ struct Scores {
   double mcc = 0;
 };
 
-struct LabelScores {
+struct LabelCounts {
   std::string label;
   /// Examples that have it, answers that gave it, and both.
   std::size_t count = 0;
@@ -31,28 +26,31 @@ struct LabelScores {
   std::size_t right = 0;
 };
 
-struct Baseline {
+struct BaselineScores {
   std::string name;
-  Scores scores;
+  ClassifierScores scores;
 };
 
 struct Evaluation {
   std::size_t examples = 0;
   /// Of the first repeat, like `labels`, `unknown` and `wrong`.
-  Scores scores;
-  std::vector<LabelScores> labels;
+  ClassifierScores scores;
+  std::vector<LabelCounts> labels;
   /// Shares of the examples: answered `unknown`, and answered with another wrong label.
   double unknown = 0;
   double wrong = 0;
   /// Always flaky (or always the commonest label), and the expected scores of a uniform guess.
-  std::vector<Baseline> baselines;
+  std::vector<BaselineScores> baselines;
   std::size_t repeats = 1;
   /// The mean share of answers that differ between two repeats.
   double hamming = 0;
 };
 
-/// Each of `repeats` has one answer for each of `truth`; neither list is empty.
-Evaluation evaluate(std::span<const std::string> truth,
-                    std::span<const std::vector<std::string>> repeats);
+struct EvaluationReport {
+  std::string task;
+  /// `offline`, or a model's name.
+  std::string classifier;
+  Evaluation result;
+};
 
-}  // namespace flaky::diagnose
+}  // namespace flaky

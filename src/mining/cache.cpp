@@ -1,26 +1,11 @@
-#include "app/mining/cache.hpp"
+#include "mining/cache.hpp"
 
 #include <fmt/format.h>
 
-#include "app/model_options.hpp"
-#include "net/url.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
 
-namespace flaky::app::mining {
-
-OptionList cache_option() {
-  return {{"cache", "DIR", "",
-           "Where reports and embeddings are kept, or 'none'; else ~/.cache/flaky-detector."}};
-}
-
-std::filesystem::path cache_path(const Options& options, const Context& context,
-                                 std::string_view kind, std::string_view subject) {
-  const std::filesystem::path folder =
-      options.given("cache") ? options.text("cache") : user_cache_folder(context.environment);
-  if (folder.empty() || folder == "none") return {};
-  return folder / kind / net::url_encode(subject);
-}
+namespace flaky::mining {
 
 std::string read_cache(const std::filesystem::path& file) {
   std::error_code absent;
@@ -40,4 +25,4 @@ void write_cache(const std::filesystem::path& file, std::string_view bytes) {
   }
 }
 
-}  // namespace flaky::app::mining
+}  // namespace flaky::mining

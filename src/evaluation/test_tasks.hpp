@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/evaluation/task.hpp"
+#include "evaluation/task.hpp"
 
-namespace flaky::app {
+namespace flaky::evaluation {
 
 /// What `classify` answers: whether a test's code is flaky.
-EvaluationTask flakiness_task();
+Task flakiness_task();
 /// What `diagnose` answers: the cause, from a test's code, its failure or both.
-EvaluationTask cause_task();
+Task cause_task();
 
-}  // namespace flaky::app
+}  // namespace flaky::evaluation

@@ -1,4 +1,4 @@
-#include "app/evaluation/dataset.hpp"
+#include "evaluation/dataset.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include "support/log.hpp"
 #include "support/text.hpp"
 
-namespace flaky::app::evaluation {
+namespace flaky::evaluation {
 
 Dataset read_dataset(const std::string& file) {
   const std::string text = read_file(file);
@@ -35,7 +35,7 @@ Dataset read_dataset(const std::string& file) {
   return dataset;
 }
 
-std::vector<std::string> keep_labelled(Dataset& dataset, const EvaluationTask& task) {
+std::vector<std::string> keep_labelled(Dataset& dataset, const Task& task) {
   std::vector<std::string> truth;
   Dataset kept{.file = dataset.file};
   for (std::size_t index = 0; index < dataset.records.size(); ++index) {
@@ -60,4 +60,17 @@ std::vector<std::string> keep_labelled(Dataset& dataset, const EvaluationTask& t
   return truth;
 }
 
-}  // namespace flaky::app::evaluation
+std::string answer_lines(const Dataset& dataset, const std::vector<std::string>& truth,
+                         const std::vector<std::vector<std::string>>& repeats) {
+  std::string lines;
+  for (std::size_t index = 0; index < truth.size(); ++index) {
+    json::array answers;
+    for (const auto& repeat : repeats) answers.emplace_back(repeat[index]);
+    lines += json::serialize(json::object{
+        {"line", dataset.lines[index]}, {"label", truth[index]}, {"answers", std::move(answers)}});
+    lines += '\n';
+  }
+  return lines;
+}
+
+}  // namespace flaky::evaluation

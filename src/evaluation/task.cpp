@@ -1,12 +1,11 @@
-#include "app/evaluation/task.hpp"
+#include "evaluation/task.hpp"
 
 #include <fmt/format.h>
 
 #include "diagnose/causes.hpp"
-#include "diagnose/metrics.hpp"
 #include "support/text.hpp"
 
-namespace flaky::app {
+namespace flaky::evaluation {
 namespace {
 
 std::optional<bool> yes_or_no_in(const json::value& value) {
@@ -27,7 +26,7 @@ std::optional<std::string> flaky_label(const json::value& record) {
   }
   if (!flaky && diagnose::cause_named(json_text(record, "label"))) flaky = true;
   if (!flaky) return std::nullopt;
-  return std::string{*flaky ? diagnose::kFlakyLabel : diagnose::kNotFlakyLabel};
+  return std::string{*flaky ? kFlakyLabel : kNotFlakyLabel};
 }
 
 std::optional<std::string> cause_label(const json::value& record) {
@@ -39,9 +38,9 @@ std::optional<std::string> cause_label(const json::value& record) {
       throw Error{fmt::format("\"{}\" is not a cause; docs/causes.md lists them.",
                               flaky::truncate(name, 40))};
     }
-    return *cause == diagnose::kUnknownCause ? std::nullopt : cause;
+    return *cause == kUnknownCause ? std::nullopt : cause;
   }
   return std::nullopt;
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::evaluation

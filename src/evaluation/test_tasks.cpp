@@ -1,17 +1,15 @@
-#include "app/evaluation/test_tasks.hpp"
+#include "evaluation/test_tasks.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "app/diagnosis/settings.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/code/snippet.hpp"
-#include "diagnose/metrics.hpp"
 #include "support/progress.hpp"
 #include "support/text.hpp"
 
-namespace flaky::app::evaluation::tests {
+namespace flaky::evaluation {
 namespace {
 
 using Records = std::vector<json::value>;
@@ -54,26 +52,23 @@ std::vector<std::string> answer_each(const Records& records, const Answer& answe
 
 // A model is scored on its own: where it has no majority, the rules do not step in.
 
-std::vector<std::string> answer_flakiness(const Records& records, const Options& options,
-                                          const Context& /*context*/, ModelSession* model) {
-  const auto rules = read_cause_rules(options);
-  const auto settings = read_rating_settings(options, model);
+std::vector<std::string> answer_flakiness(const Records& records, const TaskSettings& settings,
+                                          llm::Session* model) {
   return answer_each(records, [&](const json::value& record) {
-    const auto snippet = snippet_in(record, settings.with_context);
-    if (!snippet) return diagnose::kUnknownCause;
-    const auto rating = diagnose::rate(snippet->context(), settings, *rules,
+    const auto snippet = snippet_in(record, settings.rating.with_context);
+    if (!snippet) return kUnknownCause;
+    const auto rating = diagnose::rate(snippet->context(), settings.rating, settings.rules,
                                        model != nullptr ? &model->chat() : nullptr);
     if (model != nullptr && !(rating.opinion && rating.opinion->has_majority())) {
-      return diagnose::kUnknownCause;
+      return kUnknownCause;
     }
-    return rating.risky ? diagnose::kFlakyLabel : diagnose::kNotFlakyLabel;
+    return rating.risky ? kFlakyLabel : kNotFlakyLabel;
   });
 }
 
-std::vector<std::string> answer_cause(const Records& records, const Options& options,
-                                      const Context& /*context*/, ModelSession* model) {
-  const auto rules = read_cause_rules(options);
-  const bool with_context = read_rating_settings(options, model).with_context;
+std::vector<std::string> answer_cause(const Records& records, const TaskSettings& settings,
+                                      llm::Session* model) {
+  const bool with_context = settings.rating.with_context;
   return answer_each(records, [&](const json::value& record) {
     diagnose::Case known;
     const auto snippet = snippet_in(record, with_context);
@@ -85,10 +80,9 @@ std::vector<std::string> answer_cause(const Records& records, const Options& opt
     if (has_text(record, "message") || has_text(record, "trace")) {
       known.failures.push_back({json_text(record, "message"), json_text(record, "trace")});
     }
-    if (model == nullptr) return weigh(known, *rules).conclusion().cause;
+    if (model == nullptr) return weigh(known, settings.rules).conclusion().cause;
     const auto opinion = ask_for_cause(model->chat(), known, model->context_bytes());
-    return opinion && opinion->has_majority() ? opinion->answer
-                                              : std::string{diagnose::kUnknownCause};
+    return opinion && opinion->has_majority() ? opinion->answer : std::string{kUnknownCause};
   });
 }
 
@@ -110,30 +104,23 @@ bool names_a_cause(const json::value& record) {
 }
 
 }  // namespace
-}  // namespace flaky::app::evaluation::tests
 
-namespace flaky::app {
-
-EvaluationTask flakiness_task() {
-  using namespace evaluation::tests;
+Task flakiness_task() {
   const auto only_says_whether = [](const json::value& record) {
     return has_text(record, "code") && !names_a_cause(record) &&
            !(json_at(record, "flaky").is_null() && json_at(record, "label").is_null());
   };
   return {.name = "flaky",
-          .options = concat({rating_options(), cause_rule_options()}),
           .suits = [=](const Records& all) { return std::ranges::any_of(all, only_says_whether); },
           .label = flakiness_of,
           .answer = answer_flakiness};
 }
 
-EvaluationTask cause_task() {
-  using namespace evaluation::tests;
+Task cause_task() {
   return {.name = "cause",
-          .options = concat({rating_options(), cause_rule_options()}),
           .suits = [](const Records& all) { return std::ranges::any_of(all, names_a_cause); },
           .label = cause_of,
           .answer = answer_cause};
 }
 
-}  // namespace flaky::app
+}  // namespace flaky::evaluation

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnose/rules.hpp"
+#include "llm/session.hpp"
+#include "model/findings.hpp"
+#include "source/locate.hpp"
+#include "source/overlay_tree.hpp"
+
+/// Adds causes and fixes to what the judge found.
+namespace flaky::diagnose {
+
+/// Gives tests that flake or flaked their `TestNotes::diagnosis`, offline: the `costliest`, and
+/// those that fail in the current run. `tree` and `locator` are both null where there is no
+/// checkout, and null `rules` means the built-in ones.
+void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
+                   const Rulebook* rules, std::size_t costliest);
+
+struct AdviceRequest {
+  /// May be null.
+  source::SourceTree* tree = nullptr;
+  std::string tests_root = "tests";
+  const Rulebook* rules = nullptr;
+  /// Which of the flaky tests to ask about; unset means all, costliest first.
+  std::function<bool(const Test&)> wanted;
+  bool fixes = true;
+  /// How a similar flake was fixed before, as plain text or empty. May be unset.
+  std::function<std::string(TestIndex)> earlier_fix;
+};
+
+struct ModelAdvice {
+  std::optional<ModelOpinion> opinion;
+  /// What `Diagnosis::suggested_diff` shows.
+  std::vector<source::FileEdit> fix;
+};
+
+/// After `add_diagnoses`, asks the model for causes and then for fixes, and notes both in the
+/// diagnoses. What the model cannot give is left as it was.
+std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, llm::Session& model,
+                                                  const AdviceRequest& request);
+
+}  // namespace flaky::diagnose

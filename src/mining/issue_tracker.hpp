@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "mining/report.hpp"
+#include "support/error.hpp"
+
+namespace flaky::mining {
+
+/// Which reports to list. They come in order of their last update.
+struct ReportQuery {
+  bool newest_first = false;
+  bool open_only = false;
+  /// A `Report::updated_at` to start at; may be empty.
+  std::string since;
+};
+
+struct ReportPage {
+  std::vector<Report> reports;
+  /// Only a full page can have another after it.
+  bool full = false;
+};
+
+/// A file that a pull request changes.
+struct FileChange {
+  std::string path;
+  /// Its hunks; empty for a binary or very large file.
+  std::string patch;
+  /// The tracker's name for the file's text after the change; empty where it was removed.
+  std::string content_id;
+};
+
+/// The tracker is down or out of quota, and so asking later may help.
+class TrackerUnavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A repository's issues and pull requests. What goes wrong is thrown as an `Error`.
+class IssueTracker {
+ public:
+  /// Returns whether to read the next page.
+  using PageVisitor = std::function<bool(ReportPage page)>;
+
+  virtual ~IssueTracker() = default;
+
+  /// One request a page. May throw `TrackerUnavailable`.
+  virtual void list(const ReportQuery& query, const PageVisitor& visit) = 0;
+  /// The first that people wrote, leaving out bots'.
+  virtual std::vector<std::string> comments_on(std::int64_t report) = 0;
+  /// None where there is no such pull request.
+  virtual std::vector<FileChange> changes_of(std::int64_t pull_request) = 0;
+  /// Empty where the tracker will not give it.
+  virtual std::string text_after(const FileChange& change) = 0;
+  /// How many have been sent so far.
+  [[nodiscard]] virtual std::uint64_t requests() const = 0;
+};
+
+}  // namespace flaky::mining
