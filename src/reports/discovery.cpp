@@ -163,6 +163,4 @@ std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& wor
   return search_workspace(workspace, enter, wanted);
 }
 
-bool looks_like_report(std::string_view head) { return sniff_head(head).format.has_value(); }
-
 }  // namespace flaky::reports

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 #include <vector>
 
 /// Finding reports below a workspace. Results are sorted, and no link is followed out of it.
@@ -17,8 +16,5 @@ std::vector<std::filesystem::path> find_usual_reports(const std::filesystem::pat
 /// dependency folders such as node_modules.
 std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& workspace,
                                                 const std::vector<std::string>& patterns);
-
-/// Whether a file that begins with these bytes is a report, whole or not. A few kilobytes suffice.
-bool looks_like_report(std::string_view head);
 
 }  // namespace flaky::reports
