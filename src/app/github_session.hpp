@@ -4,8 +4,12 @@
 #include <memory>
 #include <string>
 
+#include <optional>
 #include "app/command.hpp"
+#include "github/actions_store.hpp"
 #include "github/client.hpp"
+#include "github/connection_details.hpp"
+#include "github/git_branch_store.hpp"
 #include "net/http.hpp"
 
 namespace flaky::app {
@@ -16,11 +20,21 @@ struct GitHubSession {
   std::unique_ptr<github::Client> client;
   /// Where its pages are, such as "https://github.com".
   std::string server_url;
+
+  [[nodiscard]] github::ActionsStore run_store(
+      std::string default_branch,
+      std::optional<github::UploadService> uploads = std::nullopt) const;
+  [[nodiscard]] github::GitBranchStore branch_store() const {
+    return github::GitBranchStore{*client};
+  }
+  /// One request.
+  [[nodiscard]] std::string find_default_branch() const {
+    return github::find_default_branch(*client);
+  }
 };
 
 struct GitHubTarget {
-  /// OWNER/REPO or the repository's address. Where empty, `GITHUB_REPOSITORY`, and failing that the
-  /// remote of the clone that holds `repo_root`.
+  /// These two are as for `github::find_connection`.
   std::string repository;
   std::filesystem::path repo_root = ".";
   /// Public issues, for one, can be read without a token.
@@ -31,9 +45,7 @@ struct GitHubTarget {
 /// `network_options()`, and how long to wait for GitHub.
 OptionList github_options();
 
-/// For commands run from a shell, whose options must include `github_options()`. The token is
-/// `GH_TOKEN`, `GITHUB_TOKEN` or that of a `gh` login; the server is `GITHUB_API_URL` or
-/// github.com. Sends nothing yet.
+/// For commands run from a shell, whose options must include `github_options()`. Sends nothing yet.
 GitHubSession open_github(const Options& options, const Context& context,
                           const GitHubTarget& target);
 

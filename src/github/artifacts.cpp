@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <span>
-#include <tuple>
 #include <utility>
 
+#include "github/paged.hpp"
 #include "net/url.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -14,9 +12,9 @@
 namespace flaky::github {
 namespace {
 
-Artifact artifact_from(const json::value& item) {
+collect::Artifact artifact_from(const json::value& item) {
   const json::value& run = json_at(item, "workflow_run");
-  Artifact artifact{
+  collect::Artifact artifact{
       .id = json_integer(item, "id").value_or(0),
       .name = clean_line(json_text(item, "name")),
       .size = static_cast<std::uint64_t>(json_integer(item, "size_in_bytes").value_or(0)),
@@ -32,57 +30,31 @@ Artifact artifact_from(const json::value& item) {
   return artifact;
 }
 
-/// In a shuffled list, half the neighbours descend in time. A list sorted by id gets the benefit of
-/// the doubt, since ids follow the clock only roughly.
-bool mostly_descending(std::span<const Artifact> items) {
-  std::size_t by_time = 0;
-  std::size_t by_id = 0;
-  for (std::size_t at = 1; at < items.size(); ++at) {
-    by_time += newer(items[at - 1], items[at]) ? 1 : 0;
-    by_id += items[at - 1].id > items[at].id ? 1 : 0;
-  }
-  const std::size_t pairs = items.empty() ? 0 : items.size() - 1;
-  return pairs > 0 && (by_time * 5 >= pairs * 4 || (by_id == pairs && by_time * 5 >= pairs * 3));
+collect::Pages<collect::Artifact> pages_of(Client& client, std::string path) {
+  return PagedList{client, std::move(path), "artifacts"}.as_pages(artifact_from);
 }
 
 }  // namespace
 
-bool newer(const Artifact& a, const Artifact& b) {
-  return std::tie(a.created_at, a.id) > std::tie(b.created_at, b.id);
+collect::Pages<collect::Artifact> list_artifacts(Client& client) {
+  return pages_of(client, "actions/artifacts");
 }
 
-ArtifactList::ArtifactList(Client& client, std::string path, std::int64_t run_id)
-    : pages_{client, std::move(path), "artifacts"}, run_id_{run_id} {}
-
-ArtifactList ArtifactList::of_repository(Client& client) { return {client, "actions/artifacts"}; }
-
-ArtifactList ArtifactList::named(Client& client, std::string_view name) {
-  return {client, "actions/artifacts?name=" + net::url_encode(name)};
+collect::Pages<collect::Artifact> list_artifacts_named(Client& client, std::string_view name) {
+  return pages_of(client, "actions/artifacts?name=" + net::url_encode(name));
 }
 
-ArtifactList ArtifactList::of_run(Client& client, std::int64_t run_id) {
-  return {client, fmt::format("actions/runs/{}/artifacts", run_id), run_id};
-}
-
-void ArtifactList::read_page() {
-  const std::size_t before = items_.size();
-  for (const json::value& item : pages_.next_page()) {
-    Artifact artifact = artifact_from(item);
-    if (run_id_ != 0) artifact.run_id = run_id_;
-    if (artifact.id != 0 && ids_.insert(artifact.id).second) items_.push_back(std::move(artifact));
-  }
-  const std::span<const Artifact> all{items_};
-  const auto earlier = all.first(before);
-  const auto page = all.subspan(before);
-  // Pages that follow one another in age will do, whatever the order inside each.
-  const bool pages_in_order =
-      !earlier.empty() && !page.empty() &&
-      newer(*std::ranges::max_element(earlier, newer), *std::ranges::min_element(page, newer));
-  newest_first_ = pages_in_order || mostly_descending(all);
-}
-
-void ArtifactList::read_all() {
-  while (!finished()) read_page();
+collect::Pages<collect::Artifact> list_artifacts_of(Client& client, std::int64_t run_id) {
+  return [run_id, next = pages_of(client, fmt::format("actions/runs/{}/artifacts", run_id))] {
+    try {
+      auto page = next();
+      for (collect::Artifact& artifact : page.items) artifact.run_id = run_id;
+      return page;
+    } catch (const ApiError& error) {
+      if (error.status != 404) throw;
+      throw collect::UnknownRun{error.what()};
+    }
+  };
 }
 
 std::optional<std::string> download_artifact(Client& client, std::int64_t id,

@@ -70,7 +70,7 @@ Client::Client(net::Transport& transport, ClientSettings settings)
     : transport_{transport},
       settings_{std::move(settings)},
       api_origin_{net::parse_url(settings_.api_url).origin()},
-      pacer_{std::make_unique<Pacer>(settings_.now, settings_.max_wait)} {
+      pacer_{std::make_unique<Pacer>(*settings_.clock, settings_.now, settings_.max_wait)} {
   while (settings_.api_url.ends_with('/')) settings_.api_url.pop_back();
 }
 

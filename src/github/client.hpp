@@ -11,6 +11,7 @@
 #include "github/errors.hpp"
 #include "model/time.hpp"
 #include "net/http.hpp"
+#include "support/clock.hpp"
 #include "support/json.hpp"
 
 namespace flaky::github {
@@ -29,6 +30,8 @@ struct ClientSettings {
   std::chrono::seconds timeout{15};
   /// How long the client may pause in all, for rate limits and between retries.
   std::chrono::seconds max_wait{120};
+  /// Times the pauses. Never null.
+  Clock* clock = &system_clock();
 };
 
 class Pacer;

@@ -1,7 +1,6 @@
 #include "github/pacer.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -30,8 +29,8 @@ bool concerns_main_quota(const net::Response& response) {
 
 }  // namespace
 
-Pacer::Pacer(Timestamp now, std::chrono::seconds max_wait)
-    : started_at_{now}, allowance_{max_wait} {}
+Pacer::Pacer(Clock& clock, Timestamp now, std::chrono::seconds max_wait)
+    : clock_{clock}, started_at_{now}, allowance_{max_wait} {}
 
 void Pacer::admit(bool write) {
   Clock::time_point start;
@@ -39,13 +38,13 @@ void Pacer::admit(bool write) {
     const std::lock_guard lock{mutex_};
     if (exhausted_) throw unshared(*exhausted_);
     ++usage_.requests;
-    start = std::max(paused_until_, Clock::now());
+    start = std::max(paused_until_, clock_.now());
     if (write && ++writes_ > kWritesAtOnce && allowance_.count() > 0) {
       start = std::max(start, next_write_);
       next_write_ = start + std::chrono::seconds{1};
     }
   }
-  std::this_thread::sleep_until(start);
+  clock_.sleep_until(start);
 }
 
 void Pacer::observe(const net::Response& response) {
@@ -73,12 +72,12 @@ std::chrono::seconds Pacer::demanded_wait(const net::Response& response, int att
   }
   const Timestamp now =
       parse_timestamp(response.header("date"))
-          .value_or(started_at_ + std::chrono::floor<seconds>(Clock::now() - started_));
+          .value_or(started_at_ + std::chrono::floor<seconds>(clock_.now() - started_));
   return bounded(*reset - std::chrono::floor<seconds>(now).time_since_epoch().count()) + seconds{1};
 }
 
 bool Pacer::extend_pause(Clock::duration wait) {
-  const Clock::time_point now = Clock::now();
+  const Clock::time_point now = clock_.now();
   const Clock::duration added = now + wait - std::max(paused_until_, now);
   if (added > allowance_) return false;
   if (added.count() > 0) {
@@ -99,9 +98,9 @@ void Pacer::obey(const net::Response& response, int attempt, const QuotaError& e
 bool Pacer::back_off(int attempt) {
   {
     const std::lock_guard lock{mutex_};
-    if (++failures_running_ == 1) failing_since_ = Clock::now();
+    if (++failures_running_ == 1) failing_since_ = clock_.now();
     if (failures_running_ >= kFailuresOfAnOutage ||
-        Clock::now() - failing_since_ > kLengthOfAnOutage) {
+        clock_.now() - failing_since_ > kLengthOfAnOutage) {
       return false;
     }
   }
@@ -115,7 +114,7 @@ void Pacer::pause(std::chrono::milliseconds wait) {
   extend_pause(std::min<Clock::duration>(wait, allowance_));
   const Clock::time_point resume = paused_until_;
   lock.unlock();
-  std::this_thread::sleep_until(resume);
+  clock_.sleep_until(resume);
 }
 
 Pacer::Usage Pacer::usage() const {

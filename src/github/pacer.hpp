@@ -8,6 +8,7 @@
 #include "github/errors.hpp"
 #include "model/time.hpp"
 #include "net/http.hpp"
+#include "support/clock.hpp"
 
 namespace flaky::github {
 
@@ -21,7 +22,8 @@ class Pacer {
     std::optional<std::int64_t> limit;
   };
 
-  Pacer(Timestamp now, std::chrono::seconds max_wait);
+  /// Keeps the reference.
+  Pacer(Clock& clock, Timestamp now, std::chrono::seconds max_wait);
 
   /// Blocks until an API request may go, and counts it. Throws once the quota is spent.
   void admit(bool write);
@@ -38,14 +40,13 @@ class Pacer {
   [[nodiscard]] Usage usage() const;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   [[nodiscard]] std::chrono::seconds demanded_wait(const net::Response& response,
                                                    int attempt) const;
   bool extend_pause(Clock::duration wait);
 
+  Clock& clock_;
   const Timestamp started_at_;
-  const Clock::time_point started_ = Clock::now();
+  const Clock::time_point started_ = clock_.now();
 
   mutable std::mutex mutex_;
   Clock::duration allowance_;

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include <type_traits>
+#include "collect/run_store.hpp"
 #include "github/client.hpp"
 
 namespace flaky::github {
@@ -13,13 +15,21 @@ class PagedList {
   /// `path` may hold a query. The items are the array under `key`.
   PagedList(Client& client, std::string path, std::string key);
 
-  /// One request.
-  json::array next_page();
-  [[nodiscard]] const std::string& repository() const { return client_.repository(); }
-  [[nodiscard]] bool finished() const { return finished_; }
-  [[nodiscard]] std::int64_t pages_read() const { return pages_; }
+  /// The list with each item made by `convert`. Keeps the reference to the client.
+  template <class Convert, class Item = std::invoke_result_t<Convert, const json::value&>>
+  [[nodiscard]] collect::Pages<Item> as_pages(Convert convert) const {
+    return [list = *this, convert]() mutable {
+      collect::Page<Item> page;
+      for (const json::value& item : list.next_page()) page.items.push_back(convert(item));
+      page.last = list.finished_;
+      return page;
+    };
+  }
 
  private:
+  /// One request.
+  json::array next_page();
+
   Client& client_;
   std::string path_;
   std::string key_;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "github/paged.hpp"
+#include "github/trust.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -20,19 +22,21 @@ std::optional<std::int64_t> pull_request_of_run(const json::value& item) {
   return std::nullopt;
 }
 
-WorkflowRun workflow_run_from(const json::value& item, std::string_view repository) {
+collect::RunRecord workflow_run_from(const json::value& item, std::string_view repository) {
   constexpr std::int64_t kMostAttempts = 1000;
   const std::string path = clean_line(json_text(item, "path"));
-  WorkflowRun run{.id = json_integer(item, "id").value_or(0),
-                  .attempt = static_cast<std::uint32_t>(std::clamp<std::int64_t>(
-                      json_integer(item, "run_attempt").value_or(1), 1, kMostAttempts)),
-                  .workflow = path.substr(0, path.find('@')),
-                  .event = clean_line(json_text(item, "event")),
-                  .branch = clean_line(json_text(item, "head_branch")),
-                  .head_commit = clean_line(json_text(item, "head_sha")),
-                  .created_at = parse_timestamp(json_text(item, "created_at")),
-                  .started_at = parse_timestamp(json_text(item, "run_started_at"))};
-  if (run.event.starts_with("pull_request")) run.pull_request = pull_request_of_run(item);
+  collect::RunRecord run{.id = json_integer(item, "id").value_or(0),
+                         .attempt = static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+                             json_integer(item, "run_attempt").value_or(1), 1, kMostAttempts)),
+                         .workflow = path.substr(0, path.find('@')),
+                         .event = clean_line(json_text(item, "event")),
+                         .branch = clean_line(json_text(item, "head_branch")),
+                         .head_commit = clean_line(json_text(item, "head_sha")),
+                         .created_at = parse_timestamp(json_text(item, "created_at")),
+                         .started_at = parse_timestamp(json_text(item, "run_started_at"))};
+  run.may_relay_a_fork = may_relay_a_fork(run.event);
+  if (!run.event.empty()) run.tests_a_merge = run.event.starts_with("pull_request");
+  if (run.tests_a_merge == true) run.pull_request = pull_request_of_run(item);
   const auto home = json_integer(item, "repository/id");
   const auto head = json_integer(item, "head_repository/id");
   const std::string head_name = json_text(item, "head_repository/full_name");
@@ -46,16 +50,12 @@ WorkflowRun workflow_run_from(const json::value& item, std::string_view reposito
 
 }  // namespace
 
-PagedList list_runs(Client& client) { return {client, "actions/runs", "workflow_runs"}; }
-
-std::vector<WorkflowRun> next_runs(PagedList& list) {
-  std::vector<WorkflowRun> runs;
-  for (const json::value& item : list.next_page())
-    runs.push_back(workflow_run_from(item, list.repository()));
-  return runs;
+collect::Pages<collect::RunRecord> list_runs(Client& client) {
+  return PagedList{client, "actions/runs", "workflow_runs"}.as_pages(
+      [&client](const json::value& item) { return workflow_run_from(item, client.repository()); });
 }
 
-std::optional<WorkflowRun> find_run(Client& client, std::int64_t id) {
+std::optional<collect::RunRecord> find_run(Client& client, std::int64_t id) {
   const auto item = client.find(fmt::format("actions/runs/{}", id));
   if (!item) return std::nullopt;
   return workflow_run_from(*item, client.repository());

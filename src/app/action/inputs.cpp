@@ -5,7 +5,7 @@
 
 #include "app/action/advising.hpp"
 #include "app/assess.hpp"
-#include "app/collect/collect.hpp"
+#include "app/collect_options.hpp"
 #include "app/common_options.hpp"
 #include "app/github_session.hpp"
 #include "app/mining/issue_links.hpp"

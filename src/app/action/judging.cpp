@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <future>
 
-#include "app/action/changes.hpp"
 #include "app/assess.hpp"
-#include "github/git_data.hpp"
+#include "collect/collector.hpp"
 #include "quarantine/list.hpp"
 #include "reports/discovery.hpp"
 #include "reports/inputs.hpp"
@@ -25,7 +24,7 @@ void extend(std::vector<Item>& items, const std::vector<Item>& more) {
 
 std::vector<std::string> report_patterns(const Step& step) {
   std::vector<std::string> patterns = step.inputs.list("reports");
-  for (std::string& pattern : patterns) pattern = from_workspace(pattern, step.context.environment);
+  for (std::string& pattern : patterns) pattern = step.from_workspace(pattern);
   return patterns;
 }
 
@@ -38,7 +37,7 @@ reports::Reading read_workspace(const Step& step) {
   reports::Reading reading = reports::read_run(
       paths, {.info = info, .shard = step.collecting.leg.shard}, step.collecting.limits);
   for (Warning& warning : reading.warnings) {
-    warning.file = from_workspace(warning.file, step.context.environment);
+    warning.file = step.from_workspace(warning.file);
   }
   if (!patterns.empty() && reading.history.runs.empty()) {
     reading.warnings.push_back({.message = "No report matches the input 'reports'."});
@@ -56,7 +55,7 @@ bool has_failures(const History& current) {
 /// When a test step dies with no report, the run's artifacts still hold those of other jobs and
 /// attempts. Their known flakes must not pass for the reason why this one failed.
 bool may_be_anothers(const Step& step, const History& from_artifacts) {
-  const Leg& leg = step.collecting.leg;
+  const collect::Leg& leg = step.collecting.leg;
   const auto is_ours = [&](const Run& run) {
     return run.info.attempt == step.event.subject.attempt &&
            (leg.variant.empty() || run.info.variant == leg.variant) &&
@@ -76,9 +75,9 @@ std::vector<std::string> missing_reports(const Step& step) {
   return patterns;
 }
 
-judge::CurrentRun current_run(const Step& step, Collected& collected, bool on_disk,
+judge::CurrentRun current_run(const Step& step, collect::Collected& collected, bool on_disk,
                               std::size_t unreadable_on_disk) {
-  const Leg& leg = step.collecting.leg;
+  const collect::Leg& leg = step.collecting.leg;
   judge::Observations observed{
       .test_outcome = step.test_outcome,
       .unreadable_reports = unreadable_on_disk + (collected.current_incomplete ? 1 : 0),
@@ -93,13 +92,6 @@ judge::CurrentRun current_run(const Step& step, Collected& collected, bool on_di
           .base_branch = step.event.base_branch};
 }
 
-/// From the base branch, so that a change cannot excuse itself.
-std::optional<std::string> read_quarantine_list(const Step& step) {
-  const Event& event = step.event;
-  return github::read_file_at(step.client(), quarantine::kListPath,
-                              event.base_branch.empty() ? event.default_branch : event.base_branch);
-}
-
 }  // namespace judging
 }  // namespace
 
@@ -107,7 +99,7 @@ Verdicts judge_step(Step& step) {
   using judging::extend;
   reports::Reading own = judging::read_workspace(step);
   std::vector<Warning> warnings = std::move(own.warnings);
-  or_warn(warnings, "Cannot look up this run.", [&] { complete_event(step.event, step.client()); });
+  or_warn(warnings, "Cannot look up this run.", [&] { step.complete_event(); });
   step.policy.default_branch = step.event.default_branch;
 
   Assessment assessment{.policy = step.policy,
@@ -116,13 +108,17 @@ Verdicts judge_step(Step& step) {
                         .tests_root = step.inputs.text("tests-root"),
                         .most_diagnosed = judging::kMostDiagnosed};
   const bool list_read = or_warn(warnings, "Cannot read the quarantine list.", [&] {
-    assessment.quarantine_list = judging::read_quarantine_list(step);
+    // From the base branch, so that a change cannot excuse itself.
+    assessment.quarantine_list = step.read_base_file(quarantine::kListPath);
   });
 
   Verdicts verdicts{.reports_on_disk = !own.history.runs.empty()};
-  Collector collector{step.client(), step.event, step.collecting, step.context.environment,
-                      step.context.now};
-  Collected collected = collector.collect(std::move(own.history));
+  auto store = step.run_store();
+  auto branches = step.session.branch_store();
+  collect::Collector collector{store,           branches,
+                               system_clock(),  step.event.subject_to_collect(),
+                               step.collecting, step.context.now};
+  collect::Collected collected = collector.collect(std::move(own.history));
   extend(warnings, collected.warnings);
   verdicts.has_reports = !collected.current.runs.empty();
   verdicts.history_read = collected.history_read;
@@ -135,9 +131,8 @@ Verdicts judge_step(Step& step) {
     current.observed.quarantine_list_unread = !list_read;
     current.observed.changes_unknown =
         judging::has_failures(current.runs) &&
-        !or_warn(warnings, "Cannot tell which tests this change edits.", [&] {
-          assessment.changes = read_changes(step.client(), step.event, step.checkout);
-        });
+        !or_warn(warnings, "Cannot tell which tests this change edits.",
+                 [&] { assessment.changes = step.read_changes(); });
   }
   assessment.past = std::move(collected.past);
   assessment.history_partial = collected.partial;
@@ -145,7 +140,7 @@ Verdicts judge_step(Step& step) {
 
   // Judging asks nothing of GitHub, and storing needs no verdict.
   auto judged = std::async(std::launch::async, assess, std::move(assessment));
-  const StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
+  const collect::StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
   step.files.hand_over("history-file", judging::kHistoryFile);
   Findings& findings = verdicts.findings = judged.get();
   extend(findings.warnings, stored.warnings);

@@ -2,7 +2,11 @@
 
 #include "app/action/inputs.hpp"
 #include "app/assess.hpp"
+#include "app/collect_options.hpp"
 #include "app/common_options.hpp"
+#include "collect/single_file.hpp"
+#include "github/event_changes.hpp"
+#include "github/git_data.hpp"
 #include "support/redact.hpp"
 
 namespace flaky::app {
@@ -23,7 +27,7 @@ judge::FailOn read_step_gate(const Options& inputs) {
 Step::Step(const Context& outside)
     : context{outside},
       inputs{read_action_inputs(context.environment)},
-      event{read_event(context.environment, context.now)},
+      event{github::read_event(context.environment, context.now)},
       policy{read_policy(inputs)},
       fail_on{read_step_gate(inputs)},
       test_outcome{read_test_outcome(inputs)},
@@ -38,8 +42,7 @@ Step::Step(const Context& outside)
                           .dry_run = inputs.flag("dry-run")},
                          event.server_url)},
       checkout{event.workspace},
-      files{context.environment, event.workspace,
-            from_workspace(inputs.text("output-dir"), context.environment)},
+      files{context.environment, event.workspace, from_workspace(inputs.text("output-dir"))},
       model{ModelSession::open(inputs, context)} {
   policy.now = context.now;
   for (const char* name : {"INPUT_TOKEN", "GITHUB_TOKEN", "INPUT_LLM-API-KEY", "OPENAI_API_KEY"}) {
@@ -50,6 +53,36 @@ Step::Step(const Context& outside)
 bool Step::keeps_quarantine() const {
   if (inputs.text("quarantine") == "auto") return event.trusted && event.name != "push";
   return inputs.text("quarantine") == "always" && !event.fork;
+}
+
+void Step::complete_event() { github::complete_event(event, client()); }
+
+github::ActionsStore Step::run_store() const {
+  return session.run_store(event.default_branch,
+                           github::UploadService::find(client(), context.environment, context.now));
+}
+
+std::optional<std::string> Step::read_base_file(std::string_view path) const {
+  return github::read_file_at(client(), path,
+                              event.base_branch.empty() ? event.default_branch : event.base_branch);
+}
+
+source::ChangedFiles Step::read_changes() {
+  return github::read_changes(client(), event, checkout);
+}
+
+std::string Step::from_workspace(std::string_view path) const {
+  return github::from_workspace(path, context.environment);
+}
+
+std::optional<std::string> upload_file(github::Client& client, const Event& event,
+                                       const Environment& environment, Timestamp now,
+                                       std::string_view artifact_name, std::string_view file_name,
+                                       std::string_view content, Days life) {
+  github::ActionsStore store{client, event.repository_url(), event.default_branch,
+                             github::UploadService::find(client, environment, now)};
+  const auto id = collect::upload_file(store, artifact_name, file_name, content, life);
+  return id ? std::optional{event.artifact_url(*id)} : std::nullopt;
 }
 
 }  // namespace flaky::app

@@ -3,18 +3,24 @@
 #include <string>
 #include <vector>
 
-#include "app/action/event.hpp"
-#include "app/action/runner_files.hpp"
-#include "app/collect/collect.hpp"
+#include <optional>
+#include <string_view>
 #include "app/command.hpp"
 #include "app/github_session.hpp"
 #include "app/model_options.hpp"
 #include "app/quarantine/job.hpp"
+#include "collect/settings.hpp"
+#include "github/event.hpp"
+#include "github/runner_files.hpp"
 #include "judge/gate.hpp"
 #include "judge/policy.hpp"
+#include "source/changed_lines.hpp"
 #include "source/local_tree.hpp"
 
 namespace flaky::app {
+
+using collect::Leg;
+using github::Event;
 
 /// What every part of one workflow step works with.
 struct Step {
@@ -25,20 +31,37 @@ struct Step {
   /// Whether this step is to keep the quarantine pull request.
   [[nodiscard]] bool keeps_quarantine() const;
 
+  /// Asks for what the event's payload left out, which the three below need.
+  void complete_event();
+  [[nodiscard]] github::ActionsStore run_store() const;
+  /// From the branch that the subject is to be merged into, or else the default branch.
+  [[nodiscard]] std::optional<std::string> read_base_file(std::string_view path) const;
+  /// Throws an `Error` where what the subject changes cannot be told in full.
+  [[nodiscard]] source::ChangedFiles read_changes();
+
+  /// Makes a path relative where it starts with the workspace.
+  [[nodiscard]] std::string from_workspace(std::string_view path) const;
+
   const Context& context;
   Options inputs;
   Event event;
   judge::Policy policy;
   judge::FailOn fail_on;
   judge::TestOutcome test_outcome;
-  CollectSettings collecting;
+  collect::Settings collecting;
   QuarantineSettings quarantining;
   GitHubSession session;
   source::LocalTree checkout;
-  RunnerFiles files;
+  github::RunnerFiles files;
   /// Null unless the input `llm-model` is set.
   std::unique_ptr<ModelSession> model;
 };
+
+/// As `collect::upload_file`, but returns the address of the artifact's page.
+std::optional<std::string> upload_file(github::Client& client, const Event& event,
+                                       const Environment& environment, Timestamp now,
+                                       std::string_view artifact_name, std::string_view file_name,
+                                       std::string_view content, Days life);
 
 /// What a step has learnt.
 struct Verdicts {

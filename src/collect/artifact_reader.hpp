@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "collect/download_limiter.hpp"
+#include "collect/run_directory.hpp"
+#include "history/stored.hpp"
+#include "support/limits.hpp"
+
+namespace flaky::collect {
+
+/// The result of reading one artifact.
+struct ReadResult {
+  enum class Status : std::uint8_t {
+    read,
+    /// Expired, deleted, or not to be believed.
+    unusable,
+    /// Damaged or past a limit.
+    bad,
+    /// A later release's.
+    newer,
+    /// The store did not hand it over this time.
+    failed
+  };
+
+  Status status = Status::unusable;
+  history::Stored content;
+  /// `content` is a whole history, from a run that is trusted with one.
+  bool whole_history = false;
+  /// Some of its reports could not be read.
+  bool partly_unreadable = false;
+  std::vector<Warning> warnings;
+
+  /// Trying again would change nothing.
+  [[nodiscard]] bool final() const { return status != Status::failed && status != Status::newer; }
+};
+
+/// Downloads and reads artifacts. Safe from any thread; trouble is a `ReadResult`, not an
+/// exception.
+class ArtifactReader {
+ public:
+  ArtifactReader(RunStore& store, RunDirectory& runs, const Limits& limits)
+      : store_{store}, runs_{runs}, limits_{limits} {}
+
+  /// `legs` is only asked which variants are matrix legs. With a `subject`, the artifact is taken
+  /// to be that run's, even a fork's.
+  ReadResult fetch(const Candidate& candidate, const history::Ledger& legs,
+                   const RunInfo* subject = nullptr);
+
+  /// How many threads should fetch: far below the 100 requests at once that a store may allow.
+  static constexpr std::size_t kWorkers = 12;
+
+ private:
+  void read(const Candidate& candidate, const Provenance& origin, const history::Ledger& legs,
+            ReadResult& result);
+  void keep_own_results(const Candidate& candidate, const RunInfo& origin,
+                        history::Stored& content);
+
+  RunStore& store_;
+  RunDirectory& runs_;
+  Limits limits_;
+  DownloadLimiter limiter_;
+};
+
+/// The variant that a report artifact's name gives.
+std::string variant_of(const Candidate& candidate, const std::string& workflow,
+                       const history::Ledger& legs);
+
+/// Dates the tests and samples by the runs, which are one CI run's, after their times have changed.
+void redate(History& history);
+
+/// An artifact as messages name it.
+std::string describe(const Artifact& artifact);
+
+}  // namespace flaky::collect

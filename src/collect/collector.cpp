@@ -1,0 +1,195 @@
+#include "collect/collector.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "collect/gather.hpp"
+#include "collect/history_branch.hpp"
+#include "collect/notices.hpp"
+#include "collect/own_run.hpp"
+#include "collect/uploads.hpp"
+#include "collect/variants.hpp"
+#include "history/merge.hpp"
+#include "history/prune.hpp"
+#include "support/files.hpp"
+#include "support/or_warn.hpp"
+
+namespace flaky::collect {
+namespace {
+
+/// Runs from `merge`, or from a server that tells no workflow, belong to the only one there is.
+void assume_sole_workflow(History& past, std::vector<OwnPart>& own) {
+  std::vector<History*> all{&past};
+  for (OwnPart& part : own) all.push_back(&part.history);
+  std::set<std::string> workflows;
+  for (const History* history : all) {
+    for (const Run& run : history->runs) workflows.insert(run.info.workflow);
+  }
+  if (workflows.erase("") == 0 || workflows.size() != 1) return;
+  for (History* history : all) {
+    for (Run& run : history->runs) run.info.workflow = *workflows.begin();
+  }
+}
+
+History without(History history, const History& current) {
+  std::erase_if(history.runs, [&](const Run& run) {
+    return std::ranges::any_of(current.runs, [&](const Run& own) {
+      return run.info.id == own.info.id && run.info.attempt == own.info.attempt &&
+             run.info.variant == own.info.variant;
+    });
+  });
+  return history;
+}
+
+}  // namespace
+
+struct Collector::State {
+  Subject subject;
+  Timestamp now;
+  Repository repository;
+  BranchStore& branches;
+  HistoryBranch branch{repository, branches};
+  Gathered gathered;
+
+  /// The subject's results, as they were read.
+  OwnArtifacts own;
+  History own_runs;
+  bool from_disk = false;
+  bool branch_works = false;
+
+  [[nodiscard]] bool has_branch() const { return !repository.settings.history_branch.empty(); }
+
+  void gather_past(RunInfo judged) {
+    // However many legs the run has, reading them is not the history's cost.
+    constexpr std::uint64_t kOwnRunRequests = 2;
+    GatherRequest request{.thorough = subject.trusted,
+                          .subject = std::move(judged),
+                          .subject_storable = subject.storable(),
+                          .spent = from_disk ? 0 : kOwnRunRequests,
+                          .now = now};
+    for (const auto& [id, created_at] : own.ledger.settled) request.in_hand.insert(id);
+    if (from_disk) note_leg(gathered.stored.ledger, *request.subject);
+    if (has_branch()) branch_works = branch.read(gathered);
+    gather(repository, request, gathered);
+  }
+
+  /// By the store's record of the run, as any later step will see it.
+  void date_own_run() {
+    for (auto& [part, replaced] : own.parts) {
+      RunInfo& info = part.runs.back().info;
+      info = repository.runs.at_attempt(info, info.attempt);
+      redate(part);
+    }
+  }
+
+  /// Joins the subject's runs to the past, which shows how their variants line up.
+  void join_own_run(Collected& collected) {
+    date_own_run();
+    assume_sole_workflow(gathered.stored.history, own.parts);
+    if (from_disk) note_leg(own.ledger, own.parts.front().history.runs.front().info);
+    std::vector<History> every_attempt;
+    every_attempt.reserve(own.parts.size());
+    for (const OwnPart& part : own.parts) every_attempt.push_back(part.history);
+    own_runs = history::merge(std::move(every_attempt));
+
+    history::Stored scratch = subject.storable() ? history::Stored{} : gathered.stored;
+    history::Stored& joined = subject.storable() ? gathered.stored : scratch;
+    joined.unite({own_runs, own.ledger});
+    line_up(joined);
+    for (auto& [part, replaced] : own.parts) rename_variants(part, joined.ledger);
+    collected.current = latest_attempts(std::move(own.parts));
+    history::prune(gathered.stored, repository.settings.keep, now);
+    collected.past = without(gathered.stored.history, collected.current);
+    rename_variants(collected.past, joined.ledger);
+    if (!from_disk) return;
+    if (auto warning = unmatched_leg_warning(joined, collected.current.runs.front().info)) {
+      gathered.warnings.push_back(std::move(*warning));
+    }
+  }
+
+  /// A relay's uploads would count as its own run's, and nobody would believe them.
+  [[nodiscard]] bool uploads_own_run() const {
+    return subject.storable() && !subject.relayed && (from_disk || own.has_reports);
+  }
+  [[nodiscard]] bool uploads_whole_history() const {
+    return subject.trusted && !gathered.interrupted && !gathered.newer_exists &&
+           !gathered.stored.history.runs.empty();
+  }
+};
+
+Collector::Collector(RunStore& store, BranchStore& branches, Clock& clock, Subject subject,
+                     Settings settings, Timestamp now)
+    : state_{new State{.subject = std::move(subject),
+                       .now = now,
+                       .repository{store, std::move(settings), clock},
+                       .branches = branches}} {}
+
+Collector::~Collector() = default;
+
+Collected Collector::collect(History on_disk) {
+  State& state = *state_;
+  state.from_disk = !on_disk.runs.empty();
+  const RunInfo judged = state.from_disk ? on_disk.runs.front().info : state.subject.run;
+  if (state.from_disk) {
+    state.own.parts.push_back({std::move(on_disk)});
+  } else {
+    state.own = read_own_artifacts(state.repository, judged);
+    state.gathered.warn(state.own.warnings);
+  }
+  state.gather_past(judged);
+
+  Collected collected;
+  state.join_own_run(collected);
+  const Gathered& gathered = state.gathered;
+  const bool nothing_came = gathered.read == 0 && gathered.partial;
+  collected.current_incomplete = state.own.incomplete;
+  collected.history_read = gathered.has_whole_history ||
+                           !(gathered.whole_history_lost || gathered.interrupted || nothing_came);
+  collected.partial = gathered.partial;
+  collected.notices = history_notices(gathered, state.subject, state.repository);
+  collected.warnings = std::exchange(state.gathered.warnings, {});
+  std::ranges::stable_sort(collected.warnings, {}, &Warning::file);
+  return collected;
+}
+
+StoreResult Collector::store(const std::filesystem::path& history_file) {
+  State& state = *state_;
+  Gathered& gathered = state.gathered;
+  RunStore& store = state.repository.store;
+  if (store.can_upload() && state.uploads_own_run()) {
+    or_warn(gathered.warnings, "This run's results were not stored.", [&] {
+      const auto leg =
+          state.from_disk ? std::optional{state.own_runs.runs.front().info.variant} : std::nullopt;
+      upload_own_run(store, state.own_runs, leg, state.branch_works, gathered, state.now);
+    });
+  }
+  const std::string file = history::encode(gathered.stored.history, gathered.stored.ledger);
+  write_file(history_file, file);
+
+  StoreResult result;
+  if (store.can_upload() && state.uploads_whole_history()) {
+    or_warn(gathered.warnings, "The history was not uploaded.", [&] {
+      const bool lasting = upload_whole_history(store, file, gathered, state.now);
+      const Days life = store.granted_life(kLongestIdleTime);
+      if (lasting && life < kLongestIdleTime && !state.has_branch()) {
+        result.notices.push_back(short_retention_notice(life));
+      }
+    });
+  }
+  if (store.dry_run()) return result;
+  if (state.has_branch() && state.subject.storable() && !gathered.stored.history.runs.empty()) {
+    or_warn(gathered.warnings,
+            fmt::format("The history branch {} was not updated.",
+                        state.repository.settings.history_branch),
+            [&] { state.branch.write(gathered, state.now); });
+  } else if (!store.can_upload() && (state.uploads_own_run() || state.uploads_whole_history())) {
+    result.notices.push_back(no_service_notice());
+  }
+  result.warnings = std::exchange(gathered.warnings, {});
+  return result;
+}
+
+}  // namespace flaky::collect

@@ -1,0 +1,47 @@
+#include "collect/fetch.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "collect/gather.hpp"
+#include "collect/history_branch.hpp"
+#include "collect/variants.hpp"
+#include "support/text.hpp"
+
+namespace flaky::collect {
+namespace {
+
+std::string nothing_fetched(const Repository& repository, const Gathered& gathered) {
+  if (!gathered.warnings.empty()) {
+    const Warning& first = gathered.warnings.front();
+    return fmt::format("No run of {} could be read. {}{}{}", repository.store.repository_name(),
+                       first.file, first.file.empty() ? "" : ": ", first.message);
+  }
+  return fmt::format(
+      "{} has no artifact with test reports whose name matches {}. Name yours with --artifacts.",
+      repository.store.repository_name(), join(repository.settings.artifact_patterns, ", "));
+}
+
+}  // namespace
+
+Gathered fetch_history(Repository& repository, BranchStore& branches, history::Stored known,
+                       Timestamp now, ProgressReport progress) {
+  Gathered gathered{.stored = std::move(known)};
+  gathered.has_whole_history = !gathered.stored.history.runs.empty();
+  if (!repository.settings.history_branch.empty())
+    HistoryBranch{repository, branches}.read(gathered);
+  gather(repository, {.now = now, .progress = std::move(progress)}, gathered);
+  if (gathered.stored.history.runs.empty()) throw Error{nothing_fetched(repository, gathered)};
+  line_up(gathered.stored);
+  if (gathered.partial) {
+    gathered.warnings.push_back(
+        {"",
+         fmt::format("The history is partial: some artifacts did not fit in the request budget "
+                     "or could not be had from {}. Run the same command again to go on with them.",
+                     repository.store.service_name())});
+  }
+  return gathered;
+}
+
+}  // namespace flaky::collect

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "collect/branch_store.hpp"
+#include "collect/gathered.hpp"
+#include "collect/repository.hpp"
+#include "collect/run_loader.hpp"
+
+namespace flaky::collect {
+
+/// Adds every run that can be had to `known`, for a caller that is no step of a run. Throws an
+/// `Error` where that leaves no run at all.
+Gathered fetch_history(Repository& repository, BranchStore& branches, history::Stored known,
+                       Timestamp now, ProgressReport progress);
+
+}  // namespace flaky::collect

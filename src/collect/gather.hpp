@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+
+#include "collect/gathered.hpp"
+#include "collect/repository.hpp"
+#include "collect/run_loader.hpp"
+
+namespace flaky::collect {
+
+struct GatherRequest {
+  /// Read every run that the history lacks. Otherwise, where there is a whole history, only the
+  /// few that matter most to `subject`.
+  bool thorough = true;
+  /// The run that is being judged, with its variant where the step has reports of its own.
+  std::optional<RunInfo> subject;
+  /// False where the subject's artifacts must stay out of the history, as a fork's must.
+  bool subject_storable = true;
+  /// Artifacts that the step has read already.
+  std::set<std::int64_t> in_hand;
+  /// Requests that the step has spent already, which count against a light step's few.
+  std::uint64_t spent = 0;
+  Timestamp now{};
+  ProgressReport progress;
+};
+
+/// Adds the newest whole history and the runs that it lacks to `gathered`. Trouble with the store
+/// ends it with a warning, and what was read is kept.
+void gather(Repository& repository, const GatherRequest& request, Gathered& gathered);
+
+}  // namespace flaky::collect

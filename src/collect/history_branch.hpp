@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "collect/branch_store.hpp"
+#include "collect/gathered.hpp"
+#include "collect/repository.hpp"
+
+namespace flaky::collect {
+
+/// The history as one file on an orphan branch, which outlives artifacts.
+class HistoryBranch {
+ public:
+  /// Keeps the references.
+  HistoryBranch(const Repository& repository, BranchStore& branches)
+      : repository_{repository}, branches_{branches}, name_{repository.settings.history_branch} {}
+
+  /// Adds the branch's history to `gathered`, and says whether there was one. Trouble is a warning.
+  bool read(Gathered& gathered);
+  /// Commits the union of `gathered` and whatever the branch holds by then. Throws an `Error`.
+  void write(Gathered& gathered, Timestamp now);
+
+ private:
+  /// Of the commit or, where that one's file is damaged, of one before it.
+  bool merge_commit(const std::string& head, Gathered& gathered);
+  bool must_wait_for(const Commit& tip);
+  bool try_write(Gathered& gathered, Timestamp now);
+  void start_anew(const std::string& sealed, const std::string& tree, std::size_t bytes,
+                  Gathered& gathered);
+
+  const Repository& repository_;
+  BranchStore& branches_;
+  std::string name_;
+  /// The commit that `gathered` is known to cover, and its file.
+  std::string merged_commit_;
+  std::optional<std::string> merged_file_;
+  std::map<std::string, Clock::time_point> seals_met_;
+};
+
+}  // namespace flaky::collect

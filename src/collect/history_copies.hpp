@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "collect/artifact_list.hpp"
+#include "collect/gathered.hpp"
+#include "collect/repository.hpp"
+#include "collect/request_budget.hpp"
+
+namespace flaky::collect {
+
+/// Finds and reads the copies of the whole history that trusted runs uploaded.
+class HistoryCopies {
+ public:
+  /// `newest` holds at least the first page of the repository's artifacts.
+  HistoryCopies(Repository& repository, Gathered& gathered, const ArtifactList& newest);
+
+  /// Reads the newest copy that can be believed and read. Returns its artifact.
+  std::optional<Artifact> read_newest();
+  /// Steps that ran at the same time each uploaded a copy that lacks the others' work. This reads
+  /// the copies that the history does not vouch for yet, and lists all that are stored.
+  void read_diverged(const RequestBudget& budget);
+
+ private:
+  /// The copies that are listed so far, newest first.
+  [[nodiscard]] std::vector<Candidate> listed() const;
+  /// Nothing once every page has been tried.
+  std::optional<Candidate> next_untried();
+  /// Whether the copy is now part of the history.
+  bool read(const Candidate& copy);
+
+  Repository& repository_;
+  Gathered& gathered_;
+  const ArtifactList& newest_;
+  ArtifactList named_;
+  std::set<std::int64_t> tried_;
+};
+
+}  // namespace flaky::collect

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "history/stored.hpp"
+
+/// A history in a local file, to which several processes may add at once.
+namespace flaky::collect {
+
+/// Nothing where the file is absent or empty. Throws where it holds anything that writing would
+/// destroy: a newer or damaged history, or something else altogether.
+history::Stored read_history_file(const std::filesystem::path& path, const Limits& limits);
+
+struct WrittenHistory {
+  History history;
+  std::size_t bytes = 0;
+  std::size_t pruned_runs = 0;
+};
+
+/// Loses nothing to other writers. Throws an `Error` where there would be no run to write.
+WrittenHistory add_to_history_file(const std::filesystem::path& path, history::Stored stored,
+                                   const Limits& limits, Days keep, Timestamp now);
+
+/// What the history files among the inputs record of collecting. It vouches for their runs, so it
+/// comes only from files that were read.
+history::Ledger ledgers_of(const std::vector<std::string>& inputs, const Limits& limits);
+
+}  // namespace flaky::collect

@@ -1,0 +1,191 @@
+#include "collect/names.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "collect/artifact_list.hpp"
+#include "support/digest.hpp"
+#include "support/glob.hpp"
+#include "support/text.hpp"
+
+namespace flaky::collect {
+namespace {
+
+constexpr std::string_view kEveryVariant = "all";
+/// Shards count from 0 or 1, so numbers that start higher than this are something else.
+constexpr std::int64_t kHighestFirstShard = 5;
+
+const std::string* matching_pattern(const std::string& name,
+                                    const std::vector<std::string>& patterns) {
+  const std::string* found = nullptr;
+  for (const std::string& pattern : patterns) {
+    const bool negated = pattern.starts_with('!');
+    if (!matches_wildcard(pattern.substr(negated ? 1 : 0), name, LetterCase::ignored)) continue;
+    if (negated) return nullptr;
+    if (found == nullptr) found = &pattern;
+  }
+  return found;
+}
+
+/// The name with the pattern's fixed text blanked out.
+std::string less_fixed_text(std::string name, std::string pattern) {
+  static const RE2 wildcard{R"([?*]|\[[^\]]*\])"};
+  RE2::GlobalReplace(&pattern, wildcard, "*");
+  const std::string lower = lowercase(name);
+  const std::string lower_pattern = lowercase(pattern);
+  const auto letter = [&](std::size_t at) {
+    return at < lower.size() && lower[at] >= 'a' && lower[at] <= 'z';
+  };
+  std::size_t end = 0;
+  for (const std::string_view fixed : split(lower_pattern, '*')) {
+    std::size_t start = lower.find(fixed, end);
+    if (fixed.empty() || start == std::string::npos) continue;
+    end = start + fixed.size();
+    // `*test-result*` stands for the whole of "pytest-results".
+    if (letter(end - 1) && letter(end) && lower[end] == 's' && !letter(end + 1)) ++end;
+    while (fixed.starts_with("test") && start > 0 && letter(start - 1)) --start;
+    name.replace(start, end - start, end - start, ' ');
+  }
+  return name;
+}
+
+/// A name's words, less those that say nothing of the variant. Takes the shard and the attempt
+/// where a word announces them.
+std::vector<std::string> variant_words(std::string text, Candidate& candidate) {
+  // Underscores part words, but not in x86_64 or py3_12; dots likewise.
+  static const RE2 joint{R"([._]+(\D|$))"};
+  static const RE2 other_joint{R"((^|\D)[._]+)"};
+  static const RE2 attempt{R"((?i)\b(?:run[- ]?)?(?:attempt|try)[- ]?(\d{1,3})\b)"};
+  static const RE2 shard{
+      R"((?i)\b(?:(?:shard|chunk|split|partition|slice|part|group|batch)[- ]?(\d+)(?:[- ]?of[- ]?\d+)?|(\d+)[- ]?of[- ]?\d+|shard[- ](\pL+))\b)"};
+  static const RE2 unique{
+      R"((?i)\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{7,}|20\d\d-\d\d-\d\d(?:[T -]\d\d-?\d\d-?\d\dZ?)?|(?:run|pr|job|build)[- ]?\d+)\b)"};
+  static const RE2 generic{R"((?i)junit|xml|zip|(?:test|result|report)s?)"};
+  static const RE2 word{R"(([^-\s,()\[\]]+))"};
+  RE2::GlobalReplace(&text, joint, R"( \1)");
+  RE2::GlobalReplace(&text, other_joint, R"(\1 )");
+  RE2::PartialMatch(text, attempt, &candidate.attempt);
+  std::array<std::string, 3> label;
+  if (RE2::PartialMatch(text, shard, &label[0], &label[1], &label[2])) {
+    candidate.shard = label[0] + label[1] + label[2];
+  }
+  for (const RE2* noise : {&attempt, &shard, &unique}) RE2::GlobalReplace(&text, *noise, " ");
+
+  const std::string run_id = std::to_string(candidate.artifact.run_id);
+  std::vector<std::string> words;
+  re2::StringPiece rest{text};
+  for (std::string next; RE2::FindAndConsume(&rest, word, &next);) {
+    if (!RE2::FullMatch(next, generic) && next != run_id) words.push_back(next);
+  }
+  return words;
+}
+
+struct WordedCandidate {
+  Candidate* candidate;
+  std::vector<std::string> words;
+};
+
+/// Whether the numbers that a run's like-named artifacts have in one place are versions, such as
+/// 18 and 20, and not shards, attempts or run numbers.
+bool are_versions(const std::set<std::int64_t>& numbers, const std::string& word_before) {
+  static const RE2 versioned{R"((?i)node(js)?|java|jdk|py(thon)?|pg|postgres(ql)?|macos|windows)"};
+  const std::int64_t low = *numbers.begin();
+  const std::int64_t high = *numbers.rbegin();
+  if (low <= kHighestFirstShard) return false;
+  const bool usual = high < 40 || (high >= 310 && high <= 320) || (low >= 2012 && high <= 2030);
+  const bool gaps = high - low >= std::ssize(numbers);
+  return usual && (gaps || RE2::FullMatch(word_before, versioned));
+}
+
+/// Expects one run's artifacts whose names differ only in their numbers.
+void name_variants(const std::vector<WordedCandidate>& siblings) {
+  const auto append = [](std::string& text, const std::string& word) {
+    text += (text.empty() ? "" : "-") + word;
+  };
+  const std::vector<std::string>& shape = siblings.front().words;
+  for (std::size_t at = 0; at < shape.size(); ++at) {
+    std::set<std::int64_t> numbers;
+    for (const auto& sibling : siblings) {
+      if (const auto number = parse_integer(sibling.words[at])) numbers.insert(*number);
+    }
+    const bool names_variant =
+        numbers.empty() || are_versions(numbers, at > 0 ? shape[at - 1] : "");
+    for (const auto& [candidate, words] : siblings) {
+      append(candidate->numbered_variant, words[at]);
+      if (names_variant) append(candidate->variant, words[at]);
+      if (!names_variant && numbers.size() > 1) append(candidate->shard, words[at]);
+    }
+  }
+}
+
+void read_own_name(Candidate& candidate) {
+  static const RE2 own{std::string{kHistoryName} + R"(-run-(\d{1,6})-(\w+)-\w+)"};
+  candidate.kind = Candidate::Kind::history;
+  if (RE2::FullMatch(candidate.artifact.name, own, &candidate.attempt, &candidate.variant)) {
+    candidate.kind =
+        candidate.variant == kEveryVariant ? Candidate::Kind::digest : Candidate::Kind::leg;
+  }
+}
+
+/// Expects the newest first.
+void count_repeats(std::vector<Candidate>& candidates) {
+  std::map<std::pair<std::int64_t, std::string_view>, std::vector<Candidate*>> namesakes;
+  for (Candidate& candidate : candidates) {
+    namesakes[{candidate.artifact.run_id, candidate.artifact.name}].push_back(&candidate);
+  }
+  for (const auto& [key, group] : namesakes) {
+    const auto size = static_cast<std::uint32_t>(group.size());
+    for (std::uint32_t at = 0; at < size; ++at) {
+      group[at]->repeat = size - at;
+      group[at]->repeats = size;
+    }
+  }
+}
+
+}  // namespace
+
+std::string variant_tag(std::string_view variant) { return sha256(variant).substr(0, 8); }
+
+std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
+                              std::string_view content) {
+  // Names must differ within a run, and shards or jobs without a matrix share a variant.
+  return fmt::format("{}-run-{}-{}-{}", kHistoryName, attempt,
+                     leg ? variant_tag(*leg) : std::string{kEveryVariant},
+                     sha256(content).substr(0, 12));
+}
+
+std::vector<Candidate> find_candidates(std::span<const Artifact> artifacts,
+                                       const std::vector<std::string>& patterns) {
+  std::vector<Candidate> candidates;
+  for (const Artifact& artifact : artifacts) {
+    if (artifact.name.starts_with(kHistoryName) ||
+        matching_pattern(artifact.name, patterns) != nullptr) {
+      candidates.push_back({artifact});
+    }
+  }
+  std::ranges::sort(candidates, newer, &Candidate::artifact);
+  count_repeats(candidates);
+
+  std::map<std::pair<std::int64_t, std::string>, std::vector<WordedCandidate>> by_shape;
+  for (Candidate& candidate : candidates) {
+    const std::string& name = candidate.artifact.name;
+    if (name.starts_with(kHistoryName)) {
+      read_own_name(candidate);
+      continue;
+    }
+    auto words = variant_words(less_fixed_text(name, *matching_pattern(name, patterns)), candidate);
+    std::string shape;
+    for (const std::string& word : words) shape += parse_integer(word) ? "-" : word + " ";
+    by_shape[{candidate.artifact.run_id, shape}].push_back({&candidate, std::move(words)});
+  }
+  for (const auto& [key, siblings] : by_shape) name_variants(siblings);
+  return candidates;
+}
+
+}  // namespace flaky::collect

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/run.hpp"
+
+namespace flaky::collect {
+
+/// The run whose tests a step judges, and what the step may store of it.
+struct Subject {
+  /// Without a variant.
+  RunInfo run;
+  /// Its code is a fork's, or cannot be shown not to be.
+  bool fork = false;
+  /// As in `RunRecord`.
+  bool may_relay_a_fork = false;
+  /// The step is part of another run, to which its uploads would belong.
+  bool relayed = false;
+  /// Others will believe the whole history that the step uploads.
+  bool trusted = false;
+
+  [[nodiscard]] bool storable() const { return !fork && !may_relay_a_fork; }
+};
+
+}  // namespace flaky::collect

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "collect/run_store.hpp"
+#include "github/client.hpp"
+#include "github/upload.hpp"
+
+namespace flaky::github {
+
+/// A repository's workflow runs and their artifacts.
+class ActionsStore final : public collect::RunStore {
+ public:
+  /// Keeps the reference.
+  ActionsStore(Client& client, std::string repository_url, std::string default_branch,
+               std::optional<UploadService> uploads = std::nullopt);
+
+  [[nodiscard]] std::string service_name() const override { return "GitHub"; }
+  [[nodiscard]] std::string repository_name() const override { return client_.repository(); }
+  [[nodiscard]] std::string default_branch() const override { return default_branch_; }
+  [[nodiscard]] collect::Quota quota() const override;
+
+  collect::Pages<collect::Artifact> list_artifacts() override;
+  collect::Pages<collect::Artifact> list_artifacts_named(std::string_view name) override;
+  collect::Pages<collect::Artifact> list_artifacts_of(std::int64_t run_id) override;
+  std::optional<std::string> download(std::int64_t id, std::uint64_t max_bytes) override;
+
+  collect::Pages<collect::RunRecord> list_runs() override;
+  std::optional<collect::RunRecord> find_run(std::int64_t id) override;
+  std::optional<Timestamp> attempt_start(std::int64_t run_id, std::uint32_t attempt) override;
+  [[nodiscard]] collect::Trust trust_in(const collect::RunRecord& run) const override;
+  [[nodiscard]] std::string run_url(const std::string& id,
+                                    std::optional<std::uint32_t> attempt) const override;
+
+  [[nodiscard]] bool dry_run() const override { return client_.dry_run(); }
+  [[nodiscard]] bool can_upload() const override { return uploads_ && !dry_run(); }
+  [[nodiscard]] Days granted_life(Days life) const override;
+  std::optional<std::int64_t> upload(std::string_view name, std::string_view zip,
+                                     Days life) override;
+
+ private:
+  [[nodiscard]] const UploadService& upload_service() const;
+
+  Client& client_;
+  std::string repository_url_;
+  std::string default_branch_;
+  std::optional<UploadService> uploads_;
+};
+
+}  // namespace flaky::github

@@ -1,0 +1,115 @@
+#include "github/connection_details.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "net/url.hpp"
+#include "support/program_output.hpp"
+#include "support/text.hpp"
+
+namespace flaky::github {
+namespace {
+
+struct RepositoryAddress {
+  /// Empty for a bare OWNER/REPO.
+  std::string host;
+  /// OWNER/REPO; empty where the text names none.
+  std::string name;
+};
+
+bool is_repository_name_part(std::string_view part) {
+  const auto allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !part.empty() && part != "." && part != ".." && std::ranges::all_of(part, allowed);
+}
+
+/// Reads OWNER/REPO, a page's address, and the https and ssh forms of a remote.
+RepositoryAddress parse_address(std::string_view text) {
+  RepositoryAddress address;
+  text = trim(text);
+  const auto scheme = text.find("://");
+  if (scheme != std::string_view::npos) text.remove_prefix(scheme + 3);
+  const auto host_end = text.find(scheme != std::string_view::npos ? '/' : ':');
+  if (host_end != std::string_view::npos) {
+    std::string_view host = text.substr(0, host_end);
+    host.remove_prefix(host.rfind('@') + 1);
+    address.host = lowercase(host.substr(0, host.find(':')));
+    text.remove_prefix(host_end + 1);
+  }
+  auto parts = split(text, '/');
+  std::erase(parts, std::string_view{});
+  if (parts.size() < 2 || (parts.size() > 2 && address.host.empty())) return address;
+  if (parts[1].ends_with(".git")) parts[1].remove_suffix(4);
+  if (is_repository_name_part(parts[0]) && is_repository_name_part(parts[1]))
+    address.name = fmt::format("{}/{}", parts[0], parts[1]);
+  return address;
+}
+
+RepositoryAddress find_repository(const std::string& named, const std::filesystem::path& repo_root,
+                                  const Environment& environment) {
+  const std::string given = named.empty() ? environment.get("GITHUB_REPOSITORY") : named;
+  if (!given.empty()) {
+    RepositoryAddress address = parse_address(given);
+    if (!address.name.empty()) return address;
+    throw UsageError{fmt::format("'{}' is no repository. Write it as OWNER/REPO.", given)};
+  }
+  for (const char* remote : {"origin", "upstream"}) {
+    const auto url = program_output(
+        {"git", "-C", repo_root.string(), "config", "--get", fmt::format("remote.{}.url", remote)},
+        environment);
+    RepositoryAddress address = parse_address(url.value_or(""));
+    if (!address.host.empty() && !address.name.empty()) return address;
+  }
+  throw Error{fmt::format("{} has no remote on GitHub. Set GITHUB_REPOSITORY to OWNER/REPO.",
+                          std::filesystem::absolute(repo_root).lexically_normal().string())};
+}
+
+/// A token is never sent to a host merely because a remote names it.
+std::string find_api(const RepositoryAddress& address, const Environment& environment) {
+  if (std::string given = environment.get("GITHUB_API_URL"); !given.empty()) return given;
+  const bool ssh_alias = !contains(address.host, ".") || address.host.starts_with("github.com-");
+  if (ssh_alias || ("." + address.host).ends_with(".github.com")) return "https://api.github.com";
+  throw Error{
+      fmt::format("{0} is on {1}. If that is a GitHub Enterprise Server, set GITHUB_API_URL to "
+                  "https://{1}/api/v3.",
+                  address.name, address.host)};
+}
+
+std::string find_server(const std::string& api_url, const Environment& environment) {
+  if (std::string given = environment.get("GITHUB_SERVER_URL"); !given.empty()) return given;
+  net::Url url = net::parse_url(api_url);
+  if (url.host.starts_with("api.")) url.host.erase(0, 4);
+  return url.origin();
+}
+
+std::string find_token(const std::string& api_url, const Environment& environment) {
+  for (const char* name : {"GH_TOKEN", "GITHUB_TOKEN"}) {
+    if (std::string token{trim(environment.get(name))}; !token.empty()) return token;
+  }
+  const std::string host = net::parse_url(find_server(api_url, {})).host;
+  return std::string{
+      trim(program_output({"gh", "auth", "token", "--hostname", host}, environment).value_or(""))};
+}
+
+}  // namespace
+
+ConnectionDetails find_connection(const std::string& repository,
+                                  const std::filesystem::path& repo_root,
+                                  const Environment& environment) {
+  const RepositoryAddress address = find_repository(repository, repo_root, environment);
+  const std::string api_url = find_api(address, environment);
+  return {.api_url = api_url,
+          .server_url = find_server(api_url, environment),
+          .repository = address.name,
+          .token = find_token(api_url, environment)};
+}
+
+std::string find_default_branch(Client& client) {
+  const auto repository = client.find("");
+  return repository ? json_text(*repository, "default_branch") : "main";
+}
+
+}  // namespace flaky::github

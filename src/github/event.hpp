@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "collect/subject.hpp"
+#include "model/run.hpp"
+#include "support/environment.hpp"
+
+namespace flaky::github {
+
+class Client;
+
+/// What started the workflow, from the runner's `GITHUB_*` variables and the event's payload.
+struct Event {
+  /// Such as `pull_request` or `workflow_run`.
+  std::string name;
+  std::string server_url;
+  std::string api_url;
+  /// OWNER/REPO.
+  std::string repository;
+  /// 0 when unknown.
+  std::int64_t repository_id = 0;
+  std::string default_branch;
+  std::filesystem::path workspace;
+
+  /// The run that this step is part of, and that its uploads belong to.
+  std::string run_id;
+  std::uint32_t run_attempt = 1;
+  std::string job;
+
+  /// The run whose tests are judged: this one or, on `workflow_run`, the one relayed. Its `variant`
+  /// is left empty. `workflow` is the file's path, as in the REST API's `path`. `commit` is empty
+  /// where the tested commit is not known: for a relayed pull request and `pull_request_target`.
+  /// `started_at` is the present unless the payload tells. A merge group has no `pull_request`.
+  RunInfo subject;
+  /// What the subject's pull request or merge group is to be merged into; otherwise empty.
+  std::string base_branch;
+  /// That branch's tip or, for a push, the commit that the pushed branch was at before.
+  std::string base_commit;
+  /// The owner of the repository that holds the subject's branch.
+  std::string head_owner;
+  /// 0 when unknown.
+  std::int64_t head_repository_id = 0;
+
+  /// The subject's code is a fork's, or cannot be shown not to be. Nothing from it may be stored.
+  bool fork = false;
+  /// This very run is a `push`, `schedule` or `workflow_dispatch` run of the default branch, so
+  /// others will believe the history that it uploads. Never true on `workflow_run`.
+  bool trusted = false;
+
+  [[nodiscard]] bool relayed() const { return name == "workflow_run"; }
+  /// The repository's page.
+  [[nodiscard]] std::string repository_url() const { return server_url + "/" + repository; }
+  [[nodiscard]] std::string run_url(const std::string& id, std::uint32_t attempt) const;
+  /// The page of an artifact of this run; with an id of 0, that of all of them.
+  [[nodiscard]] std::string artifact_url(std::int64_t id) const;
+  [[nodiscard]] collect::Subject subject_to_collect() const;
+};
+
+/// Throws a `UsageError` outside a workflow.
+Event read_event(const Environment& environment, Timestamp now);
+
+/// Asks GitHub for what the payload left out: the default branch, a relayed run's details, and its
+/// pull request.
+void complete_event(Event& event, Client& client);
+
+}  // namespace flaky::github
