@@ -1,6 +1,7 @@
 #include "app/read_history.hpp"
 
 #include "app/common_options.hpp"
+#include "render/phrases.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 
@@ -17,10 +18,11 @@ reports::Reading read_history(std::span<const std::string> inputs, const Options
   return reading;
 }
 
-void log_warnings(const std::vector<Warning>& warnings) {
+void log_warnings(const std::vector<Warning>& warnings, std::size_t most) {
+  std::size_t shown = 0;
   for (const Warning& warning : warnings) {
-    const bool names_itself = warning.file.empty() || warning.message.starts_with(warning.file);
-    log::warn(names_itself ? warning.message : warning.file + ": " + warning.message);
+    const std::string text = render::describe(warning);
+    ++shown <= most ? log::warn(text) : log::info("warning: " + text);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +16,7 @@ namespace flaky::app {
 reports::Reading read_history(std::span<const std::string> inputs, const Options& options,
                               bool may_be_empty = false);
 
-void log_warnings(const std::vector<Warning>& warnings);
+/// After the first `most`, the rest are logged as ordinary lines.
+void log_warnings(const std::vector<Warning>& warnings, std::size_t most = SIZE_MAX);
 
 }  // namespace flaky::app

@@ -1,44 +1,20 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "github/client.hpp"
-#include "model/time.hpp"
+#include "publish/repository.hpp"
 
 /// Reading and writing a repository through the Git data API. Each function costs one request
 /// unless it says otherwise.
 namespace flaky::github {
 
-struct Commit {
-  std::string sha;
-  std::string tree;
-  std::vector<std::string> parents;
-  std::string message;
-  Timestamp committed_at{};
-};
-
-struct TreeEntry {
-  std::string path;
-  /// `100644` a file, `100755` an executable, `120000` a link, `160000` a submodule.
-  std::string mode;
-  std::string sha;
-  std::uint64_t size = 0;
-
-  [[nodiscard]] bool regular_file() const { return mode.starts_with("100"); }
-};
-
-/// A path's new state: `content`, else the existing object `sha`, else deleted.
-struct TreeChange {
-  std::string path;
-  std::string mode = "100644";
-  /// Any bytes. What is not UTF-8 text costs a request of its own.
-  std::optional<std::string> content;
-  std::string sha;
-};
+using publish::Commit;
+using publish::TreeChange;
+using publish::TreeEntry;
 
 /// Nothing where the branch does not exist or the repository is empty.
 std::optional<std::string> branch_head(Client& client, std::string_view branch);

@@ -1,52 +1,42 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "github/client.hpp"
-#include "model/time.hpp"
+#include "publish/issues.hpp"
 
 namespace flaky::github {
 
-struct Issue {
-  std::int64_t number = 0;
-  std::string url;
-  std::string title;
-  /// With line feeds only, whatever the browser that edited it sent.
-  std::string body;
-  bool open = true;
-  std::optional<Timestamp> closed_at;
-  std::string state_reason;
-  std::string author;
-  /// The author is an app, or belongs to the repository. Anybody else can open an issue too.
-  bool by_insider = false;
-};
+/// From the API's form of an issue or a pull request.
+publish::Post post_from(const json::value& post);
+json::object fields_of(const publish::PostEdit& changes);
 
-Issue issue_from(const json::value& issue);
-
-/// Tells what we may have written from what a passer-by has.
-class Insiders {
+/// Tells what we or a member may have written from what anybody else has.
+class TrustedAuthors {
  public:
-  explicit Insiders(Client& client) : client_{client} {}
-  bool wrote(const Issue& issue);
+  explicit TrustedAuthors(Client& client) : client_{client} {}
+  bool wrote(const publish::Post& post);
 
  private:
   Client& client_;
-  /// The token's user; empty for an app's token.
-  std::optional<std::string> login_;
+  std::optional<std::string> token_user_;
 };
 
-/// Those with the label and, since labels can be lost, the newest hundred; oldest first. Pull
-/// requests are left out.
-std::vector<Issue> issues_to_track(Client& client, std::string_view label);
-Issue open_issue(Client& client, std::string_view title, std::string_view body,
-                 std::string_view label);
-/// `fields` are any of `title`, `body`, `state` and `state_reason`.
-void edit_issue(Client& client, std::int64_t number, const json::object& fields);
-/// To an issue or a pull request.
-void add_labels(Client& client, std::int64_t number, const std::vector<std::string>& labels);
+class RepositoryIssues final : public publish::Issues {
+ public:
+  RepositoryIssues(Client& client, TrustedAuthors& trusted) : client_{client}, trusted_{trusted} {}
+
+  /// Pull requests are left out.
+  std::vector<publish::Post> list(std::string_view label) override;
+  bool is_trusted(const publish::Post& issue) override { return trusted_.wrote(issue); }
+  std::int64_t open(const std::string& title, const std::string& body,
+                    std::string_view label) override;
+  void edit(std::int64_t number, const publish::PostEdit& changes) override;
+
+ private:
+  Client& client_;
+  TrustedAuthors& trusted_;
+};
 
 }  // namespace flaky::github

@@ -12,8 +12,8 @@
 namespace flaky::github {
 namespace {
 
-PullRequest pull_request_from(const json::value& pull) {
-  return {issue_from(pull), json_text(pull, "head/sha"),
+publish::Proposal pull_request_from(const json::value& pull) {
+  return {post_from(pull), json_text(pull, "head/sha"),
           parse_timestamp(json_text(pull, "merged_at"))};
 }
 
@@ -44,46 +44,63 @@ std::vector<json::value> own_pulls(Client& client, std::string_view branch,
   return pulls;
 }
 
+std::string advice_on_permission(const std::string& page, const publish::ProposalDraft& draft) {
+  return fmt::format(
+      "This repository does not let GitHub Actions open pull requests. Turn on \"Allow GitHub "
+      "Actions to create and approve pull requests\" under Settings > Actions > General, or give "
+      "the step an App's token. The changes are pushed to {0}/tree/{1} and you can open the pull "
+      "request yourself at {0}/compare/{2}...{1}?expand=1",
+      page, draft.head, net::url_encode_path(draft.base));
+}
+
 }  // namespace
 
-std::vector<PullRequest> pulls_from(Client& client, std::string_view branch) {
-  std::vector<PullRequest> pulls;
-  for (const json::value& pull : own_pulls(client, branch, "all"))
+std::vector<publish::Proposal> PullRequests::list(std::string_view branch) {
+  std::vector<publish::Proposal> pulls;
+  for (const json::value& pull : own_pulls(client_, branch, "all"))
     pulls.push_back(pull_request_from(pull));
-  std::ranges::sort(pulls, std::greater{}, &PullRequest::number);
+  std::ranges::sort(pulls, std::greater{}, &publish::Proposal::number);
   return pulls;
 }
 
-std::optional<PullRequest> open_pull_request(Client& client, const PullRequestDraft& draft) {
+std::optional<publish::Proposal> PullRequests::open(const publish::ProposalDraft& draft) {
   const auto recover = [&]() -> std::optional<json::value> {
-    const auto open = own_pulls(client, draft.head, "open");
-    return open.empty() ? std::nullopt : std::optional{open.front()};
+    const auto found = own_pulls(client_, draft.head, "open");
+    return found.empty() ? std::nullopt : std::optional{found.front()};
   };
   json::object fields{
       {"title", draft.title}, {"head", draft.head}, {"base", draft.base}, {"body", draft.body}};
   for (bool as_draft = true;; as_draft = false) {
     fields["draft"] = as_draft;
     try {
-      return pull_request_from(client.create("pulls", fields, recover));
+      return pull_request_from(client_.create("pulls", fields, recover));
     } catch (const ApiError& error) {
       const std::string said = lowercase(error.message);
       if (error.status == 422 && contains(said, "already exists")) return std::nullopt;
+      if (error.status == 403 && contains(error.message, "not permitted to"))
+        throw PermissionError{advice_on_permission(page_, draft), error.status, error.message};
       if (error.status != 422 || !as_draft || !contains(said, "draft")) throw;
     }
   }
 }
 
-PullRequest edit_pull_request(Client& client, std::int64_t number, const json::object& fields) {
-  return pull_request_from(client.patch(fmt::format("pulls/{}", number), fields));
+publish::Proposal PullRequests::edit(std::int64_t number, const publish::PostEdit& changes) {
+  return pull_request_from(client_.patch(fmt::format("pulls/{}", number), fields_of(changes)));
 }
 
-void request_review(Client& client, std::int64_t number, std::string_view reviewer) {
+void PullRequests::add_labels(std::int64_t number, const std::vector<std::string>& labels) {
+  json::object fields;
+  fields["labels"] = json::value_from(labels);
+  client_.post(fmt::format("issues/{}/labels", number), fields);
+}
+
+void PullRequests::request_review(std::int64_t number, std::string_view reviewer) {
   const auto slash = reviewer.find('/');
   const bool team = slash != std::string_view::npos;
   json::object fields;
   fields[team ? "team_reviewers" : "reviewers"].emplace_array().emplace_back(
       team ? reviewer.substr(slash + 1) : reviewer);
-  client.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
+  client_.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
 }
 
 }  // namespace flaky::github

@@ -1,36 +1,33 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
+#include <utility>
 
 #include "github/client.hpp"
 #include "github/issues.hpp"
+#include "publish/proposals.hpp"
 
 namespace flaky::github {
 
-struct PullRequest : Issue {
-  std::string head_commit;
-  std::optional<Timestamp> merged_at;
-};
+class PullRequests final : public publish::Proposals {
+ public:
+  /// `page` is the repository's own, such as "https://github.com/OWNER/REPO".
+  PullRequests(Client& client, TrustedAuthors& trusted, std::string page)
+      : client_{client}, trusted_{trusted}, page_{std::move(page)} {}
 
-struct PullRequestDraft {
-  std::string head;
-  std::string base;
-  std::string title;
-  std::string body;
-};
+  /// The newest hundred.
+  std::vector<publish::Proposal> list(std::string_view branch) override;
+  bool is_trusted(const publish::Proposal& proposal) override { return trusted_.wrote(proposal); }
+  /// As a draft or, where the plan has no drafts, an ordinary pull request.
+  std::optional<publish::Proposal> open(const publish::ProposalDraft& draft) override;
+  publish::Proposal edit(std::int64_t number, const publish::PostEdit& changes) override;
+  void add_labels(std::int64_t number, const std::vector<std::string>& labels) override;
+  void request_review(std::int64_t number, std::string_view reviewer) override;
 
-/// The newest hundred from this repository's own `branch`, open or not; newest first.
-std::vector<PullRequest> pulls_from(Client& client, std::string_view branch);
-/// Opens a draft or, where the plan has no drafts, an ordinary pull request. Nothing where one is
-/// open already.
-std::optional<PullRequest> open_pull_request(Client& client, const PullRequestDraft& draft);
-/// `fields` are any of `title`, `body` and `state`.
-PullRequest edit_pull_request(Client& client, std::int64_t number, const json::object& fields);
-/// A user, or a team as `org/team`.
-void request_review(Client& client, std::int64_t number, std::string_view reviewer);
+ private:
+  Client& client_;
+  TrustedAuthors& trusted_;
+  std::string page_;
+};
 
 }  // namespace flaky::github

@@ -106,13 +106,13 @@ List list_after(const Plan& plan, Timestamp today) {
 }  // namespace
 
 void make_edits(Plan& plan, const Evidence& evidence, source::SourceTree& tree,
-                const Circumstances& circumstances) {
-  const auto retries = static_cast<unsigned>(circumstances.rules.retries);
-  source::MarkerEditor editor{tree, {circumstances.tests_root, retries}, markers_of(plan.base)};
+                const PlanInputs& inputs) {
+  const auto retries = static_cast<unsigned>(inputs.rules.retries);
+  source::MarkerEditor editor{tree, {inputs.tests_root, retries}, markers_of(plan.base)};
   place_markers(plan, evidence, retries > 0, editor);
   remove_markers(plan, editor);
 
-  plan.list = list_after(plan, circumstances.today);
+  plan.list = list_after(plan, inputs.today);
   if (plan.list == plan.base) return;
   plan.edits = editor.edits();
   const std::string path{kListPath};

@@ -22,11 +22,6 @@ struct Watch {
   std::vector<RunIndex> flakes;
 };
 
-struct NewError {
-  std::string signature;
-  std::vector<RunIndex> runs;
-};
-
 /// How a test has been missing from the default branch's runs.
 struct Absence {
   /// Comparable runs since the last that held it.

@@ -7,22 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "model/quarantine.hpp"
 #include "model/time.hpp"
 #include "source/source_tree.hpp"
 #include "support/json.hpp"
 
 namespace flaky::quarantine {
-
-inline constexpr std::string_view kListPath = ".github/flaky-quarantine.json";
-
-enum class State : std::uint8_t {
-  /// The list alone holds the test, so its outcomes are real.
-  listed,
-  /// A retry marker, ours or somebody's, may hide its failures.
-  marked,
-  /// Our marker was taken off, to see whether the test still flakes.
-  trial,
-};
 
 /// A quarantined test. Only `id` is required.
 struct Entry {

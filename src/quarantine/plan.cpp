@@ -32,12 +32,12 @@ Move move_of(const Entry* was, const Pending& pending) {
 class Planner {
  public:
   Planner(const Evidence& evidence, source::SourceTree& tree, const List& base,
-          const Circumstances& circumstances)
+          const PlanInputs& inputs)
       : evidence_{evidence},
-        given_{circumstances},
+        given_{inputs},
         owners_{source::CodeOwners::read(tree)},
-        facts_{tree, circumstances.tests_root, base},
-        review_{evidence, facts_, base, circumstances},
+        facts_{tree, inputs.tests_root, base},
+        review_{evidence, facts_, base, inputs},
         plan_{.base = base} {}
 
   Plan decide() && {
@@ -53,8 +53,8 @@ class Planner {
   }
 
   bool note_if_turned_down(const std::string& id) {
-    const auto found = given_.recollection.turned_down.find(standing_of(plan_.base, id));
-    if (found == given_.recollection.turned_down.end()) return false;
+    const auto found = given_.past.turned_down.find(standing_of(plan_.base, id));
+    if (found == given_.past.turned_down.end()) return false;
     const Timestamp until = found->second + kRejectionLasts;
     if (given_.now < until) leave_out(LeftOut::Why::turned_down, id, until);
     return given_.now < until;
@@ -170,7 +170,7 @@ class Planner {
   }
 
   const Evidence& evidence_;
-  const Circumstances& given_;
+  const PlanInputs& given_;
   source::CodeOwners owners_;
   SourceFacts facts_;
   Review review_;
@@ -184,14 +184,6 @@ std::string_view name_of(Move move) {
   constexpr std::array names{"stay",   "add",    "widen",   "unmark",
                              "remark", "record", "release", "drop"};
   return names.at(static_cast<std::size_t>(move));
-}
-
-std::vector<const Item*> Plan::with(Move move) const {
-  std::vector<const Item*> found;
-  for (const Item& item : items) {
-    if (item.move == move) found.push_back(&item);
-  }
-  return found;
 }
 
 PendingChanges pending_changes(const List& was, const List& proposed, const List& base) {
@@ -211,9 +203,9 @@ PendingChanges pending_changes(const List& was, const List& proposed, const List
 }
 
 Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
-               const Circumstances& circumstances) {
-  Plan plan = Planner{evidence, tree, base, circumstances}.decide();
-  make_edits(plan, evidence, tree, circumstances);
+               const PlanInputs& inputs) {
+  Plan plan = Planner{evidence, tree, base, inputs}.decide();
+  make_edits(plan, evidence, tree, inputs);
   return plan;
 }
 

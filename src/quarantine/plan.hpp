@@ -8,30 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "model/streak.hpp"
 #include "quarantine/evidence.hpp"
-#include "quarantine/ledger.hpp"
+#include "quarantine/hidden_state.hpp"
 #include "quarantine/list.hpp"
 #include "quarantine/rules.hpp"
-#include "quarantine/streak.hpp"
 #include "source/overlay_tree.hpp"
 
 namespace flaky::quarantine {
-
-enum class Move : std::uint8_t {
-  stay,
-  add,
-  /// It flakes in more variants than its entry names.
-  widen,
-  /// Our marker comes off.
-  unmark,
-  /// It flaked on trial, so the marker goes back.
-  remark,
-  /// The entry catches up with a marker that somebody else added, changed or removed.
-  record,
-  release,
-  /// It was renamed or deleted.
-  drop,
-};
 
 std::string_view name_of(Move move);
 
@@ -64,18 +48,9 @@ struct Item {
   [[nodiscard]] bool leaves() const { return move == Move::release || move == Move::drop; }
 };
 
-/// A flaky or broken test that is not added, or a change that is not proposed.
-struct LeftOut {
-  enum class Why : std::uint8_t { broken, excluded, turned_down, gone, being_edited, over_cap };
-  Why why = Why::broken;
-  std::string id;
-  /// For `turned_down`.
-  Timestamp until{};
-};
-
 /// Something about a quarantined test that a person should look at.
 struct Alert {
-  enum class Kind : std::uint8_t { broken, new_error, stuck_marker, old };
+  using Kind = AlertKind;
   Kind kind = Kind::broken;
   Entry entry;
   /// For `new_error`.
@@ -94,8 +69,6 @@ struct Plan {
   std::set<std::string> notes;
   /// Sources and the list, by path. Empty where nothing changes.
   std::vector<source::FileEdit> edits;
-
-  [[nodiscard]] std::vector<const Item*> with(Move move) const;
 };
 
 /// A change that the open pull request proposes already.
@@ -109,7 +82,7 @@ using PendingChanges = std::map<std::string, Pending, std::less<>>;
 /// What `proposed` changes in `was`, less the tests that `base` has changed since.
 PendingChanges pending_changes(const List& was, const List& proposed, const List& base);
 
-struct Circumstances {
+struct PlanInputs {
   Rules rules;
   std::string tests_root;
   /// The end of the latest window, which dates what is written to the list.
@@ -119,7 +92,7 @@ struct Circumstances {
   bool history_complete = true;
   /// The changes take effect at a merge, at a time that is not known yet.
   bool by_pull_request = false;
-  Recollection recollection;
+  PastProposals past;
   PendingChanges pending;
   /// Entries and files that people have edited on the branch. What is pending there stays as it is.
   std::set<std::string> held_tests;
@@ -128,6 +101,6 @@ struct Circumstances {
 
 /// Decides what becomes of each test, as docs/quarantine.md describes. Only reads `tree`.
 Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
-               const Circumstances& circumstances);
+               const PlanInputs& inputs);
 
 }  // namespace flaky::quarantine

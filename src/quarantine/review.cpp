@@ -115,8 +115,8 @@ std::optional<std::string> Review::why_gone(const Entry& entry) const {
 }
 
 std::optional<Timestamp> Review::merged_at(const Entry& entry) const {
-  const auto found = given_.recollection.merged.find(standing_of(base_, entry.id));
-  return found == given_.recollection.merged.end() ? std::nullopt : std::optional{found->second};
+  const auto found = given_.past.merged.find(standing_of(base_, entry.id));
+  return found == given_.past.merged.end() ? std::nullopt : std::optional{found->second};
 }
 
 /// From when no marker has hidden its failures; nothing where that is not known.

@@ -12,9 +12,8 @@ namespace flaky::quarantine {
 /// The life cycle's rules, for one test at a time. They know nothing of caps or of people.
 class Review {
  public:
-  Review(const Evidence& evidence, SourceFacts& facts, const List& base,
-         const Circumstances& circumstances)
-      : evidence_{evidence}, facts_{facts}, base_{base}, given_{circumstances} {}
+  Review(const Evidence& evidence, SourceFacts& facts, const List& base, const PlanInputs& inputs)
+      : evidence_{evidence}, facts_{facts}, base_{base}, given_{inputs} {}
 
   /// An item that stays, with the test's place in the source.
   [[nodiscard]] Item locate(const Entry& entry) const;
@@ -42,7 +41,7 @@ class Review {
   const Evidence& evidence_;
   SourceFacts& facts_;
   const List& base_;
-  const Circumstances& given_;
+  const PlanInputs& given_;
 };
 
 }  // namespace flaky::quarantine

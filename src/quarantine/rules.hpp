@@ -5,14 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "model/quarantine.hpp"
 #include "model/time.hpp"
 
 namespace flaky::quarantine {
 
 inline constexpr std::string_view kQuarantineBranch = "flaky-quarantine";
-
-/// How long a change that a maintainer turned down is not proposed again.
-inline constexpr Days kRejectionLasts{30};
 
 struct Rules {
   /// Wildcards for the ids or files of tests that are never added.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "quarantine/ledger.hpp"
+#include "quarantine/hidden_state.hpp"
 
 namespace flaky::quarantine {
 namespace {

@@ -22,7 +22,7 @@ std::vector<IssueStep> assign_tests(const Plan& plan, const Evidence& evidence,
   std::vector<IssueStep> steps;
   std::map<std::string, std::size_t> by_test;
   for (const KnownIssue& issue : issues) {
-    for (const std::string& test : issue.ledger.tests) by_test.emplace(test, steps.size());
+    for (const std::string& test : issue.hidden.tests) by_test.emplace(test, steps.size());
     steps.push_back({IssueAction::update, issue});
   }
   std::map<const FailureGroup*, std::size_t> by_group;
@@ -45,14 +45,14 @@ std::vector<IssueStep> assign_tests(const Plan& plan, const Evidence& evidence,
     }
     IssueStep& step = steps[by_group[group]];
     step.items.push_back(item);
-    step.issue.ledger.tests.insert(short_digest(item->entry.id));
+    step.issue.hidden.tests.insert(short_digest(item->entry.id));
   }
   return steps;
 }
 
 /// A person may close an issue with a fix, long before the release. Only a later flake undoes that.
 bool should_reopen(const IssueStep& step, const Evidence& evidence) {
-  if (step.issue.ledger.closed_by_us) return !step.items.empty();
+  if (step.issue.hidden.closed_by_us) return !step.items.empty();
   return !step.issue.dismissed && std::ranges::any_of(step.items, [&](const Item* item) {
     return !evidence.watch(item->entry, *step.issue.closed_at).flakes.empty();
   });
@@ -62,9 +62,9 @@ bool should_reopen(const IssueStep& step, const Evidence& evidence) {
 
 std::vector<IssueStep> plan_issues(const Plan& plan, const Evidence& evidence,
                                    const std::vector<KnownIssue>& issues, bool history_complete) {
-  std::set<std::string> unwell;
+  std::set<std::string> still_failing;
   for (const LeftOut& test : plan.left_out) {
-    if (test.why != LeftOut::Why::gone) unwell.insert(short_digest(test.id));
+    if (test.why != LeftOut::Why::gone) still_failing.insert(short_digest(test.id));
   }
   std::vector<IssueStep> steps;
   for (IssueStep& step : assign_tests(plan, evidence, issues)) {
@@ -73,12 +73,13 @@ std::vector<IssueStep> plan_issues(const Plan& plan, const Evidence& evidence,
       step.action = IssueAction::reopen;
     } else if (step.items.empty()) {
       const bool needed = std::ranges::any_of(
-          step.issue.ledger.tests, [&](const std::string& test) { return unwell.contains(test); });
+          step.issue.hidden.tests,
+          [&](const std::string& test) { return still_failing.contains(test); });
       // Where we closed it and it is open, a person wants it open.
-      if (needed || !history_complete || step.issue.ledger.closed_by_us) continue;
+      if (needed || !history_complete || step.issue.hidden.closed_by_us) continue;
       step.action = IssueAction::close;
     }
-    step.issue.ledger.closed_by_us = step.action == IssueAction::close;
+    step.issue.hidden.closed_by_us = step.action == IssueAction::close;
     steps.push_back(std::move(step));
   }
   return steps;

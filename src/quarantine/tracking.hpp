@@ -15,7 +15,7 @@ struct KnownIssue {
   std::optional<Timestamp> closed_at;
   /// A person closed it as not planned, or as a duplicate.
   bool dismissed = false;
-  Ledger ledger;
+  HiddenState hidden;
 };
 
 struct IssueStep {

@@ -29,6 +29,20 @@ bool worth_a_comment(const Triage& triage, const Findings& findings) {
                              [&](const Verdict& one) { return is_news(one, findings); });
 }
 
+std::vector<std::string> history_caveats(const History& history, HistoryRead read,
+                                         std::int64_t pull_request,
+                                         const std::string& default_branch) {
+  if (read == HistoryRead::not_at_all)
+    return {"The history could not be read; the job summary says why."};
+  if (read == HistoryRead::partly) return {"The history is partial, so some flakes may look new."};
+  const auto is_another_change = [&](const Run& run) {
+    return run.info.pull_request != pull_request;
+  };
+  if (std::ranges::any_of(history.runs, is_another_change)) return {};
+  return {"There is no history yet. Flakes show once this step has seen a few runs of " +
+          default_branch + "."};
+}
+
 std::string comment(const Triage& triage, const Findings& findings, std::string_view commit,
                     std::size_t max_bytes) {
   std::string tail = sections::risky_tests(findings.risky_tests, max_bytes / 16) +

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/findings.hpp"
 
@@ -10,6 +12,14 @@ namespace flaky::render {
 
 /// Whether `comment: auto` has a reason to start a comment. A green run rarely is one.
 bool worth_a_comment(const Triage& triage, const Findings& findings);
+
+enum class HistoryRead : std::uint8_t { whole, partly, not_at_all };
+
+/// What the author of `pull_request` should know of the history, in words that stay the same from
+/// run to run.
+std::vector<std::string> history_caveats(const History& history, HistoryRead read,
+                                         std::int64_t pull_request,
+                                         const std::string& default_branch);
 
 /// The pull request's comment, in at most `max_bytes`. `triage` may cover several matrix legs;
 /// `findings` gives the flaky tests, notices and links; `commit` is the head that was tested.

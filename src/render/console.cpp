@@ -21,11 +21,11 @@ std::string detail_line(std::string_view text) { return "      " + Ink::plain(te
 
 class Console {
  public:
-  Console(const Findings& findings, const judge::Policy& policy, Ink ink)
+  Console(const Findings& findings, ConsoleSettings settings, Ink ink)
       : findings_{findings},
-        policy_{policy},
+        settings_{settings},
         ink_{ink},
-        detailed_{policy.rule == judge::Rule::evidence &&
+        detailed_{!settings.flips_only &&
                   std::ranges::any_of(findings.history.runs, [](const Run& run) {
                     return !run.info.commit.empty() || !run.info.head_commit.empty();
                   })} {}
@@ -36,7 +36,7 @@ class Console {
     list_flaky();
     // The Python tool says nothing of these, unless they flipped.
     const auto shown = [&](const Verdict& verdict) {
-      return detailed_ || policy_.all_tests || verdict.violation;
+      return detailed_ || settings_.all_tests || verdict.violation;
     };
     list_briefly("broken test(s)",
                  [&](const Verdict& one) { return one.status == Status::broken && shown(one); });
@@ -87,7 +87,7 @@ class Console {
     return lines;
   }
 
-  [[nodiscard]] std::string story_lines(const Verdict& verdict) const {
+  [[nodiscard]] std::string rate_and_cause_lines(const Verdict& verdict) const {
     std::string lines = detail_line("rate: " + describe(verdict.rate));
     if (const std::string cost = describe(verdict.cost); !cost.empty())
       lines += detail_line("cost: " + cost);
@@ -126,7 +126,7 @@ class Console {
       }
       if (const std::string where = describe_variants(*verdict); !where.empty())
         out_ += detail_line("flaky " + where);
-      out_ += reason_lines(*verdict) + (detailed_ ? story_lines(*verdict) : "") + "\n";
+      out_ += reason_lines(*verdict) + (detailed_ ? rate_and_cause_lines(*verdict) : "") + "\n";
     }
   }
 
@@ -137,7 +137,7 @@ class Console {
     start_section();
     out_ += fmt::format("{} {}:\n\n", verdicts.size(), heading);
     const std::size_t shown =
-        policy_.all_tests ? verdicts.size() : std::min(verdicts.size(), kConsoleSectionTests);
+        settings_.all_tests ? verdicts.size() : std::min(verdicts.size(), kConsoleSectionTests);
     for (const Verdict* verdict : std::span{verdicts}.first(shown)) {
       out_ += title_line(*verdict);
       if (verdict->violation)
@@ -151,7 +151,7 @@ class Console {
   }
 
   const Findings& findings_;
-  const judge::Policy& policy_;
+  ConsoleSettings settings_;
   Ink ink_;
   /// The runs carry commits, and so there is more to tell than flips.
   bool detailed_;
@@ -160,8 +160,8 @@ class Console {
 
 }  // namespace
 
-std::string console(const Findings& findings, const judge::Policy& policy, Ink ink) {
-  return Console{findings, policy, ink}.text();
+std::string console(const Findings& findings, ConsoleSettings settings, Ink ink) {
+  return Console{findings, settings, ink}.text();
 }
 
 std::string console_triage(const Triage& triage, Ink ink) {

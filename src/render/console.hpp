@@ -2,14 +2,20 @@
 
 #include <string>
 
-#include "judge/policy.hpp"
 #include "model/findings.hpp"
 #include "render/ink.hpp"
 
 namespace flaky::render {
 
+struct ConsoleSettings {
+  /// The verdicts rest on flips alone, so there is no evidence to show.
+  bool flips_only = false;
+  /// No list is cut short.
+  bool all_tests = false;
+};
+
 /// `scan --format text`. Where runs carry no commits or variants, it is the Python tool's output.
-std::string console(const Findings& findings, const judge::Policy& policy, Ink ink);
+std::string console(const Findings& findings, ConsoleSettings settings, Ink ink);
 
 /// The current run's failures and the gate, as `console` ends.
 std::string console_triage(const Triage& triage, Ink ink);

@@ -9,8 +9,6 @@
 #include "render/embedded.hpp"
 #include "render/page_data.hpp"
 #include "render/phrases.hpp"
-#include "support/base64.hpp"
-#include "support/digest.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -22,21 +20,6 @@ constexpr std::size_t kRowsWithoutScript = 200;
 constexpr std::array kPageModules{"page/dom.js",     "page/outcomes.js", "page/filters.js",
                                   "page/trend.js",   "page/heatmap.js",  "page/details.js",
                                   "page/ranking.js", "page/overview.js", "page/main.js"};
-
-/// An inline script cannot import, so the modules are joined into one.
-std::string page_script() {
-  std::string script;
-  for (const char* module : kPageModules) {
-    std::string_view text = embedded_files().at(module);
-    while (text.starts_with("import ")) text = trim(text.substr(text.find(';') + 1));
-    script += fmt::format("{}\n", text);
-  }
-  return script;
-}
-
-std::string policy_source_for(std::string_view inline_text) {
-  return fmt::format("'sha256-{}'", base64_encode(sha256_bytes(inline_text)));
-}
 
 std::string page_text(std::string_view plain) {
   return replace_all(replace_all(replace_all(clean_line(plain), "&", "&amp;"), "<", "&lt;"), ">",
@@ -58,17 +41,29 @@ std::string rows_without_script(const Findings& findings) {
 
 }  // namespace
 
-std::string html(const Findings& findings) {
-  const std::string script = page_script();
-  const std::string_view style = embedded_files().at("page/page.css");
+// An inline script cannot import, so the modules are joined into one.
+std::string page_script() {
+  std::string script;
+  for (const char* module : kPageModules) {
+    std::string_view text = embedded_files().at(module);
+    while (text.starts_with("import ")) text = trim(text.substr(text.find(';') + 1));
+    script += fmt::format("{}\n", text);
+  }
+  return script;
+}
+
+std::string_view page_style() { return embedded_files().at("page/page.css"); }
+
+std::string html(const Findings& findings, const PageDigests& digests) {
   // Without "<", no text can end the element that holds the data.
   const std::string data = replace_all(json::serialize(page_data(findings)), "<", "\\u003c");
-  return fmt::format(fmt::runtime(embedded_files().at("page/page.html")),
-                     fmt::arg("script_source", policy_source_for(script)),
-                     fmt::arg("style_source", policy_source_for(style)),
-                     fmt::arg("style", fmt::format("<style>{}</style>", style)),
-                     fmt::arg("script", fmt::format("<script type=\"module\">{}</script>", script)),
-                     fmt::arg("rows", rows_without_script(findings)), fmt::arg("data", data));
+  return fmt::format(
+      fmt::runtime(embedded_files().at("page/page.html")),
+      fmt::arg("script_source", fmt::format("'sha256-{}'", digests.script)),
+      fmt::arg("style_source", fmt::format("'sha256-{}'", digests.style)),
+      fmt::arg("style", fmt::format("<style>{}</style>", page_style())),
+      fmt::arg("script", fmt::format("<script type=\"module\">{}</script>", page_script())),
+      fmt::arg("rows", rows_without_script(findings)), fmt::arg("data", data));
 }
 
 }  // namespace flaky::render

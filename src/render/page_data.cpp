@@ -133,8 +133,7 @@ class PageData {
                           {"failures", item.failures}};
     };
     const auto warning = [](const Warning& item) {
-      return json::string{
-          clean_line(item.file.empty() ? item.message : item.file + ": " + item.message)};
+      return json::string{clean_line(describe(item))};
     };
     json::object data{{"version", FLAKY_VERSION},
                       {"runCount", history_.runs.size()},

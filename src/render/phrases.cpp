@@ -105,6 +105,11 @@ std::string describe(const BlamedFailure& failure) {
   return {};
 }
 
+std::string describe(const Warning& warning) {
+  return warning.message.starts_with(warning.file) ? warning.message
+                                                   : warning.file + ": " + warning.message;
+}
+
 std::string describe_variants(const Verdict& verdict) {
   std::vector<std::string> names = verdict.variants;
   if (std::ranges::all_of(names, &std::string::empty)) return {};

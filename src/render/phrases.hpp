@@ -18,6 +18,8 @@ std::string describe(const Cost& cost);
 std::string describe(const Reason& reason);
 /// Why a failure got its blame, as a sentence.
 std::string describe(const BlamedFailure& failure);
+/// Its file, unless the message starts with that, and its message.
+std::string describe(const Warning& warning);
 /// "only on windows", "on linux and macos"; empty where there are no named variants.
 std::string describe_variants(const Verdict& verdict);
 /// "9001", "9001 (attempt 2)".

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <vector>
 
-#include "quarantine/streak.hpp"
+#include "model/streak.hpp"
 #include "source/codeowners.hpp"
 #include "support/diff.hpp"
 #include "support/text.hpp"

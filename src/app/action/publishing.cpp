@@ -5,16 +5,19 @@
 #include <algorithm>
 #include <ostream>
 
-#include "app/action/comment_sync.hpp"
-#include "app/action/tally_block.hpp"
+#include "app/publish_on_github.hpp"
+#include "app/read_history.hpp"
+#include "publish/html_report.hpp"
+#include "publish/leg_identity.hpp"
+#include "publish/tally_block.hpp"
 #include "render/annotations.hpp"
 #include "render/badge.hpp"
-#include "render/html.hpp"
+#include "render/comment.hpp"
 #include "render/json.hpp"
 #include "render/phrases.hpp"
 #include "render/summary.hpp"
-#include "support/digest.hpp"
 #include "support/log.hpp"
+#include "support/or_warn.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -25,56 +28,74 @@ constexpr Days kPageLife{7};
 /// The runner shows ten annotations of each level for a step.
 constexpr std::size_t kMostWarningsShown = 10;
 
-void warn(Findings& findings, std::string message) {
-  findings.warnings.push_back({.message = std::move(message)});
-}
-
-/// The same for this step in every run, and different for every other step.
-std::string leg_key(const Step& step) {
-  constexpr std::size_t kDigits = 10;
-  const Leg& leg = step.collecting.leg;
+publish::LegIdentity identity_of(const Step& step) {
   const std::string matrix = step.inputs.text("matrix");
-  return sha256(join({step.event.subject.workflow, step.event.job,
-                      step.context.environment.get("GITHUB_ACTION"), leg.variant, leg.shard,
-                      matrix == "null" ? "" : matrix},
-                     "\n"))
-      .substr(0, kDigits);
+  return {.workflow = step.event.subject.workflow,
+          .job = step.event.job,
+          .step = step.context.environment.get("GITHUB_ACTION"),
+          .variant = step.collecting.leg.variant,
+          .shard = step.collecting.leg.shard,
+          .matrix = matrix == "null" ? "" : matrix,
+          .relayed = step.event.relayed()};
 }
 
-std::string leg_label(const Step& step) {
-  const Leg& leg = step.collecting.leg;
-  std::string label = std::filesystem::path{step.event.subject.workflow}.stem().string();
-  if (!step.event.relayed()) label += (label.empty() ? "" : " / ") + step.event.job;
-  std::vector<std::string> details{leg.variant, leg.shard.empty() ? "" : "shard " + leg.shard};
-  std::erase(details, "");
-  return details.empty() ? label : fmt::format("{} ({})", label, join(details, ", "));
-}
-
-Tally own_tally(const Step& step, const Verdicts& verdicts) {
+publish::CommentJob comment_job(const Step& step, const Verdicts& verdicts) {
   const RunInfo& subject = step.event.subject;
   const Triage& triage = *verdicts.findings.current;
-  Tally tally{.commit = subject.head_commit};
-  tally.legs[leg_key(step)] = {.label = leg_label(step),
-                               .workflow = subject.workflow,
-                               .url = step.event.run_url(step.event.run_id, step.event.run_attempt),
-                               .run = parse_integer(subject.id).value_or(0),
-                               .attempt = subject.attempt,
-                               .whole_run = !verdicts.reports_on_disk,
-                               .digest = digest_of(triage),
-                               .triage = triage};
-  return tally;
+  const publish::LegIdentity leg = identity_of(step);
+  publish::Tally own{.commit = subject.head_commit};
+  own.legs[leg.key()] = {.label = leg.label(),
+                         .workflow = subject.workflow,
+                         .url = step.event.run_url(step.event.run_id, step.event.run_attempt),
+                         .run = parse_integer(subject.id).value_or(0),
+                         .attempt = subject.attempt,
+                         .whole_run = !verdicts.reports_on_disk,
+                         .digest = publish::digest_of(triage),
+                         .triage = triage};
+  const auto read = !verdicts.history_read     ? render::HistoryRead::not_at_all
+                    : verdicts.history_partial ? render::HistoryRead::partly
+                                               : render::HistoryRead::whole;
+  return {.own = std::move(own),
+          .notices = render::history_caveats(verdicts.findings.history, read, *subject.pull_request,
+                                             step.event.default_branch),
+          .always = step.inputs.text("comment") == "always",
+          .in_a_matrix = !leg.variant.empty() || !leg.shard.empty()};
 }
 
-/// What a pull request's author should know of the history, in words that stay the same.
-std::vector<std::string> history_caveats(const Step& step, const Verdicts& verdicts) {
-  const auto is_another_change = [&](const Run& run) {
-    return run.info.pull_request != step.event.subject.pull_request;
-  };
-  if (!verdicts.history_read) return {"The history could not be read; the job summary says why."};
-  if (verdicts.history_partial) return {"The history is partial, so some flakes may look new."};
-  if (std::ranges::any_of(verdicts.findings.history.runs, is_another_change)) return {};
-  return {"There is no history yet. Flakes show once this step has seen a few runs of " +
-          step.event.default_branch + "."};
+void explain_refusal(const publish::CommentRefused& refusal, const Event& event,
+                     Findings& findings) {
+  if (event.fork && event.name == "pull_request") {
+    findings.notices.emplace_back(
+        "A fork's pull request has a read-only token, so the results are in the job summary and "
+        "not in a comment. To comment on forks, add flaky-detector's workflow_run recipe, "
+        "examples/workflows/forks.yml.");
+  } else {
+    findings.warnings.push_back(
+        {.message = fmt::format("The token may not comment ({}). Add `pull-requests: write` under "
+                                "`permissions:`, or set `comment: never`.",
+                                refusal.reason)});
+  }
+}
+
+/// Returns the pull request's address; empty where none is open.
+std::string keep_quarantine(const Step& step, Verdicts& verdicts) {
+  if (!verdicts.history_read) throw Error{"The history could not be read."};
+  Findings& findings = verdicts.findings;
+  const publish::QuarantineResult result =
+      quarantine_on_github(step.session,
+                           {.findings = findings,
+                            .policy = step.policy,
+                            .settings = step.quarantining,
+                            .history_complete = !verdicts.history_partial,
+                            .now = step.context.now},
+                           step.event.default_branch);
+  log::info(publish::quarantine_text(result));
+  verdicts.more_json["quarantine"] = publish::quarantine_json(result);
+  findings.warnings.insert(findings.warnings.end(), result.warnings.begin(), result.warnings.end());
+  findings.notices.push_back(result.summary);
+  findings.notices.insert(findings.notices.end(), result.notices.begin(), result.notices.end());
+  if (!result.url.empty()) findings.links.push_back({"Quarantine pull request", result.url});
+  return result.url;
 }
 
 void log_findings(const Findings& findings, std::size_t flaky_tests) {
@@ -82,101 +103,60 @@ void log_findings(const Findings& findings, std::size_t flaky_tests) {
   log::info(fmt::format("{} in {}.", count_of(flaky_tests, "flaky test"),
                         count_of(findings.history.runs.size(), "run")));
   for (const std::string& notice : findings.notices) log::notice(notice);
-  std::size_t shown = 0;
-  for (const Warning& warning : findings.warnings) {
-    const std::string text = (warning.file.empty() ? "" : warning.file + ": ") + warning.message;
-    ++shown <= kMostWarningsShown ? log::warn(text) : log::info("warning: " + text);
-  }
+  log_warnings(findings.warnings, kMostWarningsShown);
 }
 
 }  // namespace publishing
 }  // namespace
 
 bool publish_quarantine(Step& step, Verdicts& verdicts) {
-  Findings& findings = verdicts.findings;
-  QuarantineResult result;
-  std::string failure;
-  try {
-    if (step.keeps_quarantine()) {
-      if (!verdicts.history_read) throw Error{"The history could not be read."};
-      result = keep_pull_request({.findings = findings,
-                                  .policy = step.policy,
-                                  .settings = step.quarantining,
-                                  .history_complete = !verdicts.history_partial,
-                                  .now = step.context.now},
-                                 step.session, step.event.default_branch);
-      log::info(quarantine_text(result));
-      findings.notices.push_back(result.summary);
-      verdicts.more_json["quarantine"] = quarantine_json(result);
-    }
-  } catch (const Error& error) {
-    failure = fmt::format("The quarantine pull request was not kept up. {}", error.what());
-    result.warnings.push_back(failure);
-  }
-  for (const std::string& warning : result.warnings) publishing::warn(findings, warning);
-  for (const std::string& notice : result.notices) findings.notices.push_back(notice);
-  if (!result.url.empty()) findings.links.push_back({"Quarantine pull request", result.url});
-  step.files.set_output("pull-request-url", result.url);
-  if (failure.empty() || verdicts.has_reports) return true;
-  log::error(failure);
+  std::vector<Warning>& warnings = verdicts.findings.warnings;
+  std::string url;
+  const bool done = !step.keeps_quarantine() ||
+                    or_warn(warnings, "The quarantine pull request was not kept up.",
+                            [&] { url = publishing::keep_quarantine(step, verdicts); });
+  step.files.set_output("pull-request-url", url);
+  if (done || verdicts.has_reports) return true;
+  log::error(warnings.back().message);
   return false;
 }
 
 void publish_page(const Step& step, Findings& findings) {
-  const std::string page = render::html(findings);
+  const std::string page = publish::html_report(findings);
   step.files.publish("html-report", "report.html", page);
   step.files.publish("badge", "badge.svg", render::badge(findings, "badge.svg"));
   if (!step.inputs.flag("upload-report") || step.event.fork ||
       findings.judgement.verdicts.empty()) {
     return;
   }
-  const std::string name =
-      fmt::format("flaky-detector-report-{}-{}", publishing::leg_key(step), step.event.run_attempt);
-  try {
+  const std::string name = fmt::format("flaky-detector-report-{}-{}",
+                                       publishing::identity_of(step).key(), step.event.run_attempt);
+  or_warn(findings.warnings, "The HTML report was not uploaded.", [&] {
     const auto url =
         upload_file(step.client(), step.event, step.context.environment, step.context.now, name,
                     "report.html", page, publishing::kPageLife);
     if (url) findings.links.push_back({"HTML report", *url});
-  } catch (const Error& error) {
-    publishing::warn(findings, fmt::format("The HTML report was not uploaded. {}", error.what()));
-  }
+  });
 }
 
 void publish_comment(const Step& step, Verdicts& verdicts) {
   const Event& event = step.event;
   Findings& findings = verdicts.findings;
-  const std::string when = step.inputs.text("comment");
-  if (when == "never" || !findings.current) return;
+  if (step.inputs.text("comment") == "never" || !findings.current) return;
   if (!event.subject.pull_request) {
     if (!event.subject.head_commit.empty()) {
       log::info("No open pull request is at this run's commit, so there is no comment.");
     }
     return;
   }
-  const Leg& leg = step.collecting.leg;
-  try {
-    log::info(sync_comment(step.client(),
-                           {.pull_request = *event.subject.pull_request,
-                            .own = publishing::own_tally(step, verdicts),
-                            .notices = publishing::history_caveats(step, verdicts),
-                            .always = when == "always",
-                            .in_a_matrix = !leg.variant.empty() || !leg.shard.empty()},
-                           findings));
-  } catch (const github::PermissionError& error) {
-    if (event.fork && event.name == "pull_request") {
-      findings.notices.emplace_back(
-          "A fork's pull request has a read-only token, so the results are in the job summary and "
-          "not in a comment. To comment on forks, add flaky-detector's workflow_run recipe, "
-          "examples/workflows/forks.yml.");
-    } else {
-      publishing::warn(findings,
-                       fmt::format("The token may not comment ({}). Add `pull-requests: "
-                                   "write` under `permissions:`, or set `comment: never`.",
-                                   error.message));
+  or_warn(findings.warnings, "The comment is not up to date.", [&] {
+    try {
+      log::info(comment_on_github(step.session, *event.subject.pull_request,
+                                  publishing::comment_job(step, verdicts), findings));
+    } catch (const publish::CommentRefused& refusal) {
+      publishing::explain_refusal(refusal, event, findings);
     }
-  } catch (const Error& error) {
-    publishing::warn(findings, fmt::format("The comment is not up to date. {}", error.what()));
-  }
+  });
 }
 
 void publish_to_runner(const Step& step, const Verdicts& verdicts) {

@@ -9,7 +9,7 @@
 #include "app/read_history.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
-#include "render/story.hpp"
+#include "render/explanation.hpp"
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -37,6 +37,9 @@ TestIndex pick_test(const History& history, const std::string& wanted) {
                           join(matches, "\n  "))};
 }
 
+static_assert(static_cast<FailureFinding>(judge::Finding::failing_streak) ==
+              FailureFinding::failing_streak);
+
 ExitCode run_explain(const Options& options, const Context& context) {
   judge::Policy policy = read_policy(options);
   reports::Reading reading = read_history(std::span{options.operands}.subspan(1), options);
@@ -48,12 +51,13 @@ ExitCode run_explain(const Options& options, const Context& context) {
 
   const TestIndex test = pick_test(findings.history, options.operands.front());
   judge::JudgedTest judged = judge::judge_test(findings.history, policy, test);
-  render::Story story{std::move(judged.verdict)};
+  Explanation explanation{std::move(judged.verdict)};
   for (const Execution& execution : findings.history.executions_of(test))
-    story.steps.push_back({execution, judged.findings[execution.run]});
+    explanation.steps.push_back(
+        {execution, static_cast<FailureFinding>(judged.findings[execution.run])});
   context.out << (options.text("format") == "json"
-                      ? render::story_json(story, findings)
-                      : render::story_text(story, findings, {context.colour}));
+                      ? render::explanation_json(explanation, findings)
+                      : render::explanation_text(explanation, findings, {context.colour}));
   return ExitCode::ok;
 }
 

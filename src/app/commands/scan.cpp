@@ -7,11 +7,11 @@
 #include "app/mining/issue_links.hpp"
 #include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
+#include "publish/html_report.hpp"
 #include "quarantine/list.hpp"
 #include "render/badge.hpp"
 #include "render/console.hpp"
 #include "render/csv.hpp"
-#include "render/html.hpp"
 #include "render/json.hpp"
 #include "render/summary.hpp"
 #include "source/local_tree.hpp"
@@ -94,20 +94,22 @@ std::string render_findings(const Findings& findings, const judge::Policy& polic
   const std::string format = options.text("format");
   if (format == "json") return render::findings_json(findings);
   if (format == "markdown") return render::summary(findings);
-  if (format == "html") return render::html(findings);
+  if (format == "html") return publish::html_report(findings);
   if (format == "csv") return render::csv(findings);
-  return render::console(findings, policy, {context.colour});
+  return render::console(findings, {policy.rule == judge::Rule::flips, policy.all_tests},
+                         {context.colour});
 }
 
-void print_with_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& job,
+void print_with_quarantine(QuarantineRequest::Mode mode, const publish::QuarantineJob& job,
                            const Options& options, const Context& context) {
   const std::string format = options.text("format");
   if (format != "json") context.out << render_findings(job.findings, job.policy, options, context);
-  const QuarantineResult result = run_quarantine(mode, job, options, context);
+  const publish::QuarantineResult result = run_quarantine(mode, job, options, context);
   if (format == "json") {
-    context.out << render::findings_json(job.findings, {{"quarantine", quarantine_json(result)}});
+    context.out << render::findings_json(job.findings,
+                                         {{"quarantine", publish::quarantine_json(result)}});
   } else if (format == "text" || format == "markdown") {
-    context.out << '\n' << quarantine_text(result);
+    context.out << '\n' << publish::quarantine_text(result);
   } else {
     log::info(result.summary);
   }

@@ -1,6 +1,9 @@
 #include "app/quarantine/from_shell.hpp"
 
 #include "app/common_options.hpp"
+#include "app/publish_on_github.hpp"
+#include "app/read_history.hpp"
+#include "publish/quarantine/working_tree.hpp"
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -8,17 +11,18 @@
 namespace flaky::app {
 namespace {
 
-QuarantineResult run_in_mode(QuarantineRequest::Mode mode, const QuarantineJob& job,
-                             const Options& options, const Context& context) {
+publish::QuarantineResult run_in_mode(QuarantineRequest::Mode mode,
+                                      const publish::QuarantineJob& job, const Options& options,
+                                      const Context& context) {
   const std::filesystem::path root = options.text("repo-root");
-  if (mode == QuarantineRequest::Mode::apply) return apply_quarantine(job, root);
+  if (mode == QuarantineRequest::Mode::apply) return publish::apply_quarantine(job, root);
   if (mode == QuarantineRequest::Mode::preview) {
     source::LocalTree tree{root};
-    return preview_quarantine(job, tree);
+    return publish::preview_quarantine(job, tree);
   }
-  GitHubSession session =
+  const GitHubSession session =
       open_github(options, context, {.repository = options.text("repo"), .repo_root = root});
-  return keep_pull_request(job, session, options.text("default-branch"));
+  return quarantine_on_github(session, job, options.text("default-branch"));
 }
 
 }  // namespace
@@ -46,14 +50,15 @@ std::optional<QuarantineRequest> read_quarantine_request(const Options& options)
   return std::nullopt;
 }
 
-QuarantineResult run_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& job,
-                                const Options& options, const Context& context) {
-  QuarantineResult result = run_in_mode(mode, job, options, context);
+publish::QuarantineResult run_quarantine(QuarantineRequest::Mode mode,
+                                         const publish::QuarantineJob& job, const Options& options,
+                                         const Context& context) {
+  publish::QuarantineResult result = run_in_mode(mode, job, options, context);
   if (!job.history_complete) {
     result.notices.emplace_back(
         "Some reports could not be read, so no test is released from quarantine.");
   }
-  for (const std::string& warning : result.warnings) log::warn(warning);
+  log_warnings(result.warnings);
   for (const std::string& notice : result.notices) log::notice(notice);
   return result;
 }

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "app/command.hpp"
-#include "app/quarantine/job.hpp"
+#include "app/quarantine/settings.hpp"
+#include "publish/quarantine/result.hpp"
 
 namespace flaky::app {
 
@@ -21,7 +22,8 @@ struct QuarantineRequest {
 std::optional<QuarantineRequest> read_quarantine_request(const Options& options);
 
 /// Shows the result's warnings and notices, but not the result.
-QuarantineResult run_quarantine(QuarantineRequest::Mode mode, const QuarantineJob& job,
-                                const Options& options, const Context& context);
+publish::QuarantineResult run_quarantine(QuarantineRequest::Mode mode,
+                                         const publish::QuarantineJob& job, const Options& options,
+                                         const Context& context);
 
 }  // namespace flaky::app

@@ -1,6 +1,7 @@
+#include "app/quarantine/settings.hpp"
+
 #include <fmt/format.h>
 
-#include "app/quarantine/job.hpp"
 #include "source/codeowners.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"

@@ -2,16 +2,17 @@
 
 #include <cstddef>
 #include <string>
+#include <vector>
 
-#include "quarantine/tracking.hpp"
-#include "render/quarantine/story.hpp"
+#include "model/quarantine_report.hpp"
 
+/// A tracking issue's report holds its own tests, and at least one.
 namespace flaky::render {
 
-/// For a step that has tests.
-std::string issue_title(const quarantine::IssueStep& step);
-std::string issue_body(const quarantine::IssueStep& step, const quarantine::Plan& plan,
-                       const Storyteller& teller, std::size_t max_bytes);
+std::string issue_title(const quarantine::Report& report);
+/// `mentions` are checked handles.
+std::string issue_body(const quarantine::Report& report, const std::vector<std::string>& mentions,
+                       std::size_t max_bytes);
 /// What an issue's body ends with once we close it.
 std::string issue_closing_note();
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-#include "quarantine/source_facts.hpp"
+#include "render/quarantine/test_sections.hpp"
 #include "render/quarantine/wording.hpp"
 #include "support/text.hpp"
 
@@ -14,11 +14,12 @@ namespace flaky::render {
 namespace pull_body {
 namespace {
 
-using quarantine::Item;
 using quarantine::LeftOut;
 using quarantine::Move;
-using quarantine::Plan;
-using Items = std::vector<const Item*>;
+using quarantine::Report;
+using quarantine::ReportedTest;
+using test_sections::rows_that_fit;
+using test_sections::Tests;
 
 /// Fewer tests than this read better one by one.
 constexpr std::size_t kSmallestGroup = 3;
@@ -57,14 +58,14 @@ std::string callout(std::string_view kind, std::string_view markdown_line) {
   return fmt::format("> [!{}]\n> {}\n\n", kind, markdown_line);
 }
 
-std::string opening(const Plan& plan) {
-  const Items added = plan.with(Move::add);
-  if (plan.edits.empty())
+std::string opening(const Report& report) {
+  const Tests added = report.with(Move::add);
+  if (!report.edits_files)
     return "flaky-detector has nothing to propose now. This stays open for the changes that people "
            "made here.\n\n";
-  const auto marked = static_cast<std::size_t>(
-      std::ranges::count_if(added, [](const Item* item) { return !item->entry.marker.empty(); }));
-  std::string out = "**" + quarantine_title(plan) + ".**";
+  const auto marked = static_cast<std::size_t>(std::ranges::count_if(
+      added, [](const ReportedTest* test) { return test->marker.has_value(); }));
+  std::string out = "**" + quarantine_title(report) + ".**";
   if (!added.empty()) {
     out += fmt::format(
         " A quarantined test still runs. It is listed in `{}`, where `fail-on: unquarantined` "
@@ -81,7 +82,7 @@ std::string opening(const Plan& plan) {
   return out + "\n\n";
 }
 
-std::string callouts(const Plan& plan, const PullRequestFacts& facts) {
+std::string callouts(const Report& report, const PullRequestFacts& facts) {
   constexpr std::size_t kNotesBytes = 2000;
   std::string out;
   if (!facts.conflicts.empty()) {
@@ -105,53 +106,54 @@ std::string callouts(const Plan& plan, const PullRequestFacts& facts) {
                             "the branch's history, still has them.",
                             some_files(facts.left_behind), markdown::code(facts.left_in_commit)));
   }
-  const std::vector<std::string> notes{plan.notes.begin(), plan.notes.end()};
   out += rows_that_fit(
-      "", notes.size(),
-      [&](std::size_t at) { return callout("IMPORTANT", markdown::text(notes[at])); }, kNotesBytes);
+      "", report.notes.size(),
+      [&](std::size_t at) { return callout("IMPORTANT", markdown::text(report.notes[at])); },
+      kNotesBytes);
   if (!facts.history_complete)
     out += callout("NOTE", "The history is partial, so nothing is newly released or withdrawn.");
   return out;
 }
 
-std::string step_table(const Items& items, const Storyteller& teller, std::string_view column,
+std::string step_table(const History& history, const Tests& tests, std::string_view column,
                        std::size_t max_bytes) {
   const auto row = [&](std::size_t at) {
-    const Item& item = *items[at];
+    const ReportedTest& test = *tests[at];
     const std::string runs =
-        item.flakes.empty() ? "" : " See run " + teller.runs(item.flakes, 3) + ".";
+        test.flakes.empty() ? "" : " See run " + test_sections::runs(history, test.flakes, 3) + ".";
     return markdown::table_row(
-        {markdown::code(item.entry.id) + (item.file.empty() ? "" : "<br>" + teller.place(item)),
-         markdown::text(step_reason(item)) + runs});
+        {markdown::code(test.id) + (test.file.empty() ? "" : "<br>" + test_sections::place(test)),
+         markdown::text(step_reason(test)) + runs});
   };
-  return rows_that_fit(markdown::table_head({"Test", std::string{column}}), items.size(), row,
+  return rows_that_fit(markdown::table_head({"Test", std::string{column}}), tests.size(), row,
                        max_bytes);
 }
 
-std::string steps(const Plan& plan, const Storyteller& teller, std::size_t max_bytes) {
-  const auto used = std::ranges::count_if(
-      kStepSections, [&](const StepSection& section) { return !plan.with(section.move).empty(); });
+std::string steps(const Report& report, std::size_t max_bytes) {
+  const auto used = std::ranges::count_if(kStepSections, [&](const StepSection& section) {
+    return !report.with(section.move).empty();
+  });
   std::string out;
   for (const StepSection& section : kStepSections) {
-    const Items items = plan.with(section.move);
-    if (items.empty()) continue;
-    out += fmt::format("## {} ({})\n\n{}\n\n", section.heading, with_commas(items.size()),
+    const Tests tests = report.with(section.move);
+    if (tests.empty()) continue;
+    out += fmt::format("## {} ({})\n\n{}\n\n", section.heading, with_commas(tests.size()),
                        section.meaning);
-    out += step_table(items, teller, "Why", max_bytes / static_cast<std::size_t>(used));
+    out += step_table(*report.history, tests, "Why", max_bytes / static_cast<std::size_t>(used));
   }
   return out;
 }
 
 /// Groups and single tests, each where its costliest test stands.
-std::vector<Items> grouped(const Items& items, const quarantine::Evidence& evidence) {
-  std::map<const FailureGroup*, Items> members;
-  for (const Item* item : items) members[evidence.group_of(item->test)].push_back(item);
-  std::vector<Items> parts;
-  for (const Item* item : items) {
-    const FailureGroup* group = evidence.group_of(item->test);
+std::vector<Tests> grouped(const Tests& tests) {
+  std::map<const FailureGroup*, Tests> members;
+  for (const ReportedTest* test : tests) members[test->group].push_back(test);
+  std::vector<Tests> parts;
+  for (const ReportedTest* test : tests) {
+    const FailureGroup* group = test->group;
     if (group == nullptr || members[group].size() < kSmallestGroup) {
-      parts.push_back({item});
-    } else if (members[group].front() == item) {
+      parts.push_back({test});
+    } else if (members[group].front() == test) {
       parts.push_back(members[group]);
     }
   }
@@ -159,19 +161,21 @@ std::vector<Items> grouped(const Items& items, const quarantine::Evidence& evide
 }
 
 /// The costliest tests in full, and as room runs out, the rest in a table.
-std::string additions(const Items& items, const Storyteller& teller, std::size_t max_bytes) {
+std::string additions(const History& history, const Tests& tests, std::size_t max_bytes) {
   constexpr std::size_t kRowBytes = 700;
-  if (items.empty()) return {};
+  if (tests.empty()) return {};
   std::string out =
-      fmt::format("## Quarantined ({}), costliest first\n\n", with_commas(items.size()));
-  Items rest;
-  std::size_t waiting = items.size();
-  for (const Items& part : grouped(items, teller.evidence)) {
+      fmt::format("## Quarantined ({}), costliest first\n\n", with_commas(tests.size()));
+  Tests rest;
+  std::size_t waiting = tests.size();
+  for (const Tests& part : grouped(tests)) {
     waiting -= part.size();
     const std::size_t room =
         max_bytes - std::min(max_bytes, out.size() + std::min(waiting * kRowBytes, max_bytes / 2));
     std::string told;
-    if (rest.empty()) told = part.size() == 1 ? teller.section(*part[0]) : teller.group(part, room);
+    if (rest.empty())
+      told = part.size() == 1 ? test_sections::section(history, *part[0])
+                              : test_sections::group(history, part, room);
     if (rest.empty() && told.size() <= room) {
       out += told;
     } else {
@@ -179,15 +183,15 @@ std::string additions(const Items& items, const Storyteller& teller, std::size_t
     }
   }
   if (!rest.empty()) out += "### The rest\n\n";
-  return out + teller.table(rest, max_bytes - std::min(max_bytes, out.size()));
+  return out + test_sections::table(history, rest, max_bytes - std::min(max_bytes, out.size()));
 }
 
-std::string left_out(const Plan& plan, const PullRequestFacts& facts, std::size_t max_bytes) {
+std::string left_out(const Report& report, const PullRequestFacts& facts, std::size_t max_bytes) {
   // Naming a test that a maintainer has dismissed would only bring it up again.
   std::map<std::string, std::size_t> dismissed;
   std::vector<const LeftOut*> named;
   std::size_t waiting = 0;
-  for (const LeftOut& test : plan.left_out) {
+  for (const LeftOut& test : report.left_out) {
     if (test.why == LeftOut::Why::over_cap) {
       ++waiting;
     } else if (test.why == LeftOut::Why::excluded || test.why == LeftOut::Why::turned_down) {
@@ -198,7 +202,7 @@ std::string left_out(const Plan& plan, const PullRequestFacts& facts, std::size_
   }
   std::string out;
   if (waiting > 0) {
-    const std::size_t added = plan.with(Move::add).size();
+    const std::size_t added = report.with(Move::add).size();
     out += fmt::format(
         "- {}, past the limit of `max-tests`: this adds {} of {}. {} lists them all.\n",
         count_of(waiting, "more flaky test"), with_commas(added), with_commas(added + waiting),
@@ -213,18 +217,18 @@ std::string left_out(const Plan& plan, const PullRequestFacts& facts, std::size_
   return out.empty() ? "" : fmt::format("## Left out\n\n{}\n\n", trim(out));
 }
 
-std::string staying(const Plan& plan, const Storyteller& teller, std::size_t max_bytes) {
-  std::vector<const quarantine::Alert*> old;
-  for (const quarantine::Alert& alert : plan.alerts) {
-    if (alert.kind == quarantine::Alert::Kind::old) old.push_back(&alert);
+std::string staying(const Report& report, std::size_t max_bytes) {
+  std::vector<const quarantine::ReportedAlert*> old;
+  for (const quarantine::ReportedAlert& alert : report.alerts) {
+    if (alert.kind == quarantine::AlertKind::old) old.push_back(&alert);
   }
   const auto row = [&](std::size_t at) {
-    return fmt::format("- {} {}\n", markdown::code(old[at]->entry.id), alert_predicate(*old[at]));
+    return fmt::format("- {} {}\n", markdown::code(old[at]->id), alert_predicate(*old[at]));
   };
   std::string out = rows_that_fit("## Getting old\n\n", old.size(), row, max_bytes / 2);
-  if (const Items items = plan.with(Move::stay); !items.empty()) {
-    out += markdown::details(fmt::format("Staying in quarantine ({})", with_commas(items.size())),
-                             step_table(items, teller, "Where it stands",
+  if (const Tests tests = report.with(Move::stay); !tests.empty()) {
+    out += markdown::details(fmt::format("Staying in quarantine ({})", with_commas(tests.size())),
+                             step_table(*report.history, tests, "Where it stands",
                                         max_bytes - std::min(max_bytes, out.size()))) +
            "\n";
   }
@@ -234,35 +238,31 @@ std::string staying(const Plan& plan, const Storyteller& teller, std::size_t max
 std::string footer() {
   return fmt::format(
       "---\n\nflaky-detector keeps this pull request current, and keeps any commit that you push "
-      "to it. To "
-      "turn down one test, remove its entry or its marker on this branch; to turn down all, close "
-      "the "
-      "pull request. Neither is proposed again for {} days.\n",
+      "to it. To turn down one test, remove its entry or its marker on this branch; to turn down "
+      "all, close the pull request. Neither is proposed again for {} days.\n",
       quarantine::kRejectionLasts.count());
 }
 
 }  // namespace
 }  // namespace pull_body
 
-std::string pull_request_body(const quarantine::Plan& plan, const Storyteller& teller,
-                              const PullRequestFacts& facts) {
+std::string pull_request_body(const quarantine::Report& report, const PullRequestFacts& facts) {
   using namespace pull_body;
-  const Items added = plan.with(Move::add);
+  const Tests added = report.with(Move::add);
   const std::size_t budget = facts.max_bytes;
-  const std::string head = opening(plan) + owners_line(facts.mentions) + teller.alarm(plan.alerts) +
-                           callouts(plan, facts);
-  const std::string tail = steps(plan, teller, budget / (added.empty() ? 2 : 4)) +
-                           left_out(plan, facts, budget / 20) + staying(plan, teller, budget / 10) +
+  const std::string head = opening(report) + test_sections::owners_line(facts.mentions) +
+                           test_sections::urgent_alerts(report) + callouts(report, facts);
+  const std::string tail = steps(report, budget / (added.empty() ? 2 : 4)) +
+                           left_out(report, facts, budget / 20) + staying(report, budget / 10) +
                            footer();
   constexpr std::size_t kSlack = 200;
   const std::size_t room = budget - std::min(budget, head.size() + tail.size() + kSlack);
-  return truncate(head + additions(added, teller, room) + tail, budget);
+  return truncate(head + additions(*report.history, added, room) + tail, budget);
 }
 
 std::string closing_body() {
   return "Nothing is left to change, so flaky-detector closed this pull request. That turns no "
-         "test "
-         "down: a new one opens when there is something to propose.\n";
+         "test down: a new one opens when there is something to propose.\n";
 }
 
 }  // namespace flaky::render

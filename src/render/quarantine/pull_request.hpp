@@ -1,19 +1,19 @@
 #pragma once
 
 #include <cstddef>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "model/quarantine_report.hpp"
 #include "render/markdown.hpp"
-#include "render/quarantine/story.hpp"
 
 namespace flaky::render {
 
 /// What the pull request's body tells besides the plan.
 struct PullRequestFacts {
   bool history_complete = true;
-  std::set<std::string> mentions;
+  /// Checked handles.
+  std::vector<std::string> mentions;
   /// Files in which the branch keeps people's changes.
   std::vector<std::string> kept_files;
   /// Files in which those conflict with the base branch, so that the branch stays on an older base.
@@ -28,8 +28,7 @@ struct PullRequestFacts {
 };
 
 /// It depends on no clock, so the same findings give the same bytes.
-std::string pull_request_body(const quarantine::Plan& plan, const Storyteller& teller,
-                              const PullRequestFacts& facts);
+std::string pull_request_body(const quarantine::Report& report, const PullRequestFacts& facts);
 
 /// For the pull request that we close.
 std::string closing_body();

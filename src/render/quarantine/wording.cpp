@@ -20,49 +20,50 @@ std::string one_time_in(double chance) {
   return "1 in " + with_commas(static_cast<std::uint64_t>(std::llround(1 / chance)));
 }
 
-std::string what_it_waits_for(const quarantine::Item& item) {
-  if (item.trial_due) {
+std::string what_it_waits_for(const quarantine::ReportedTest& test) {
+  if (test.trial_due) {
     return fmt::format(
         "Its marker hides failures. It is tried without once the test changes, or from {}.",
-        format_date(*item.trial_due));
+        format_date(*test.trial_due));
   }
-  if (item.streak && item.streak->convincing())
+  if (test.streak && test.streak->convincing())
     return "Its clean streak is long enough, but its release has to wait.";
-  if (item.streak) {
+  if (test.streak) {
     return fmt::format("{} of the {} clean runs in a row that a release needs.",
-                       with_commas(item.streak->clean_runs),
-                       with_commas(item.streak->runs_needed()));
+                       with_commas(test.streak->clean_runs),
+                       with_commas(test.streak->runs_needed()));
   }
-  if (item.entry.state == quarantine::State::marked && item.entry.marker.empty()) {
+  if (test.state == quarantine::State::marked && !test.marker) {
     return "Retries that the project set hide its failures. It can be released once they are "
            "removed.";
   }
   return "Nothing is proposed for it now.";
 }
 
-std::string what_is_recorded(const quarantine::Entry& entry) {
-  if (entry.state != quarantine::State::marked) {
+std::string what_is_recorded(const quarantine::ReportedTest& test) {
+  if (test.state != quarantine::State::marked) {
     return fmt::format("It has no marker any more. Its runs count from {}.",
-                       format_date(entry.state_date.value_or(Timestamp{})));
+                       format_date(test.state_date.value_or(Timestamp{})));
   }
-  return entry.marker.empty()
+  return !test.marker
              ? "It is retried by a marker or setting of the project's own, which is left alone."
              : "It shares the marker of another parameter of its definition.";
 }
 
 }  // namespace
 
-std::string quarantine_title(const quarantine::Plan& plan) {
+std::string quarantine_title(const quarantine::Report& report) {
   using quarantine::Move;
   std::vector<std::string> parts;
   const auto add = [&](std::size_t count, std::string_view before, std::string_view noun,
                        std::string_view after = "") {
     if (count > 0) parts.push_back(fmt::format("{} {}{}", before, count_of(count, noun), after));
   };
-  add(plan.with(Move::add).size(), "quarantine", "flaky test");
-  add(plan.with(Move::release).size(), "release", "test", parts.empty() ? " from quarantine" : "");
-  add(plan.with(Move::unmark).size(), "try", "quarantined test", " without retries");
-  add(plan.with(Move::remark).size(), "retry", "flaky test", " again");
+  add(report.with(Move::add).size(), "quarantine", "flaky test");
+  add(report.with(Move::release).size(), "release", "test",
+      parts.empty() ? " from quarantine" : "");
+  add(report.with(Move::unmark).size(), "try", "quarantined test", " without retries");
+  add(report.with(Move::remark).size(), "retry", "flaky test", " again");
   std::string title = parts.empty() ? "update the quarantine list" : join(parts, ", ");
   title[0] = static_cast<char>(std::toupper(title[0]));
   return title;
@@ -82,27 +83,26 @@ std::string release_sum(const quarantine::Streak& streak) {
       one_time_in(streak.chance()), one_time_in(streak.bar()));
 }
 
-std::string step_reason(const quarantine::Item& item) {
+std::string step_reason(const quarantine::ReportedTest& test) {
   using quarantine::Move;
-  if (item.carried) return "Kept as it was proposed earlier.";
-  switch (item.move) {
+  if (test.carried) return "Kept as it was proposed earlier.";
+  switch (test.move) {
     case Move::add: return {};
-    case Move::stay: return what_it_waits_for(item);
+    case Move::stay: return what_it_waits_for(test);
     case Move::widen:
-      return "It flakes the same way in more variants: now " + join(item.entry.variants, ", ") +
-             ".";
+      return "It flakes the same way in more variants: now " + join(test.variants, ", ") + ".";
     case Move::unmark:
-      return item.source_changed ? "Its source has changed since it was marked."
+      return test.source_changed ? "Its source has changed since it was marked."
                                  : "Its marker has been on long enough to look again.";
     case Move::remark:
       return fmt::format("It flaked in {} without its marker.",
-                         count_of(item.flakes.size(), "run")) +
-             (item.entry.marker.empty() ? " No marker goes back: " + item.reason + "." : "");
-    case Move::record: return what_is_recorded(item.entry);
-    case Move::release: return release_sum(*item.streak);
+                         count_of(test.flakes.size(), "run")) +
+             (!test.marker ? " No marker goes back: " + test.reason + "." : "");
+    case Move::record: return what_is_recorded(test);
+    case Move::release: return release_sum(*test.streak);
     case Move::drop:
-      return "It was renamed or deleted: " + item.reason + "." +
-             (item.marker_lost ? " If it was renamed and kept its marker, take that off by hand."
+      return "It was renamed or deleted: " + test.reason + "." +
+             (test.marker_lost ? " If it was renamed and kept its marker, take that off by hand."
                                : "");
   }
   return {};
@@ -133,8 +133,8 @@ std::string retry_sentence(const quarantine::RetryOutlook& outlook) {
          "that would tell.";
 }
 
-std::string alert_predicate(const quarantine::Alert& alert) {
-  using Kind = quarantine::Alert::Kind;
+std::string alert_predicate(const quarantine::ReportedAlert& alert) {
+  using Kind = quarantine::AlertKind;
   switch (alert.kind) {
     case Kind::broken:
       return "is quarantined, but now fails every run. That is a break, not a flake, and it is not "
@@ -149,7 +149,7 @@ std::string alert_predicate(const quarantine::Alert& alert) {
     case Kind::old:
       return fmt::format(
           "has been quarantined since {}, which is getting old. Fix it or delete it.",
-          format_date(*alert.entry.date));
+          format_date(*alert.since));
   }
   return {};
 }

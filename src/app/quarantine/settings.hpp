@@ -1,0 +1,14 @@
+#pragma once
+
+#include "app/options.hpp"
+#include "publish/quarantine/job.hpp"
+
+namespace flaky::app {
+
+using publish::QuarantineSettings;
+
+OptionList quarantine_options();
+/// Also reads `tests-root`, where the command has it.
+QuarantineSettings read_quarantine_settings(const Options& options);
+
+}  // namespace flaky::app

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "model/failure_finding.hpp"
+#include "model/history.hpp"
+#include "model/verdict.hpp"
+
+namespace flaky {
+
+/// One test's verdict, with each of its runs and what the judge made of it.
+struct Explanation {
+  struct Step {
+    Execution execution;
+    /// Meaningful where the execution has an incident.
+    FailureFinding finding = FailureFinding::unexplained;
+  };
+
+  Verdict verdict;
+  std::vector<Step> steps;
+};
+
+}  // namespace flaky

@@ -1,0 +1,14 @@
+#include "publish/html_report.hpp"
+
+#include "render/html.hpp"
+#include "support/base64.hpp"
+#include "support/digest.hpp"
+
+namespace flaky::publish {
+
+std::string html_report(const Findings& findings) {
+  return render::html(findings, {.script = base64_encode(sha256_bytes(render::page_script())),
+                                 .style = base64_encode(sha256_bytes(render::page_style()))});
+}
+
+}  // namespace flaky::publish

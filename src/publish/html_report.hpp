@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/findings.hpp"
+
+namespace flaky::publish {
+
+/// `render::html`, with the digests that let its own script and style work.
+std::string html_report(const Findings& findings);
+
+}  // namespace flaky::publish

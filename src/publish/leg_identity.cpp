@@ -1,0 +1,26 @@
+#include "publish/leg_identity.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "support/digest.hpp"
+#include "support/text.hpp"
+
+namespace flaky::publish {
+
+std::string LegIdentity::key() const {
+  constexpr std::size_t kDigits = 10;
+  return sha256(join({workflow, job, step, variant, shard, matrix}, "\n")).substr(0, kDigits);
+}
+
+std::string LegIdentity::label() const {
+  std::string name = std::filesystem::path{workflow}.stem().string();
+  if (!relayed) name += (name.empty() ? "" : " / ") + job;
+  std::vector<std::string> details{variant, shard.empty() ? "" : "shard " + shard};
+  std::erase(details, "");
+  return details.empty() ? name : fmt::format("{} ({})", name, join(details, ", "));
+}
+
+}  // namespace flaky::publish

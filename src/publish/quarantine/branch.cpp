@@ -1,0 +1,121 @@
+#include "publish/quarantine/branch.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <vector>
+
+namespace flaky::publish {
+namespace rolling_branch {
+namespace {
+
+constexpr std::size_t kLongestWalk = 100;
+
+std::optional<CommitStamp> stamp_of(const std::string& message) {
+  // A squashed commit holds several; the last is the newest.
+  static const RE2 trailer{R"((?s).*\nFlaky-Detector: base=(\w+) tree=(\w+)( shared)?)"};
+  CommitStamp stamp;
+  std::string shared;
+  if (!RE2::PartialMatch(message, trailer, &stamp.base, &stamp.tree, &shared)) return std::nullopt;
+  stamp.shared = !shared.empty();
+  return stamp;
+}
+
+struct Origin {
+  std::string fork;
+  /// Of our newest commit since then.
+  std::optional<CommitStamp> stamp;
+};
+
+/// Follows first parents back to a commit of ours, or to one of the base branch's.
+Origin walk_back(Repository& repository, Commit commit, const std::string& fork,
+                 const std::string& base_tip) {
+  std::vector<std::string> seen;
+  while (commit.sha != fork && commit.sha != base_tip && seen.size() < kLongestWalk) {
+    if (const auto stamp = stamp_of(commit.message))
+      return {fork.empty() ? stamp->base : fork, stamp};
+    seen.push_back(commit.sha);
+    if (commit.parents.empty()) break;
+    commit = repository.read_commit(commit.parents.front());
+  }
+  if (!fork.empty() || commit.sha == base_tip) return {fork.empty() ? base_tip : fork};
+  std::string sha = base_tip;
+  for (std::size_t step = 0; step < kLongestWalk; ++step) {
+    if (std::ranges::count(seen, sha) > 0) return {sha};
+    const auto parents = repository.read_commit(sha).parents;
+    if (parents.empty()) break;
+    sha = parents.front();
+  }
+  throw Error{
+      fmt::format("The branch {} was not made by flaky-detector, and shares no recent commit with "
+                  "the base branch. Rename or delete it.",
+                  kQuarantineBranch)};
+}
+
+Origin origin_of(Repository& repository, const Commit& head, const std::string& base_tip) {
+  if (const auto stamp = stamp_of(head.message); stamp && stamp->tree == head.tree)
+    return {stamp->base, stamp};
+  const Comparison compared = repository.compare(base_tip, head.sha);
+  Origin origin{compared.merge_base};
+  // Unlike a walk, this sees past the merge that `git pull` makes.
+  for (const std::string& message : compared.messages) {
+    if (const auto stamp = stamp_of(message)) origin.stamp = stamp;
+  }
+  return origin.stamp && !origin.fork.empty() ? origin
+                                              : walk_back(repository, head, origin.fork, base_tip);
+}
+
+FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObjects& objects) {
+  FileVersions proposal;
+  try {
+    const Snapshot base{objects, objects.repository().read_commit(stamp.base).tree};
+    const Snapshot ours{objects, stamp.tree};
+    for (const std::string& path : ours.paths_unlike(base)) {
+      if (const auto file = objects.merge(base.at(path), ours.at(path), fork.at(path)))
+        proposal[path] = *file;
+    }
+  } catch (const MissingObject&) {
+    // The server may have collected a tree that no commit holds. Then what was not read counts as
+    // people's, and is kept.
+    return proposal;
+  }
+  return proposal;
+}
+
+}  // namespace
+}  // namespace rolling_branch
+
+std::string commit_message(std::string_view subject, const CommitStamp& stamp) {
+  return fmt::format("{}\n\nFlaky-Detector: base={} tree={}{}\n", subject, stamp.base, stamp.tree,
+                     stamp.shared ? " shared" : "");
+}
+
+FileVersion RollingBranch::proposed(const std::string& path) const {
+  const auto found = proposal.find(path);
+  return found == proposal.end() ? fork_files.at(path) : found->second;
+}
+
+std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std::string& base_tip) {
+  Repository& repository = objects.repository();
+  const auto sha = repository.branch_head(kQuarantineBranch);
+  if (!sha) return std::nullopt;
+  const Commit head = repository.read_commit(*sha);
+  const auto origin = rolling_branch::origin_of(repository, head, base_tip);
+  const Commit fork = repository.read_commit(origin.fork);
+  RollingBranch branch{head, {objects, head.tree}, fork, {objects, fork.tree}};
+  if (origin.stamp)
+    branch.proposal = rolling_branch::proposal_on(branch.fork_files, *origin.stamp, objects);
+
+  auto changed = branch.files.paths_unlike(branch.fork_files);
+  for (const auto& [path, file] : branch.proposal) changed.insert(path);
+  for (const std::string& path : changed) {
+    const FileVersion file = branch.files.at(path);
+    if (!objects.same(file, branch.proposed(path))) branch.touched[path] = file;
+  }
+  const auto own = rolling_branch::stamp_of(head.message);
+  branch.shared = head.sha != fork.sha && (!own || own->shared || !branch.touched.empty());
+  return branch;
+}
+
+}  // namespace flaky::publish

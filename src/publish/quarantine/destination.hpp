@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "model/quarantine_report.hpp"
+#include "publish/issues.hpp"
+#include "publish/proposals.hpp"
+#include "publish/repository.hpp"
+
+namespace flaky::publish {
+
+/// Where the quarantine is proposed.
+struct Destination {
+  Repository& repository;
+  Proposals& proposals;
+  Issues& issues;
+  /// Empty for the repository's default branch.
+  std::string base_branch;
+  /// Only read, and say what would be done.
+  bool dry_run = false;
+
+  /// Gives each test that was found the address of its line on the base branch.
+  [[nodiscard]] quarantine::Report with_source_urls(quarantine::Report report) const {
+    for (quarantine::ReportedTest& test : report.tests) {
+      if (!test.file.empty())
+        test.source_url = repository.line_url(base_branch, test.file, test.line);
+    }
+    return report;
+  }
+};
+
+}  // namespace flaky::publish

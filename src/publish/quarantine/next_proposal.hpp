@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "publish/proposals.hpp"
+#include "publish/quarantine/hand_edits.hpp"
+#include "publish/quarantine/job.hpp"
+
+namespace flaky::publish {
+
+/// The proposals and the branch, as one attempt finds them.
+struct RollingState {
+  Commit base_tip;
+  std::optional<Proposal> open;
+  /// The open proposal's; blank where it has none that can be believed.
+  quarantine::HiddenState hidden;
+  /// `hidden` has gained tests that people took out.
+  bool unsaved_rejections = false;
+  quarantine::PastProposals past;
+  std::optional<RollingBranch> branch;
+  /// The branch is left over from a proposal that was merged or closed.
+  bool abandoned = false;
+  /// When a maintainer closed that proposal, if its body does not tell what it proposed.
+  std::optional<Timestamp> closed_without_state;
+};
+
+RollingState read_rolling_state(GitObjects& objects, Proposals& proposals,
+                                const std::string& base_branch, Timestamp now);
+
+/// What the branch and the proposal should hold next.
+struct NextProposal {
+  /// The base branch's tip or, where people's changes conflict with that, the branch's own base.
+  Commit base;
+  Snapshot base_files;
+  std::unique_ptr<quarantine::Evidence> evidence;
+  quarantine::Plan plan;
+  Composition files;
+  bool history_complete = true;
+
+  /// Files whose conflict keeps the branch on its own base.
+  std::vector<std::string> base_conflicts;
+  /// Files whose changes on an abandoned branch conflict, and stay only in its history.
+  std::vector<std::string> left_behind;
+};
+
+NextProposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects& objects);
+
+}  // namespace flaky::publish

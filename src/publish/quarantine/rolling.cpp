@@ -1,0 +1,220 @@
+#include "publish/quarantine/rolling.hpp"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <utility>
+
+#include "publish/quarantine/next_proposal.hpp"
+#include "publish/quarantine/proposal_body.hpp"
+#include "publish/quarantine/push.hpp"
+#include "publish/quarantine/tracking_issues.hpp"
+#include "quarantine/report.hpp"
+#include "render/quarantine/pull_request.hpp"
+#include "render/quarantine/wording.hpp"
+#include "support/or_warn.hpp"
+#include "support/text.hpp"
+
+namespace flaky::publish {
+namespace rolling {
+namespace {
+
+using Done = QuarantineResult::Done;
+
+constexpr int kMostAttempts = 4;
+
+/// One try at bringing the branch and the proposal up to date. Its steps return false where
+/// somebody else changed either meanwhile, which calls for a new attempt.
+class Attempt {
+ public:
+  Attempt(const QuarantineJob& job, const Destination& destination, GitObjects& objects)
+      : job_{job},
+        destination_{destination},
+        proposals_{destination.proposals},
+        objects_{objects},
+        state_{read_rolling_state(objects, proposals_, destination.base_branch, job.now)},
+        next_{make_proposal(job, state_, objects)},
+        report_{destination.with_source_urls(quarantine::report_of(next_.plan, *next_.evidence))},
+        result_{result_of(report_, next_.plan.edits)} {}
+
+  std::optional<QuarantineResult> run() && {
+    if (state_.open) result_.url = state_.open->url;
+    if (!next_.base_conflicts.empty()) {
+      result_.warnings.push_back(
+          {.message = fmt::format(
+               "Changes made by hand on {} conflict with {} in {}. They are kept; resolve "
+               "the conflict in the pull request.",
+               kQuarantineBranch, destination_.base_branch, join(next_.base_conflicts, ", "))});
+    }
+    const bool wanted = state_.open ? !next_.files.all.empty() : !next_.plan.edits.empty();
+    if (destination_.dry_run) {
+      preview(wanted);
+    } else if (!wanted) {
+      keep_issues();
+      close();
+    } else if (!open_or_update()) {
+      return std::nullopt;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void finish(Done done, std::string summary) {
+    result_.done = done;
+    result_.summary = std::move(summary);
+  }
+
+  // Trouble with issues, labels or reviewers must not cost the proposal, so it is only a warning.
+  void keep_issues() {
+    // On an older base, the plan does not know what the list holds now.
+    if (!job_.settings.issues || !next_.base_conflicts.empty()) return;
+    or_warn(result_.warnings, "Could not keep the tracking issues.",
+            [&] { keep_tracking_issues(destination_, next_, state_.hidden.mentioned, report_); });
+  }
+
+  void preview(bool wanted) {
+    if (wanted) write_body();
+    const std::string_view verb = !wanted ? "closed" : state_.open ? "kept current" : "opened";
+    if (wanted || (state_.open && next_.history_complete)) {
+      finish(Done::previewed,
+             fmt::format("Dry run: the quarantine pull request would be {}. Nothing was written.",
+                         verb));
+    } else {
+      finish(Done::nothing, std::string{kQuarantineIsCurrent});
+    }
+  }
+
+  void close() {
+    if (!state_.open) return finish(Done::nothing, std::string{kQuarantineIsCurrent});
+    if (!next_.history_complete) {
+      return finish(
+          Done::unchanged,
+          "The history is partial, so the quarantine pull request stays open: " + result_.url);
+    }
+    state_.hidden.proposed.clear();
+    proposals_.edit(state_.open->number,
+                    {.body = quarantine::with_hidden_state(render::closing_body(), state_.hidden),
+                     .open = false});
+    finish(Done::closed, "Closed the quarantine pull request, since nothing is left to change: " +
+                             std::exchange(result_.url, ""));
+  }
+
+  bool open_or_update() {
+    // The push wipes out the sign that a test was taken out, so that is noted first.
+    if (state_.open && state_.unsaved_rejections &&
+        !save_body(quarantine::with_hidden_state(state_.open->body, state_.hidden))) {
+      return false;
+    }
+    const bool stale = !state_.branch || state_.abandoned ||
+                       !merges_into(*state_.branch, next_.base_files, next_.files.all, objects_);
+    if (stale &&
+        !push_proposal(destination_.repository, state_, next_, render::quarantine_title(report_)))
+      return false;
+    keep_issues();
+    write_body();
+    if (!(state_.open ? update(stale) : open())) return false;
+    const bool told = label() + ask_reviewers() > 0;
+    return !told || save_body(quarantine::with_hidden_state(result_.body, state_.hidden));
+  }
+
+  void write_body() {
+    record_proposal(job_, next_, report_, state_.hidden);
+    result_.title = render::quarantine_title(report_);
+    result_.body =
+        proposal_body(job_.settings, state_, next_, report_, destination_.repository.runs_url());
+  }
+
+  bool save_body(const std::string& body, std::optional<std::string> title = {}) {
+    if (proposals_.edit(state_.open->number, {.title = std::move(title), .body = body}).open) {
+      state_.open->body = body;
+      return true;
+    }
+    // It was merged or closed meanwhile, and must go on telling what the maintainer saw.
+    proposals_.edit(state_.open->number, {.title = state_.open->title, .body = state_.open->body});
+    return false;
+  }
+
+  bool update(bool pushed) {
+    const std::string body = quarantine::with_hidden_state(result_.body, state_.hidden);
+    const bool reworded = trim(body) != trim(state_.open->body);
+    // A title that a person chose lasts until the proposal changes.
+    const auto told = quarantine::read_hidden_state(state_.open->body);
+    std::optional<std::string> title;
+    if (!told || told->proposed != state_.hidden.proposed) title = result_.title;
+    if (reworded && !save_body(body, std::move(title))) return false;
+    if (pushed || reworded) {
+      finish(Done::updated, "Updated the quarantine pull request: " + result_.url);
+    } else {
+      finish(Done::unchanged, "The quarantine pull request is up to date: " + result_.url);
+    }
+    return true;
+  }
+
+  bool open() {
+    state_.open =
+        proposals_.open({std::string{kQuarantineBranch}, destination_.base_branch, result_.title,
+                         quarantine::with_hidden_state(result_.body, state_.hidden)});
+    if (!state_.open) return false;
+    result_.url = state_.open->url;
+    finish(Done::opened, "Opened the quarantine pull request: " + result_.url);
+    return true;
+  }
+
+  /// Each label is added once, so that a person can take it off. Returns how many were.
+  std::size_t label() {
+    std::vector<std::string> labels = job_.settings.labels;
+    std::erase_if(labels,
+                  [&](const std::string& name) { return state_.hidden.labels.contains(name); });
+    if (labels.empty() || !or_warn(result_.warnings, "Could not label the pull request.",
+                                   [&] { proposals_.add_labels(state_.open->number, labels); })) {
+      return 0;
+    }
+    state_.hidden.labels.insert(labels.begin(), labels.end());
+    return labels.size();
+  }
+
+  /// One request each, since one wrong name would fail them all. Returns how many were asked.
+  std::size_t ask_reviewers() {
+    std::size_t asked = 0;
+    for (const std::string& reviewer : job_.settings.reviewers) {
+      if (state_.hidden.reviewers.contains(reviewer) ||
+          lowercase(reviewer) == lowercase(state_.open->author))
+        continue;
+      if (or_warn(result_.warnings, fmt::format("Could not ask {} for a review.", reviewer),
+                  [&] { proposals_.request_review(state_.open->number, reviewer); })) {
+        state_.hidden.reviewers.insert(reviewer);
+        ++asked;
+      }
+    }
+    return asked;
+  }
+
+  const QuarantineJob& job_;
+  const Destination& destination_;
+  Proposals& proposals_;
+  GitObjects& objects_;
+  RollingState state_;
+  NextProposal next_;
+  quarantine::Report report_;
+  QuarantineResult result_;
+};
+
+}  // namespace
+}  // namespace rolling
+
+QuarantineResult keep_proposal(const QuarantineJob& job, Destination destination) {
+  if (destination.base_branch.empty())
+    destination.base_branch = destination.repository.default_branch();
+  if (destination.base_branch == kQuarantineBranch)
+    throw UsageError{fmt::format("The base branch cannot be {} itself.", kQuarantineBranch)};
+  GitObjects objects{destination.repository};
+  for (int attempt = 0; attempt < rolling::kMostAttempts; ++attempt) {
+    if (auto result = rolling::Attempt{job, destination, objects}.run()) return std::move(*result);
+  }
+  throw Error{
+      fmt::format("The branch {} or its pull request kept changing while it was being updated. "
+                  "Nothing was lost; the next run tries again.",
+                  kQuarantineBranch)};
+}
+
+}  // namespace flaky::publish

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/time.hpp"
+#include "support/error.hpp"
+
+namespace flaky::publish {
+
+struct Commit {
+  std::string sha;
+  std::string tree;
+  std::vector<std::string> parents;
+  std::string message;
+  Timestamp committed_at{};
+};
+
+struct TreeEntry {
+  std::string path;
+  /// `100644` a file, `100755` an executable, `120000` a link, `160000` a submodule.
+  std::string mode;
+  std::string sha;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool regular_file() const { return mode.starts_with("100"); }
+};
+
+/// A path's new state: `content`, else the existing object `sha`, else deleted.
+struct TreeChange {
+  std::string path;
+  std::string mode = "100644";
+  /// Any bytes.
+  std::optional<std::string> content;
+  std::string sha;
+};
+
+/// How one commit descends from another.
+struct Comparison {
+  /// Empty where it is not known.
+  std::string merge_base;
+  /// Of the commits that only the second holds; oldest first.
+  std::vector<std::string> messages;
+};
+
+/// The repository has no commit, tree or blob with this id.
+class MissingObject : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A Git repository on a server. Trouble is an `Error`.
+class Repository {
+ public:
+  virtual ~Repository() = default;
+
+  virtual std::string default_branch() = 0;
+  /// Nothing where the branch does not exist.
+  virtual std::optional<std::string> branch_head(std::string_view branch) = 0;
+  /// An `Error` where it does not.
+  virtual std::string required_branch_head(std::string_view branch) = 0;
+  virtual Commit read_commit(const std::string& sha) = 0;
+  /// Everything below a tree but its folders.
+  virtual std::vector<TreeEntry> read_tree(const std::string& sha) = 0;
+  virtual std::string read_blob(const std::string& sha) = 0;
+  virtual Comparison compare(const std::string& base, const std::string& head) = 0;
+
+  // These two return the new object's id.
+  virtual std::string create_tree(const std::string& base_tree,
+                                  const std::vector<TreeChange>& changes) = 0;
+  virtual std::string create_commit(const std::string& message, const std::string& tree,
+                                    const std::vector<std::string>& parents) = 0;
+  /// False where somebody else has made the branch first.
+  virtual bool create_branch(std::string_view branch, const std::string& sha) = 0;
+  /// Without force: false where the branch has moved to something that `sha` lacks, or is gone.
+  virtual bool advance_branch(std::string_view branch, const std::string& sha) = 0;
+  /// With force: commits that only the branch held are lost.
+  virtual void reset_branch(std::string_view branch, const std::string& sha) = 0;
+
+  /// The page that shows this line.
+  [[nodiscard]] virtual std::string line_url(std::string_view branch, std::string_view path,
+                                             std::uint32_t line) const = 0;
+  /// The page that lists the repository's CI runs.
+  [[nodiscard]] virtual std::string runs_url() const = 0;
+};
+
+}  // namespace flaky::publish

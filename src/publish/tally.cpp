@@ -1,0 +1,157 @@
+#include "publish/tally.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "render/objections.hpp"
+#include "support/text.hpp"
+
+namespace flaky::publish {
+namespace {
+namespace tallying {
+
+constexpr std::size_t kMostNamed = 8;
+
+auto latest_run(const Tally& tally) {
+  std::int64_t latest = -1;
+  for (const auto& [key, leg] : tally.legs) latest = std::max(latest, leg.run);
+  return latest;
+}
+
+bool is_newer(const Tally& one, const Tally& other, const std::string& head) {
+  const auto rank = [&](const Tally& tally) {
+    return std::tuple{!tally.legs.empty(), tally.commit == head, latest_run(tally), tally.commit};
+  };
+  return rank(one) > rank(other);
+}
+
+std::vector<const LegResult*> by_label(const Tally& tally) {
+  std::vector<const LegResult*> legs;
+  legs.reserve(tally.legs.size());
+  for (const auto& [key, leg] : tally.legs) legs.push_back(&leg);
+  std::ranges::stable_sort(legs, {}, &LegResult::label);
+  return legs;
+}
+
+std::string name_some(const std::set<std::string>& labels) {
+  std::vector<std::string> named{labels.begin(), labels.end()};
+  if (named.size() > kMostNamed) {
+    named.resize(kMostNamed);
+    named.push_back(fmt::format("and {} more", labels.size() - kMostNamed));
+  }
+  return join(named, "; ");
+}
+
+/// Counts a workflow's tests once, whether its legs, a job that read their artifacts, or both tell.
+template <class Count>
+Count total(const Tally& tally, Count Triage::*count) {
+  std::map<std::string, std::array<Count, 2>> workflows;
+  for (const auto& [key, leg] : tally.legs) {
+    auto& [of_legs, of_run] = workflows[leg.workflow];
+    if (leg.whole_run) {
+      of_run = std::max(of_run, leg.triage.*count);
+    } else {
+      of_legs += leg.triage.*count;
+    }
+  }
+  Count sum = 0;
+  for (const auto& [workflow, counts] : workflows) sum += std::ranges::max(counts);
+  return sum;
+}
+
+}  // namespace tallying
+}  // namespace
+
+void Tally::absorb(const Tally& other, const std::string& head) {
+  if (other.commit == commit) {
+    for (const auto& [key, leg] : other.legs) {
+      const auto [held, added] = legs.emplace(key, leg);
+      if (!added && leg.age_rank() > held->second.age_rank()) held->second = leg;
+    }
+    awaited.insert(other.awaited.begin(), other.awaited.end());
+  } else {
+    const Tally older =
+        tallying::is_newer(other, *this, head) ? std::exchange(*this, other) : other;
+    for (const auto& [key, leg] : older.legs) {
+      if (!leg.triage.failures.empty()) awaited.emplace(key, leg.label);
+    }
+  }
+  std::erase_if(awaited, [&](const auto& entry) { return legs.contains(entry.first); });
+}
+
+bool Tally::covers(const Tally& other) const {
+  return commit == other.commit && std::ranges::all_of(other.legs, [&](const auto& entry) {
+           const auto held = legs.find(entry.first);
+           return held != legs.end() && held->second.age_rank() >= entry.second.age_rank();
+         });
+}
+
+Triage Tally::combined() const {
+  Triage all{.tests_run = tallying::total(*this, &Triage::tests_run),
+             .retried = tallying::total(*this, &Triage::retried)};
+  std::set<std::array<std::string_view, 4>> listed;
+  for (const LegResult* leg : tallying::by_label(*this)) {
+    const std::string prefix = legs.size() > 1 ? leg->label + ": " : "";
+    const auto quoted = [&](const Objection& one) -> Objection {
+      return objection::Quoted{prefix + render::describe(one)};
+    };
+    for (const BlamedFailure& failure : leg->triage.failures) {
+      if (listed.insert({leg->workflow, failure.variant, failure.test, name_of(failure.blame)})
+              .second) {
+        all.failures.push_back(failure);
+      }
+    }
+    for (const Objection& doubt : leg->triage.doubts) all.doubts.push_back(quoted(doubt));
+    if (leg->unlisted > 0) {
+      all.doubts.emplace_back(objection::Quoted{fmt::format(
+          "{}Its job summary has {} for which there is no room here, {} of them new.", prefix,
+          count_of(leg->unlisted, "more failure"), with_commas(leg->unlisted_new))});
+    }
+    if (!leg->triage.gate) continue;
+    if (!all.gate) all.gate.emplace();
+    for (const Objection& one : leg->triage.gate->objections) {
+      all.gate->objections.push_back(quoted(one));
+    }
+  }
+  std::ranges::stable_sort(all.failures, {}, &BlamedFailure::blame);
+  return all;
+}
+
+std::vector<std::string> Tally::notices() const {
+  std::set<std::string> reported;
+  std::set<std::string> silent;
+  for (const auto& [key, leg] : legs) reported.insert(leg.label);
+  for (const auto& [key, label] : awaited) silent.insert(label);
+  std::vector<std::string> sentences;
+  if (legs.size() > 1) {
+    sentences.push_back(fmt::format("This covers {}: {}.", count_of(legs.size(), "job"),
+                                    tallying::name_some(reported)));
+  }
+  if (!silent.empty()) {
+    sentences.push_back(
+        fmt::format("Failed on an earlier commit, with no result yet for this one: {}.",
+                    tallying::name_some(silent)));
+  }
+  return sentences;
+}
+
+std::vector<Link> Tally::links() const {
+  std::map<std::string, const LegResult*> newest;
+  for (const auto& [key, leg] : legs) {
+    const LegResult*& held = newest[leg.workflow];
+    if (held == nullptr || leg.age_rank() > held->age_rank()) held = &leg;
+  }
+  std::vector<Link> found;
+  found.reserve(newest.size());
+  for (const auto& [workflow, leg] : newest) {
+    const std::string file = workflow.substr(workflow.rfind('/') + 1);
+    found.push_back({newest.size() > 1 ? "Full results of " + file : "Full results", leg->url});
+  }
+  return found;
+}
+
+}  // namespace flaky::publish

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "model/findings.hpp"
+
+namespace flaky::publish {
+
+/// What one step found. A matrix has one for each leg, and so has each workflow.
+struct LegResult {
+  /// For people, such as "ci: windows, shard 2".
+  std::string label;
+  std::string workflow;
+  std::string url;
+  std::int64_t run = 0;
+  std::uint32_t attempt = 1;
+  /// Counts the results of one attempt.
+  std::uint32_t revision = 0;
+  /// It was read from the run's artifacts, so it may repeat what other legs found.
+  bool whole_run = false;
+  /// Of `triage` before it was shortened to fit.
+  std::string digest;
+  Triage triage;
+  /// Failures that were cut from `triage`, and how many of those were new.
+  std::uint32_t unlisted = 0;
+  std::uint32_t unlisted_new = 0;
+
+  [[nodiscard]] auto age_rank() const { return std::tuple{run, attempt, revision}; }
+};
+
+/// The results for one commit of a change, which its comment carries from step to step.
+/// Merging in any order, any number of times, gives the same legs.
+struct Tally {
+  std::string commit;
+  /// By a key that is the same for a leg in every run.
+  std::map<std::string, LegResult> legs;
+  /// The labels of legs that failed on the commit before and have not reported on this one.
+  std::map<std::string, std::string> awaited;
+
+  /// Takes in the newer results of `other`. Of two commits, `head` is the newer or, where it is
+  /// neither, the one with the later run.
+  void absorb(const Tally& other, const std::string& head);
+  /// Nothing in `other` is news to this tally.
+  [[nodiscard]] bool covers(const Tally& other) const;
+
+  /// Every leg's failures as one.
+  [[nodiscard]] Triage combined() const;
+  [[nodiscard]] std::vector<std::string> notices() const;
+  /// To the runs' pages, which show the job summaries.
+  [[nodiscard]] std::vector<Link> links() const;
+};
+
+}  // namespace flaky::publish

@@ -1,0 +1,135 @@
+#include "render/explanation.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <map>
+
+#include "render/json.hpp"
+#include "render/phrases.hpp"
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::render {
+namespace {
+
+constexpr std::size_t kExplanationRunsPerLine = 40;
+
+struct FindingWords {
+  const char* name;
+  const char* phrase;
+};
+
+FindingWords words_for(FailureFinding finding) {
+  constexpr std::array kWords{
+      FindingWords{"unexplained", "not explained, but no evidence of a flake by itself"},
+      FindingWords{"passed-on-retry", "a flake: it passed on a retry"},
+      FindingWords{"same-commit", "a flake: the same commit also passed"},
+      FindingWords{"recurring-failure", "a flake: the error comes back on unrelated changes"},
+      FindingWords{"like-its-flakes", "a flake: the error is one that it is known to flake with"},
+      FindingWords{"flip-window", "a flake: it flips, and nothing explains why"},
+      FindingWords{"pull-request-change", "came with the pull request's own commits"},
+      FindingWords{"default-branch-broken", "the default branch was broken"},
+      FindingWords{"mass-failure", "one error took down much of the run"},
+      FindingWords{"failing-streak", "part of the streak that makes it broken"}};
+  return kWords.at(static_cast<std::size_t>(finding));
+}
+
+std::string run_sentence(const RunInfo& run) {
+  std::vector<std::string> parts{
+      "run " + run_label(run),
+      run.time_source == TimeSource::name_order ? "" : format_timestamp(run.started_at),
+      run.variant,
+      run.pull_request ? fmt::format("pull request {}", *run.pull_request) : run.branch,
+      truncate(run.commit, run.commit.size() < 40 ? 40 : 10)};
+  std::erase(parts, "");
+  return join(parts, ", ");
+}
+
+char letter_of(const Execution& execution) {
+  if (execution.outcome == Outcome::skipped) return '-';
+  if (execution.outcome == Outcome::failed) return 'F';
+  return execution.incident != nullptr ? 'R' : 'P';
+}
+
+std::string verdict_lines(const Verdict& verdict, const Findings& findings) {
+  std::string out;
+  const auto line = [&](std::string_view label, const std::string& text) {
+    if (!text.empty()) out += fmt::format("  {:<12}{}\n", label, Ink::plain(text));
+  };
+  for (const Reason& reason : verdict.reasons)
+    line(&reason == verdict.reasons.data() ? "history" : "", describe(reason));
+  if (verdict.rate.executions > 0)
+    line(verdict.flaked_in.empty() ? "fails in" : "flakes in", describe(verdict.rate));
+  line("variants", describe_variants(verdict));
+  line("cost", describe(verdict.cost));
+  if (verdict.first_sighting && verdict.last_sighting) {
+    line("first seen", run_sentence(findings.history.runs[*verdict.first_sighting].info));
+    line("last seen", run_sentence(findings.history.runs[*verdict.last_sighting].info));
+  }
+  for (const SignatureCount& error : verdict.signatures) {
+    line("error", fmt::format("{} ({})", error_label(findings.history.signatures[error.signature]),
+                              count_of(error.count, "flake")));
+  }
+  return out;
+}
+
+std::string outcome_lines(const Explanation& explanation, const History& history, Ink ink) {
+  std::map<std::string_view, std::string> by_variant;
+  for (const Explanation::Step& step : explanation.steps)
+    by_variant[history.runs[step.execution.run].info.variant] += letter_of(step.execution);
+  std::string out =
+      "\nOutcomes, oldest first (P passed, F failed, R passed on a retry, - skipped):\n";
+  for (const auto& [variant, letters] : by_variant) {
+    if (!variant.empty()) out += "  " + Ink::plain(variant) + "\n";
+    for (std::size_t start = 0; start < letters.size(); start += kExplanationRunsPerLine) {
+      out += "    " +
+             replace_all(spaced_pattern(letters.substr(start, kExplanationRunsPerLine)), "F",
+                         ink.red("F")) +
+             "\n";
+    }
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string explanation_text(const Explanation& explanation, const Findings& findings, Ink ink) {
+  const History& history = findings.history;
+  std::string failures;
+  for (const Explanation::Step& step : explanation.steps) {
+    if (step.execution.incident == nullptr) continue;
+    const RunInfo& run = history.runs[step.execution.run].info;
+    failures +=
+        fmt::format("  - {}\n      {}\n      {}\n", Ink::plain(run_sentence(run)),
+                    Ink::plain(error_label(history.signatures[step.execution.incident->signature])),
+                    words_for(step.finding).phrase);
+    if (!run.url.empty()) failures += "      " + ink.faint(Ink::plain(run.url)) + "\n";
+  }
+  return fmt::format(
+      "{} is {}.\n\n{}{}{}{}", ink.bold(Ink::plain(history.tests[explanation.verdict.test].id)),
+      ink.bold(name_of(explanation.verdict.status)), verdict_lines(explanation.verdict, findings),
+      outcome_lines(explanation, history, ink), failures.empty() ? "" : "\nFailures:\n", failures);
+}
+
+std::string explanation_json(const Explanation& explanation, const Findings& findings) {
+  json::array executions;
+  for (const Explanation::Step& step : explanation.steps) {
+    json::object execution{{"run", run_json(findings.history.runs[step.execution.run].info)},
+                           {"outcome", name_of(step.execution.outcome)}};
+    if (const Incident* incident = step.execution.incident) {
+      execution["retries"] = incident->retries;
+      execution["signature"] = findings.history.signatures[incident->signature];
+      execution["finding"] = words_for(step.finding).name;
+    }
+    executions.push_back(std::move(execution));
+  }
+  json::object whole{{"schema", 1}};
+  for (const auto& member : test_json(findings, explanation.verdict))
+    whole[member.key()] = member.value();
+  whole["executions"] = std::move(executions);
+  whole["warnings"] = warnings_json(findings.warnings);
+  return pretty_json(whole);
+}
+
+}  // namespace flaky::render

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "model/explanation.hpp"
+#include "model/findings.hpp"
+#include "render/ink.hpp"
+
+namespace flaky::render {
+
+std::string explanation_text(const Explanation& explanation, const Findings& findings, Ink ink);
+std::string explanation_json(const Explanation& explanation, const Findings& findings);
+
+}  // namespace flaky::render

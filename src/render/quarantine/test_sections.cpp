@@ -1,0 +1,221 @@
+#include "render/quarantine/test_sections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "render/markdown.hpp"
+#include "render/phrases.hpp"
+#include "render/quarantine/wording.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render::test_sections {
+namespace {
+
+using quarantine::ReportedTest;
+
+constexpr std::size_t kLongestDiff = 4000;
+constexpr std::size_t kLongestProse = 600;
+constexpr std::size_t kMostOfAKind = 3;
+
+std::string fact(std::string_view name, std::string_view value) {
+  return value.empty() ? "" : fmt::format("- **{}:** {}\n", name, value);
+}
+
+std::string prose(std::string_view plain) { return markdown::text(truncate(plain, kLongestProse)); }
+
+/// The flip window or, where that shows nothing, the latest runs, with `R` for a pass on a retry.
+std::string pattern(const History& history, const ReportedTest& test, std::size_t most_runs) {
+  std::string letters;
+  if (test.verdict != nullptr && test.verdict->violation) {
+    letters = test.verdict->window.pattern;
+  } else if (test.test != kNoTest) {
+    for (const Execution& each : history.executions_of(test.test)) {
+      const bool covered =
+          test.variants.empty() ||
+          std::ranges::count(test.variants, history.runs[each.run].info.variant) > 0;
+      if (each.outcome == Outcome::skipped || !covered) continue;
+      letters += each.outcome == Outcome::failed ? 'F' : each.incident != nullptr ? 'R' : 'P';
+    }
+    // A long quiet stretch must not push the last flake out of sight.
+    letters.resize(std::min(letters.size(), letters.find_last_not_of('P') + 1 + most_runs / 4));
+  }
+  const std::string shown = spaced_pattern(letters, most_runs);
+  return markdown::code(shown) + (contains(shown, "R") ? " (R: passed on a retry)" : "");
+}
+
+std::string verdict_facts(const History& history, const Verdict& verdict) {
+  std::vector<std::string> reasons;
+  reasons.reserve(verdict.reasons.size());
+  for (const Reason& reason : verdict.reasons) reasons.push_back(describe(reason));
+  std::vector<std::string> errors;
+  for (const SignatureCount& known : verdict.signatures) {
+    if (errors.size() == kMostOfAKind) break;
+    errors.push_back(markdown::code(error_label(history.signatures[known.signature])));
+  }
+  return fact("Fails", prose(describe(verdict.rate) + " " + describe_variants(verdict))) +
+         fact("Evidence", prose(join(reasons, "; "))) +
+         fact("Cost", prose(describe(verdict.cost))) + fact("Error", join(errors, ", ")) +
+         fact("Failing runs", runs(history, verdict.flaked_in, 5));
+}
+
+std::string cause_facts(const TestNotes& notes) {
+  if (!notes.diagnosis || notes.diagnosis->cause == "unknown") return {};
+  const Diagnosis& diagnosis = *notes.diagnosis;
+  std::string cause = markdown::code(diagnosis.cause);
+  // The error is shown already.
+  const auto found = std::ranges::find_if(
+      diagnosis.evidence, [](const CauseEvidence& each) { return each.kind != "message"; });
+  if (found != diagnosis.evidence.end()) {
+    const CauseEvidence& best = *found;
+    cause += " — " + prose(best.text);
+    if (!best.file.empty())
+      cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
+  }
+  return fact("Likely cause", cause) + fact("Usual fix", prose(diagnosis.advice));
+}
+
+std::string report_links(const TestNotes& notes) {
+  std::vector<std::string> links;
+  for (const LinkedReport& report : notes.reports) {
+    if (links.size() == kMostOfAKind) break;
+    links.push_back(markdown::link(fmt::format("#{} {}", report.number, prose(report.link.title)),
+                                   report.link.url));
+  }
+  return join(links, ", ");
+}
+
+std::string suggested_fix(const TestNotes& notes) {
+  if (!notes.diagnosis || notes.diagnosis->suggested_diff.empty()) return {};
+  const std::string& diff = notes.diagnosis->suggested_diff;
+  // Half a diff would be worse than none.
+  if (diff.size() > kLongestDiff)
+    return fact("Suggested fix", "too long to show here; `flaky-detector diagnose` prints it");
+  return "\n" + markdown::details("A model's suggested fix; not committed",
+                                  markdown::code_block(diff, "diff"));
+}
+
+std::string marker_cell(const ReportedTest& test) {
+  if (test.marker && !test.marker->empty()) return markdown::code(*test.marker);
+  if (test.state == quarantine::State::trial) return "off, for a trial";
+  return test.reason.empty() ? "none of ours" : "not marked: " + prose(test.reason);
+}
+
+std::string retry_cell(const quarantine::RetryOutlook& outlook) {
+  const bool has_cause = !outlook.cause.empty() && outlook.cause != "unknown";
+  return std::string{name_of(outlook.answer)} +
+         (has_cause ? "; cause: " + markdown::code(outlook.cause) : "");
+}
+
+std::string cause_of(const ReportedTest& test) {
+  return test.notes.diagnosis.value_or(Diagnosis{}).cause;
+}
+
+std::string byline(const ReportedTest& test) {
+  std::vector<std::string> parts{place(test)};
+  if (!test.owner.empty()) parts.push_back("owned by " + markdown::code(test.owner));
+  if (test.issue) parts.push_back(fmt::format("tracked in #{}", *test.issue));
+  if (test.relapsed) parts.emplace_back("**back after a release**");
+  return join(parts, " · ");
+}
+
+}  // namespace
+
+std::string place(const ReportedTest& test) {
+  if (test.file.empty()) return "source not found";
+  return markdown::link(markdown::code(fmt::format("{}:{}", test.file, test.line)),
+                        test.source_url);
+}
+
+std::string runs(const History& history, const std::vector<RunIndex>& indices, std::size_t most) {
+  constexpr std::size_t kLongestLabel = 80;
+  std::vector<std::string> links;
+  for (auto index = indices.rbegin(); index != indices.rend() && links.size() < most; ++index) {
+    const RunInfo& run = history.runs[*index].info;
+    links.push_back(
+        markdown::link(markdown::text(truncate(run_label(run), kLongestLabel)), run.url));
+  }
+  const std::size_t rest = indices.size() - links.size();
+  return join(links, ", ") + (rest > 0 ? fmt::format(" and {} more", with_commas(rest)) : "");
+}
+
+std::string section(const History& history, const ReportedTest& test) {
+  std::string out = fmt::format("### {}\n\n{}\n\n", markdown::code(test.id), byline(test));
+  if (test.verdict != nullptr)
+    out += fact("Pattern", pattern(history, test, 40)) + verdict_facts(history, *test.verdict);
+  out += fact("Marker", marker_cell(test) + ". " + prose(retry_sentence(test.retry)));
+  out += cause_facts(test.notes) + fact("Reported in", report_links(test.notes));
+  if (test.move != quarantine::Move::add) out += fact("Quarantine", prose(step_reason(test)));
+  return out + suggested_fix(test.notes) + "\n";
+}
+
+std::string table(const History& history, const Tests& tests, std::size_t max_bytes) {
+  constexpr std::size_t kShortTable = 10;
+  const bool roomy = tests.size() <= kShortTable;
+  const auto row = [&](std::size_t at) {
+    const ReportedTest& test = *tests[at];
+    return markdown::table_row(
+        {markdown::code(test.id) + "<br>" + byline(test), pattern(history, test, roomy ? 40 : 20),
+         test.verdict == nullptr ? "" : runs(history, test.verdict->flaked_in, roomy ? 5 : 2),
+         marker_cell(test), retry_cell(test.retry)});
+  };
+  return rows_that_fit(
+      markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
+      tests.size(), row, max_bytes);
+}
+
+std::string group(const History& history, const Tests& tests, std::size_t max_bytes) {
+  const ReportedTest& first = *tests.front();
+  const FailureGroup& shared = *first.group;
+  const bool one_cause = std::ranges::all_of(
+      tests, [&](const ReportedTest* test) { return cause_of(*test) == cause_of(first); });
+  const std::string head =
+      fmt::format("### One group: {} with the same error\n\n", count_of(tests.size(), "test")) +
+      fact("Error", markdown::code(history.signatures[shared.signature])) +
+      (shared.tests.size() > tests.size()
+           ? fact("Shared by", count_of(shared.tests.size(), "test") + " in all")
+           : "") +
+      (one_cause ? cause_facts(first.notes) : "") + fact("Reported in", report_links(first.notes)) +
+      suggested_fix(first.notes) + "\n";
+  return head + table(history, tests, max_bytes - std::min(max_bytes, head.size()));
+}
+
+std::string urgent_alerts(const quarantine::Report& report) {
+  constexpr std::size_t kAlertBytes = 5000;
+  const auto urgent = std::ranges::count_if(
+      report.alerts, [](const auto& alert) { return alert.kind != quarantine::AlertKind::old; });
+  const auto row = [&](std::size_t at) {
+    const quarantine::ReportedAlert& alert = report.alerts[at];
+    std::string line =
+        fmt::format("> - {} {}", markdown::code(alert.id), markdown::text(alert_predicate(alert)));
+    if (alert.kind == quarantine::AlertKind::new_error) {
+      line += fmt::format(" {} (run {})", markdown::code(error_label(alert.error.signature)),
+                          runs(*report.history, alert.error.runs, 2));
+    }
+    return line + "\n";
+  };
+  // The old ones come last.
+  return rows_that_fit("> [!CAUTION]\n", static_cast<std::size_t>(urgent), row, kAlertBytes);
+}
+
+std::string rows_that_fit(const std::string& head, std::size_t count,
+                          const std::function<std::string(std::size_t)>& row,
+                          std::size_t max_bytes) {
+  constexpr std::size_t kRoomForTheRest = 40;
+  if (count == 0) return {};
+  std::string out = head;
+  for (std::size_t at = 0; at < count; ++at) {
+    const std::string next = row(at);
+    if (out.size() + next.size() + kRoomForTheRest > max_bytes) {
+      return fmt::format("{}\n… and {} more.\n\n", at == 0 ? "" : out, with_commas(count - at));
+    }
+    out += next;
+  }
+  return out + "\n";
+}
+
+std::string owners_line(const std::vector<std::string>& handles) {
+  return handles.empty() ? "" : "Owners: " + join(handles, " ") + "\n\n";
+}
+
+}  // namespace flaky::render::test_sections

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/quarantine_report.hpp"
+
+/// The Markdown that the pull request and the tracking issues share.
+namespace flaky::render::test_sections {
+
+using Tests = std::vector<const quarantine::ReportedTest*>;
+
+/// The file and line, linked.
+std::string place(const quarantine::ReportedTest& test);
+/// The newest few, linked.
+std::string runs(const History& history, const std::vector<RunIndex>& indices, std::size_t most);
+/// All that is known of one test, under a heading.
+std::string section(const History& history, const quarantine::ReportedTest& test);
+/// Tests that share an error: what they have in common, and a row for each.
+std::string group(const History& history, const Tests& tests, std::size_t max_bytes);
+/// A row for each test, as many as fit.
+std::string table(const History& history, const Tests& tests, std::size_t max_bytes);
+/// The alerts that cannot wait, as a callout; empty where there are none.
+std::string urgent_alerts(const quarantine::Report& report);
+
+/// `head` and as many of `count` rows as fit, and then how many did not. Empty without rows.
+std::string rows_that_fit(const std::string& head, std::size_t count,
+                          const std::function<std::string(std::size_t)>& row,
+                          std::size_t max_bytes);
+
+/// "Owners: @a @b". The only live mentions that we write, so each must be a checked handle.
+std::string owners_line(const std::vector<std::string>& handles);
+
+}  // namespace flaky::render::test_sections
