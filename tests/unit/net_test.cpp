@@ -2,10 +2,10 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "app/action/tally_block.hpp"
 #include "net/http.hpp"
 #include "net/proxy.hpp"
 #include "net/url.hpp"
+#include "publish/tally_block.hpp"
 #include "support/base64.hpp"
 
 BOOST_AUTO_TEST_SUITE(net_and_comments)
@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(base64_goes_there_and_back) {
 BOOST_AUTO_TEST_CASE(the_order_in_which_legs_report_never_changes_the_tally) {
   std::mt19937 random{7};
   for (int round = 0; round < 20; ++round) {
-    std::vector<app::Tally> steps;
+    std::vector<publish::Tally> steps;
     for (std::uint32_t number = 0; number < 12; ++number) {
       const auto run = static_cast<std::int64_t>(random() % 4);
       steps.push_back({.commit = run < 2 ? "old" : "new"});
@@ -74,15 +74,15 @@ BOOST_AUTO_TEST_CASE(the_order_in_which_legs_report_never_changes_the_tally) {
     }
     const auto merged = [&] {
       std::ranges::shuffle(steps, random);
-      app::Tally tally;
-      for (const app::Tally& step : steps) {
-        tally = app::read_tally_block(app::write_tally_block(tally, 30'000)).value();
+      publish::Tally tally;
+      for (const publish::Tally& step : steps) {
+        tally = publish::read_tally_block(publish::write_tally_block(tally, 30'000)).value();
         tally.absorb(step, "");
       }
       return tally;
     };
-    const app::Tally one = merged();
-    const app::Tally other = merged();
+    const publish::Tally one = merged();
+    const publish::Tally other = merged();
     BOOST_TEST((one.covers(other) && other.covers(one)));
     BOOST_TEST(one.commit == "new");
   }
