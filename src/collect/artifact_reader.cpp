@@ -38,6 +38,9 @@ history::Stored decode_histories(std::string_view bytes, const Limits& limits) {
 /// The store's record, with what only the step could know.
 RunInfo overruled(const RunInfo& claim, RunInfo record) {
   record.variant = claim.variant;
+  record.purpose = claim.purpose;
+  record.job = claim.job;
+  if (record.repository.empty()) record.repository = claim.repository;
   if (record.workflow.empty()) record.workflow = claim.workflow;
   if (record.event.empty()) record.event = claim.event;
   if (record.commit.empty()) {
@@ -76,6 +79,7 @@ void redate(History& history) {
 void ArtifactReader::keep_own_results(const Candidate& candidate, const RunInfo& origin,
                                       history::Stored& content) {
   content.ledger = {};
+  history::drop_standalone_cells(content.history);
   history::drop_runs(content.history, [&](const Run& run) {
     return run.info.id != origin.id || run.info.attempt > origin.attempt || run.info.attempt == 0;
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,8 +33,9 @@ class BranchStore {
   virtual Commit read_commit(std::string_view id) = 0;
   virtual std::optional<std::string> read_file(std::string_view path, std::string_view commit) = 0;
 
-  /// Returns a tree that is `base_tree`, which may be empty, with this file in it.
-  virtual std::string write_tree(std::string_view base_tree, std::string_view path,
+  /// Returns a tree that is `base_tree`, which may be empty, with this content at each path.
+  virtual std::string write_tree(std::string_view base_tree,
+                                 std::span<const std::string_view> paths,
                                  std::string_view content) = 0;
   virtual std::string write_commit(std::string_view message, std::string_view tree,
                                    const std::vector<std::string>& parents) = 0;

@@ -16,6 +16,7 @@
 #include "history/prune.hpp"
 #include "support/files.hpp"
 #include "support/or_warn.hpp"
+#include "support/text.hpp"
 
 namespace flaky::collect {
 namespace {
@@ -165,6 +166,10 @@ StoreResult Collector::store(const std::filesystem::path& history_file) {
           state.from_disk ? std::optional{state.own_runs.runs.front().info.variant} : std::nullopt;
       upload_own_run(store, state.own_runs, leg, state.branch_works, gathered, state.now);
     });
+  }
+  if (state.uploads_whole_history()) {
+    gathered.stored.ledger.note_format_2_copy(parse_integer(state.subject.run.id).value_or(0),
+                                              state.now);
   }
   const std::string file = history::encode(gathered.stored.history, gathered.stored.ledger);
   write_file(history_file, file);

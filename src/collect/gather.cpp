@@ -56,6 +56,7 @@ class Gatherer {
     // A history that somebody made with `merge` has no ledger, and is taken at its word.
     if (whole && ledger.complete_until.empty() && ledger.settled.size() == 1) {
       ledger.complete_until[setting_] = whole->created_at.value_or(Timestamp{});
+      ledger.complete_in_full_until = ledger.complete_until;
     }
     line_up(gathered_.stored);
     if (request_.thorough) copies.read_diverged(budget_);
@@ -93,7 +94,7 @@ class Gatherer {
   [[nodiscard]] std::vector<Candidate> wanted_of(std::vector<Candidate> candidates) {
     note_newest(candidates);
     std::erase_if(candidates, [&](const Candidate& candidate) {
-      return !usable(candidate) || gathered_.settled(candidate.artifact) ||
+      return !usable(candidate) || gathered_.settled_in_full(candidate.artifact) ||
              request_.in_hand.contains(candidate.artifact.id) ||
              older_than(candidate.artifact, repository_.settings.keep);
     });
@@ -134,7 +135,10 @@ class Gatherer {
     }
     const std::vector<Candidate> listed = candidates_in(artifacts);
     gathered_.earlier_attempt_listed = std::ranges::any_of(listed, earlier);
-    Shortlist choice = shortlist(repository_, gathered_.stored.ledger, subject, wanted_of(listed));
+    std::vector<Candidate> wanted = wanted_of(listed);
+    // These few requests are for runs that the history lacks altogether.
+    std::erase_if(wanted, [&](const Candidate& one) { return gathered_.settled(one.artifact); });
+    Shortlist choice = shortlist(repository_, gathered_.stored.ledger, subject, std::move(wanted));
     RunLoader loader{repository_, gathered_, budget_, listed, {}};
     const std::uint64_t requests = kLightStepRequests - request_.spent;
     budget_.limit_to(requests, kLightStepBytes);
@@ -146,7 +150,7 @@ class Gatherer {
 
   /// Whether the list has come down to where the history is complete.
   bool reached_complete_part() {
-    const auto& marks = gathered_.stored.ledger.complete_until;
+    const auto& marks = gathered_.stored.ledger.complete_in_full_until;
     const std::span<const Artifact> all{list_.items()};
     const auto mark = marks.find(setting_);
     if (mark == marks.end() || all.back().created_at > mark->second) return false;
@@ -203,8 +207,6 @@ class Gatherer {
   }
 
   void mark_progress(const std::vector<Candidate>& unread) {
-    auto& marks = gathered_.stored.ledger.complete_until;
-    if (!unread.empty() && !marks.contains(setting_)) return;
     Timestamp until{};
     for (const Artifact& artifact : list_.items()) {
       until = std::max(until, artifact.created_at.value_or(until));
@@ -213,7 +215,10 @@ class Gatherer {
       until =
           std::min(until, candidate.artifact.created_at.value_or(until) - std::chrono::seconds{1});
     }
-    marks[setting_] = until;
+    history::Ledger& ledger = gathered_.stored.ledger;
+    for (auto* marks : {&ledger.complete_until, &ledger.complete_in_full_until}) {
+      if (unread.empty() || marks->contains(setting_)) (*marks)[setting_] = until;
+    }
   }
 
   Repository& repository_;

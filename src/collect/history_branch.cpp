@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <random>
 
@@ -15,6 +16,8 @@ namespace flaky::collect {
 namespace {
 
 constexpr std::string_view kBranchFile = "history.fdh";
+/// The same file again. A step that writes format 1 drops the named columns, but leaves this alone.
+constexpr std::string_view kFormat2File = "history-2.fdh";
 constexpr int kMostCommitsSearched = 5;
 constexpr int kMostWriteAttempts = 30;
 
@@ -62,11 +65,15 @@ bool HistoryBranch::merge_commit(const std::string& head, Gathered& gathered) {
     const auto file = branches_.read_file(kBranchFile, commit);
     if (depth == 0) merged_file_ = file;
     if (!file) break;
-    const std::string place =
-        fmt::format("{} on the branch {} at {:.7}", kBranchFile, name_, commit);
+    const auto add = [&](std::string_view path, std::string_view bytes) {
+      const std::string place = fmt::format("{} on the branch {} at {:.7}", path, name_, commit);
+      gathered.stored.unite(history::decode_with_ledger(bytes, place, repository_.settings.limits));
+    };
     try {
-      gathered.stored.unite(history::decode_with_ledger(*file, place, repository_.settings.limits));
+      add(kBranchFile, *file);
       found = true;
+      if (!history::is_format_1(*file)) break;
+      if (const auto kept = branches_.read_file(kFormat2File, commit)) add(kFormat2File, *kept);
     } catch (const history::DamagedHistory& error) {
       gathered.warnings.push_back({"", error.what()});
       gathered.whole_history_lost = true;
@@ -125,7 +132,8 @@ bool HistoryBranch::try_write(Gathered& gathered, Timestamp now) {
   const std::string file = history::encode(gathered.stored.history, gathered.stored.ledger);
   if (head && file == merged_file_) return true;
 
-  const std::string tree = branches_.write_tree(tip.tree, kBranchFile, file);
+  const std::string tree =
+      branches_.write_tree(tip.tree, std::array{kBranchFile, kFormat2File}, file);
   const Chain before = Chain::of(tip.message);
   const Chain chain{before.commits + 1, before.bytes + file.size()};
   if (!head) {

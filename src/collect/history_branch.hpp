@@ -10,7 +10,7 @@
 
 namespace flaky::collect {
 
-/// The history as one file on an orphan branch, which outlives artifacts.
+/// The history as a file on an orphan branch, which outlives artifacts.
 class HistoryBranch {
  public:
   /// Keeps the references.

@@ -85,12 +85,15 @@ void HistoryCopies::read_diverged(const RequestBudget& budget) {
   };
   const std::vector<Candidate> copies = listed();
   for (const Candidate& copy : copies) gathered_.copies.push_back(copy.artifact);
+  bool met_ancestor = false;
   for (const Candidate& copy : copies) {
-    if (gathered_.settled(copy.artifact) || tried_.contains(copy.artifact.id)) continue;
+    const bool diverged = !met_ancestor && !gathered_.settled(copy.artifact);
+    if (!diverged && !gathered_.lost_columns_of(copy.artifact)) continue;
+    if (tried_.contains(copy.artifact.id)) continue;
     if (tried_.size() >= kMostCopiesTried || budget.left() < 2) break;
     const std::size_t before = size();
     // A copy that adds nothing but itself is an ancestor, and so are those before it.
-    if (read(copy) && size() <= before + 1) break;
+    if (read(copy) && diverged && size() <= before + 1) met_ancestor = true;
   }
 }
 

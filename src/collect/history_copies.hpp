@@ -21,7 +21,8 @@ class HistoryCopies {
   /// Reads the newest copy that can be believed and read. Returns its artifact.
   std::optional<Artifact> read_newest();
   /// Steps that ran at the same time each uploaded a copy that lacks the others' work. This reads
-  /// the copies that the history does not vouch for yet, and lists all that are stored.
+  /// the copies that the history does not vouch for yet, and those whose named columns it has
+  /// lost. It lists all that are stored.
   void read_diverged(const RequestBudget& budget);
 
  private:

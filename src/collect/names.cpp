@@ -155,9 +155,9 @@ std::string variant_tag(std::string_view variant) { return sha256(variant).subst
 std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
                               std::string_view content) {
   // Names must differ within a run, and shards or jobs without a matrix share a variant.
-  return fmt::format("{}-run-{}-{}-{}", kHistoryName, attempt,
+  return fmt::format("{}-run-{}-{}-{}{}", kHistoryName, attempt,
                      leg ? variant_tag(*leg) : std::string{kEveryVariant},
-                     sha256(content).substr(0, 12));
+                     sha256(content).substr(0, 12), kFormat2Suffix);
 }
 
 std::vector<Candidate> find_candidates(std::span<const Artifact> artifacts,

@@ -15,6 +15,9 @@ namespace flaky::collect {
 /// The whole history's exact name, and the start of every name that we upload.
 inline constexpr std::string_view kHistoryName = "flaky-detector-history";
 
+/// Ends the name of a run's own artifact that may hold named columns.
+inline constexpr std::string_view kFormat2Suffix = "_format2";
+
 /// The name of a run's own small artifact. `leg` is nothing where it holds every variant of the
 /// run.
 std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include "collect/artifact_list.hpp"
 #include "history/merge.hpp"
-#include "reports/signature.hpp"
+#include "reports/joint_error.hpp"
 #include "support/or_warn.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -75,28 +74,6 @@ struct LatestAttempt {
   }
 };
 
-/// A merge keeps one error for each test, and that may be the known one of two.
-void join_errors(std::vector<History>& parts) {
-  std::map<std::pair<std::string, std::string>, std::set<std::string>> errors;
-  const auto each_failure = [&](const auto& visit) {
-    for (History& part : parts) {
-      Run& run = part.runs.back();
-      for (Incident& one : run.incidents) {
-        if (one.outcome != Outcome::failed) continue;
-        visit(part.signatures, one, errors[{run.info.variant, part.tests[one.test].id}]);
-      }
-    }
-  };
-  each_failure(
-      [](const auto& table, const Incident& one, auto& all) { all.insert(table[one.signature]); });
-  each_failure([](auto& table, Incident& one, const auto& all) {
-    if (all.size() < 2) return;
-    const std::string joint = reports::joint_signature(all);
-    one.signature = static_cast<SignatureIndex>(std::ranges::find(table, joint) - table.begin());
-    if (one.signature == table.size()) table.push_back(joint);
-  });
-}
-
 }  // namespace
 
 OwnArtifacts read_own_artifacts(Repository& repository, const RunInfo& subject) {
@@ -119,7 +96,7 @@ OwnArtifacts read_own_artifacts(Repository& repository, const RunInfo& subject) 
     const bool whole = result.status == ReadResult::Status::read && !result.partly_unreadable;
     own.incomplete = own.incomplete || (!whole && !replaced);
     if (result.final()) {
-      own.ledger.settled[artifact.id] = artifact.created_at.value_or(subject.started_at);
+      own.ledger.settle(artifact.id, artifact.created_at.value_or(subject.started_at));
     }
     if (result.content.history.runs.empty()) continue;
     own.has_reports = own.has_reports || candidates[item].kind == Candidate::Kind::reports;
@@ -147,7 +124,7 @@ History latest_attempts(std::vector<OwnPart> parts) {
     run.info = latest.info;
     kept.push_back(std::move(part));
   }
-  join_errors(kept);
+  reports::join_errors(kept);
   return history::merge(std::move(kept));
 }
 

@@ -152,8 +152,9 @@ std::vector<Candidate> RunLoader::read_all(std::vector<Candidate> wanted) {
     if (progress_) progress_(++done, chosen.size());
   });
   merger.finish();
-  std::erase_if(wanted,
-                [&](const Candidate& candidate) { return gathered_.settled(candidate.artifact); });
+  std::erase_if(wanted, [&](const Candidate& candidate) {
+    return gathered_.settled_in_full(candidate.artifact);
+  });
   return wanted;
 }
 

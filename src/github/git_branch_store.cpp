@@ -23,10 +23,15 @@ std::optional<std::string> GitBranchStore::read_file(std::string_view path,
   return read_file_at(client_, path, commit);
 }
 
-std::string GitBranchStore::write_tree(std::string_view base_tree, std::string_view path,
+std::string GitBranchStore::write_tree(std::string_view base_tree,
+                                       std::span<const std::string_view> paths,
                                        std::string_view content) {
-  return create_tree(client_, base_tree,
-                     {{.path = std::string{path}, .sha = create_blob(client_, content)}});
+  const std::string blob = create_blob(client_, content);
+  std::vector<TreeChange> changes;
+  changes.reserve(paths.size());
+  for (const std::string_view path : paths)
+    changes.push_back({.path = std::string{path}, .sha = blob});
+  return create_tree(client_, base_tree, changes);
 }
 
 std::string GitBranchStore::write_commit(std::string_view message, std::string_view tree,

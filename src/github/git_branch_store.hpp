@@ -14,7 +14,7 @@ class GitBranchStore final : public collect::BranchStore {
   std::optional<std::string> head(std::string_view branch) override;
   collect::Commit read_commit(std::string_view id) override;
   std::optional<std::string> read_file(std::string_view path, std::string_view commit) override;
-  std::string write_tree(std::string_view base_tree, std::string_view path,
+  std::string write_tree(std::string_view base_tree, std::span<const std::string_view> paths,
                          std::string_view content) override;
   std::string write_commit(std::string_view message, std::string_view tree,
                            const std::vector<std::string>& parents) override;

@@ -53,13 +53,12 @@ void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& ot
 }
 
 void CellRenumbering::apply(NamedColumns& columns) {
-  for (auto& column : columns) {
-    std::vector<Cell>& cells = column.second;
-    std::erase_if(cells, [&](const Cell& cell) {
-      return (cell.test != kNoTest && new_position(tests_, cell.test) == kNoTest) ||
-             (cell.signature != kNoSignature &&
-              new_position(signatures_, cell.signature) == kNoSignature);
-    });
+  drop_cells(columns, [&](const Cell& cell) {
+    return (cell.test != kNoTest && new_position(tests_, cell.test) == kNoTest) ||
+           (cell.signature != kNoSignature &&
+            new_position(signatures_, cell.signature) == kNoSignature);
+  });
+  for (auto& [name, cells] : columns) {
     for (Cell& cell : cells) {
       cell.test = new_position(tests_, cell.test);
       cell.signature = new_position(signatures_, cell.signature);
@@ -67,7 +66,6 @@ void CellRenumbering::apply(NamedColumns& columns) {
     }
     if (!std::ranges::is_sorted(cells, cell_precedes)) std::ranges::sort(cells, cell_precedes);
   }
-  std::erase_if(columns, [](const auto& column) { return column.second.empty(); });
 }
 
 void CellRenumbering::apply(History& history) {

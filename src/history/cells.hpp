@@ -14,6 +14,13 @@ bool cell_precedes(const Cell& a, const Cell& b);
 /// Keeps every key of both and, where they share one, the greater cell. Both use `whole`'s numbers.
 void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& other);
 
+/// Drops the cells that `unwanted` picks, and the columns that they leave empty.
+template <class Predicate>
+void drop_cells(NamedColumns& columns, const Predicate& unwanted) {
+  for (auto& column : columns) std::erase_if(column.second, unwanted);
+  std::erase_if(columns, [](const auto& column) { return column.second.empty(); });
+}
+
 /// Follows tests and signatures to new positions, and drops the cells about those that have none.
 class CellRenumbering {
  public:

@@ -21,7 +21,7 @@ void Ledger::settle(std::int64_t artifact, Timestamp created_at) {
 }
 
 void Ledger::note_format_2_copy(std::int64_t run, Timestamp now) {
-  if (run > 0) settled[-run] = now;
+  if (run > 0) settled.try_emplace(-run, now);
 }
 
 bool Ledger::has_format_2_copy(std::int64_t run) const { return run > 0 && settled.contains(-run); }

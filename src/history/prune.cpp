@@ -109,12 +109,10 @@ void drop_old_samples(History& history, Timestamp cutoff) {
              return fails_so(run, entry.first.first, entry.first.second);
            });
   });
-  for (auto& column : history.named) {
-    std::erase_if(column.second, [&](const Cell& cell) {
-      return cell.test != kNoTest && cell.signature != kNoSignature &&
-             !history.samples.contains({cell.test, cell.signature});
-    });
-  }
+  drop_cells(history.named, [&](const Cell& cell) {
+    return cell.test != kNoTest && cell.signature != kNoSignature &&
+           !history.samples.contains({cell.test, cell.signature});
+  });
 }
 
 void drop_unused_variants(Stored& stored) {
@@ -156,6 +154,12 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
 void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted) {
   std::erase_if(history.runs, unwanted);
   drop_leftovers(history, Timestamp::max());
+}
+
+void drop_standalone_cells(History& history) {
+  drop_cells(history.named, [](const Cell& cell) {
+    return cell.test == kNoTest && cell.signature == kNoSignature;
+  });
 }
 
 }  // namespace flaky::history

@@ -15,4 +15,7 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now);
 /// Drops the runs that `unwanted` picks, with every test, signature and sample that only they had.
 void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted);
 
+/// Drops the cells that belong to no run, test or signature.
+void drop_standalone_cells(History& history);
+
 }  // namespace flaky::history

@@ -344,4 +344,29 @@ BOOST_FIXTURE_TEST_CASE(the_history_branch_outlives_every_artifact, Ci) {
   BOOST_TEST(runs_in(pull_request().past) == "1 2!");
 }
 
+BOOST_FIXTURE_TEST_CASE(a_run_speaks_for_its_own_named_columns_alone, Ci) {
+  const auto upload_claims = [&](std::string_view name, const std::string& alias) {
+    RunInfo claim = newest_run().run;
+    claim.purpose = run_purpose::kRerun;
+    claim.job = "test";
+    History history = results_of(claim, kPassing);
+    history.runs.at(0).named["seed"] = {{.value = "7"}};
+    history.named["aliases"] = {{.key = alias}};
+    store.add_artifact(name, history::encode(history));
+  };
+  store.start_run("push", "main");
+  upload_claims(kHistoryName, "believed");
+  store.start_run("pull_request", "change");
+  store.now += 1min;
+  upload_claims(run_artifact_name(1, "", ""), "forged");
+
+  const History past = push().past;
+  BOOST_REQUIRE_EQUAL(past.runs.size(), 2U);
+  BOOST_TEST(past.runs.back().info.purpose == run_purpose::kRerun);
+  BOOST_TEST(past.runs.back().info.job == "test");
+  BOOST_TEST(past.runs.back().named.at("seed").at(0).value == "7");
+  BOOST_REQUIRE_EQUAL(past.named.at("aliases").size(), 1U);
+  BOOST_TEST(past.named.at("aliases").at(0).key == "believed");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -7,7 +7,7 @@
 
 namespace flaky::testing {
 
-/// One branch in memory. A tree is the content of its only file; an empty one has none.
+/// One branch in memory. A tree is the content of each of its files; an empty one has none.
 class FakeBranchStore final : public collect::BranchStore {
  public:
   std::optional<std::string> head(std::string_view) override { return tip; }
@@ -17,7 +17,8 @@ class FakeBranchStore final : public collect::BranchStore {
     return tree.empty() ? std::nullopt : std::optional{tree};
   }
 
-  std::string write_tree(std::string_view, std::string_view, std::string_view content) override {
+  std::string write_tree(std::string_view, std::span<const std::string_view>,
+                         std::string_view content) override {
     return std::string{content};
   }
   std::string write_commit(std::string_view message, std::string_view tree,
