@@ -35,7 +35,7 @@ struct QuarantineResult {
   std::string diff;
   std::string title;
   std::string body;
-  /// Of the open pull request; empty where there is none.
+  /// Of the open proposal; empty where there is none.
   std::string url;
   /// Each change as data.
   json::array changes;

@@ -1,0 +1,197 @@
+#include "golden.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <string>
+#include <vector>
+
+#include "fake_clock.hpp"
+#include "publish/comment_sync.hpp"
+#include "publish/tally_block.hpp"
+#include "render/console.hpp"
+#include "render/quarantine/pull_request.hpp"
+#include "render/summary.hpp"
+#include "shop.hpp"
+
+namespace flaky::golden_test {
+namespace {
+
+using testing::check_golden;
+using testing::Shop;
+
+constexpr Timestamp kDate{Days{20'000}};
+
+BlamedFailure failure(const std::string& name, Blame blame, BlameGround ground) {
+  BlamedFailure failed{.test = Shop::id(name),
+                       .blame = blame,
+                       .ground = ground,
+                       .signature = "AssertionError: # != #",
+                       .message = "AssertionError: 3 != 4",
+                       .file = Shop::kSource,
+                       .line = 12};
+  if (blame != Blame::new_failure) {
+    failed.count = 3;
+    failed.evidence = {{.id = "11", .url = "https://forge.example/runs/11"}};
+  }
+  if (blame == Blame::flaky) {
+    failed.signature = failed.message = "Timeout";
+    failed.rate = {4, 12, 0.14, 0.61};
+    failed.cause = "timing";
+  }
+  return failed;
+}
+
+BlamedFailure new_failure() {
+  return failure("total", Blame::new_failure, BlameGround::no_known_flake);
+}
+BlamedFailure known_flake() { return failure("cart", Blame::flaky, BlameGround::known_flake); }
+
+Triage every_blame() {
+  const objection::UnexcusedFailures unexcused{.tests = {Shop::id("total")}};
+  return {.failures = {new_failure(), known_flake(),
+                       failure("login", Blame::base, BlameGround::failing_on_base),
+                       failure("mail", Blame::mass, BlameGround::shared_error)},
+          .tests_run = 5,
+          .retried = 1,
+          .gate = GateResult{{unexcused}}};
+}
+
+Triage excused() { return {.failures = {known_flake()}, .tests_run = 5, .gate = GateResult{}}; }
+
+Triage incomplete() {
+  const objection::MissingTests missing{.missing = 3, .usual = 5};
+  return {.tests_run = 2, .doubts = {missing}, .gate = GateResult{{missing}}};
+}
+
+struct Examples : Shop {
+  Examples() { run({{"cart", "PFP"}}); }
+
+  /// Returns what people see of the comment once this leg has reported.
+  std::string comment(const Triage& triage, const std::string& leg = "ci / test",
+                      const std::string& commit = "0123456789abcdef") {
+    publish::CommentJob job{.own = {.commit = commit}, .notices = notices, .always = true};
+    job.own.legs[leg] = {.label = leg,
+                         .url = "https://forge.example/runs/13",
+                         .run = 13,
+                         .digest = publish::digest_of(triage),
+                         .triage = triage};
+    Findings found = findings();
+    found.risky_tests = risky_tests;
+    comments.head = commit;
+    FakeClock clock;
+    publish::sync_comment(comments, clock, job, found);
+    return std::string{publish::visible_part(comments.all.at(0).body)} + "\n";
+  }
+
+  testing::FakeComments comments;
+  std::vector<std::string> notices;
+  std::vector<RiskyTest> risky_tests;
+};
+
+std::string titled(const publish::Post& post) { return "# " + post.title + "\n\n" + post.body; }
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(golden, Examples)
+
+BOOST_AUTO_TEST_CASE(comments_of_one_job) {
+  check_golden("comment/every_blame.md", comment(every_blame()));
+  check_golden("comment/excused.md", comment(excused()));
+  check_golden("comment/passed.md", comment({.tests_run = 5}));
+  notices = {"The history is partial, so some flakes may look new."};
+  check_golden("comment/incomplete.md", comment(incomplete()));
+}
+
+BOOST_AUTO_TEST_CASE(comment_on_a_risky_test) {
+  risky_tests = {{id("refund"),
+                  kSource,
+                  24,
+                  {.cause = "timing",
+                   .evidence = {{"source", "It waits for a fixed time.", kSource, 26}},
+                   .advice = "Wait for the condition."}}};
+  check_golden("comment/risky_test.md", comment({.tests_run = 6}));
+}
+
+BOOST_AUTO_TEST_CASE(comment_of_a_matrix) {
+  comment(excused(), "ci / test (macos)", "fedcba9876543210");
+  comment(excused(), "ci / test (linux)");
+  check_golden("comment/matrix.md", comment(incomplete(), "ci / test (windows)"));
+}
+
+BOOST_AUTO_TEST_CASE(summaries) {
+  Shop healthy;
+  healthy.run({});
+  check_golden("summary/healthy.md", render::summary(healthy.findings()));
+
+  run({{"cart", "PFP"}, {"mail", "PPRP"}, {"login", "E"}});
+  Findings found = findings();
+  check_golden("summary/history.md", render::summary(found));
+
+  found.current = every_blame();
+  found.warnings = {{"junit.xml", "cut short at line 7"}};
+  found.notices = {"The quarantine needs no change."};
+  found.links = {{"HTML report", "https://forge.example/report"}};
+  check_golden("summary/current_run.md", render::summary(found));
+}
+
+BOOST_AUTO_TEST_CASE(console) {
+  check_golden("console/every_blame.txt", render::console_triage(every_blame(), {}));
+  check_golden("console/excused.txt", render::console_triage(excused(), {}));
+  check_golden("console/incomplete.txt", render::console_triage(incomplete(), {}));
+}
+
+BOOST_AUTO_TEST_CASE(one_test_enters_the_quarantine_and_stops_flaking) {
+  settings.issues = true;
+  keep_proposal();
+  check_golden("pull_request/one_test.md", titled(proposals.all.at(0)));
+  check_golden("issue/one_test.md", titled(issues.all.at(0)));
+  run({{"cart", std::string(400, 'P')}});
+  keep_proposal();
+  check_golden("pull_request/closed.md", titled(proposals.all.at(0)));
+  check_golden("issue/closed.md", titled(issues.all.at(0)));
+}
+
+BOOST_AUTO_TEST_CASE(a_group_enters_the_quarantine) {
+  settings.issues = true;
+  run({{"cart", "PFP"}, {"mail", "PPFP"}, {"search", "FPPP"}, {"login", "E"}});
+  keep_proposal();
+  check_golden("pull_request/group.md", titled(proposals.all.at(0)));
+  check_golden("issue/group.md", titled(issues.all.at(0)));
+}
+
+BOOST_AUTO_TEST_CASE(pull_request_with_changes_by_hand) {
+  keep_proposal();
+  repository.push(quarantine::kQuarantineBranch, "app.py", "theirs\n");
+  keep_proposal();
+  check_golden("pull_request/changes_by_hand.md", titled(proposals.all.at(0)));
+  repository.push("main", "app.py", "the base's\n");
+  keep_proposal();
+  check_golden("pull_request/conflict.md", titled(proposals.all.at(0)));
+}
+
+BOOST_AUTO_TEST_CASE(pull_request_with_every_later_step) {
+  using namespace quarantine;
+  const Findings found = findings();
+  const Report report{
+      .history = &found.history,
+      .tests = {{.id = "released", .move = Move::release, .streak = Streak{30, 4, 12}},
+                {.id = "on_trial", .move = Move::unmark, .source_changed = true},
+                {.id = "marked_again", .move = Move::remark, .marker = "@flaky", .flakes = {1, 4}},
+                {.id = "deleted", .move = Move::drop, .reason = "its file is gone"},
+                {.id = "widened", .move = Move::widen, .variants = {"linux", "macos"}},
+                {.id = "unmarked_by_hand", .move = Move::record, .state_date = kDate},
+                {.id = "watched", .streak = Streak{7, 4, 12}},
+                {.id = "marked", .trial_due = kDate}},
+      .alerts = {{AlertKind::broken, "watched"},
+                 {.kind = AlertKind::new_error, .id = "widened", .error = {"KeyError", {7}}},
+                 {AlertKind::stuck_marker, "marked"},
+                 {AlertKind::old, "marked", kDate}},
+      .left_out = {{LeftOut::Why::turned_down, "refused", kDate}, {LeftOut::Why::over_cap, "next"}},
+      .notes = {"The retry plugin seems to be missing."},
+      .edits_files = true};
+  check_golden("pull_request/later_steps.md",
+               render::pull_request_body(report, {.history_complete = false}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace flaky::golden_test
