@@ -39,7 +39,7 @@ include(cmake/Module.cmake)
 
 # The architecture's arrows: a module may include only the modules named beside it.
 flaky_module(model)
-flaky_module(support model Boost::json RE2 Threads::Threads OpenSSL::Crypto)
+flaky_module(support model Boost::json RE2 Threads::Threads UV OpenSSL::Crypto)
 # As objects of their own, these bring OpenSSL only into the programs that call them.
 set_source_files_properties(src/support/base64.cpp src/support/digest.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
@@ -49,6 +49,7 @@ flaky_module(judge support)
 flaky_module(source support tree_sitter)
 flaky_module(net support Boost::url OpenSSL::SSL)
 flaky_module(quarantine source judge)
+flaky_module(execute reports judge source)
 flaky_module(llm net)
 flaky_module(diagnose source llm)
 flaky_module(mining diagnose)
@@ -57,7 +58,7 @@ flaky_module(render support)
 flaky_module(collect reports)
 flaky_module(publish render quarantine ZSTD)
 flaky_module(github net collect publish mining)
-flaky_module(app github judge diagnose evaluation)
+flaky_module(app github execute diagnose evaluation)
 
 file(GLOB entrypoint_sources CONFIGURE_DEPENDS entrypoint/*.cpp)
 add_executable(flaky-detector ${entrypoint_sources})

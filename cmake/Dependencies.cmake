@@ -8,8 +8,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(pugixml REQUIRED)
 
-function(flaky_static_library target archive)
-  find_library(${target}_ARCHIVE ${archive} REQUIRED)
+function(flaky_static_library target)
+  find_library(${target}_ARCHIVE NAMES ${ARGN} REQUIRED)
   add_library(${target} STATIC IMPORTED)
   set_target_properties(${target} PROPERTIES IMPORTED_LOCATION ${${target}_ARCHIVE})
 endfunction()
@@ -18,6 +18,7 @@ flaky_static_library(MINIZIP libminizip.a)
 flaky_static_library(DEFLATE libdeflate.a)
 flaky_static_library(ZSTD libzstd.a)
 flaky_static_library(RE2 libre2.a)
+flaky_static_library(UV libuv.a libuv_a.a)
 target_link_libraries(MINIZIP INTERFACE ZLIB::ZLIB)
 
 # In later releases these archives need others: RE2 needs Abseil, and OpenSSL needs zstd.

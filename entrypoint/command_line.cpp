@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/program_options.hpp>
+#include <filesystem>
 #include <ostream>
 
 #include "commands.hpp"
@@ -35,9 +36,14 @@ std::vector<po::option> parse_arguments(const app::Command& command,
   }
 }
 
-app::ExitCode run_command(const app::Command& command, const std::vector<std::string>& arguments,
+app::ExitCode run_command(const app::Command& command, std::vector<std::string> arguments,
                           const std::string& help, const app::Context& context) {
   app::Options options{command.options, app::Options::Origin::command_line};
+  if (const auto dashes = std::ranges::find(arguments, "--");
+      command.takes_command && dashes != arguments.end()) {
+    options.command.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   for (const po::option& argument : parse_arguments(command, arguments)) {
     if (argument.string_key == "help" || argument.string_key == "version") {
       context.out << (argument.string_key == "help" ? help : "flaky-detector " FLAKY_VERSION "\n");
@@ -51,7 +57,8 @@ app::ExitCode run_command(const app::Command& command, const std::vector<std::st
     }
   }
   if (options.operands.size() < command.min_operands ||
-      options.operands.size() > command.max_operands) {
+      options.operands.size() > command.max_operands ||
+      (command.takes_command && options.command.empty())) {
     throw UsageError{usage_line(command)};
   }
   return command.run(options, context);
@@ -64,11 +71,17 @@ app::ExitCode run_command_line(std::vector<std::string> arguments, const app::Co
   const auto named = arguments.empty()
                          ? commands.end()
                          : std::ranges::find(commands, arguments.front(), &app::Command::name);
-  const bool is_named = named != commands.end();
+  // A folder named `run` was an INPUT before that was a command, and stays one.
+  const auto is_an_input = [&] {
+    std::error_code absent;
+    return named->takes_command && std::ranges::count(arguments, "--") == 0 &&
+           std::filesystem::exists(arguments.front(), absent);
+  };
+  const bool is_named = named != commands.end() && !is_an_input();
   if (is_named) arguments.erase(arguments.begin());
   const app::Command& command = is_named ? *named : commands.front();
   try {
-    return run_command(command, arguments,
+    return run_command(command, std::move(arguments),
                        is_named ? command_help(command) : general_help(commands), context);
   } catch (const UsageError& error) {
     log::error(error.what());

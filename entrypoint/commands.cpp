@@ -9,6 +9,7 @@
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
 #include "app/commands/mine.hpp"
+#include "app/commands/run.hpp"
 #include "app/commands/scan.hpp"
 #include "completion.hpp"
 
@@ -18,6 +19,7 @@ std::vector<app::Command> all_commands() {
   // clang-format off
   return {
       app::scan_command(),
+      app::run_command(),
       app::action_command(),
       app::inspect_command(),
       app::explain_command(),

@@ -48,9 +48,10 @@ std::string option_rows(const app::OptionList& options) {
 }  // namespace
 
 std::string usage_line(const app::Command& command) {
-  return fmt::format("Usage: flaky-detector {}{}{}{}", command.name,
+  return fmt::format("Usage: flaky-detector {}{}{}{}{}", command.name,
                      command.operands.empty() ? "" : " ", command.operands,
-                     command.options.empty() ? "" : " [OPTION]...");
+                     command.options.empty() ? "" : " [OPTION]...",
+                     command.takes_command ? " -- COMMAND..." : "");
 }
 
 std::string command_help(const app::Command& command) {
@@ -61,7 +62,9 @@ std::string command_help(const app::Command& command) {
 std::string general_help(const std::vector<app::Command>& commands) {
   std::string rows;
   for (const app::Command& command : commands)
-    rows += help_row(command.name + " " + command.operands, command.summary);
+    rows += help_row(
+        command.name + " " + command.operands + (command.takes_command ? "-- COMMAND..." : ""),
+        command.summary);
   return fmt::format(
       "Usage: flaky-detector [COMMAND] ARGUMENT... [OPTION]...\n\n"
       "Commands ({0} is the default; each takes --help):\n{1}\nOptions of {0}:\n{2}\n"

@@ -88,6 +88,12 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
         std::ranges::count(run.incidents, Outcome::passed, &Incident::outcome));
   }
   triage.failures = std::move(facts.failures);
+  // Those that we ran again are told of as failures.
+  for (const BlamedFailure& failure : triage.failures) {
+    const bool recorded_as_retry = failure.blame == Blame::flaky && !failure.attempts.empty() &&
+                                   !failure.attempts.front().passed;
+    triage.retried -= recorded_as_retry && triage.retried > 0 ? 1 : 0;
+  }
   for (BlamedFailure& failure : triage.failures)
     failure.quarantined = list.find(failure.test) != nullptr;
   place_failures(triage.failures, current, places);

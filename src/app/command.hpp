@@ -15,6 +15,9 @@ namespace flaky::app {
 
 enum class ExitCode : std::uint8_t { ok = 0, failed = 1, bad_usage = 2, gate_failed = 3 };
 
+/// As a shell reports a signal.
+inline ExitCode interrupted_by(int signal) { return static_cast<ExitCode>(128 + signal); }
+
 /// The world outside, as values.
 struct Context {
   Environment environment;
@@ -33,6 +36,8 @@ struct Command {
   std::string summary;
   std::size_t min_operands = 0;
   std::size_t max_operands = kAnyNumber;
+  /// The user's test command follows, after `--`.
+  bool takes_command = false;
   OptionList options;
   std::function<ExitCode(const Options&, const Context&)> run;
 };

@@ -1,6 +1,7 @@
 #include "app/options.hpp"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <charconv>
@@ -91,6 +92,19 @@ double Options::number(std::string_view name, double min, double max) const {
     return value;
   throw UsageError{fmt::format("{} must be a number from {} to {}, not '{}'.", spelling(name), min,
                                max, written)};
+}
+
+std::chrono::duration<double> Options::duration(std::string_view name) const {
+  static const RE2 part{R"((\d{1,6}(?:\.\d+)?) ?(h|ms|min|m|s|$) ?)"};
+  const std::string written = lowercase(trim(text(name)));
+  re2::StringPiece rest{written};
+  double seconds = 0;
+  double count = 0;
+  for (std::string unit; RE2::Consume(&rest, part, &count, &unit);)
+    seconds += count * (unit == "h" ? 3600 : unit == "ms" ? 0.001 : unit.starts_with('m') ? 60 : 1);
+  if (rest.empty() && !written.empty()) return std::chrono::duration<double>{seconds};
+  throw UsageError{
+      fmt::format("{} must be a time such as 40s or 5m, not '{}'.", spelling(name), written)};
 }
 
 std::string Options::spelling(std::string_view name) const {

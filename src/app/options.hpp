@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
@@ -45,10 +46,14 @@ class Options {
   [[nodiscard]] int integer(std::string_view name, int min,
                             int max = std::numeric_limits<int>::max()) const;
   [[nodiscard]] double number(std::string_view name, double min, double max) const;
+  /// As in `40s`, `5m` or `1h30m`; a bare number is seconds.
+  [[nodiscard]] std::chrono::duration<double> duration(std::string_view name) const;
   /// The option as its user writes it, for messages.
   [[nodiscard]] std::string spelling(std::string_view name) const;
 
   std::vector<std::string> operands;
+  /// What follows `--`, where the command takes one.
+  std::vector<std::string> command;
 
  private:
   [[nodiscard]] const Option& option(std::string_view name) const;

@@ -6,7 +6,7 @@
 #include <cctype>
 
 #include "net/url.hpp"
-#include "support/program_output.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace flaky::github {

@@ -41,14 +41,39 @@ void doubt_the_step(const RunFacts& facts, std::vector<Objection>& doubts) {
     doubts.emplace_back(objection::UnexplainedStepFailure{});
 }
 
+void doubt_the_runner(const RunFacts& facts, std::vector<Objection>& doubts) {
+  const RunnerFacts& runner = *facts.runner;
+  if (runner.fault) {
+    doubts.emplace_back(*runner.fault);
+    return;
+  }
+  for (const VariantFacts& run : facts.variants) {
+    if (run.tests_run == 0 && !facts.observed.one_shard)
+      doubts.emplace_back(objection::NoTestRan{run.variant});
+  }
+  if (facts.variants.empty()) doubts.emplace_back(objection::NoReport{});
+  if (runner.too_many) doubts.emplace_back(*runner.too_many);
+  // Beside a failure that stays red, this would only be noise.
+  const auto excusable = [](const BlamedFailure& failure) {
+    return failure.blame == Blame::flaky || failure.blame == Blame::base;
+  };
+  if (!runner.ran_to_the_end && std::ranges::all_of(facts.failures, excusable))
+    doubts.emplace_back(objection::NeverRanToTheEnd{});
+}
+
 std::optional<Why> why_not_quarantined(const BlamedFailure& failure, const GateRules& rules) {
   const auto entry = rules.quarantined.find(failure.test);
   if (entry == rules.quarantined.end()) return Why::not_quarantined;
   const Excuse& excuse = entry->second;
   if (!excuse.variants.empty() && !holds(excuse.variants, failure.variant))
     return Why::quarantined_elsewhere;
-  if (failure.edited) return Why::quarantined_but_edited;
-  if (failure.persistent) return Why::quarantined_but_persistent;
+  if (!failure.attempts.empty()) {  // What was seen counts for more than what the history suggests.
+    if (failure.blame != Blame::flaky) return Why::quarantined_but_not_flaking;
+  } else if (failure.edited) {
+    return Why::quarantined_but_edited;
+  } else if (failure.persistent) {
+    return Why::quarantined_but_persistent;
+  }
   const bool known_error = excuse.signatures.empty() ? failure.blame == Blame::flaky
                                                      : holds(excuse.signatures, failure.signature);
   if (!known_error) return Why::quarantined_for_another_error;
@@ -91,8 +116,12 @@ void object_to_excusing(const RunFacts& facts, std::vector<Objection>& objection
 
 std::vector<Objection> find_doubts(const RunFacts& facts) {
   std::vector<Objection> doubts;
-  doubt_the_reports(facts, doubts);
-  doubt_the_step(facts, doubts);
+  if (facts.runner) {
+    doubt_the_runner(facts, doubts);
+  } else {
+    doubt_the_reports(facts, doubts);
+    doubt_the_step(facts, doubts);
+  }
   return doubts;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include <optional>
 
 #include "model/blame.hpp"
 #include "model/objection.hpp"
@@ -33,6 +34,14 @@ struct Observations {
   bool quarantine_list_unread = false;
 };
 
+/// What `run` saw of the command itself.
+struct RunnerFacts {
+  std::optional<objection::RoundFault> fault;
+  std::optional<objection::TooManyFailures> too_many;
+  /// In some round, the command was seen to run all its tests and checks.
+  bool ran_to_the_end = false;
+};
+
 /// The run in one variant.
 struct VariantFacts {
   std::string variant;
@@ -52,6 +61,8 @@ struct RunFacts {
   std::vector<BlamedFailure> failures;
   /// A pull request or a merge group, which alone may lean on a broken base.
   bool proposed = false;
+  /// Nothing where the tests were run by somebody else.
+  std::optional<RunnerFacts> runner;
 };
 
 /// What a quarantine entry excuses. No variants means all; no signatures means those that the

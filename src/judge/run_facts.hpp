@@ -8,6 +8,12 @@
 
 namespace flaky::judge {
 
+/// What `run` found by running the tests again.
+struct Reruns {
+  std::vector<BlamedFailure> failures;
+  RunnerFacts runner;
+};
+
 /// The run to judge.
 struct CurrentRun {
   /// One run for each variant; none where no report was found.
@@ -19,6 +25,8 @@ struct CurrentRun {
   bool trusted = true;
   /// Where a pull request goes; empty for the default branch.
   std::string base_branch;
+  /// Where set, it takes the place of blame by the history.
+  std::optional<Reruns> reruns;
 };
 
 /// Blames the run's failures, and compares it with the usual runs. `edits` says whether the change

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <vector>
 
 namespace flaky::judge {
 
@@ -31,6 +33,20 @@ double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, doub
     log_term += std::log(count / (executions - count + 1.0) * (1 - rate) / rate);
   }
   return chance;
+}
+
+double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, const FailureRate& seen) {
+  // The beta-binomial distribution, from Jeffreys' prior. `chance[k]` is that of k failures so far.
+  std::vector<double> chance(executions + 1);
+  chance[0] = 1;
+  for (std::uint32_t run = 0; run < executions; ++run) {
+    for (std::uint32_t failed = run + 1; failed-- > 0;) {
+      const double fails = smoothed_rate(seen.failures + failed, seen.executions + run);
+      chance[failed + 1] += chance[failed] * fails;
+      chance[failed] *= 1 - fails;
+    }
+  }
+  return std::accumulate(chance.begin() + std::min(failures, executions + 1), chance.end(), 0.0);
 }
 
 }  // namespace flaky::judge

@@ -26,6 +26,37 @@ enum class BlameGround : std::uint8_t {
   failing_on_base,
   // mass
   shared_error,
+  // After re-runs: flaky
+  new_flake,
+  // After re-runs: new_failure
+  keeps_failing,
+  fails_after_other_tests,
+  made_flakier,
+  adds_flaky_test,
+  out_of_budget,
+  not_run_again,
+};
+
+/// Which tests ran with a test.
+enum class AttemptScope : std::uint8_t {
+  /// The user's command, the first time.
+  first,
+  /// Only the tests that failed.
+  alone,
+  /// Also those just before it, and earlier ones in files that the change touches.
+  neighbours,
+  /// Also all that ran before it, or the whole command.
+  context,
+  /// The tests that the change adds or edits, with another seed and order.
+  repeat,
+};
+
+/// One execution of a test by `run`.
+struct Attempt {
+  AttemptScope scope = AttemptScope::first;
+  bool passed = false;
+  std::string signature;
+  std::string message;
 };
 
 /// One failure of the current run. It stands alone, so that one matrix leg can show another's.
@@ -53,9 +84,25 @@ struct BlamedFailure {
   std::uint32_t line = 0;
   /// The diagnosed cause of a known flake; may be empty.
   std::string cause;
+  /// Every failure in this variant before the change, explained or not, but for outages and the
+  /// base's present streak.
+  FailureRate earlier;
+  /// Empty where the failure was judged from the history alone.
+  std::vector<Attempt> attempts;
+};
+
+/// How `run` repeated the tests that a change adds or edits.
+struct RepeatSummary {
+  std::size_t changed = 0;
+  /// How many of them were chosen, and for how many rounds.
+  std::size_t repeated = 0;
+  std::uint32_t rounds = 0;
+  /// The ids of those that pass only after other tests.
+  std::vector<std::string> need_other_tests;
 };
 
 std::string_view name_of(Blame blame);
 std::string_view name_of(BlameGround ground);
+std::string_view name_of(AttemptScope scope);
 
 }  // namespace flaky

@@ -25,8 +25,13 @@ std::string_view name_of(Blame blame) {
 std::string_view name_of(BlameGround ground) {
   constexpr std::array names{"no-known-flake", "unknown-error",   "other-variant",
                              "unproven",       "test-edited",     "beyond-known-rate",
-                             "known-flake",    "failing-on-base", "shared-error"};
+                             "known-flake",    "failing-on-base", "shared-error", "new-flake", "keeps-failing", "fails-after-other-tests", "made-flakier", "adds-flaky-test", "out-of-budget", "not-run-again"};
   return names.at(static_cast<std::size_t>(ground));
+}
+
+std::string_view name_of(AttemptScope scope) {
+  constexpr std::array names{"first", "alone", "neighbours", "context", "repeat"};
+  return names.at(static_cast<std::size_t>(scope));
 }
 
 }  // namespace flaky

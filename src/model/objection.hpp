@@ -42,6 +42,7 @@ struct UnexcusedFailures {
     quarantined_but_edited,
     quarantined_but_persistent,
     quarantined_for_another_error,
+    quarantined_but_not_flaking,
   };
   Why why = Why::new_failure;
   std::vector<std::string> tests;
@@ -58,6 +59,35 @@ struct MissingVariant {
 };
 struct ReportsOfAnotherJob {};
 
+/// One launch of the test command went wrong in a way that no test's failure explains.
+struct RoundFault {
+  enum class Kind : std::uint8_t {
+    crash,
+    /// Or a file of tests that did not load.
+    build_error,
+    race,
+    timeout,
+    /// An error that the runner tells of outside any test.
+    outside_error,
+    unexplained_exit,
+    no_report,
+    /// A test that was asked for is not in the report.
+    test_not_run,
+    interrupted,
+  };
+  Kind kind = Kind::crash;
+  /// A few words from the runner, a test's id or an exit status.
+  std::string detail;
+  /// 0 for the first run.
+  std::uint32_t rerun = 0;
+};
+struct TooManyFailures {
+  std::size_t failures = 0;
+  std::size_t limit = 0;
+};
+/// A failure may have kept later tests or checks from running, and the command never got through.
+struct NeverRanToTheEnd {};
+
 /// Another job's objection, as its comment has stored it.
 struct Quoted {
   std::string sentence;
@@ -71,7 +101,7 @@ using Objection =
                  objection::StepSkipped, objection::UnexplainedStepFailure,
                  objection::UnexcusedFailures, objection::UnreadHistory, objection::UnknownChanges,
                  objection::UnreadQuarantineList, objection::MissingReport,
-                 objection::MissingVariant, objection::ReportsOfAnotherJob, objection::Quoted>;
+                 objection::MissingVariant, objection::ReportsOfAnotherJob, objection::RoundFault, objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted>;
 
 struct GateResult {
   std::vector<Objection> objections;

@@ -67,6 +67,16 @@ void write_failure(JsonWriter& out, const BlamedFailure& failure) {
   write_place(out, failure.file, failure.line);
   if (failure.rate.executions > 0) write_rate(out, failure.rate);
   if (!failure.cause.empty()) out.member("cause", failure.cause);
+  if (!failure.attempts.empty()) {
+    out.member("attempts", failure.attempts.size()).key("attempt_log").open('[');
+    for (const Attempt& attempt : failure.attempts) {
+      out.open('{').member("scope", name_of(attempt.scope));
+      out.member("outcome", name_of(attempt.passed ? Outcome::passed : Outcome::failed));
+      if (!attempt.passed) out.member("message", attempt.message);
+      out.close('}');
+    }
+    out.close(']');
+  }
   out.key("evidence").open('[');
   for (const RunInfo& run : failure.evidence) write_run(out, run);
   out.close(']').close('}');

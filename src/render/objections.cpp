@@ -30,6 +30,7 @@ std::string_view predicate(UnexcusedFailures::Why why) {
       return "quarantined, but failing far more often than a flake would";
     case quarantined_for_another_error:
       return "quarantined, but failing with an error that it is not known for";
+    case quarantined_but_not_flaking: return "quarantined, but not shown to be a flake this time";
   }
   return "new";
 }
@@ -88,6 +89,45 @@ std::string sentence(const MissingVariant& missing) {
 std::string sentence(ReportsOfAnotherJob) {
   return "This job left no report. Those among the run's artifacts may be of another job or "
          "attempt.";
+}
+std::string what_happened(const RoundFault& fault) {
+  using enum RoundFault::Kind;
+  switch (fault.kind) {
+    case crash: return fmt::format("crashed ({}). A crash is never excused.", fault.detail);
+    case build_error: return fmt::format("could not build or load {}.", fault.detail);
+    case race:
+      return fmt::format("reported a data race ({}). A race is never excused.", fault.detail);
+    case timeout: return fmt::format("timed out ({}). A hang is never excused.", fault.detail);
+    case outside_error: return fmt::format("had an error outside its tests: {}", fault.detail);
+    case unexplained_exit:
+      return fmt::format("ended with exit status {}, which no test's failure explains.",
+                         fault.detail);
+    case no_report:
+      return fmt::format(
+          "left no report that can be read ({}). If its tests did run, say which runner it starts "
+          "or where its reports go, with --runner or --reports.",
+          fault.detail);
+    case test_not_run:
+      return fmt::format("was asked for {}, but its report does not show that test running.",
+                         fault.detail);
+    case interrupted: break;
+  }
+  return "was interrupted.";
+}
+std::string sentence(const RoundFault& fault) {
+  return fmt::format("{} {}",
+                     fault.rerun == 0 ? "The test command" : fmt::format("Re-run {}", fault.rerun),
+                     what_happened(fault));
+}
+std::string sentence(TooManyFailures many) {
+  return fmt::format("{} failed{}: too many to be flakes, so none was run again.",
+                     count_of(many.failures, "test"),
+                     many.failures > many.limit ? fmt::format(", and the limit is {}", many.limit)
+                                                : ", many with one error");
+}
+std::string sentence(NeverRanToTheEnd) {
+  return "The test command was never seen to get through all its tests and checks: it stopped "
+         "early, and did not pass whole within the budget.";
 }
 std::string sentence(const Quoted& quoted) { return quoted.sentence; }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "render/attempts.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -79,6 +80,7 @@ std::string describe(const Reason& reason) {
 }
 
 std::string describe(const BlamedFailure& failure) {
+  if (!failure.attempts.empty() && failure.blame != Blame::mass) return describe_attempts(failure);
   switch (failure.ground) {
     case BlameGround::no_known_flake:
       return "It is not a known flake, and it is not failing this way on the base branch.";
@@ -101,8 +103,8 @@ std::string describe(const BlamedFailure& failure) {
                          failure.count == 1 ? "run" : count_of(failure.count, "run"));
     case BlameGround::shared_error:
       return fmt::format("{} fell to this one error.", count_of(failure.count, "test"));
+    default: return {};  // The other grounds come with attempts.
   }
-  return {};
 }
 
 std::string describe(const Warning& warning) {
@@ -137,6 +139,19 @@ std::string spaced_pattern(std::string_view pattern, std::size_t max_runs) {
   return spaced;
 }
 
+bool was_run_again(const Triage& triage) {
+  return std::ranges::none_of(triage.failures, [](const BlamedFailure& failure) {
+    return failure.blame == Blame::flaky && failure.attempts.empty();
+  });
+}
+
+std::string_view excuse_caveat(const Triage& triage) {
+  return was_run_again(triage)
+             ? ""
+             : "The flakes were not re-run: they are excused from their history alone, and a bug "
+               "that fails a test with its usual error would look the same.";
+}
+
 std::string headline(const Triage& triage) {
   if (triage.failures.empty()) {
     if (!triage.doubts.empty() || triage.tests_run == 0)
@@ -155,7 +170,12 @@ std::string headline(const Triage& triage) {
   };
   add(Blame::new_failure, "looks like yours", "look like yours");
   add(Blame::mass, "is part of a mass failure", "fell to one error");
-  add(Blame::flaky, "is a known flake", "are known flakes");
+  if (was_run_again(triage)) {
+    add(Blame::flaky, "is a flake, and passed when run again",
+        "are flakes, and passed when run again");
+  } else {
+    add(Blame::flaky, "is a known flake", "are known flakes");
+  }
   add(Blame::base, "also fails on the base branch", "also fail on the base branch");
   std::string counted = join(parts, "; ");
   if (counts[Blame::new_failure] + counts[Blame::mass] > 0) return counted;

@@ -31,4 +31,9 @@ std::string spaced_pattern(std::string_view pattern, std::size_t max_runs = std:
 /// The line for a hurried author: "1 failure looks like yours; 3 are known flakes".
 std::string headline(const Triage& triage);
 
+/// No flake among the failures is one by its history alone.
+bool was_run_again(const Triage& triage);
+/// What a gate that passes must say of such flakes; empty where there are none.
+std::string_view excuse_caveat(const Triage& triage);
+
 }  // namespace flaky::render

@@ -52,7 +52,7 @@ void inspect_file(const ListedFile& file, const Limits& limits, Inspection& insp
 
 Inspection inspect(const std::filesystem::path& path, const Limits& limits) {
   Inspection inspection;
-  for (const ListedFile& file : open_parcel(parcel_of_run({path}), limits).files) {
+  for (const ListedFile& file : list_group(group_of_run({path}), limits).files) {
     std::optional<std::string> reason;
     if (file.role == Role::unreadable) reason = file.reason;
     if (file.role == Role::history) reason = "It is a history file; scan and explain read those.";

@@ -31,8 +31,4 @@ RunFiles list_group(InputGroup group, const Limits& limits);
 /// Where several folders in it have a run.json, each of them is a run.
 std::vector<RunFiles> split_by_run_json(RunFiles whole);
 
-// The names that inspect.cpp uses.
-inline constexpr auto& parcel_of_run = group_of_run;
-inline constexpr auto& open_parcel = list_group;
-
 }  // namespace flaky::reports

@@ -10,12 +10,14 @@
 #include "reports/joint_error.hpp"
 #include "reports/signature.hpp"
 #include "reports/trace.hpp"
+#include "support/text.hpp"
 
 namespace flaky::reports {
 namespace {
 
 /// An outage fails thousands of tests with one error, and a few samples say all there is to say.
 constexpr std::uint32_t kSamplesOfOneError = 20;
+constexpr std::size_t kLongestSignature = 1000;
 
 /// A line shows only where a test failed, so an older report that has one beats a newer without.
 auto place_rank(std::string_view file, std::uint32_t line, Timestamp time) {
@@ -122,7 +124,9 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
                                       Timestamp time) {
   const Failure failure = test.failure == kNoFailure ? Failure{} : report.failures[test.failure];
   std::string message = failure_message(failure);
-  std::string error = signature_of(message, test.name);
+  std::string error = failure.signature
+                          ? truncate(clean_text(*failure.signature), kLongestSignature)
+                          : signature_of(message, test.name);
   // A known flake must not cover for a new error in the same test.
   if (!failure.aftermath.empty()) {
     error = joint_signature(

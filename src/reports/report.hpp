@@ -49,6 +49,8 @@ struct Failure {
   bool trace_is_log = false;
   /// The message of a further error after the failure, as in its teardown.
   std::string_view aftermath;
+  /// Where the report is our own, which gives it.
+  std::optional<std::string_view> signature;
 };
 
 inline constexpr std::uint32_t kNoFailure = std::numeric_limits<std::uint32_t>::max();

@@ -1,6 +1,8 @@
 #include "source/test_places.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "support/text.hpp"
 
@@ -39,7 +41,26 @@ bool seems_to_hold(std::string_view path, const Test& test) {
   return stem != "//" && contains(owner, stem);
 }
 
+std::int64_t lines_changed(const Definition& definition, const ChangedFiles& changes) {
+  const auto file = changes.find(definition.path);
+  if (file == changes.end()) return 0;
+  if (file->second.whole_file) return definition.last_line - definition.first_line + 1;
+  // A rename changes only the line with the name, and ranks below any other change.
+  std::int64_t count = 0;
+  bool named = false;
+  for (const std::uint32_t line : file->second.lines) {
+    if (line < definition.first_line || line > definition.last_line) continue;
+    named = true;
+    count += line > definition.line + 1 ? 1 : 0;
+  }
+  return count + (named ? 1 : 0);
+}
+
 }  // namespace
+
+bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
+  return std::ranges::any_of(files, [&](const auto& file) { return seems_to_hold(file.first, test); });
+}
 
 TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root) {
   if (tree != nullptr) locator_.emplace(*tree, tests_root);
@@ -58,15 +79,42 @@ Place TestPlaces::find(const Test& test) {
 bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
   if (changes.empty()) return false;
   const auto definition = definition_of(test);
-  if (!definition)
-    return std::ranges::any_of(changes,
-                               [&](const auto& file) { return seems_to_hold(file.first, test); });
-  const auto file = changes.find(definition->path);
-  if (file == changes.end()) return false;
-  return file->second.whole_file ||
-         std::ranges::any_of(file->second.lines, [&](std::uint32_t line) {
-           return line >= definition->first_line && line <= definition->last_line;
-         });
+  return definition ? lines_changed(*definition, changes) > 0 : seems_to_be_in(test, changes);
+}
+
+std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,
+                                                  const ChangedFiles& changes) {
+  // Finding a test means parsing its file, so only those named like a changed one are looked for.
+  constexpr std::size_t kMostTitlesCompared = 200;
+  constexpr std::size_t kRowsAtOnce = 5;
+  std::vector<std::string> titles;
+  ChangedFiles with_changed_tests;
+  for (const auto& [path, changed] : changes) {
+    for (const Definition& definition : locator_ ? locator_->tests_in(path) : std::vector<Definition>{}) {
+      if (lines_changed(definition, changes) == 0) continue;
+      titles.push_back(definition.titles.back());
+      with_changed_tests[path];
+    }
+  }
+  std::vector<std::tuple<bool, std::int64_t, std::size_t>> ranked;
+  std::map<std::pair<std::string, std::uint32_t>, std::size_t> rows;
+  for (std::size_t index = 0; index < tests.size() && !titles.empty(); ++index) {
+    const Test& test = tests[index];
+    const auto has_title = [&](const std::string& title) { return contains(test.id, title); };
+    if (titles.size() <= kMostTitlesCompared && std::ranges::none_of(titles, has_title) &&
+        !seems_to_be_in(test, with_changed_tests)) {
+      continue;
+    }
+    const auto definition = definition_of(test);
+    if (!definition && seems_to_be_in(test, with_changed_tests)) ranked.emplace_back(true, 0, index);
+    if (const std::int64_t lines = definition ? lines_changed(*definition, changes) : 0; lines > 0)
+      ranked.emplace_back(++rows[{definition->path, definition->line}] > kRowsAtOnce, -lines, index);
+  }
+  std::ranges::sort(ranked);
+  std::vector<std::string> ids;
+  ids.reserve(ranked.size());
+  for (const auto& [later, lines, index] : ranked) ids.push_back(tests[index].id);
+  return ids;
 }
 
 }  // namespace flaky::source

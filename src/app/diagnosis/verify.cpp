@@ -2,39 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
-#include "support/program_output.hpp"
+#include "support/process.hpp"
 #include "support/progress.hpp"
+#include "support/scratch_folder.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
-
-class ScratchFolder {
- public:
-  explicit ScratchFolder(const Environment& environment) {
-    const std::string parent = environment.get("TMPDIR");
-    std::string name = (parent.empty() ? "/tmp" : parent) + "/flaky-detector-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) {
-      throw Error{fmt::format("Cannot make the scratch folder {}; set TMPDIR.", name)};
-    }
-    path_ = std::filesystem::canonical(name);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 void copy_working_tree(const std::filesystem::path& from, const std::filesystem::path& to) {
   namespace fs = std::filesystem;

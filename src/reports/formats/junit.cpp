@@ -6,6 +6,7 @@
 #include "reports/formats/junit_pioneer.hpp"
 #include "reports/formats/names.hpp"
 #include "reports/formats/xml_formats.hpp"
+#include "reports/run_folder.hpp"
 #include "support/text.hpp"
 
 namespace flaky::reports {
@@ -31,7 +32,7 @@ struct CaseChildren {
       } else if (tag == "skipped" || tag == "ignored") {
         skipped = child;
       } else if (tag == "flakyFailure" || tag == "flakyError") {
-        flaky = child;
+        if (flaky.attribute("signature").empty()) flaky = child;
         ++retries;
       } else if (tag == "rerunFailure" || tag == "rerunError") {
         rerun = child;
@@ -219,6 +220,11 @@ class JunitReader {
       failure = {.trace = xml::text(node.child("system-out"), report_), .trace_is_log = true};
     }
     failure.aftermath = xml::attribute(children.aftermath, "message");
+    if (const auto signature = told.attribute("signature");
+        !signature.empty() && xml::attribute(open_.front().node, "name") == kOwnJunitName) {
+      failure = failure_in(told);
+      failure.signature = signature.value();
+    }
     test.failure = report_.add_failure(failure);
   }
 

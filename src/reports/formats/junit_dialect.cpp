@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "reports/formats/names.hpp"
+#include "reports/run_folder.hpp"
 #include "support/text.hpp"
 
 namespace flaky::reports {
@@ -80,6 +81,7 @@ Suite junit_dialect(xml::Node root, xml::Node suite) {
   using enum Repeats;
   const DialectMarks marks{root, suite};
   const std::string_view name = marks.suite_name;
+  if (marks.root_name == kOwnJunitName) return {name, runner_named(name)};
   if (marks.root_name == "nextest-run") {
     return {name.substr(0, name.find("@stress-")), Runner::nextest, repeated_suites};
   }

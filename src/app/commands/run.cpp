@@ -1,0 +1,177 @@
+#include "app/commands/run.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+#include <ostream>
+
+#include "github/event.hpp"
+#include "app/common_options.hpp"
+#include "app/proving.hpp"
+#include "app/read_history.hpp"
+#include "execute/local_change.hpp"
+#include "history/prune.hpp"
+#include "quarantine/list.hpp"
+#include "render/console.hpp"
+#include "render/json.hpp"
+#include "render/summary.hpp"
+#include "source/local_tree.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+
+namespace flaky::app {
+namespace {
+namespace running {
+
+namespace fs = std::filesystem;
+
+constexpr Days kKept{90};
+
+std::optional<execute::CiJob> find_ci_job(const Context& context) {
+  if (context.environment.get("GITHUB_EVENT_NAME").empty())
+    return execute::read_ci_job(context.environment);
+  const github::Event event = github::read_event(context.environment, context.now);
+  return execute::CiJob{.run = event.subject,
+                        .default_branch = event.default_branch,
+                        .base_branch = event.base_branch,
+                        .base_commit = event.base_commit};
+}
+
+/// Makes the folder, so that on the first day it can be the history too.
+fs::path make_results_folder(const Options& options) {
+  const fs::path folder = options.text("output-dir");
+  if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
+  for (const std::string& input : options.list("history")) {
+    if (!fs::exists(input)) throw Error{"Input not found: " + input};
+  }
+  return folder;
+}
+
+/// A folder that is both read and written grows by each run.
+void add_to_history(const Options& options, const fs::path& results, const Findings& findings,
+                    Timestamp now) {
+  const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
+  if (std::ranges::none_of(options.list("history"), is_results) || findings.history.runs.empty())
+    return;
+  history::Stored stored{findings.history};
+  history::prune(stored, kKept, now);
+  write_file(results / "history.fdh", history::encode(stored.history));
+}
+
+struct Before {
+  reports::Reading past;
+  execute::LocalChange local;
+  std::optional<std::string> quarantine_list;
+};
+
+Before look_around(const Options& options, const source::Git& git,
+                   const execute::ChangeHints& hints, source::SourceTree& tree) {
+  source::Locator locator{tree, options.text("tests-root")};
+  Before before{.local = execute::read_local_change(git, locator, hints)};
+  before.local.change.run.variant = options.text("variant");
+  // From the base, so that a change cannot excuse itself.
+  const std::string& base = before.local.base_commit;
+  before.quarantine_list = base.empty() ? tree.read(std::string{quarantine::kListPath})
+                                        : git.file_at(base, quarantine::kListPath);
+  if (options.given("history")) before.past = read_history(options.list("history"), options, true);
+  return before;
+}
+
+void print(const Findings& findings, const Options& options, const Context& context) {
+  log_warnings(findings.warnings);
+  const std::string format = options.text("format");
+  if (format == "json") {
+    context.out << render::findings_json(findings);
+  } else if (format == "markdown") {
+    context.out << render::summary(findings);
+  } else {
+    for (const std::string& notice : findings.notices) log::info(notice);
+    context.out << '\n' << render::console_triage(*findings.current, {context.colour});
+  }
+}
+
+ExitCode run_tests(const Options& options, const Context& context) {
+  source::LocalTree tree{options.text("repo-root")};
+  Assessment assessment{.policy = read_policy(options),
+                        .fail_on = read_fail_on(options),
+                        .tree = &tree,
+                        .tests_root = options.text("tests-root")};
+  const execute::ProofSettings proving = read_proof_settings(options);
+  execute::SessionSettings settings = read_session_settings(options, context, options.command);
+  if (options.text("format") != "text") settings.output = Program::Output::standard_error;
+  const source::Git git{options.text("repo-root"), context.environment};
+  const execute::ChangeHints hints{.job = find_ci_job(context),
+                                   .base = options.text("base"),
+                                   .base_commit = execute::resolve_base(git, options.text("base")),
+                                   .default_branch = assessment.policy.default_branch,
+                                   .now = context.now};
+  const fs::path results = make_results_folder(options);
+
+  execute::Session session{std::move(settings)};
+  auto looking =
+      std::async(std::launch::async, [&] { return look_around(options, git, hints, tree); });
+  execute::Round first = session.run({});
+  auto [past, local, quarantine_list] = looking.get();
+  assessment.policy.default_branch = local.default_branch;
+  assessment.quarantine_list = std::move(quarantine_list);
+  assessment.past = std::move(past.history);
+  assessment.warnings = std::move(past.warnings);
+  const std::string shard = hints.job ? hints.job->shard : "";
+  ProvedRun proved = prove_run(session, std::move(first), proving, assessment, local.change, shard);
+  write_proved_run(proved, results);
+
+  if (local.base_is_lost) {
+    assessment.warnings.push_back(
+        {.message = "The commit that this change started from was not found, so the tests that it "
+                    "adds or edits are not known. Fetch it, and name it with --base."});
+  }
+  const bool history_unread =
+      past.unreadable_histories > 0 || (assessment.past.runs.empty() && past.unreadable > 0);
+  assessment.current = {.runs = std::move(proved.run),
+                        .observed = {.one_shard = !shard.empty(),
+                                     .history_unread = history_unread,
+                                     .changes_unknown = local.base_is_lost},
+                        .base_branch = local.change.base_branch,
+                        .reruns = std::move(proved.reruns)};
+  Findings findings = assess(std::move(assessment));
+  findings.notices = std::move(proved.notices);
+  if (!history_unread) add_to_history(options, results, findings, context.now);
+  print(findings, options, context);
+  if (session.signal() != 0) return interrupted_by(session.signal());
+  return findings.current->gate_fails() ? ExitCode::gate_failed : ExitCode::ok;
+}
+
+}  // namespace running
+}  // namespace
+
+Command run_command() {
+  Option gate = gate_options().front();
+  gate.fallback = "new-failures";
+  return {.name = "run",
+          .summary = "run the tests, and prove each failure flaky or real by running it again",
+          .max_operands = 0,
+          .takes_command = true,
+          .options = concat(
+              {{{.name = "history",
+                 .value = "INPUT",
+                 .help = "Earlier runs. The output folder, given here, keeps them too.",
+                 .repeatable = true},
+                {"base", "REF", "",
+                 "What the change is measured against; by default, what CI or git tells."},
+                gate,
+                {.name = "reports",
+                 .value = "GLOB",
+                 .help = "Where a command that is not recognised writes its reports.",
+                 .repeatable = true}},
+               proof_options(),
+               {{"variant", "NAME", "", "This job's place in a matrix, such as its system."},
+                {"output-dir", "DIR", "flaky-detector-results", "The folder for the results."}},
+               format_option({"text", "json", "markdown"}),
+               policy_options(),
+               repository_options(),
+               limit_options()}),
+          .run = running::run_tests};
+}
+
+}  // namespace flaky::app

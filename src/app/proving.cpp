@@ -1,0 +1,87 @@
+#include "app/proving.hpp"
+
+#include <random>
+
+#include "app/common_options.hpp"
+#include "execute/recording.hpp"
+#include "quarantine/list.hpp"
+#include "render/attempts.hpp"
+#include "render/objections.hpp"
+#include "reports/run_folder.hpp"
+#include "support/or_warn.hpp"
+
+namespace flaky::app {
+
+OptionList proof_options() {
+  return {
+      {"budget", "TIME", "",
+       "The most time to spend beyond the first run, as in 40s or 5m. By default twice the first "
+       "run's time, and at least 5m."},
+      {"max-failures", "N", "",
+       "With more failures, run none again. By default 1% of the tests, and at least 20."},
+      {"repeats", "N", "20", "How often to repeat the tests that the change adds or edits."},
+      {"runner", "NAME", "", "The test runner, where the command does not show it.",
+       execute::runner_names()},
+      {"retry-command", "TEMPLATE", "",
+       "For another runner, a shell command that runs only {tests}, {names}, {classes}, {files} or "
+       "a {pattern}; see docs/running.md."},
+      {.name = "pass-env",
+       .value = "NAME",
+       .help = "Let the tests have GITHUB_TOKEN, GH_TOKEN or OPENAI_API_KEY.",
+       .repeatable = true}};
+}
+
+execute::SessionSettings read_session_settings(const Options& options, const Context& context,
+                                               execute::Words command) {
+  return {
+      .command = std::move(command),
+      .runner = {options.text("runner"), options.list("reports"), options.text("retry-command")},
+      .environment = context.environment,
+      .passed_on = options.list("pass-env"),
+      .limits = read_limits(options)};
+}
+
+execute::ProofSettings read_proof_settings(const Options& options) {
+  execute::ProofSettings settings{
+      .repeats = static_cast<std::uint32_t>(options.integer("repeats", 0, 1000)),
+      .seed = std::random_device{}()};
+  if (options.given("budget")) settings.budget = options.duration("budget");
+  if (options.given("max-failures")) settings.max_failures = options.integer("max-failures", 0);
+  return settings;
+}
+
+ProvedRun prove_run(execute::Session& session, execute::Round first,
+                    execute::ProofSettings settings, const Assessment& assessment,
+                    const execute::Change& change, const std::string& shard) {
+  judge::Policy policy = assessment.policy;
+  std::vector<Warning> shown_by_assess;
+  or_warn(shown_by_assess, "", [&] {
+    if (assessment.quarantine_list)
+      policy.released = quarantine::parse_list(*assessment.quarantine_list).release_dates();
+  });
+  source::TestPlaces places{assessment.tree, assessment.tests_root};
+  execute::KnownBackground background{assessment.past, policy, change, places};
+  if (!session.driver().sees_early_stops() && first.has_failure() && shard.empty() &&
+      background.lacks_usual_tests(first)) {
+    first.unfinished = true;
+  }
+  settings.can_select = session.driver().can_select();
+  execute::Proof proof = execute::prove(
+      std::move(first), [&](const execute::Request& request) { return session.run(request); },
+      background, settings);
+  return {.run = execute::record(proof, change.run, shard),
+          .reruns = {std::move(proof.failures), std::move(proof.runner)},
+          .notices = render::sentences(proof.repeats)};
+}
+
+void write_proved_run(const ProvedRun& proved, const std::filesystem::path& results) {
+  const std::filesystem::path folder = results / "run";
+  std::filesystem::remove_all(folder);
+  if (proved.run.runs.empty()) return;
+  const auto& fault = proved.reruns.runner.fault;
+  reports::write_run_folder(
+      folder, proved.run, proved.reruns.failures,
+      render::describe(fault ? Objection{*fault} : Objection{objection::NeverRanToTheEnd{}}));
+}
+
+}  // namespace flaky::app

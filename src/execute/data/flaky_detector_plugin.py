@@ -1,0 +1,167 @@
+"""Lets flaky-detector choose and order pytest's tests, and tells it what happened.
+
+It reads request.json from its own folder, and writes report-PID.xml and session-PID.json there.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import shutil
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+FOLDER = Path(__file__).parent
+REQUEST = json.loads((FOLDER / "request.json").read_text(encoding="utf-8"))
+# Each node id, in order, with the xdist worker that ran it.
+WORKERS: dict[str, str] = dict(REQUEST.get("order", []))
+ONLY: bool = REQUEST.get("only", False)
+# Set once a session has begun, so that one which a test starts is left alone.
+STARTED = "FLAKY_DETECTOR_PYTEST_" + FOLDER.name
+
+
+def is_nested(config: Any) -> bool:
+    return STARTED in os.environ and not hasattr(config, "workerinput")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, None, None]:
+    # pytest-cov starts in this hook.
+    if ONLY and hasattr(early_config.known_args_namespace, "cov_source"):
+        early_config.known_args_namespace.cov_source = []
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, None, None]:
+    if ONLY and not is_nested(config):
+        options = vars(config.option)
+        overrides: dict[str, Any] = {"maxfail": 0, "lf": False, "stepwise": False}
+        # pytest-split and pytest-shard would divide the chosen tests again.
+        overrides.update(splits=None, group=None, num_shards=1, shard_id=0)
+        if len(set(WORKERS.values())) < 2 or not REQUEST["context"]:
+            overrides.update(numprocesses=0, dist="no", tx=[])
+        options.update({name: value for name, value in overrides.items() if name in options})
+    yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    if is_nested(config):
+        return
+    os.environ[STARTED] = "1"
+    if WORKERS:
+        config.pluginmanager.register(Selection())
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Recorder(config))
+
+
+def place_of(item: Any, places: dict[str, int]) -> int | None:
+    """xdist's loadgroup adds "@GROUP" to a node id, but only when it is on."""
+    mark = item.get_closest_marker("xdist_group")
+    if item.nodeid not in places and mark:
+        grouped = next((one for one in places if one.startswith(item.nodeid + "@")), None)
+        item._nodeid = grouped or item.nodeid
+    return places.get(item.nodeid)
+
+
+class Selection:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: Any) -> None:
+        config = session.config
+        files = [config.rootpath / file for file in {one.split("::")[0]: 0 for one in WORKERS}]
+        if ONLY and not REQUEST["context"] and all(file.is_file() for file in files):
+            config.args = [str(file) for file in files]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
+        yield
+        places = {nodeid: place for place, nodeid in enumerate(WORKERS)}
+        placed = [(place_of(item, places), item) for item in items]
+        known = sorted(
+            (pair for pair in placed if pair[0] is not None), key=lambda pair: pair[0] or 0
+        )
+        others = [] if ONLY else [item for place, item in placed if place is None]
+        items[:] = [item for _, item in known] + others
+        if "seed" in REQUEST:
+            random.Random(REQUEST["seed"]).shuffle(items)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_make_scheduler(self, config: Any, log: Any) -> Any:
+        """Gives each worker the tests that one worker had in the first round."""
+        from xdist.scheduler import LoadScopeScheduling  # type: ignore[import-untyped]
+
+        class AsBefore(LoadScopeScheduling):  # type: ignore[misc]
+            def _split_scope(self, nodeid: str) -> str:
+                return WORKERS.get(nodeid, nodeid.split("::")[0])
+
+        return None if config.option.dist == "each" else AsBefore(config, log)
+
+
+class Recorder:
+    def __init__(self, config: Any) -> None:
+        self.config = config
+        self.report = FOLDER / f"report-{os.getpid()}.xml"
+        if WORKERS or not getattr(config.option, "xmlpath", None):
+            config.option.xmlpath = str(self.report)
+        path = os.path.expanduser(os.path.expandvars(config.option.xmlpath))
+        self.written_to = Path(path).absolute()
+        self.tests: dict[str, dict[str, str]] = {}
+        self.finished: set[str] = set()
+        self.failures = 0
+        self.facts: dict[str, Any] = {}
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self.facts.setdefault("collection_error", report.nodeid or "the tests")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self.failures += report.failed
+        if report.when == "???":
+            self.facts.setdefault("crash", report.nodeid)
+        if report.when == "teardown":
+            self.finished.add(report.nodeid)
+        if report.nodeid not in self.tests:
+            self.tests[report.nodeid] = self.describe(report)
+
+    def describe(self, report: Any) -> dict[str, str]:
+        from _pytest.junitxml import bin_xml_escape, mangle_test_address
+
+        *classes, name = mangle_test_address(report.nodeid)
+        prefix = self.config.option.junitprefix
+        return {
+            "nodeid": report.nodeid,
+            "classname": ".".join([prefix, *classes] if prefix else classes),
+            "name": bin_xml_escape(name),
+            "worker": getattr(getattr(getattr(report, "node", None), "gateway", None), "id", ""),
+        }
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        self.facts.setdefault("crash", crashitem)
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self.facts["error"] = excinfo.exconly()
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        if excinfo.typename != "Interrupted":
+            self.facts["error"] = excinfo.exconly()
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        # A plugin such as pytest-cov fails a session by counting a failure of its own.
+        self.facts["unfinished"] = (
+            len(self.finished) < session.testscollected or session.testsfailed > self.failures
+        )
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_unconfigure(self) -> None:
+        if "unfinished" not in self.facts:
+            return
+        facts = json.dumps({**self.facts, "tests": list(self.tests.values())})
+        (FOLDER / f"session-{os.getpid()}.json").write_text(facts, encoding="utf-8")
+        if self.written_to != self.report and self.written_to.is_file():
+            shutil.copyfile(self.written_to, self.report)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "execute/round.hpp"
+#include "execute/test_command.hpp"
+
+namespace flaky::execute {
+
+using Path = std::filesystem::path;
+
+/// What a driver is made from.
+struct DriverSetting {
+  TestCommand command;
+  /// Where the command starts. Absolute.
+  Path folder;
+  /// What the command inherits.
+  Environment environment;
+};
+
+/// How to start one round.
+struct Invocation {
+  Words command;
+  /// Added to the environment.
+  std::map<std::string, std::string> variables;
+  /// See `Program::filter`.
+  std::function<std::string(std::string_view)> filter;
+};
+
+/// All that is particular to one test runner. `folder` is the round's own: new, absolute and outside
+/// the user's tree.
+class Driver {
+ public:
+  explicit Driver(DriverSetting setting) : setting_{std::move(setting)} {}
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  /// A test's name must reach the runner as an escaped argument or in a file. A round of some tests
+  /// must not stop at its first failure, nor measure coverage.
+  virtual Invocation invoke(const Request& request, const Path& folder) = 0;
+
+  /// The reports that the round wrote: by default, the files in `folder` named `report*`.
+  virtual std::vector<Path> reports(const Path& folder);
+
+  /// Adds what only this runner's driver can tell: each result's `process` and `selector`, whether
+  /// the round is `unfinished`, and a crash or build error that the report shows as a failed test.
+  virtual void inspect(const Request& request, const Path& folder, Round& round) = 0;
+
+  /// Whether the command can be made to run only some tests.
+  [[nodiscard]] virtual bool can_select() const { return true; }
+
+  /// Files and folders of the user's that a re-run would overwrite, besides those with usual names.
+  [[nodiscard]] virtual std::vector<Path> user_outputs() const { return {}; }
+
+  /// Whether `inspect` can tell that a round left tests out.
+  [[nodiscard]] virtual bool sees_early_stops() const { return true; }
+
+  [[nodiscard]] const TestCommand& command() const { return setting_.command; }
+
+ protected:
+  [[nodiscard]] const DriverSetting& setting() const { return setting_; }
+
+ private:
+  DriverSetting setting_;
+};
+
+/// One runner, as its driver's file declares it.
+struct DriverKind {
+  /// For `--runner`.
+  std::string_view name;
+  /// The names of its programs, less their folders, as a regular expression.
+  std::string_view programs;
+  /// Null where the command turns out not to run tests, as with `go vet`.
+  std::unique_ptr<Driver> (*make)(DriverSetting);
+};
+
+/// Writes a file of src/execute/data into `folder`, and returns its path.
+Path write_helper(std::string_view name, const Path& folder);
+
+}  // namespace flaky::execute

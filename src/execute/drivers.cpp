@@ -1,0 +1,40 @@
+#include "execute/drivers.hpp"
+
+#include <re2/re2.h>
+
+namespace flaky::execute {
+namespace {
+
+std::vector<DriverKind> driver_kinds() {
+  // clang-format off
+  return {
+      pytest_driver(),
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+Words runner_names() {
+  Words names;
+  for (const DriverKind& kind : driver_kinds()) names.emplace_back(kind.name);
+  return names;
+}
+
+std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& choice,
+                                      const Path& folder, const Environment& environment) {
+  const bool described = !choice.reports.empty() || !choice.retry_command.empty();
+  for (const DriverKind& kind : driver_kinds()) {
+    if (choice.runner.empty() ? described : choice.runner != kind.name) continue;
+    const RE2 programs{std::string{kind.programs}};
+    auto found = find_runner(
+        command, [&](std::string_view name) { return RE2::FullMatch(std::string{name}, programs); },
+        folder);
+    // A script of the user's own, which is taken to pass further arguments on to the runner.
+    if (!found && !choice.runner.empty()) found = {.prefix = command, .may_go_on = true};
+    if (auto driver = found ? kind.make({*found, folder, environment}) : nullptr) return driver;
+  }
+  return other_driver({{.prefix = command}, folder, environment}, choice);
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,72 @@
+#include "execute/known_background.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "judge/earlier_failures.hpp"
+#include "judge/missing_tests.hpp"
+
+namespace flaky::execute {
+
+const judge::Records& KnownBackground::records() {
+  return records_ ? *records_ : records_.emplace(past_, policy_);
+}
+
+Run KnownBackground::run_of(const Round& round) const {
+  Run run = round.recorded.runs.front();
+  run.info = change_.run;
+  return run;
+}
+
+std::vector<std::string> KnownBackground::find_changed_tests(const Round& round) {
+  if (change_.files && change_.files->empty()) return {};
+  std::vector<std::string> ids;
+  if (change_.files) ids = places_.edited_tests(round.recorded.tests, *change_.files);
+  // Where the source cannot tell, a test that no other change has run is this one's.
+  std::unordered_set<std::string_view> seen{ids.begin(), ids.end()};
+  TestSet elsewhere;
+  for (const Run& run : past_.runs) {
+    const bool is_own = change_.run.pull_request && run.info.pull_request == change_.run.pull_request;
+    if (!is_own) elsewhere = elsewhere.united(run.ran).united(run.skipped);
+  }
+  elsewhere.for_each([&](TestIndex test) { seen.insert(past_.tests[test].id); });
+  std::vector<std::string> unseen;
+  std::size_t known = 0;
+  for (const Test& test : round.recorded.tests) {
+    if (seen.contains(test.id)) {
+      ++known;
+    } else {
+      unseen.push_back(test.id);
+    }
+  }
+  // A history that knows none of these tests is another suite's.
+  if (known == ids.size()) return ids;
+  const std::unordered_set<std::string_view> wanted{unseen.begin(), unseen.end()};
+  for (const Test& test : round.recorded.tests) {
+    if (wanted.contains(test.id) && !(change_.files && places_.is_defined(test)))
+      ids.push_back(test.id);
+  }
+  return ids;
+}
+
+std::vector<BlamedFailure> KnownBackground::blame(const Round& round) {
+  Run run = run_of(round);
+  for (Incident& incident : run.incidents) incident.outcome = Outcome::failed;
+  return judge::blame_before_reruns(records(), {round.recorded, run, change_.base_branch, {}});
+}
+
+bool KnownBackground::is_in_changed_file(const TestResult& test) const {
+  if (!change_.files) return false;
+  const Test named{.id = test.name.classname + "::",
+                   .name_offset = static_cast<std::uint32_t>(test.name.classname.size() + 2),
+                   .file = test.name.file};
+  return source::seems_to_be_in(named, *change_.files);
+}
+
+bool KnownBackground::lacks_usual_tests(const Round& round) {
+  return judge::find_missing_tests(
+             records(), {round.recorded, run_of(round), change_.base_branch, {}}, false)
+      .has_value();
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "execute/proof.hpp"
+#include "judge/records.hpp"
+#include "source/test_places.hpp"
+
+namespace flaky::execute {
+
+/// The change under test.
+struct Change {
+  RunInfo run;
+  /// Where it is to be merged; empty for the default branch.
+  std::string base_branch;
+  /// Nothing where they are not known.
+  std::optional<source::ChangedFiles> files;
+};
+
+/// The background that a history and a checkout give. Keeps the references.
+class KnownBackground : public Background {
+ public:
+  KnownBackground(const History& past, const judge::Policy& policy, const Change& change,
+                  source::TestPlaces& places)
+      : past_{past}, policy_{policy}, change_{change}, places_{places} {}
+
+  std::vector<std::string> find_changed_tests(const Round& round) override;
+  std::vector<BlamedFailure> blame(const Round& round) override;
+  [[nodiscard]] bool is_in_changed_file(const TestResult& test) const override;
+
+  /// Whether the round lacks many of the tests that the history shows to be usual.
+  bool lacks_usual_tests(const Round& round);
+
+ private:
+  const judge::Records& records();
+  /// The round as the change's run.
+  [[nodiscard]] Run run_of(const Round& round) const;
+
+  const History& past_;
+  const judge::Policy& policy_;
+  const Change& change_;
+  source::TestPlaces& places_;
+  /// A run with no failure needs none.
+  std::optional<judge::Records> records_;
+};
+
+}  // namespace flaky::execute

@@ -1,0 +1,249 @@
+#include "execute/proof.hpp"
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "execute/selection.hpp"
+#include "execute/suspects.hpp"
+#include "history/merge.hpp"
+#include "judge/attempts.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+namespace proving {
+
+using enum AttemptScope;
+
+/// A command that takes no longer is run whole for context, which also brings back whatever ran
+/// beside the test in other processes.
+constexpr Seconds kQuickCommand{60};
+/// A command that some flake or other stops every time must not be tried for ever.
+constexpr std::uint32_t kMostTriesToFinish = 20;
+constexpr std::uint32_t kMostRoundsOfAScope = 100;
+
+class Prover {
+ public:
+  Prover(Round first_round, const Trial& trial, Background& background, const ProofSettings& settings)
+      : trial_{trial},
+        background_{background},
+        settings_{settings},
+        suspects_{background},
+        reference_{std::move(first_round)},
+        whole_time_{reference_.end.took},
+        left_{settings.budget.value_or(std::max(Seconds{300}, 2 * whole_time_))},
+        seeds_{settings.seed} {}
+
+  Proof prove() && {
+    proof_.runner = {.fault = reference_.fault, .ran_to_the_end = !reference_.unfinished};
+    proof_.recorded = reference_.recorded;
+    if (!admit_failures(reference_)) return std::move(proof_);
+    suspects_.add_changed(reference_, proof_.repeats);
+    for (const AttemptScope scope : {alone, neighbours, context, repeat, context}) {
+      if (!settings_.can_select && scope != context) continue;
+      while (!is_stopped() && run_round(scope)) continue;
+    }
+    conclude();
+    return std::move(proof_);
+  }
+
+ private:
+  struct Stage {
+    StageCosts costs;
+    std::uint32_t rounds = 0;
+  };
+
+  [[nodiscard]] bool is_stopped() const { return proof_.runner.fault || proof_.runner.too_many; }
+
+  /// Where they are not to be run again, they keep the history's blame or are new.
+  bool admit_failures(const Round& round) {
+    if (!round.has_failure()) return !is_stopped();
+    std::set<std::string_view> failed;
+    for (const TestResult& test : round.results) {
+      if (test.outcome == Outcome::failed) failed.insert(test.id);
+    }
+    std::vector<BlamedFailure> blamed = background_.blame(round);
+    std::erase_if(blamed, [&](const BlamedFailure& one) { return !failed.contains(one.test); });
+    const std::size_t limit =
+        settings_.max_failures.value_or(std::max<std::size_t>(20, round.results.size() / 100));
+    const auto count = [&](Blame blame) {
+      return static_cast<std::size_t>(std::ranges::count(blamed, blame, &BlamedFailure::blame));
+    };
+    if (count(Blame::mass) > 0 || blamed.size() - count(Blame::base) > limit)
+      proof_.runner.too_many = {blamed.size(), limit};
+    if (!is_stopped()) {
+      suspects_.add_failures(round);
+      return true;
+    }
+    for (BlamedFailure& failure : blamed) {
+      failure.attempts = {{first, false, failure.signature, failure.message}};
+      leave_unproved(failure);
+    }
+    proof_.failures = std::move(blamed);
+    return false;
+  }
+
+  static void leave_unproved(BlamedFailure& failure) {
+    if (failure.blame == Blame::mass || failure.blame == Blame::base) return;
+    failure.blame = Blame::new_failure;
+    failure.ground = BlameGround::not_run_again;
+  }
+
+  /// Whether only the command's early end stands between the run and a pass.
+  [[nodiscard]] bool must_finish(const Stage& stage) const {
+    return !proof_.runner.ran_to_the_end && reference_.has_failure() &&
+           stage.rounds < kMostTriesToFinish &&
+           std::ranges::all_of(suspects_.by_name, [](const auto& entry) {
+             return judge::has_proof(entry.second.failure);
+           });
+  }
+
+  [[nodiscard]] Request plan(AttemptScope scope, const std::set<TestName>& names) {
+    const std::string tests = count_of(names.size(), "test");
+    if (scope == alone) {
+      return {.kind = Request::Kind::selected,
+              .tests = select_alone(reference_, names),
+              .description = tests + " alone"};
+    }
+    if (scope == repeat) {
+      return {.kind = Request::Kind::shuffled,
+              .tests = select_alone(reference_, names),
+              .seed = std::uniform_int_distribution<std::uint32_t>{1, 999'999}(seeds_),
+              .description = tests + " that this change adds or edits"};
+    }
+    const bool needs_whole = !settings_.can_select || !proof_.runner.ran_to_the_end;
+    if (scope == context && (needs_whole || whole_time_ <= std::min(left_, kQuickCommand)))
+      return {.kind = Request::Kind::whole, .description = "the whole command"};
+    const auto always = [&](const TestResult& test) {
+      return scope == context || suspects_.is_changed(test) || background_.is_in_changed_file(test);
+    };
+    Request request{.kind = Request::Kind::selected,
+                    .tests = select_with_earlier(reference_, names,
+                                                 std::max(Seconds{1}, whole_time_ / 50), always),
+                    .in_context = true,
+                    .description = tests};
+    if (const std::size_t earlier = request.tests.size() - std::min(names.size(), request.tests.size());
+        earlier > 0) {
+      request.description += " with " + count_of(earlier, "earlier test");
+    }
+    return request;
+  }
+
+  /// Returns whether there may be more to do in this scope.
+  bool run_round(AttemptScope scope) {
+    Stage& stage = stages_[scope];
+    stage.costs.can_select = settings_.can_select;
+    stage.costs.for_measuring = std::max(Seconds{4}, whole_time_ / 10);
+    if (stage.rounds >= (scope == repeat ? settings_.repeats : kMostRoundsOfAScope)) return false;
+    std::set<TestName> names;
+    std::vector<Suspect*> unsettled;
+    for (auto& [name, suspect] : suspects_.by_name) {
+      const Need need = need_of_attempt(suspect, scope, stage.costs);
+      if (need != Need::none) names.insert(name);
+      if (need == Need::verdict) unsettled.push_back(&suspect);
+    }
+    if (names.empty() && !(scope == context && must_finish(stage))) return false;
+
+    const Request request = plan(scope, names);
+    std::optional<Round> round = run_within_budget(request);
+    if (!round) {
+      for (Suspect* suspect : unsettled) suspect->cut_off = true;
+      return false;
+    }
+    ++stage.rounds;
+    stage.costs.spent += stage.costs.last = round->end.took;
+    if (scope == repeat) proof_.repeats.rounds = stage.rounds;
+    learn_from(std::move(*round), scope, names, request.kind == Request::Kind::whole);
+    return true;
+  }
+
+  std::optional<Round> run_within_budget(Request request) {
+    const bool whole = request.kind == Request::Kind::whole;
+    const Seconds in_tests = time_of(request.tests);
+    const Seconds expected = whole ? whole_time_ : in_tests + start_up_.value_or(Seconds{});
+    if (expected >= left_) return std::nullopt;
+    // How long a command takes is not known until it has run to its end.
+    const bool is_known = !whole || proof_.runner.ran_to_the_end || !settings_.can_select;
+    request.time_limit = is_known ? std::min(left_, 2 * whole_time_ + Seconds{30}) : left_;
+    Round round = trial_(request);
+    left_ -= round.end.took;
+    if (round.end.how == ProgramEnd::How::timed_out) {
+      const Seconds ample = std::min(1.5 * whole_time_ + Seconds{1},
+                                     start_up_ ? 5 * expected + Seconds{5} : Seconds::max());
+      if (!is_known || round.end.took < ample) return std::nullopt;  // It was not hung.
+    }
+    if (!whole) start_up_ = std::max(Seconds{}, round.end.took - in_tests);
+    return round;
+  }
+
+  void learn_from(Round round, AttemptScope scope, std::set<TestName> names, bool whole) {
+    proof_.runner.fault = round.fault;
+    if (round.fault) return;
+    const std::set<TestName> asked = names;
+    if (const Suspect* absent = suspects_.note(round, scope, asked)) {
+      // A failure before it is a reason; its turn will come.
+      if (!round.unfinished || !round.has_failure()) {
+        round.fail(objection::RoundFault::Kind::test_not_run, absent->test.id);
+        proof_.runner.fault = round.fault;
+        return;
+      }
+    }
+    if (!whole) return;
+    names.clear();
+    for (const auto& [name, suspect] : suspects_.by_name) {
+      if (!asked.contains(name)) names.insert(name);
+    }
+    suspects_.note(round, scope, names);
+    if (proof_.runner.ran_to_the_end || !admit_failures(round)) return;
+    proof_.recorded = history::merge({std::move(proof_.recorded), round.recorded});
+    whole_time_ = std::max(whole_time_, round.end.took);
+    if (round.unfinished) return;
+    proof_.runner.ran_to_the_end = true;
+    reference_ = std::move(round);
+    suspects_.add_changed(reference_, proof_.repeats);
+  }
+
+  void conclude() {
+    for (auto& [name, suspect] : suspects_.by_name) {
+      if (!suspect.has_failed()) continue;
+      if (suspect.needs_other_tests()) {
+        proof_.repeats.need_other_tests.push_back(suspect.test.id);
+        continue;
+      }
+      BlamedFailure& failure = suspect.failure;
+      if (is_stopped() && !judge::has_proof(failure)) {
+        leave_unproved(failure);
+      } else {
+        judge::blame_by_attempts(failure, suspect.cut_off);
+      }
+      if (std::ranges::count(proof_.failures, failure.test, &BlamedFailure::test) == 0 ||
+          failure.blame != Blame::flaky) {
+        proof_.failures.push_back(std::move(failure));
+      }
+    }
+  }
+
+  const Trial& trial_;
+  Background& background_;
+  const ProofSettings& settings_;
+  Suspects suspects_;
+  /// The whole round whose order re-runs follow.
+  Round reference_;
+  Seconds whole_time_;
+  Seconds left_;
+  /// What the last round of some tests took besides its tests.
+  std::optional<Seconds> start_up_;
+  std::mt19937 seeds_;
+  std::map<AttemptScope, Stage> stages_;
+  Proof proof_;
+};
+
+}  // namespace proving
+}  // namespace
+
+Proof prove(Round first, const Trial& trial, Background& background, const ProofSettings& settings) {
+  return proving::Prover{std::move(first), trial, background, settings}.prove();
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,59 @@
+#include "execute/recording.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "judge/attempts.hpp"
+
+namespace flaky::execute {
+namespace {
+
+Incident& incident_for(History& history, TestIndex test, const BlamedFailure& failure) {
+  std::vector<Incident>& incidents = history.runs.front().incidents;
+  const auto place = std::ranges::lower_bound(incidents, test, {}, &Incident::test);
+  if (place != incidents.end() && place->test == test) return *place;
+  const auto signature = static_cast<SignatureIndex>(
+      std::ranges::find(history.signatures, failure.signature) - history.signatures.begin());
+  if (signature == history.signatures.size()) history.signatures.push_back(failure.signature);
+  history.samples.try_emplace({test, signature}, FailureSample{.message = failure.message});
+  return *incidents.insert(place, {.test = test, .signature = signature});
+}
+
+void record_failure(History& history, TestIndex test, const BlamedFailure& failure) {
+  using enum AttemptScope;
+  const bool excused = failure.blame == Blame::flaky;
+  if (excused && judge::tally(failure, {first}).failures == 0) return;
+  const std::uint32_t failures =
+      judge::tally(failure, {first, alone, neighbours, context, repeat}).failures;
+  Incident& incident = incident_for(history, test, failure);
+  incident.outcome = excused ? Outcome::passed : Outcome::failed;
+  incident.retries = static_cast<std::uint16_t>(excused ? failures : failures - 1);
+}
+
+}  // namespace
+
+History record(const Proof& proof, const RunInfo& info, const std::string& shard) {
+  History history = proof.recorded;
+  if (history.runs.empty()) return history;
+  // Where two tests share an id, the one that stays red wins.
+  std::unordered_map<std::string_view, const BlamedFailure*> failures;
+  for (const BlamedFailure& failure : proof.failures) {
+    const BlamedFailure*& kept = failures[failure.test];
+    if (kept == nullptr || failure.blame != Blame::flaky) kept = &failure;
+  }
+  for (TestIndex index = 0; index < history.tests.size(); ++index) {
+    Test& test = history.tests[index];
+    test.first_seen = test.last_seen = info.started_at;
+    if (test.last_passed != Timestamp{}) test.last_passed = info.started_at;
+    if (const auto found = failures.find(test.id); found != failures.end())
+      record_failure(history, index, *found->second);
+  }
+  for (auto& [key, sample] : history.samples) sample.seen_at = info.started_at;
+  Run& run = history.runs.front();
+  run.info = info;
+  run.damaged = run.damaged || proof.runner.fault || !proof.runner.ran_to_the_end;
+  if (!shard.empty()) run.shards[shard] = static_cast<std::uint32_t>(run.ran.size());
+  return history;
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/history.hpp"
+#include "model/objection.hpp"
+#include "support/process.hpp"
+
+/// A round is one launch of the test command.
+namespace flaky::execute {
+
+/// A test as its runner's report spells it. Unlike an id, it does not depend on what else ran.
+struct TestName {
+  std::string file;
+  std::string classname;
+  std::string name;
+  auto operator<=>(const TestName&) const = default;
+};
+
+struct TestResult {
+  TestName name;
+  std::string id;
+  std::string suite;
+  /// Whatever else its driver needs to select it.
+  std::string selector;
+  /// Tests with the same value ran in one process, one after another, and may pollute each other.
+  std::string process;
+  Outcome outcome = Outcome::passed;
+  /// The runner's own.
+  std::uint16_t retries = 0;
+  float seconds = 0;
+  /// Of its failure, or of the last one before a pass on a retry.
+  std::string signature;
+  std::string message;
+  /// The failure's type, message and text as the report has them; bounded but not redacted.
+  std::string raw_failure;
+};
+
+/// What a round is to run.
+struct Request {
+  enum class Kind : std::uint8_t {
+    /// The user's command, with nothing changed but that it writes us a report.
+    first,
+    /// That again, with every check that it makes and, if it shuffles, in the first round's order.
+    whole,
+    /// `tests`, in their first order as far as the runner allows. It may run others too.
+    selected,
+    /// `tests`, with `seed` for their order and for whatever else the runner can seed.
+    shuffled,
+  };
+
+  Kind kind = Kind::first;
+  /// Results of an earlier round, in its order.
+  std::vector<const TestResult*> tests;
+  /// `tests` has the failures' earlier tests too. What the runner does before any test, such as
+  /// importing every file, is then to be done as in the first round.
+  bool in_context = false;
+  std::uint32_t seed = 0;
+  std::optional<Seconds> time_limit;
+  /// For the log, such as "2 tests alone".
+  std::string description;
+};
+
+struct Round {
+  /// In the order in which they ran, as far as the report tells.
+  std::vector<TestResult> results;
+  /// The same as one run; no run where there was no report.
+  History recorded;
+  ProgramEnd end;
+  std::optional<objection::RoundFault> fault;
+  /// Tests or other checks were left out, or may have failed unseen, as with `pytest -x`, a coverage
+  /// threshold or a script that goes on after its tests. Only a whole round without this will do.
+  bool unfinished = false;
+
+  [[nodiscard]] bool has_failure() const;
+  /// Keeps the first fault, and makes `detail` safe to show.
+  void fail(objection::RoundFault::Kind kind, std::string_view detail = {});
+};
+
+/// All that a search needs in order to run tests.
+using Trial = std::function<Round(const Request&)>;
+
+}  // namespace flaky::execute

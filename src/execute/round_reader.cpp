@@ -1,0 +1,79 @@
+#include "execute/round_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "reports/identify.hpp"
+#include "reports/inputs.hpp"
+#include "reports/parse.hpp"
+#include "support/files.hpp"
+
+namespace flaky::execute {
+namespace {
+
+/// A crash is told at the start of a failure's text, or at its end.
+std::string both_ends(std::string_view text) {
+  constexpr std::size_t kEndBytes = 8192;
+  if (text.size() <= 2 * kEndBytes) return std::string{text};
+  return fmt::format("{}\n{}", text.substr(0, kEndBytes), text.substr(text.size() - kEndBytes));
+}
+
+void add_results(const std::filesystem::path& path, const Limits& limits, Round& round) {
+  std::string bytes = read_file(path);
+  reports::Report report;
+  if (!reports::parse_report(bytes, limits, report)) return;
+  if (!report.outside_failure.empty())
+    round.fail(objection::RoundFault::Kind::outside_error, report.outside_failure);
+  reports::TestIds ids;
+  reports::identify(report, ids);
+  for (const reports::Case& test : report.cases) {
+    TestResult& result = round.results.emplace_back(TestResult{
+        .name = {std::string{test.file}, std::string{test.classname}, std::string{test.name}},
+        .id = std::string{ids.id(test.id)},
+        .suite = std::string{report.suites[test.suite].name},
+        .outcome = test.outcome,
+        .retries = test.retries,
+        .seconds = test.seconds});
+    if (test.failure == reports::kNoFailure) continue;
+    const reports::Failure& failure = report.failures[test.failure];
+    result.raw_failure = fmt::format("{}\n{}\n{}", both_ends(failure.type),
+                                     both_ends(failure.message), both_ends(failure.trace));
+  }
+}
+
+/// From the recorded run, so that errors are spelt as any history spells them.
+void add_errors(Round& round) {
+  const History& history = round.recorded;
+  std::unordered_map<std::string_view, const Incident*> incidents;
+  for (const Incident& incident : history.runs.front().incidents)
+    incidents.emplace(history.tests[incident.test].id, &incident);
+  for (TestResult& result : round.results) {
+    if (result.outcome != Outcome::failed && result.retries == 0) continue;
+    const auto found = incidents.find(result.id);
+    if (found == incidents.end()) continue;
+    result.signature = history.signatures[found->second->signature];
+    result.message = history.message_of(found->second->test, found->second->signature);
+  }
+}
+
+}  // namespace
+
+void read_round(const std::vector<std::filesystem::path>& reports, const Limits& limits,
+                Round& round) {
+  if (reports.empty()) return;
+  reports::Reading reading = reports::read_run(reports, {.info = RunInfo{.id = "round"}}, limits);
+  if (reading.unreadable > 0) {
+    const Warning& why = reading.warnings.front();
+    round.fail(objection::RoundFault::Kind::no_report, why.file + ": " + why.message);
+    return;
+  }
+  if (reading.history.runs.empty()) return;
+  round.recorded = std::move(reading.history);
+  for (const std::filesystem::path& path : reports) {
+    if (std::filesystem::file_size(path) <= limits.report_bytes) add_results(path, limits, round);
+  }
+  add_errors(round);
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,144 @@
+#include "execute/session.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "execute/round_reader.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+#include "support/redact.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+
+using Fault = objection::RoundFault::Kind;
+
+SessionSettings without_our_secrets(SessionSettings settings) {
+  static const RE2 secret{"GITHUB_TOKEN|GH_TOKEN|OPENAI_API_KEY"};
+  // What the Actions runner gives to an action, and not to a `run:` step.
+  static const RE2 for_the_action{
+      "INPUT_(TOKEN|LLM-API-KEY)|ACTIONS_(RUNTIME_TOKEN|RUNTIME_URL|RESULTS_URL|CACHE_URL)"};
+  Words withheld;
+  std::erase_if(settings.environment.variables, [&](const auto& variable) {
+    const std::string& name = variable.first;
+    if (RE2::FullMatch(name, for_the_action)) return true;
+    if (!RE2::FullMatch(name, secret)) return false;
+    always_redact(variable.second);
+    if (std::ranges::count(settings.passed_on, name) > 0) return false;
+    withheld.push_back(name);
+    return true;
+  });
+  if (!withheld.empty()) {
+    log::info(fmt::format("The tests do not get {}. If they need that, name it in pass-env.",
+                          join(withheld, " or ")));
+  }
+  settings.folder = std::filesystem::canonical(settings.folder);
+  return settings;
+}
+
+/// Any runner may show these as an ordinary failure, which a pass would then excuse.
+void find_crashes_in_failures(Round& round) {
+  static const RE2 race{"WARNING: (DATA RACE|ThreadSanitizer)|race detected during execution"};
+  static const RE2 crash{
+      R"((?ms)ERROR: (Address|Leak|Memory)Sanitizer|^(panic|fatal error): .*^goroutine \d+ )"};
+  for (const TestResult& result : round.results) {
+    if (RE2::PartialMatch(result.raw_failure, race)) round.fail(Fault::race, result.id);
+    if (RE2::PartialMatch(result.raw_failure, crash)) round.fail(Fault::crash, result.id);
+  }
+}
+
+void check_the_exit(Round& round) {
+  // From here on a status is a shell's or a wrapper's: a signal, a time limit, a missing program.
+  constexpr int kFirstShellStatus = 124;
+  const int status = round.end.code;
+  if (round.recorded.runs.empty()) round.fail(Fault::no_report, fmt::format("exit status {}", status));
+  if (status >= kFirstShellStatus || (status != 0 && !round.has_failure()))
+    round.fail(Fault::unexplained_exit, std::to_string(status));
+}
+
+std::string outcome_of(const Round& round) {
+  if (round.fault) return "it went wrong";
+  const auto failed = std::ranges::count(round.results, Outcome::failed, &TestResult::outcome);
+  return failed == 0 ? "passed" : fmt::format("{} failed", failed);
+}
+
+void show_end_of(const Path& log_file) {
+  constexpr std::streamoff kShownBytes = 6000;
+  std::ifstream file{log_file, std::ios::binary | std::ios::ate};
+  file.seekg(std::max<std::streamoff>(file.tellg() - kShownBytes, 0));
+  const std::string text{std::istreambuf_iterator<char>{file}, {}};
+  if (!trim(text).empty()) log::info("The end of its output:\n" + redact(clean_text(text)));
+}
+
+}  // namespace
+
+Session::Session(SessionSettings settings)
+    : settings_{without_our_secrets(std::move(settings))},
+      scratch_{settings_.environment},
+      driver_{choose_driver(settings_.command, settings_.runner, settings_.folder,
+                            settings_.environment)},
+      // Files are dated by a coarser clock.
+      started_{std::filesystem::file_time_type::clock::now() - std::chrono::seconds{2}} {}
+
+Session::~Session() {
+  if (kept_) kept_->restore();
+}
+
+void Session::keep_user_outputs() {
+  std::vector<Path> paths = usual_outputs(settings_.folder);
+  for (const Path& path : driver_->user_outputs()) paths.push_back(settings_.folder / path);
+  kept_.emplace(paths, started_, scratch_.path() / "kept");
+}
+
+void Session::read_results(const Request& request, const Path& folder, Round& round) {
+  using enum ProgramEnd::How;
+  if (round.end.how == interrupted) round.fail(Fault::interrupted);
+  if (round.end.how == timed_out)
+    round.fail(Fault::timeout, fmt::format("after {:.0f} s", round.end.took.count()));
+  if (round.end.how == killed) round.fail(Fault::crash, fmt::format("signal {}", round.end.code));
+  try {
+    read_round(driver_->reports(folder), settings_.limits, round);
+    driver_->inspect(request, folder, round);
+  } catch (const Error& error) {
+    round.fail(Fault::no_report, error.what());
+  }
+  find_crashes_in_failures(round);
+  check_the_exit(round);
+  if (driver_->command().may_go_on && !round.end.succeeded()) round.unfinished = true;
+}
+
+Round Session::run(const Request& request) {
+  const std::uint32_t number = rounds_++;
+  if (number == 1) keep_user_outputs();
+  const Path folder = scratch_.path() / std::to_string(number);
+  std::filesystem::create_directory(folder);
+  Invocation invocation = driver_->invoke(request, folder);
+  Program program{.arguments = std::move(invocation.command),
+                  .environment = settings_.environment,
+                  .folder = settings_.folder,
+                  .output = number == 0 ? settings_.output : Program::Output::logged,
+                  .log = folder / "output.log",
+                  .filter = std::move(invocation.filter),
+                  .time_limit = request.time_limit};
+  for (auto& [name, value] : invocation.variables) program.environment.variables[name] = value;
+
+  Round round{.end = launcher_.run(program)};
+  if (round.end.how == ProgramEnd::How::interrupted) signal_ = round.end.code;
+  read_results(request, folder, round);
+  if (number == 0) return round;
+  log::info(fmt::format("Re-run {}, of {}: {} ({:.1f} s).", number, request.description,
+                        outcome_of(round), round.end.took.count()));
+  if (round.fault) {
+    round.fault->rerun = number;
+    if (signal_ == 0) show_end_of(program.log);
+  }
+  std::error_code left_for_later;
+  std::filesystem::remove_all(folder, left_for_later);
+  return round;
+}
+
+}  // namespace flaky::execute

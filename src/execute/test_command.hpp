@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "execute/arguments.hpp"
+
+namespace flaky::execute {
+
+/// The user's command, taken apart at the runner's name.
+struct TestCommand {
+  /// Up to where the runner's arguments go: `uv run pytest`, or `npm test --`.
+  Words prefix;
+  /// The runner's arguments that a driver may change.
+  Words arguments;
+  /// Those that a script holds. They come before `arguments`, and cannot be changed.
+  Words fixed;
+  /// What starts the runner, within the script if there is one: `npx c8 mocha`.
+  Words launcher;
+  /// More may happen after the runner, unless it fails: only a whole pass shows that all is well.
+  bool may_go_on = false;
+
+  [[nodiscard]] Words with(const Words& changed_arguments) const;
+  /// `fixed`, and then `arguments`.
+  [[nodiscard]] Words all_arguments() const;
+};
+
+/// Whether a word, less its folder, is the name of a runner's program.
+using NamesRunner = std::function<bool(std::string_view program)>;
+
+/// Looks for the runner behind `python -m`, `uv run`, `npx` and the like, at the end of a `sh -c`
+/// script, and at the end of a script in `folder`'s package.json.
+std::optional<TestCommand> find_runner(const Words& command, const NamesRunner& names_runner,
+                                       const std::filesystem::path& folder);
+
+/// A shell script as a command: its own words where it is one plain command, else `bash -c`.
+Words command_of_script(std::string_view script);
+
+}  // namespace flaky::execute

@@ -1,0 +1,69 @@
+#include "judge/earlier_failures.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "judge/statistics.hpp"
+
+namespace flaky::judge {
+namespace {
+
+constexpr double kStreakByChance = 0.01;
+
+void count_earlier_failures(const Records& records, const Subject& subject, TestIndex test,
+                            BlamedFailure& failure) {
+  const RunTable& runs = records.runs;
+  const Lane* lane = runs.find_lane(subject.run.info);
+  if (lane == nullptr) return;
+  const auto own = runs.find_change(subject.run.info);
+  const auto base = runs.find_change({.branch = subject.base_branch});
+  std::uint32_t streak_left = failure.blame == Blame::base ? failure.count : 0;
+  std::uint32_t streak_attempts = 0;
+  FailureRate all;
+  std::uint32_t with_this_error = 0;
+  const SlotRange earlier = slots_before(runs, *lane, subject.run.info);
+  for (Slot slot = earlier.end; slot-- > earlier.begin;) {
+    const Run& run = records.history.runs[runs[slot].run];
+    if (!run.ran.contains(test) || (own != kDefaultBranch && runs[slot].change == own) ||
+        std::ranges::binary_search(records.mass_failures, runs[slot].run)) {
+      continue;
+    }
+    const Incident* incident = run.incident_of(test);
+    if (streak_left > 0) {
+      if (runs[slot].change != base || incident == nullptr) continue;
+      --streak_left;
+      streak_attempts += 1 + incident->retries;
+      continue;
+    }
+    ++all.executions;
+    if (incident == nullptr) continue;
+    ++all.failures;
+    const bool alike = records.history.signatures[incident->signature] == failure.signature;
+    // Other changes fail this way once the base is broken, whenever the base last ran.
+    with_this_error += alike && runs[slot].change == base ? 1 : 0;
+  }
+  failure.earlier = failure_rate(all.failures, all.executions);
+  const std::uint32_t streak = std::min(streak_attempts, 100U);
+  if (failure.blame == Blame::base && with_this_error > 0 &&
+      chance_of_at_least(streak, streak, failure.earlier) >= kStreakByChance) {
+    failure.blame = Blame::new_failure;
+    failure.ground = BlameGround::unproven;
+  }
+}
+
+}  // namespace
+
+std::vector<BlamedFailure> blame_before_reruns(const Records& records, const Subject& subject) {
+  std::vector<BlamedFailure> failures = blame(records, subject);
+  std::unordered_map<std::string_view, BlamedFailure*> by_id;
+  for (BlamedFailure& failure : failures) {
+    if (failure.blame != Blame::mass) by_id.emplace(failure.test, &failure);
+  }
+  for (TestIndex test = 0; test < records.history.tests.size(); ++test) {
+    if (const auto found = by_id.find(records.history.tests[test].id); found != by_id.end())
+      count_earlier_failures(records, subject, test, *found->second);
+  }
+  return failures;
+}
+
+}  // namespace flaky::judge

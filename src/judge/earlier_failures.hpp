@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/blame.hpp"
+
+namespace flaky::judge {
+
+/// As `blame`, for failures that are to be run again. Each also has its `earlier` rate, and is the
+/// base's only where its earlier failures would hardly give the base's streak by chance.
+std::vector<BlamedFailure> blame_before_reruns(const Records& records, const Subject& subject);
+
+}  // namespace flaky::judge

@@ -1,0 +1,106 @@
+#include "render/attempts.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "render/phrases.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+namespace attempting {
+
+std::string_view where(AttemptScope scope) {
+  switch (scope) {
+    case AttemptScope::alone: return "alone";
+    case AttemptScope::neighbours: return "after its neighbours";
+    case AttemptScope::repeat: return "with other seeds and orders";
+    case AttemptScope::first:
+    case AttemptScope::context: break;
+  }
+  return "in its suite";
+}
+
+/// "It failed, then passed 9 of 10 re-runs alone and 1 of 1 in its suite."
+std::string story(const std::vector<Attempt>& attempts) {
+  using enum AttemptScope;
+  std::vector<std::string> parts;
+  for (const AttemptScope scope : {alone, neighbours, repeat, context}) {
+    const auto runs = std::ranges::count(attempts, scope, &Attempt::scope);
+    const auto passes = std::ranges::count_if(
+        attempts, [&](const Attempt& one) { return one.scope == scope && one.passed; });
+    if (runs == 0) continue;
+    const auto count = static_cast<std::uint64_t>(runs);
+    parts.push_back(fmt::format("{} of {} {}", passes,
+                                parts.empty() ? count_of(count, "re-run") : with_commas(count),
+                                where(scope)));
+  }
+  const std::string start = attempts.front().passed ? "It passed" : "It failed";
+  return parts.empty() ? start + "."
+                       : fmt::format("{}, then passed {}.", start, join(parts, ", and "));
+}
+
+std::string earlier(const FailureRate& rate) {
+  return fmt::format("{} of its {}", with_commas(rate.failures),
+                     count_of(rate.executions, "earlier run"));
+}
+
+std::string conclusion(const BlamedFailure& failure) {
+  const bool has_passed = std::ranges::any_of(failure.attempts, &Attempt::passed);
+  switch (failure.ground) {
+    case BlameGround::known_flake:
+      return fmt::format("It is a known flake, which failed {}.", earlier(failure.earlier));
+    case BlameGround::new_flake: return "So it is a flake, and is now recorded as one.";
+    case BlameGround::keeps_failing:
+      return failure.rate.failures > 0
+                 ? "It has flaked before, but a flake would have passed by now."
+                 : "";
+    case BlameGround::fails_after_other_tests:
+      return "Another test probably leaves something behind that makes it fail.";
+    case BlameGround::made_flakier:
+      return fmt::format("It failed only {}, so this change has made it flakier.",
+                         earlier(failure.earlier));
+    case BlameGround::adds_flaky_test:
+      return "This change adds a flaky test, or edits a test and makes it flaky.";
+    case BlameGround::out_of_budget:
+      return has_passed ? "The budget ended before it passed in its suite, where another test may "
+                          "make it fail. Raise the budget to find out."
+                        : "The budget ended before it passed. Raise the budget to try for longer.";
+    case BlameGround::not_run_again:
+      return failure.attempts.size() > 1 ? "The re-runs were stopped before they proved anything."
+                                         : "It was not run again.";
+    case BlameGround::failing_on_base: return "It fails the same way on the base branch.";
+    default: return {};
+  }
+}
+
+}  // namespace attempting
+}  // namespace
+
+std::string describe_attempts(const BlamedFailure& failure) {
+  const std::string conclusion = attempting::conclusion(failure);
+  return attempting::story(failure.attempts) + (conclusion.empty() ? "" : " " + conclusion);
+}
+
+std::vector<std::string> sentences(const RepeatSummary& repeats) {
+  std::vector<std::string> all;
+  if (repeats.changed == 0) return all;
+  const std::string tests = "This change adds or edits " + count_of(repeats.changed, "test");
+  if (repeats.rounds == 0) {
+    all.push_back(tests + ". None was repeated.");
+  } else {
+    all.push_back(fmt::format("{}. {} repeated, in {}.", tests,
+                              repeats.repeated < repeats.changed
+                                  ? fmt::format("The {} most changed were", repeats.repeated)
+                              : repeats.changed == 1 ? "It was"
+                                                     : "They were",
+                              count_of(repeats.rounds, "round")));
+  }
+  for (const std::string& id : repeats.need_other_tests)
+    all.push_back(id +
+                  " passes in its suite, but never alone: it needs another test to run first.");
+  return all;
+}
+
+}  // namespace flaky::render

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/blame.hpp"
+
+namespace flaky::render {
+
+/// What a failure's re-runs showed, in a sentence or two. Expects attempts.
+std::string describe_attempts(const BlamedFailure& failure);
+
+/// What is worth saying of the repeats of a change's tests.
+std::vector<std::string> sentences(const RepeatSummary& repeats);
+
+}  // namespace flaky::render

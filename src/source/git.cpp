@@ -1,0 +1,92 @@
+#include "source/git.hpp"
+
+#include <utility>
+
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+
+Git::Git(std::filesystem::path folder, Environment environment)
+    : folder_{std::move(folder)}, environment_{std::move(environment)} {
+  environment_.variables["GIT_TERMINAL_PROMPT"] = "0";
+  environment_.variables["GIT_OPTIONAL_LOCKS"] = "0";  // The tests may use git meanwhile.
+}
+
+std::optional<std::string> Git::output(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), {"git", "-C", folder_.string()});
+  return program_output(std::move(arguments), environment_);
+}
+
+std::string Git::line(std::vector<std::string> arguments) const {
+  return std::string{trim(output(std::move(arguments)).value_or(""))};
+}
+
+std::string Git::commit_of(const std::string& revision) const {
+  return line({"rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}"});
+}
+
+std::string Git::branch() const { return line({"branch", "--show-current"}); }
+
+std::string Git::default_branch() const {
+  constexpr std::string_view kRemote = "refs/remotes/origin/";
+  const std::string head = line({"symbolic-ref", "--quiet", std::string{kRemote} + "HEAD"});
+  if (head.starts_with(kRemote)) return head.substr(kRemote.size());
+  for (const std::string name : {"main", "master"}) {
+    if (!commit_of(name).empty() || !commit_of("origin/" + name).empty()) return name;
+  }
+  return {};
+}
+
+std::string Git::first_parent() const {
+  const std::string commit = line({"cat-file", "commit", "HEAD"});
+  const auto lines = split(commit, '\n');
+  constexpr std::string_view kParent = "parent ";
+  return lines.size() > 1 && lines[1].starts_with(kParent)
+             ? std::string{lines[1].substr(kParent.size())}
+             : "";
+}
+
+std::string Git::merge_base(const std::string& revision, bool fetch) const {
+  const auto base_with = [&](const std::string& name) {
+    return line({"merge-base", "--end-of-options", "HEAD", name});
+  };
+  for (const std::string& name : {revision, "origin/" + revision}) {
+    if (std::string found = base_with(name); !found.empty()) return found;
+  }
+  if (!fetch) return {};
+  const std::string remote_name = revision.starts_with("origin/") ? revision.substr(7) : revision;
+  const bool shallow = line({"rev-parse", "--is-shallow-repository"}) == "true";
+  for (const char* depth : {"--deepen=50", "--deepen=1000", "--unshallow"}) {
+    std::vector<std::string> command{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"};
+    if (shallow) command.emplace_back(depth);
+    command.insert(command.end(), {"--end-of-options", "origin", remote_name});
+    // A pull request's merge is on no branch. One that was made here is not on `origin` at all.
+    std::vector<std::string> with_head = command;
+    with_head.push_back(commit_of("HEAD"));
+    if (!output(with_head) && !output(command)) break;
+    if (std::string found = base_with("FETCH_HEAD"); !found.empty() || !shallow) return found;
+  }
+  return {};
+}
+
+std::optional<std::string> Git::diff_since(const std::string& commit) const {
+  return output({"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--relative",
+                 "--find-renames", "--unified=0", "--src-prefix=a/", "--dst-prefix=b/", commit,
+                 "--"});
+}
+
+std::vector<std::string> Git::untracked_files() const {
+  const std::string listed = output({"ls-files", "--others", "--exclude-standard", "-z"}).value_or("");
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(listed, '\0')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  return paths;
+}
+
+std::optional<std::string> Git::file_at(const std::string& commit, std::string_view path) const {
+  return output({"cat-file", "blob", commit + ":./" + std::string{path}});
+}
+
+}  // namespace flaky::source

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/changed_lines.hpp"
+#include "support/environment.hpp"
+
+namespace flaky::source {
+
+/// The clone that holds a folder, through the `git` program. Paths are relative to that folder.
+/// What git cannot tell is empty.
+class Git {
+ public:
+  Git(std::filesystem::path folder, Environment environment);
+
+  [[nodiscard]] std::string commit_of(const std::string& revision) const;
+  [[nodiscard]] std::string branch() const;
+  /// `origin`'s, or else `main` or `master` if there is one.
+  [[nodiscard]] std::string default_branch() const;
+  /// Of HEAD, even where a shallow clone lacks that commit.
+  [[nodiscard]] std::string first_parent() const;
+
+  /// Where HEAD left `revision`, which is a commit or a branch, here or on `origin`. With `fetch`,
+  /// it gets what a shallow or single-branch clone lacks, and moves no branch.
+  [[nodiscard]] std::string merge_base(const std::string& revision, bool fetch) const;
+
+  /// From `commit` to the working tree. A file that only moved has no changed lines.
+  [[nodiscard]] std::optional<std::string> diff_since(const std::string& commit) const;
+  [[nodiscard]] std::vector<std::string> untracked_files() const;
+  [[nodiscard]] std::optional<std::string> file_at(const std::string& commit,
+                                                   std::string_view path) const;
+
+ private:
+  [[nodiscard]] std::optional<std::string> output(std::vector<std::string> arguments) const;
+  [[nodiscard]] std::string line(std::vector<std::string> arguments) const;
+
+  std::filesystem::path folder_;
+  Environment environment_;
+};
+
+}  // namespace flaky::source

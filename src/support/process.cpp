@@ -1,0 +1,321 @@
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+#include <uv.h>
+
+#include <array>
+#include <csignal>
+#include <exception>
+#include <fstream>
+#include <random>
+#include <utility>
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace flaky {
+namespace {
+namespace launching {
+
+/// Time for a runner that is told to stop to write its report.
+constexpr std::uint64_t kGraceMilliseconds = 2000;
+
+template <class Handle>
+uv_handle_t* as_handle(Handle& handle) {
+  return reinterpret_cast<uv_handle_t*>(&handle);
+}
+
+std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// A variable for a program's environment, by which its descendants can be found even after they
+/// have left its process group, as browsers and servers do.
+std::string new_marker() {
+  std::random_device random;
+  return fmt::format("FLAKY_DETECTOR_CHILD_{:08X}{:08X}=1", random(), random());
+}
+
+void kill_marked(const std::string& marker) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry{"/proc", error}, end; entry != end;
+       entry.increment(error)) {
+    const auto id = parse_integer(entry->path().filename().string());
+    if (!id) continue;
+    std::ifstream variables{entry->path() / "environ"};
+    for (std::string variable; std::getline(variables, variable, '\0');) {
+      if (variable == marker) uv_kill(static_cast<int>(*id), SIGKILL);
+    }
+  }
+}
+
+class Loop {
+ public:
+  Loop() {
+    if (const int error = uv_loop_init(&loop_); error != 0)
+      throw Error{fmt::format("Cannot start other programs: {}.", uv_strerror(error))};
+  }
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() { uv_loop_close(&loop_); }
+
+  uv_loop_t* get() { return &loop_; }
+
+ private:
+  uv_loop_t loop_{};
+};
+
+/// One program, from its start to its end.
+class Child {
+ public:
+  Child(uv_loop_t* loop, const Program& program) : loop_{loop}, program_{program} {
+    uv_timer_init(loop, &timer_);
+    uv_pipe_init(loop, &pipe_, 0);
+    timer_.data = pipe_.data = process_.data = this;
+  }
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child() {
+    uv_close(as_handle(timer_), nullptr);
+    uv_close(as_handle(pipe_), nullptr);
+    if (process_.loop != nullptr) uv_close(as_handle(process_), nullptr);
+    uv_run(loop_, UV_RUN_NOWAIT);
+    if (log_ >= 0) ::close(log_);
+  }
+
+  /// With `own_group` the terminal's signals reach only us, and we can end all that it starts.
+  ProgramEnd run(bool own_group) {
+    const auto started = std::chrono::steady_clock::now();
+    start(own_group);
+    while (!ended_) uv_run(loop_, UV_RUN_ONCE);
+    end_.took = std::chrono::steady_clock::now() - started;
+    if (end_.how != ProgramEnd::How::exited) kill_all();
+    // A process that it left behind may hold the pipe open, so only what is there now is read.
+    for (int reads = 0; reads < 64 && std::exchange(has_read_, false); ++reads)
+      uv_run(loop_, UV_RUN_NOWAIT);
+    if (failure_) std::rethrow_exception(failure_);
+    return end_;
+  }
+
+  void stop(ProgramEnd::How why, int signal) {
+    if (ended_) return;
+    const bool again = end_.how != ProgramEnd::How::exited;
+    end_ = {why, signal};
+    if (again) return kill_all();
+    send(signal == SIGINT ? SIGINT : SIGTERM);
+    uv_timer_start(
+        &timer_, [](uv_timer_t* timer) { of(timer).kill_all(); }, kGraceMilliseconds, 0);
+  }
+
+  [[nodiscard]] const std::string& marker() const { return marker_; }
+
+ private:
+  template <class Handle>
+  static Child& of(Handle* handle) {
+    return *static_cast<Child*>(handle->data);
+  }
+
+  std::array<uv_stdio_container_t, 3> streams() {
+    using enum Program::Output;
+    if (program_.output == logged) {
+      log_ = ::open(program_.log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+      if (log_ < 0) throw Error{fmt::format("Cannot write {}.", program_.log.string())};
+    }
+    const bool shown = program_.output == inherited || program_.output == standard_error;
+    const int errors = shown ? STDERR_FILENO : log_;
+    output_ = program_.output == inherited ? STDOUT_FILENO : errors;
+    const auto stream = [](int file) {
+      return uv_stdio_container_t{file < 0 ? UV_IGNORE : UV_INHERIT_FD, {.fd = file}};
+    };
+    return {stream(shown ? STDIN_FILENO : -1), stream(output_), stream(errors)};
+  }
+
+  void start(bool own_group) {
+    std::vector<std::string> words = program_.arguments;
+    std::vector<std::string> variables{marker_};
+    for (const auto& [name, value] : program_.environment.variables)
+      variables.push_back(fmt::format("{}={}", name, value));
+    std::vector<char*> arguments = c_strings(words);
+    std::vector<char*> environment = c_strings(variables);
+    auto stdio = streams();
+    // A real pipe: libuv's own is a socket, which a program cannot open as /dev/stdout.
+    std::array<uv_file, 2> ends{-1, -1};
+    if (program_.filter) {
+      check(uv_pipe(ends.data(), UV_NONBLOCK_PIPE, 0));
+      uv_pipe_open(&pipe_, ends[0]);
+      stdio[1] = {UV_INHERIT_FD, {.fd = ends[1]}};
+    }
+    const uv_process_options_t options{
+        .exit_cb = on_exit,
+        .file = arguments.front(),
+        .args = arguments.data(),
+        .env = environment.data(),
+        .cwd = program_.folder.empty() ? nullptr : program_.folder.c_str(),
+        .flags = own_group ? UV_PROCESS_DETACHED : 0U,
+        .stdio_count = static_cast<int>(stdio.size()),
+        .stdio = stdio.data()};
+    const int error = uv_spawn(loop_, &process_, &options);
+    if (ends[1] >= 0) ::close(ends[1]);
+    check(error);
+    target_ = own_group ? -process_.pid : process_.pid;
+    if (program_.filter) uv_read_start(reinterpret_cast<uv_stream_t*>(&pipe_), lend_buffer, on_read);
+    if (!program_.time_limit) return;
+    uv_update_time(loop_);
+    uv_timer_start(
+        &timer_, [](uv_timer_t* timer) { of(timer).stop(ProgramEnd::How::timed_out, SIGTERM); },
+        static_cast<std::uint64_t>(program_.time_limit->count() * 1000), 0);
+  }
+
+  void check(int error) const {
+    if (error == 0) return;
+    const std::string name = clean_line(program_.arguments.front());
+    throw Error{error == UV_ENOENT
+                    ? fmt::format("Cannot run '{}': there is no such command. Check its spelling, "
+                                  "and that it is installed and on the PATH.",
+                                  name)
+                    : fmt::format("Cannot run '{}': {}.", name, uv_strerror(error))};
+  }
+
+  static void on_exit(uv_process_t* process, std::int64_t status, int signal) {
+    Child& child = of(process);
+    child.ended_ = child.has_read_ = true;
+    uv_timer_stop(&child.timer_);
+    if (child.end_.how != ProgramEnd::How::exited) return;
+    child.end_ = signal != 0 ? ProgramEnd{ProgramEnd::How::killed, signal}
+                             : ProgramEnd{ProgramEnd::How::exited, static_cast<int>(status)};
+  }
+
+  static void lend_buffer(uv_handle_t* pipe, std::size_t, uv_buf_t* buffer) {
+    std::vector<char>& bytes = of(pipe).buffer_;
+    *buffer = uv_buf_init(bytes.data(), static_cast<unsigned>(bytes.size()));
+  }
+
+  static void on_read(uv_stream_t* pipe, ssize_t count, const uv_buf_t* buffer) {
+    Child& child = of(pipe);
+    if (count < 0) uv_read_stop(pipe);
+    if (count <= 0 || child.failure_) return;
+    child.has_read_ = true;
+    try {
+      child.pass_on(child.program_.filter({buffer->base, static_cast<std::size_t>(count)}));
+    } catch (...) {  // It must not unwind through libuv.
+      child.failure_ = std::current_exception();
+      child.stop(ProgramEnd::How::killed, SIGTERM);
+    }
+  }
+
+  void pass_on(std::string_view text) const {
+    while (output_ >= 0 && !text.empty()) {
+      const ssize_t count = ::write(output_, text.data(), text.size());
+      if (count >= 0) {
+        text.remove_prefix(static_cast<std::size_t>(count));
+      } else if (errno == EAGAIN || errno == EINTR) {
+        uv_sleep(1);
+      } else {
+        return;
+      }
+    }
+  }
+
+  void send(int signal) const {
+    if (target_ < 0 || !ended_) uv_kill(target_, signal);
+  }
+
+  void kill_all() const {
+    send(SIGKILL);
+    kill_marked(marker_);
+  }
+
+  uv_loop_t* loop_;
+  const Program& program_;
+  std::string marker_ = new_marker();
+  uv_process_t process_{};
+  uv_timer_t timer_{};
+  uv_pipe_t pipe_{};
+  std::vector<char> buffer_ = std::vector<char>(65536);
+  int log_ = -1;
+  int output_ = -1;
+  /// The process or, as a negative number, its group.
+  int target_ = 0;
+  bool ended_ = false;
+  bool has_read_ = false;
+  ProgramEnd end_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace launching
+}  // namespace
+
+struct Launcher::State {
+  static constexpr std::array kSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+  launching::Loop loop;
+  std::array<uv_signal_t, kSignals.size()> watchers{};
+  launching::Child* child = nullptr;
+  std::vector<std::string> markers;
+  int signal = 0;
+};
+
+Launcher::Launcher() : state_{std::make_unique<State>()} {
+  const auto on_signal = [](uv_signal_t* watcher, int signal) {
+    State& state = *static_cast<State*>(watcher->data);
+    state.signal = signal;
+    if (state.child != nullptr) state.child->stop(ProgramEnd::How::interrupted, signal);
+  };
+  for (std::size_t index = 0; index < State::kSignals.size(); ++index) {
+    uv_signal_t& watcher = state_->watchers[index];
+    uv_signal_init(state_->loop.get(), &watcher);
+    watcher.data = state_.get();
+    uv_signal_start(&watcher, on_signal, State::kSignals[index]);
+  }
+}
+
+Launcher::~Launcher() {
+  if (state_->signal != 0) {
+    for (const std::string& marker : state_->markers) launching::kill_marked(marker);
+  }
+  for (uv_signal_t& watcher : state_->watchers) uv_close(launching::as_handle(watcher), nullptr);
+  uv_run(state_->loop.get(), UV_RUN_DEFAULT);
+}
+
+ProgramEnd Launcher::run(const Program& program) {
+  uv_run(state_->loop.get(), UV_RUN_NOWAIT);
+  if (state_->signal == 0) {
+    launching::Child child{state_->loop.get(), program};
+    state_->markers.push_back(child.marker());
+    state_->child = &child;
+    const auto forget = [](State* state) { state->child = nullptr; };
+    const std::unique_ptr<State, decltype(forget)> watching{state_.get()};
+    const ProgramEnd end = child.run(true);
+    if (state_->signal == 0) return end;
+  }
+  return {ProgramEnd::How::interrupted, state_->signal};
+}
+
+std::optional<std::string> program_output(std::vector<std::string> arguments,
+                                          const Environment& environment) {
+  std::string output;
+  const Program program{.arguments = std::move(arguments),
+                        .environment = environment,
+                        .output = Program::Output::discarded,
+                        .filter =
+                            [&](std::string_view piece) {
+                              output += piece;
+                              return std::string{};
+                            },
+                        .time_limit = std::chrono::minutes{1}};
+  try {
+    launching::Loop loop;
+    if (launching::Child{loop.get(), program}.run(false).succeeded()) return output;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace flaky

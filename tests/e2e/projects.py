@@ -1,0 +1,100 @@
+"""Small projects whose tests fail on cue, for running real test runners through `run`."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from conftest import BINARY
+
+# What every driver must be able to select.
+AWKWARD_NAMES = ["two words", "a[0] (x)", "a/b", "a.*+?^$|{1}", "-dash", "naïve ✓", 'it\'s "q" \\d']
+CI_VARIABLES = (
+    "GITHUB_",
+    "GITLAB_",
+    "CI_",
+    "JENKINS_",
+    "CIRCLE",
+    "BUILDKITE",
+    "TF_BUILD",
+    "PYTEST_",
+)
+
+
+@dataclass
+class Result:
+    status: int
+    report: dict
+    log: str
+
+    @property
+    def failures(self):
+        return {failure["id"]: failure for failure in self.report["failures"]}
+
+    @property
+    def verdicts(self):
+        """{id: (blame, ground)}"""
+        return {name: (one["blame"], one["ground"]) for name, one in self.failures.items()}
+
+    @property
+    def objections(self):
+        return " ".join(self.report["gate"]["objections"])
+
+
+class Project:
+    """Tests learn of `counts` from $COUNTS: a folder in which to count their own executions."""
+
+    def __init__(self, folder, env=None):
+        self.root, self.counts = Path(folder) / "project", Path(folder) / "counts"
+        self.root.mkdir(parents=True)
+        self.counts.mkdir()
+        own = {k: v for k, v in os.environ.items() if not k.startswith(CI_VARIABLES)}
+        self.env = own | {"COUNTS": str(self.counts), "GIT_CEILING_DIRECTORIES": str(folder)}
+        self.env |= env or {}
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+        return self
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", *identity, *arguments]
+        return subprocess.check_output(command, cwd=self.root, text=True).strip()
+
+    def commit(self, files=None, branch=None):
+        if not (self.root / ".git").exists():
+            self.git("init", "-q", "-b", "main")
+        if branch:
+            self.git("checkout", "-q", "-b", branch)
+        self.write(files or {})
+        self.git("add", "--", *(files or ["."]))
+        self.git("commit", "-q", "--allow-empty", "-m", "Change")
+        return self
+
+    def forget_counts(self):
+        for file in self.counts.iterdir():
+            file.unlink()
+
+    def start(self, *command, flags=(), env=None):
+        return subprocess.Popen(
+            [BINARY, "run", "--format", "json", *map(str, flags), "--", *map(str, command)],
+            cwd=self.root,
+            env=self.env | (env or {}),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    def run(self, *command, flags=(), env=None, status=0):
+        with self.start(*command, flags=flags, env=env) as process:
+            try:
+                output, log = process.communicate(timeout=600)
+            finally:
+                process.terminate()
+        assert status is None or process.returncode == status, output + log
+        return Result(process.returncode, json.loads(output) if output else {}, log)
