@@ -1,24 +1,9 @@
-#include <unistd.h>
-
 #include <iostream>
 
 #include "command_line.hpp"
 #include "support/log.hpp"
+#include "support/terminal.hpp"
 #include "support/timestamps.hpp"
-
-namespace {
-
-flaky::Environment process_environment() {
-  flaky::Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view pair = *entry;
-    const auto equals = pair.find('=');
-    environment.variables.emplace(pair.substr(0, equals), pair.substr(equals + 1));
-  }
-  return environment;
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
   using namespace flaky;
@@ -28,7 +13,7 @@ int main(int argc, char** argv) {
       .environment = environment,
       .now = parse_timestamp(environment.get("FLAKY_DETECTOR_NOW")).value_or(now),
       .out = std::cout,
-      .colour = isatty(STDOUT_FILENO) != 0 && environment.get("NO_COLOR").empty() &&
+      .colour = standard_output_is_terminal() && environment.get("NO_COLOR").empty() &&
                 environment.get("TERM") != "dumb"};
   const app::ExitCode status = run_command_line({argv + 1, argv + argc}, context);
   if (std::cout.flush()) return static_cast<int>(status);

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "app/diagnosis/causes.hpp"
+#include "app/option_keys.hpp"
+#include "diagnose/findings.hpp"
 #include "history/merge.hpp"
 #include "judge/blame.hpp"
 #include "judge/judge.hpp"
@@ -121,32 +122,14 @@ void add_notes(Findings& findings, const quarantine::List& list, source::SourceT
 
 OptionList gate_options() {
   return {
-      {"fail-on",
-       "GATE",
-       "never",
+      {opt::kFailOn, "GATE", "never",
        "Fail unless every failure of the current run is a known flake or the base's, or is "
        "quarantined.",
-       {"never", "new-failures", "unquarantined"}},
-      {"test-outcome",
-       "OUTCOME",
-       "",
+       opt::kFailOn.words()},
+      {opt::kTestOutcome, "OUTCOME", "",
        "The test step's own outcome, which the gate checks the reports against.",
-       {"success", "failure", "cancelled", "skipped"}},
+       opt::kTestOutcome.words()},
   };
-}
-
-judge::FailOn read_fail_on(const Options& options) {
-  const std::string gate = options.text("fail-on");
-  if (gate == "never") return judge::FailOn::never;
-  return gate == "new-failures" ? judge::FailOn::new_failures : judge::FailOn::unquarantined;
-}
-
-judge::TestOutcome read_test_outcome(const Options& options) {
-  const std::string outcome = options.text("test-outcome");
-  if (outcome == "success") return judge::TestOutcome::success;
-  if (outcome == "failure") return judge::TestOutcome::failure;
-  if (outcome == "cancelled") return judge::TestOutcome::cancelled;
-  return outcome == "skipped" ? judge::TestOutcome::skipped : judge::TestOutcome::unknown;
 }
 
 Findings assess(Assessment assessment) {
@@ -163,8 +146,8 @@ Findings assess(Assessment assessment) {
   source::TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
   if (assessment.current) findings.current = triage_run(records, assessment, list, places);
-  add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
-                assessment.most_diagnosed);
+  diagnose::add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
+                          assessment.most_diagnosed);
   return findings;
 }
 

@@ -20,8 +20,6 @@ namespace flaky::app {
 
 /// `--fail-on` and `--test-outcome`.
 OptionList gate_options();
-judge::FailOn read_fail_on(const Options& options);
-judge::TestOutcome read_test_outcome(const Options& options);
 
 struct Assessment {
   /// May hold the current run already.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "github/matrix.hpp"
 #include "support/text.hpp"
 
@@ -10,29 +11,26 @@ namespace flaky::app {
 
 namespace {
 
-constexpr int kMostKeptDays = 36'500;
 /// Enough to tell a recovered test from a healthy one, and to release one from quarantine.
 constexpr int kWindowsKept = 3;
 
 }  // namespace
 
 OptionList keep_option() {
-  return {{"keep-days", "N", "90", "Drop runs that are this much older than the newest."}};
+  return {{opt::kKeepDays, "N", "90", "Drop runs that are this much older than the newest."}};
 }
 
-Days read_keep(const Options& options) {
-  return Days{options.integer("keep-days", 1, kMostKeptDays)};
-}
+Days read_keep(const Options& options) { return Days{options[opt::kKeepDays]}; }
 
 OptionList artifact_options(std::uint64_t request_budget) {
   return concat(
-      {{{.name = "artifacts",
+      {{{.name = opt::kArtifacts,
          .value = "PATTERN",
          .fallback = "*junit*\n*test-result*\n*test-report*",
          .help = "Names of the artifacts that hold reports; a leading ! leaves some out.",
          .repeatable = true},
-        {"history-branch", "NAME", "", "The branch that also keeps the history."},
-        {"request-budget", "N", std::to_string(request_budget),
+        {opt::kHistoryBranch, "NAME", "", "The branch that also keeps the history."},
+        {opt::kRequestBudget, "N", std::to_string(request_budget),
          "The most requests to spend on earlier runs; never over half of the quota that is left."}},
        keep_option()});
 }
@@ -40,34 +38,32 @@ OptionList artifact_options(std::uint64_t request_budget) {
 OptionList collect_options() {
   constexpr std::uint64_t kStepBudget = 400;
   return concat(
-      {{{"variant", "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
-        {"matrix", "JSON", "", "The job's matrix, which tells the shard."}},
+      {{{opt::kVariant, "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
+        {opt::kMatrix, "JSON", "", "The job's matrix, which tells the shard."}},
        artifact_options(kStepBudget)});
 }
 
 collect::Settings read_collect_settings(const Options& options) {
   collect::Settings settings{
-      .history_branch = std::string{trim(options.text("history-branch"))},
-      .request_budget = static_cast<std::uint64_t>(options.integer("request-budget", 1)),
+      .history_branch = std::string{trim(options[opt::kHistoryBranch])},
+      .request_budget = static_cast<std::uint64_t>(options[opt::kRequestBudget]),
       .window = read_keep(options),
       .keep = read_keep(options),
       .limits = read_limits(options)};
-  for (const std::string& line : options.list("artifacts")) {
-    for (const std::string_view pattern : split(line, ',')) {
-      if (!trim(pattern).empty()) settings.artifact_patterns.emplace_back(trim(pattern));
-    }
-  }
-  if (options.has("window-days")) {
-    settings.window = Days{std::min(options.integer("window-days", 1), kMostKeptDays)};
+  settings.artifact_patterns = options[opt::kArtifacts];
+  if (options.has(opt::kWindowDays)) {
+    settings.window = Days{std::min(options[opt::kWindowDays], opt::kKeepDays.max)};
     settings.keep = std::max(settings.keep, settings.window * kWindowsKept);
   }
-  if (options.has("variant")) {
-    const collect::Leg matrix = github::leg_of(options.text("matrix"));
-    settings.leg =
-        trim(options.text("variant")).empty() ? matrix : github::leg_of(options.text("variant"));
-    if (settings.leg.shard.empty()) settings.leg.shard = matrix.shard;
-  }
   return settings;
+}
+
+collect::Leg read_leg(const Options& options) {
+  const collect::Leg matrix = github::leg_of(options[opt::kMatrix]);
+  collect::Leg leg =
+      trim(options[opt::kVariant]).empty() ? matrix : github::leg_of(options[opt::kVariant]);
+  if (leg.shard.empty()) leg.shard = matrix.shard;
+  return leg;
 }
 
 }  // namespace flaky::app

@@ -20,4 +20,6 @@ OptionList collect_options();
 /// Also reads the limits and, where the command has it, `window-days`.
 collect::Settings read_collect_settings(const Options& options);
 
+collect::Leg read_leg(const Options& options);
+
 }  // namespace flaky::app

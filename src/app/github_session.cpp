@@ -4,6 +4,7 @@
 
 #include <utility>
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "net/url.hpp"
 
 namespace flaky::app {
@@ -17,25 +18,24 @@ github::ActionsStore GitHubSession::run_store(std::string default_branch,
 OptionList github_options() {
   const github::ClientSettings usual;
   return concat({network_options(),
-                 {{"request-timeout", "SECONDS", std::to_string(usual.timeout.count()),
+                 {{opt::kRequestTimeout, "SECONDS", std::to_string(usual.timeout.count()),
                    "Give up on a request to GitHub that makes no progress for this long."},
-                  {"max-wait", "SECONDS", std::to_string(usual.max_wait.count()),
+                  {opt::kMaxWait, "SECONDS", std::to_string(usual.max_wait.count()),
                    "The longest to pause in all, for rate limits and between retries."}}});
 }
 
 GitHubSession connect_github(const Options& options, const Context& context,
                              github::ClientSettings settings, std::string server_url) {
-  constexpr int kHour = 3600;
   if (const net::Url api = net::parse_url(settings.api_url); !api.confidential()) {
     throw UsageError{fmt::format(
         "GITHUB_API_URL is {}. It must be https; plain http is for loopback only.", api.origin())};
   }
   settings.now = context.now;
-  if (options.has("max-wait")) {
-    settings.timeout = std::chrono::seconds{options.integer("request-timeout", 1, kHour)};
-    settings.max_wait = std::chrono::seconds{options.integer("max-wait", 0, 6 * kHour)};
+  if (options.has(opt::kMaxWait)) {
+    settings.timeout = std::chrono::seconds{options[opt::kRequestTimeout]};
+    settings.max_wait = std::chrono::seconds{options[opt::kMaxWait]};
   }
-  auto transport = net::make_transport(context.environment, options.text("ca-file"));
+  auto transport = net::make_transport(context.environment, options[opt::kCaFile]);
   auto client = std::make_unique<github::Client>(*transport, std::move(settings));
   return {std::move(transport), std::move(client), std::move(server_url)};
 }

@@ -7,7 +7,10 @@
 
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
+#include "app/read_history.hpp"
 #include "collect/history_file.hpp"
+#include "render/json.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -25,7 +28,7 @@ std::string span_of(const History& history) {
 }  // namespace
 
 OptionList output_option() {
-  return {{.name = "output",
+  return {{.name = opt::kOutput,
            .value = "FILE",
            .help = "The history file to write. Runs that it holds already are kept.",
            .letter = 'o'}};
@@ -33,10 +36,10 @@ OptionList output_option() {
 
 HistoryOutput::HistoryOutput(const Options& options, const Context& context)
     : context_{context},
-      path_{options.text("output")},
+      path_{options[opt::kOutput]},
       limits_{read_limits(options)},
       keep_{read_keep(options)},
-      as_json_{options.text("format") == "json"} {
+      as_json_{options[opt::kFormat] == Format::json} {
   if (path_.empty()) throw UsageError{"Name the history file to write, with -o FILE."};
   std::error_code unknown;
   if (std::filesystem::is_directory(path_, unknown)) {
@@ -50,11 +53,7 @@ history::Stored HistoryOutput::existing() const {
 
 void HistoryOutput::add(history::Stored stored, const std::vector<Warning>& warnings,
                         json::object extra) const {
-  json::array listed;
-  for (const Warning& warning : warnings) {
-    log::warn(warning.file.empty() ? warning.message : warning.file + ": " + warning.message);
-    listed.push_back({{"file", warning.file}, {"message", warning.message}});
-  }
+  log_warnings(warnings);
   const auto [history, bytes, dropped] =
       collect::add_to_history_file(path_, std::move(stored), limits_, keep_, context_.now);
 
@@ -78,7 +77,7 @@ void HistoryOutput::add(history::Stored stored, const std::vector<Warning>& warn
                       {"bytes", bytes},
                       {"pruned", dropped}};
   result.insert(extra.begin(), extra.end());
-  result["warnings"] = std::move(listed);
+  result["warnings"] = render::warnings_json(warnings);
   context_.out << pretty_json(result);
 }
 

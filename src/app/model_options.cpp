@@ -1,14 +1,15 @@
 #include "app/model_options.hpp"
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
 
 std::string answer_cache_path(const Options& options, const Environment& environment) {
-  if (!options.has("llm-cache") || options.text("llm-cache") == "none") return {};
-  if (options.given("llm-cache")) return options.text("llm-cache");
+  if (!options.has(opt::kLlmCache) || options[opt::kLlmCache] == "none") return {};
+  if (options.given(opt::kLlmCache)) return options[opt::kLlmCache];
   const std::string folder = user_cache_folder(environment);
   return folder.empty() ? folder : folder + "/answers.json";
 }
@@ -25,53 +26,53 @@ std::string user_cache_folder(const Environment& environment) {
 
 OptionList model_options() {
   return {
-      {"llm-model", "NAME", "", "Also ask this model. Without it, no model is called."},
-      {"llm-base-url", "URL", "", "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."},
-      {"llm-samples", "N", "3", "Answers to vote over."},
-      {"llm-max-calls", "N", "100", "Most requests to the model in one run."},
-      {"llm-context-tokens", "N", "3000", "Most code and text to send with one question."},
-      {"llm-answer-tokens", "N", "4096", "Longest answer, reasoning included."},
-      {"llm-timeout", "SECONDS", "120", "Longest wait for one answer."},
+      {opt::kLlmModel, "NAME", "", "Also ask this model. Without it, no model is called."},
+      {opt::kLlmBaseUrl, "URL", "", "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."},
+      {opt::kLlmSamples, "N", "3", "Answers to vote over."},
+      {opt::kLlmMaxCalls, "N", "100", "Most requests to the model in one run."},
+      {opt::kLlmContextTokens, "N", "3000", "Most code and text to send with one question."},
+      {opt::kLlmAnswerTokens, "N", "4096", "Longest answer, reasoning included."},
+      {opt::kLlmTimeout, "SECONDS", "120", "Longest wait for one answer."},
   };
 }
 
 OptionList model_command_options() {
   return concat({model_options(),
-                 {{"llm-cache", "FILE", "",
+                 {{opt::kLlmCache, "FILE", "",
                    "Where answers are remembered, or 'none'; else in ~/.cache/flaky-detector."},
-                  {"llm-show-prompt", "", "false",
+                  {opt::kLlmShowPrompt, "", "false",
                    "Print each request as a line of JSON, and send nothing."}},
                  network_options()});
 }
 
 llm::EndpointSettings read_endpoint_settings(const Options& options,
                                              const Environment& environment) {
-  const auto setting = [&](std::string_view option, std::string_view variable) {
-    const std::string given = options.has(option) ? options.text(option) : "";
+  const auto setting = [&](const opt::Text& option, std::string_view variable) {
+    const std::string given = options.has(option) ? options[option] : "";
     return std::string{trim(given.empty() ? environment.get(variable) : given)};
   };
-  const std::string base_url = setting("llm-base-url", "OPENAI_BASE_URL");
+  const std::string base_url = setting(opt::kLlmBaseUrl, "OPENAI_BASE_URL");
   return {.base_url = base_url.empty() ? "https://api.openai.com/v1" : base_url,
-          .api_key = setting("llm-api-key", "OPENAI_API_KEY"),
-          .max_calls = options.integer("llm-max-calls", 0),
-          .timeout = std::chrono::seconds{options.integer("llm-timeout", 1, 86'400)}};
+          .api_key = setting(opt::kLlmApiKey, "OPENAI_API_KEY"),
+          .max_calls = options[opt::kLlmMaxCalls],
+          .timeout = std::chrono::seconds{options[opt::kLlmTimeout]}};
 }
 
-std::unique_ptr<ModelSession> ModelSession::open(const Options& options, const Context& context,
-                                                 bool remember) {
-  const bool showing = options.has("llm-show-prompt") && options.flag("llm-show-prompt");
-  if (options.text("llm-model").empty() && !showing) return nullptr;
+std::unique_ptr<llm::Session> open_model(const Options& options, const Context& context,
+                                         bool remember) {
+  const bool showing = options.has(opt::kLlmShowPrompt) && options[opt::kLlmShowPrompt];
+  if (options[opt::kLlmModel].empty() && !showing) return nullptr;
   const llm::SessionSettings settings{
       .endpoint = read_endpoint_settings(options, context.environment),
-      .chat = {.model = options.text("llm-model"),
-               .samples = options.integer("llm-samples", 1, 25),
-               .answer_tokens = options.integer("llm-answer-tokens", 16)},
-      .context_tokens = options.integer("llm-context-tokens", 100),
+      .chat = {.model = options[opt::kLlmModel],
+               .samples = options[opt::kLlmSamples],
+               .answer_tokens = options[opt::kLlmAnswerTokens]},
+      .context_tokens = options[opt::kLlmContextTokens],
       .remember = remember,
       .memory_file = answer_cache_path(options, context.environment),
       .show_requests = showing ? &context.out : nullptr};
-  const std::string ca_file = options.has("ca-file") ? options.text("ca-file") : "";
-  return std::make_unique<ModelSession>(net::make_transport(context.environment, ca_file),
+  const std::string ca_file = options.has(opt::kCaFile) ? options[opt::kCaFile] : "";
+  return std::make_unique<llm::Session>(net::make_transport(context.environment, ca_file),
                                         settings);
 }
 

@@ -20,13 +20,8 @@ OptionList model_command_options();
 llm::EndpointSettings read_endpoint_settings(const Options& options,
                                              const Environment& environment);
 
-/// The chat model that the user asked for.
-struct ModelSession : llm::Session {
-  using Session::Session;
-
-  /// Null unless `llm-model` is set. With `remember` off, every question is asked afresh.
-  static std::unique_ptr<ModelSession> open(const Options& options, const Context& context,
-                                            bool remember = true);
-};
+/// Null unless `llm-model` is set. With `remember` off, every question is asked afresh.
+std::unique_ptr<llm::Session> open_model(const Options& options, const Context& context,
+                                         bool remember = true);
 
 }  // namespace flaky::app

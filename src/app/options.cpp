@@ -52,51 +52,57 @@ void Options::set(std::string_view name, std::string_view value) {
       known.value.empty() ? std::vector<std::string>{"true", "false"} : known.choices;
   values = {choices.empty() ? std::string{value} : lowercase(trim(value))};
   if (!choices.empty() && std::ranges::find(choices, values[0]) == choices.end()) {
-    throw UsageError{
-        fmt::format("{} must be one of {}, not '{}'.", spelling(name), join(choices, ", "), value)};
+    throw UsageError{fmt::format("{} must be one of {}, not '{}'.", spelling({name}),
+                                 join(choices, ", "), value)};
   }
 }
 
-bool Options::has(std::string_view name) const {
-  return std::ranges::find(known_, name, &Option::name) != known_.end();
+bool Options::has(const opt::Key& key) const {
+  return std::ranges::find(known_, key.name, &Option::name) != known_.end();
 }
 
-bool Options::given(std::string_view name) const { return values_.contains(option(name).name); }
+bool Options::given(const opt::Key& key) const { return values_.contains(option(key.name).name); }
 
-std::string Options::text(std::string_view name) const {
-  return given(name) ? join(values_.find(name)->second, "\n") : option(name).fallback;
+std::string Options::text(const opt::Key& key) const {
+  return given(key) ? join(values_.find(key.name)->second, "\n") : option(key.name).fallback;
 }
 
-std::vector<std::string> Options::list(std::string_view name) const {
-  return filled_lines(text(name));
+std::vector<std::string> Options::operator[](const opt::List& key) const {
+  return filled_lines(text(key));
 }
 
-bool Options::flag(std::string_view name) const { return text(name) == "true"; }
+std::vector<std::string> Options::operator[](const opt::CommaList& key) const {
+  return filled_lines(replace_all(text(key), ",", "\n"));
+}
 
-int Options::integer(std::string_view name, int min, int max) const {
-  const auto value = parse_integer(trim(text(name)));
+int Options::operator[](const opt::Integer& key) const {
+  const int min = key.min;
+  const int max = key.max;
+  const auto value = parse_integer(trim(text(key)));
   if (value && *value >= min && *value <= max) return static_cast<int>(*value);
   const bool open_ended = max == std::numeric_limits<int>::max() && (!value || *value < min);
   throw UsageError{fmt::format(
-      "{} must be a whole number {}, not '{}'.", spelling(name),
+      "{} must be a whole number {}, not '{}'.", spelling(key),
       open_ended ? fmt::format("of at least {}", min) : fmt::format("from {} to {}", min, max),
-      text(name))};
+      text(key))};
 }
 
-double Options::number(std::string_view name, double min, double max) const {
-  const std::string written{trim(text(name))};
+double Options::operator[](const opt::Number& key) const {
+  const double min = key.min;
+  const double max = key.max;
+  const std::string written{trim(text(key))};
   double value = 0;
   const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), value);
   if (error == std::errc{} && end == written.data() + written.size() && value >= min &&
       value <= max)
     return value;
-  throw UsageError{fmt::format("{} must be a number from {} to {}, not '{}'.", spelling(name), min,
+  throw UsageError{fmt::format("{} must be a number from {} to {}, not '{}'.", spelling(key), min,
                                max, written)};
 }
 
-std::chrono::duration<double> Options::duration(std::string_view name) const {
+std::chrono::duration<double> Options::operator[](const opt::Duration& key) const {
   static const RE2 part{R"((\d{1,6}(?:\.\d+)?) ?(h|ms|min|m|s|$) ?)"};
-  const std::string written = lowercase(trim(text(name)));
+  const std::string written = lowercase(trim(text(key)));
   re2::StringPiece rest{written};
   double seconds = 0;
   double count = 0;
@@ -104,12 +110,12 @@ std::chrono::duration<double> Options::duration(std::string_view name) const {
     seconds += count * (unit == "h" ? 3600 : unit == "ms" ? 0.001 : unit.starts_with('m') ? 60 : 1);
   if (rest.empty() && !written.empty()) return std::chrono::duration<double>{seconds};
   throw UsageError{
-      fmt::format("{} must be a time such as 40s or 5m, not '{}'.", spelling(name), written)};
+      fmt::format("{} must be a time such as 40s or 5m, not '{}'.", spelling(key), written)};
 }
 
-std::string Options::spelling(std::string_view name) const {
-  return origin_ == Origin::action ? fmt::format("The input '{}'", name)
-                                   : fmt::format("--{}", name);
+std::string Options::spelling(const opt::Key& key) const {
+  return origin_ == Origin::action ? fmt::format("The input '{}'", key.name)
+                                   : fmt::format("--{}", key.name);
 }
 
 }  // namespace flaky::app

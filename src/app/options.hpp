@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
@@ -7,9 +8,54 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace flaky::app {
+
+/// Keys by which options are looked up. A key's type is that of its value.
+namespace opt {
+
+struct Key {
+  std::string_view name;
+  /// So that a key can stand for its name in an `Option`.
+  operator std::string() const { return std::string{name}; }
+};
+struct Text : Key {};
+struct Switch : Key {};
+/// One value a line, or a flag.
+struct List : Key {};
+/// Commas separate values too.
+struct CommaList : Key {};
+/// As in `40s`, `5m` or `1h30m`; a bare number is seconds.
+struct Duration : Key {};
+struct Integer : Key {
+  int min = 0;
+  int max = std::numeric_limits<int>::max();
+};
+struct Number : Key {
+  double min = 0;
+  double max = 0;
+};
+
+template <class Value, std::size_t Count>
+struct Choice : Key {
+  std::array<std::pair<std::string_view, Value>, Count> meanings;
+
+  [[nodiscard]] std::vector<std::string> words() const {
+    std::vector<std::string> all;
+    for (const auto& [word, value] : meanings) all.emplace_back(word);
+    return all;
+  }
+};
+
+template <class Value, std::size_t Count>
+constexpr Choice<Value, Count> choice(std::string_view name,
+                                      const std::pair<std::string_view, Value> (&meanings)[Count]) {
+  return {{name}, std::to_array(meanings)};
+}
+
+}  // namespace opt
 
 /// One setting: a flag on the command line, or an input of the Action.
 struct Option {
@@ -38,18 +84,26 @@ class Options {
   void set(std::string_view name, std::string_view value);
 
   /// Whether this command has the option at all; asking for another one's value is a bug.
-  [[nodiscard]] bool has(std::string_view name) const;
-  [[nodiscard]] bool given(std::string_view name) const;
-  [[nodiscard]] std::string text(std::string_view name) const;
-  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
-  [[nodiscard]] bool flag(std::string_view name) const;
-  [[nodiscard]] int integer(std::string_view name, int min,
-                            int max = std::numeric_limits<int>::max()) const;
-  [[nodiscard]] double number(std::string_view name, double min, double max) const;
-  /// As in `40s`, `5m` or `1h30m`; a bare number is seconds.
-  [[nodiscard]] std::chrono::duration<double> duration(std::string_view name) const;
+  [[nodiscard]] bool has(const opt::Key& key) const;
+  [[nodiscard]] bool given(const opt::Key& key) const;
   /// The option as its user writes it, for messages.
-  [[nodiscard]] std::string spelling(std::string_view name) const;
+  [[nodiscard]] std::string spelling(const opt::Key& key) const;
+
+  std::string operator[](const opt::Text& key) const { return text(key); }
+  bool operator[](const opt::Switch& key) const { return text(key) == "true"; }
+  std::vector<std::string> operator[](const opt::List& key) const;
+  std::vector<std::string> operator[](const opt::CommaList& key) const;
+  std::chrono::duration<double> operator[](const opt::Duration& key) const;
+  int operator[](const opt::Integer& key) const;
+  double operator[](const opt::Number& key) const;
+  /// With no value and no default, `Value{}`.
+  template <class Value, std::size_t Count>
+  Value operator[](const opt::Choice<Value, Count>& key) const {
+    for (const auto& [word, value] : key.meanings) {
+      if (word == text(key)) return value;
+    }
+    return Value{};
+  }
 
   std::vector<std::string> operands;
   /// What follows `--`, where the command takes one.
@@ -57,6 +111,7 @@ class Options {
 
  private:
   [[nodiscard]] const Option& option(std::string_view name) const;
+  [[nodiscard]] std::string text(const opt::Key& key) const;
 
   OptionList known_;
   Origin origin_;

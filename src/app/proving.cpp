@@ -3,6 +3,7 @@
 #include <random>
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "execute/recording.hpp"
 #include "quarantine/list.hpp"
 #include "render/attempts.hpp"
@@ -14,18 +15,18 @@ namespace flaky::app {
 
 OptionList proof_options() {
   return {
-      {"budget", "TIME", "",
+      {opt::kBudget, "TIME", "",
        "The most time to spend beyond the first run, as in 40s or 5m. By default twice the first "
        "run's time, and at least 5m."},
-      {"max-failures", "N", "",
+      {opt::kMaxFailures, "N", "",
        "With more failures, run none again. By default 1% of the tests, and at least 20."},
-      {"repeats", "N", "20", "How often to repeat the tests that the change adds or edits."},
-      {"runner", "NAME", "", "The test runner, where the command does not show it.",
+      {opt::kRepeats, "N", "20", "How often to repeat the tests that the change adds or edits."},
+      {opt::kRunner, "NAME", "", "The test runner, where the command does not show it.",
        execute::runner_names()},
-      {"retry-command", "TEMPLATE", "",
+      {opt::kRetryCommand, "TEMPLATE", "",
        "For another runner, a shell command that runs only {tests}, {names}, {classes}, {files} or "
        "a {pattern}; see docs/running.md."},
-      {.name = "pass-env",
+      {.name = opt::kPassEnv,
        .value = "NAME",
        .help = "Let the tests have GITHUB_TOKEN, GH_TOKEN or OPENAI_API_KEY.",
        .repeatable = true}};
@@ -33,26 +34,25 @@ OptionList proof_options() {
 
 execute::SessionSettings read_session_settings(const Options& options, const Context& context,
                                                execute::Words command) {
-  return {
-      .command = std::move(command),
-      .runner = {options.text("runner"), options.list("reports"), options.text("retry-command")},
-      .environment = context.environment,
-      .passed_on = options.list("pass-env"),
-      .limits = read_limits(options)};
+  return {.command = std::move(command),
+          .runner = {options[opt::kRunner], options[opt::kReports], options[opt::kRetryCommand]},
+          .environment = context.environment,
+          .passed_on = options[opt::kPassEnv],
+          .limits = read_limits(options)};
 }
 
 execute::ProofSettings read_proof_settings(const Options& options) {
-  execute::ProofSettings settings{
-      .repeats = static_cast<std::uint32_t>(options.integer("repeats", 0, 1000)),
-      .seed = std::random_device{}()};
-  if (options.given("budget")) settings.budget = options.duration("budget");
-  if (options.given("max-failures")) settings.max_failures = options.integer("max-failures", 0);
+  execute::ProofSettings settings{.repeats = static_cast<std::uint32_t>(options[opt::kRepeats]),
+                                  .seed = std::random_device{}()};
+  if (options.given(opt::kBudget)) settings.budget = options[opt::kBudget];
+  if (options.given(opt::kMaxFailures)) settings.max_failures = options[opt::kMaxFailures];
   return settings;
 }
 
 ProvedRun prove_run(execute::Session& session, execute::Round first,
-                    execute::ProofSettings settings, const Assessment& assessment,
-                    const execute::Change& change, const std::string& shard) {
+                    execute::ProofSettings settings, const History& past,
+                    const Assessment& assessment, const execute::Change& change,
+                    const std::string& shard) {
   judge::Policy policy = assessment.policy;
   std::vector<Warning> shown_by_assess;
   or_warn(shown_by_assess, "", [&] {
@@ -60,7 +60,7 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
       policy.released = quarantine::parse_list(*assessment.quarantine_list).release_dates();
   });
   source::TestPlaces places{assessment.tree, assessment.tests_root};
-  execute::KnownBackground background{assessment.past, policy, change, places};
+  execute::KnownBackground background{past, policy, change, places};
   if (!session.driver().sees_early_stops() && first.has_failure() && shard.empty() &&
       background.lacks_usual_tests(first)) {
     first.unfinished = true;
@@ -74,9 +74,8 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
           .notices = render::sentences(proof.repeats)};
 }
 
-void write_proved_run(const ProvedRun& proved, const std::filesystem::path& results) {
-  const std::filesystem::path folder = results / "run";
-  std::filesystem::remove_all(folder);
+void write_proved_run(const ProvedRun& proved, const std::filesystem::path& folder) {
+  for (const char* name : {"run.json", "junit.xml"}) std::filesystem::remove(folder / name);
   if (proved.run.runs.empty()) return;
   const auto& fault = proved.reruns.runner.fault;
   reports::write_run_folder(

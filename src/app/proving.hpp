@@ -26,12 +26,13 @@ struct ProvedRun {
   std::vector<std::string> notices;
 };
 
-/// Runs again what the first round calls for. `assessment` gives the history and the checkout.
+/// Runs again what the first round calls for. `assessment` gives the policy and the checkout.
 ProvedRun prove_run(execute::Session& session, execute::Round first,
-                    execute::ProofSettings settings, const Assessment& assessment,
-                    const execute::Change& change, const std::string& shard);
+                    execute::ProofSettings settings, const History& past,
+                    const Assessment& assessment, const execute::Change& change,
+                    const std::string& shard);
 
-/// Replaces the run folder below `results`.
-void write_proved_run(const ProvedRun& proved, const std::filesystem::path& results);
+/// Replaces the run in `folder`.
+void write_proved_run(const ProvedRun& proved, const std::filesystem::path& folder);
 
 }  // namespace flaky::app

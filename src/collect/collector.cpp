@@ -59,6 +59,7 @@ struct Collector::State {
   OwnArtifacts own;
   History own_runs;
   bool from_disk = false;
+  bool has_past = false;
   bool branch_works = false;
 
   [[nodiscard]] bool has_branch() const { return !repository.settings.history_branch.empty(); }
@@ -75,6 +76,7 @@ struct Collector::State {
     if (from_disk) note_leg(gathered.stored.ledger, *request.subject);
     if (has_branch()) branch_works = branch.read(gathered);
     gather(repository, request, gathered);
+    has_past = true;
   }
 
   /// By the store's record of the run, as any later step will see it.
@@ -130,17 +132,25 @@ Collector::Collector(RunStore& store, BranchStore& branches, Clock& clock, Subje
 
 Collector::~Collector() = default;
 
+History Collector::past_of(const RunInfo& own) {
+  state_->from_disk = true;
+  state_->gather_past(own);
+  history::Stored past = state_->gathered.stored;
+  line_up(past);
+  return std::move(past.history);
+}
+
 Collected Collector::collect(History on_disk) {
   State& state = *state_;
   state.from_disk = !on_disk.runs.empty();
   const RunInfo judged = state.from_disk ? on_disk.runs.front().info : state.subject.run;
   if (state.from_disk) {
     state.own.parts.push_back({std::move(on_disk)});
-  } else {
+  } else if (!state.has_past) {
     state.own = read_own_artifacts(state.repository, judged);
     state.gathered.warn(state.own.warnings);
   }
-  state.gather_past(judged);
+  if (!state.has_past) state.gather_past(judged);
 
   Collected collected;
   state.join_own_run(collected);

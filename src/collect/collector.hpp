@@ -46,6 +46,10 @@ class Collector {
             Settings settings, Timestamp now);
   ~Collector();
 
+  /// For a step that runs the tests itself, and needs the past before it has its results. `collect`
+  /// then reads nothing more, and takes no artifact for the step's own.
+  History past_of(const RunInfo& own);
+
   /// `on_disk` is the subject as read from the workspace: one run, or none where there is no
   /// report. Call it once.
   Collected collect(History on_disk);

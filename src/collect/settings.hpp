@@ -16,7 +16,6 @@ struct Leg {
 };
 
 struct Settings {
-  Leg leg;
   std::vector<std::string> artifact_patterns;
   std::string history_branch;
   /// The most requests that one step spends on filling in the history.

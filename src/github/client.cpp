@@ -79,7 +79,6 @@ Client::~Client() = default;
 std::string Client::owner() const { return repository().substr(0, repository().find('/')); }
 std::uint64_t Client::requests() const { return pacer_->usage().requests; }
 std::optional<std::int64_t> Client::remaining_quota() const { return pacer_->usage().remaining; }
-std::optional<std::int64_t> Client::quota_limit() const { return pacer_->usage().limit; }
 
 std::string Client::url_of(std::string_view path) const {
   if (path.starts_with('/')) return settings_.api_url + std::string{path};
@@ -177,11 +176,6 @@ std::optional<json::value> Client::find(std::string_view path) {
     if (error.status != 404) throw;
     return std::nullopt;
   }
-}
-
-net::Response Client::get_as(std::string_view path, std::string_view media_type,
-                             std::uint64_t max_bytes) {
-  return perform({.path = path, .media_type = media_type, .max_bytes = max_bytes});
 }
 
 std::string Client::download(std::string_view path, std::uint64_t max_bytes) {

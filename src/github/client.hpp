@@ -59,8 +59,6 @@ class Client {
   json::value get(std::string_view path);
   /// As `get`, with nothing for 404.
   std::optional<json::value> find(std::string_view path);
-  /// For a media type other than JSON.
-  net::Response get_as(std::string_view path, std::string_view media_type, std::uint64_t max_bytes);
   /// Follows the redirect to storage, without the token, and asks anew for a link that has lapsed.
   /// A file that is gone is an `ApiError` with status 404 or 410.
   std::string download(std::string_view path, std::uint64_t max_bytes);
@@ -99,7 +97,6 @@ class Client {
   [[nodiscard]] std::uint64_t requests() const;
   /// Of the hourly quota, as the newest reply told; nothing where the server sets no limit.
   [[nodiscard]] std::optional<std::int64_t> remaining_quota() const;
-  [[nodiscard]] std::optional<std::int64_t> quota_limit() const;
 
  private:
   struct Call;

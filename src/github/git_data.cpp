@@ -171,12 +171,4 @@ void reset_branch(Client& client, std::string_view branch, std::string_view sha)
   client.patch(branch_path(branch), json::object{{"sha", sha}, {"force", true}});
 }
 
-void delete_branch(Client& client, std::string_view branch) {
-  try {
-    client.remove(branch_path(branch));
-  } catch (const ApiError& error) {
-    if (error.status != 422 || !says(error, "does not exist")) throw;
-  }
-}
-
 }  // namespace flaky::github

@@ -41,6 +41,5 @@ bool create_branch(Client& client, std::string_view branch, std::string_view sha
 bool advance_branch(Client& client, std::string_view branch, std::string_view sha);
 /// With force: commits that only the branch held are lost.
 void reset_branch(Client& client, std::string_view branch, std::string_view sha);
-void delete_branch(Client& client, std::string_view branch);
 
 }  // namespace flaky::github

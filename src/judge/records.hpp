@@ -4,26 +4,12 @@
 #include <vector>
 
 #include "judge/run_table.hpp"
+#include "model/failure_finding.hpp"
 #include "model/verdict.hpp"
 
 namespace flaky::judge {
 
-/// What a failure, or a pass on a retry, turned out to be.
-enum class Finding : std::uint8_t {
-  unexplained,
-  // Flakes.
-  passed_on_retry,
-  same_commit,
-  recurring,
-  /// No evidence by itself, but like the other flakes of a test that is shown to be flaky.
-  like_its_flakes,
-  flipping,
-  // Explained otherwise.
-  pull_request_change,
-  default_branch_broken,
-  mass_failure,
-  failing_streak,
-};
+using Finding = FailureFinding;
 
 inline bool is_flake(Finding finding) {
   return finding != Finding::unexplained && finding <= Finding::flipping;

@@ -47,31 +47,38 @@ json::object to_json(const BlamedFailure& failure) {
   for (const RunInfo& run : failure.evidence) {
     evidence.push_back(json::object{{"id", run.id}, {"attempt", run.attempt}, {"url", run.url}});
   }
-  return {{"test", failure.test},
-          {"variant", failure.variant},
-          {"blame", name_of(failure.blame)},
-          {"ground", name_of(failure.ground)},
-          {"signature", failure.signature},
-          {"message", failure.message},
-          {"failures", failure.rate.failures},
-          {"executions", failure.rate.executions},
-          {"low", failure.rate.low},
-          {"high", failure.rate.high},
-          {"count", failure.count},
-          {"edited", failure.edited},
-          {"persistent", failure.persistent},
-          {"quarantined", failure.quarantined},
-          {"evidence", std::move(evidence)},
-          {"file", failure.file},
-          {"line", failure.line},
-          {"cause", failure.cause}};
+  json::object object{{"test", failure.test},
+                      {"variant", failure.variant},
+                      {"blame", name_of(failure.blame)},
+                      {"ground", name_of(failure.ground)},
+                      {"signature", failure.signature},
+                      {"message", failure.message},
+                      {"failures", failure.rate.failures},
+                      {"executions", failure.rate.executions},
+                      {"low", failure.rate.low},
+                      {"high", failure.rate.high},
+                      {"count", failure.count},
+                      {"edited", failure.edited},
+                      {"persistent", failure.persistent},
+                      {"quarantined", failure.quarantined},
+                      {"evidence", std::move(evidence)},
+                      {"file", failure.file},
+                      {"line", failure.line},
+                      {"cause", failure.cause}};
+  if (failure.attempts.empty()) return object;
+  json::array& attempts = object["attempts"].emplace_array();
+  for (const Attempt& attempt : failure.attempts)
+    attempts.push_back(json::object{{"scope", name_of(attempt.scope)}, {"passed", attempt.passed}});
+  object["earlier_failures"] = failure.earlier.failures;
+  object["earlier_executions"] = failure.earlier.executions;
+  return object;
 }
 
 BlamedFailure failure_from(const json::value& value) {
   BlamedFailure failure{.test = json_text(value, "test"),
                         .variant = json_text(value, "variant"),
                         .blame = named(json_text(value, "blame"), Blame::mass),
-                        .ground = named(json_text(value, "ground"), BlameGround::shared_error),
+                        .ground = named(json_text(value, "ground"), BlameGround::not_run_again),
                         .signature = json_text(value, "signature"),
                         .message = json_text(value, "message"),
                         .rate = {.failures = count_at(value, "failures"),
@@ -85,6 +92,11 @@ BlamedFailure failure_from(const json::value& value) {
   failure.edited = json_flag(value, "edited");
   failure.persistent = json_flag(value, "persistent");
   failure.quarantined = json_flag(value, "quarantined");
+  failure.earlier = {count_at(value, "earlier_failures"), count_at(value, "earlier_executions")};
+  for (const json::value& attempt : json_array(value, "attempts")) {
+    failure.attempts.push_back(
+        {named(json_text(attempt, "scope"), AttemptScope::repeat), json_flag(attempt, "passed")});
+  }
   for (const json::value& run : json_array(value, "evidence")) {
     failure.evidence.push_back({.id = json_text(run, "id"),
                                 .attempt = count_at(run, "attempt"),

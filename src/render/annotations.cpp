@@ -37,9 +37,10 @@ class Annotations {
   std::map<std::string_view, int> counts_;
 };
 
-std::string_view annotation_title(Blame blame) {
-  switch (blame) {
-    case Blame::flaky: return "Known flake";
+std::string_view annotation_title(const BlamedFailure& failure) {
+  switch (failure.blame) {
+    case Blame::flaky:
+      return failure.ground == BlameGround::new_flake ? "New flake" : "Known flake";
     case Blame::base: return "Failing on the base branch";
     case Blame::mass: return "Mass failure";
     case Blame::new_failure: break;
@@ -58,7 +59,7 @@ std::string annotations(const Findings& findings) {
       const bool excusable = failure.blame == Blame::flaky || failure.blame == Blame::base;
       annotated.insert(failure.test);
       all.add(excusable ? "warning" : "error", failure.file, failure.line,
-              fmt::format("{}: {}", annotation_title(failure.blame), failure.test),
+              fmt::format("{}: {}", annotation_title(failure), failure.test),
               fmt::format("{}{} failed. {}\n{}", failure.test, listed.company(), describe(failure),
                           failure.message));
     }

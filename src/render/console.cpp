@@ -181,6 +181,7 @@ std::string console_triage(const Triage& triage, Ink ink) {
   out += "\n" +
          (triage.gate->passed() ? ink.green("The gate passes.") : ink.red("The gate fails:")) +
          "\n";
+  if (triage.gate->passed() && !was_run_again(triage)) out += fmt::format("{}\n", kNotRerun);
   for (const std::string& objection : sentences(triage.gate->objections))
     out += "  - " + Ink::plain(objection) + "\n";
   return out;

@@ -145,13 +145,6 @@ bool was_run_again(const Triage& triage) {
   });
 }
 
-std::string_view excuse_caveat(const Triage& triage) {
-  return was_run_again(triage)
-             ? ""
-             : "The flakes were not re-run: they are excused from their history alone, and a bug "
-               "that fails a test with its usual error would look the same.";
-}
-
 std::string headline(const Triage& triage) {
   if (triage.failures.empty()) {
     if (!triage.doubts.empty() || triage.tests_run == 0)

@@ -33,7 +33,9 @@ std::string headline(const Triage& triage);
 
 /// No flake among the failures is one by its history alone.
 bool was_run_again(const Triage& triage);
-/// What a gate that passes must say of such flakes; empty where there are none.
-std::string_view excuse_caveat(const Triage& triage);
+/// What a gate that passes must say otherwise.
+inline constexpr std::string_view kNotRerun =
+    "The failures were not re-run: they are excused from their history alone, and a bug that fails "
+    "a test with its usual error would look the same.";
 
 }  // namespace flaky::render

@@ -78,8 +78,11 @@ std::string_view icon_of(const Triage& triage, bool needs_a_look) {
 
 std::string gate_line(const Triage& triage, std::size_t max_bytes) {
   if (!triage.gate) return "";
-  if (triage.gate->passed())
-    return triage.failures.empty() ? "" : "The gate passes: every failure is excused.\n\n";
+  if (triage.gate->passed()) {
+    if (triage.failures.empty()) return "";
+    const std::string caveat = was_run_again(triage) ? "" : " " + std::string{kNotRerun};
+    return "The gate passes: every failure is excused." + caveat + "\n\n";
+  }
   std::vector<std::string> objections = sentences(triage.gate->objections);
   for (const std::string& doubt : sentences(triage.doubts)) std::erase(objections, doubt);
   return "**The gate fails.** " +
@@ -180,7 +183,7 @@ std::string current_run(const Triage& triage, std::size_t max_bytes) {
   out += as_many_as_fit(open.size(), room() * 2 / 3,
                         [&](std::size_t at) { return open_failure(open[at]); });
   if (!out.ends_with("\n\n")) out += '\n';
-  out += folded(flaky, "Known flakes", room() / 2);
+  out += folded(flaky, was_run_again(triage) ? "Flakes" : "Known flakes", room() / 2);
   out += folded(base, "Also failing on the base branch", room());
   if (triage.retried > 0) out += count_of(triage.retried, "test") + " passed only on a retry.\n\n";
   return out + gate;

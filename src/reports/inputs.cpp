@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 
 #include "history/merge.hpp"
 #include "reports/layout.hpp"
+#include "reports/run_json.hpp"
 #include "reports/run_reader.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -67,6 +69,31 @@ Reading read_one_run(const RunFiles& files, const RunOptions& options, const Lim
   return merged(RunReader::gather({&reader, 1}));
 }
 
+std::string variant_of(const RunFiles& run, const Limits& limits) {
+  std::string variant;
+  const auto metadata = std::ranges::find(run.files, Role::run_json, &ListedFile::role);
+  if (metadata == run.files.end()) return variant;
+  // Reading the run will name the fault.
+  std::ignore = reason_of_failure([&] {
+    std::string text;
+    metadata->load(limits, text);
+    variant = parse_run_json(std::move(text)).info.variant;
+  });
+  return variant;
+}
+
+Reading read_each_variant(const RunFiles& files, const Limits& limits) {
+  std::map<std::string, RunFiles> by_variant;
+  for (RunFiles& part : split_by_run_json(files)) {
+    const auto [joined, first] = by_variant.try_emplace(variant_of(part, limits), part);
+    if (!first) std::ranges::move(part.files, std::back_inserter(joined->second.files));
+  }
+  if (by_variant.size() < 2) return read_one_run(files, {}, limits);
+  RunReader reader{limits};
+  for (const auto& [variant, run] : by_variant) reader.read(run, {});
+  return merged(RunReader::gather({&reader, 1}));
+}
+
 }  // namespace
 
 Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits) {
@@ -102,7 +129,8 @@ Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptio
   InputGroup group = group_of_run(paths);
   // A caller that knows the run has found its files by pattern, and some may be anything.
   group.named = !options.info;
-  return read_one_run(list_group(std::move(group), limits), options, limits);
+  const RunFiles files = list_group(std::move(group), limits);
+  return options.info ? read_one_run(files, options, limits) : read_each_variant(files, limits);
 }
 
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,

@@ -42,6 +42,7 @@ struct RunOptions {
 
 /// Files, folders and zips that together are one run. The history holds that one run, even if it
 /// is empty and `damaged`, or no run where there was no report at all. History files are not read.
+/// Where run.json files name several variants, it holds a run for each.
 /// Throws `Error{"Input not found: PATH"}`.
 Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptions& options,
                  const Limits& limits);

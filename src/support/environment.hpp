@@ -17,4 +17,6 @@ struct Environment {
   }
 };
 
+Environment process_environment();
+
 }  // namespace flaky

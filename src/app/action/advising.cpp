@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "app/diagnosis/causes.hpp"
+#include "app/option_keys.hpp"
 #include "collect/single_file.hpp"
+#include "diagnose/findings.hpp"
 #include "diagnose/risk.hpp"
 #include "support/log.hpp"
 #include "support/or_warn.hpp"
@@ -17,7 +18,7 @@ constexpr std::string_view kAnswersArtifact = "flaky-detector-answers";
 constexpr std::uint64_t kMostAnswerBytes = 64 * kMegabyte;
 constexpr Days kAnswersLife{90};
 
-void recall_answers(const Step& step, ModelSession& model) {
+void recall_answers(const Step& step, llm::Session& model) {
   auto store = step.run_store();
   if (const auto text = collect::download_trusted_file(store, kAnswersArtifact, kMostAnswerBytes)) {
     model.memory() = llm::AnswerMemory{*text, kAnswersArtifact};
@@ -25,7 +26,7 @@ void recall_answers(const Step& step, ModelSession& model) {
 }
 
 /// The weekly job renews the artifact even when nothing changed, so that it never expires.
-void keep_answers(const Step& step, ModelSession& model) {
+void keep_answers(const Step& step, llm::Session& model) {
   const llm::AnswerMemory& memory = model.memory();
   if (!step.event.trusted || memory.empty() || !(memory.changed() || step.keeps_quarantine()))
     return;
@@ -42,7 +43,7 @@ bool is_wanted(const Step& step, const Findings& findings, const Test& test) {
 }
 
 std::vector<RiskyTest> risky_additions(Step& step) {
-  source::Locator locator{step.checkout, step.inputs.text("tests-root")};
+  source::Locator locator{step.checkout, step.inputs[opt::kTestsRoot]};
   diagnose::Codebase codebase{step.checkout, locator};
   const diagnose::RatingSettings settings{.max_bytes =
                                               step.model ? step.model->context_bytes() : 0};
@@ -66,10 +67,10 @@ std::vector<RiskyTest> risky_additions(Step& step) {
 
 OptionList advice_inputs() {
   return concat({model_options(),
-                 {{"llm-api-key", "KEY", "", "The model server's key; else OPENAI_API_KEY."},
-                  {"llm-fixes", "", "true",
+                 {{opt::kLlmApiKey, "KEY", "", "The model server's key; else OPENAI_API_KEY."},
+                  {opt::kLlmFixes, "", "true",
                    "Show the model's suggested fixes in the quarantine pull request."},
-                  {"risky-tests", "", "false",
+                  {opt::kRiskyTests, "", "false",
                    "Note in the comment the tests that a pull request adds and that look likely to "
                    "flake."}}});
 }
@@ -89,17 +90,17 @@ void advise_step(Step& step, Findings& findings,
     or_warn(findings.warnings, "The model's earlier answers could not be read.",
             [&] { advising::recall_answers(step, *step.model); });
     or_warn(findings.warnings, "The model was not asked about every test.", [&] {
-      add_model_advice(findings, *step.model,
-                       {.tree = &step.checkout,
-                        .tests_root = step.inputs.text("tests-root"),
-                        .wanted = wanted,
-                        .fixes = step.keeps_quarantine() && step.inputs.flag("llm-fixes"),
-                        .earlier_fix = earlier_fix});
+      diagnose::add_model_advice(findings, *step.model,
+                                 {.tree = &step.checkout,
+                                  .tests_root = step.inputs[opt::kTestsRoot],
+                                  .wanted = wanted,
+                                  .fixes = step.keeps_quarantine() && step.inputs[opt::kLlmFixes],
+                                  .earlier_fix = earlier_fix});
     });
     or_warn(findings.warnings, "The model's answers were not stored.",
             [&] { advising::keep_answers(step, *step.model); });
   }
-  if (step.inputs.flag("risky-tests") && step.event.subject.pull_request) {
+  if (step.inputs[opt::kRiskyTests] && step.event.subject.pull_request) {
     or_warn(findings.warnings, "The added tests were not rated.",
             [&] { findings.risky_tests = advising::risky_additions(step); });
   }

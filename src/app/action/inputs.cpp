@@ -4,12 +4,14 @@
 #include <cctype>
 
 #include "app/action/advising.hpp"
+#include "app/action/testing.hpp"
 #include "app/assess.hpp"
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
 #include "app/github_session.hpp"
 #include "app/mining/issue_links.hpp"
-#include "app/quarantine/job.hpp"
+#include "app/option_keys.hpp"
+#include "app/quarantine/settings.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -17,22 +19,22 @@ namespace {
 
 /// With some that only the command line sets, since the runner tells them here.
 OptionList action_settings() {
-  const std::vector<std::string> when{"auto", "always", "never"};
+  const std::vector<std::string> when = opt::kComment.words();
   return concat({
-      {{"token", "TOKEN", "", "The token for GitHub's API."},
-       {.name = "reports",
+      {{opt::kToken, "TOKEN", "", "The token for GitHub's API."},
+       {.name = opt::kReports,
         .value = "GLOB",
         .help = "This run's reports; by default, files with the usual names. With none on disk, "
                 "this run's artifacts are read.",
         .repeatable = true},
-       {"comment", "WHEN", "auto",
+       {opt::kComment, "WHEN", "auto",
         "With auto, the comment is posted once there is something to say, and then kept current.",
         when},
-       {"quarantine", "WHEN", "auto",
+       {opt::kQuarantine, "WHEN", "auto",
         "With auto, the default branch's schedule and workflow_dispatch runs keep the quarantine "
         "pull request.",
         when},
-       {"dry-run", "", "false", "Read everything, and write nothing to GitHub."}},
+       {opt::kDryRun, "", "false", "Read everything, and write nothing to GitHub."}},
       gate_options(),
       policy_options(),
       collect_options(),
@@ -40,9 +42,9 @@ OptionList action_settings() {
       quarantine_options(),
       link_issues_options(),
       advice_inputs(),
-      {{"output-dir", "DIR", "flaky-detector-results",
+      {{opt::kOutputDir, "DIR", "flaky-detector-results",
         "The folder in the workspace for the files that the outputs name."},
-       {"upload-report", "", "true",
+       {opt::kUploadReport, "", "true",
         "Upload the HTML report as an artifact, where it has a test to show."}},
       github_options(),
       limit_options(),
@@ -54,14 +56,22 @@ OptionList action_settings() {
 OptionList action_inputs() {
   OptionList inputs = action_settings();
   std::erase_if(inputs, [](const Option& option) {
-    return option.name == "default-branch" || option.name == "repo-root";
+    return option.name == opt::kDefaultBranch.name || option.name == opt::kRepoRoot.name;
   });
   return inputs;
 }
 
+OptionList run_action_inputs() {
+  OptionList inputs = concat({command_inputs(), action_inputs()});
+  Option& gate = *std::ranges::find(inputs, opt::kFailOn.name, &Option::name);
+  gate.fallback.clear();
+  gate.help += " By default new-failures with a command, and otherwise never.";
+  return inputs;
+}
+
 Options read_action_inputs(const Environment& environment) {
-  Options options{action_settings(), Options::Origin::action};
-  for (const Option& input : action_inputs()) {
+  Options options{concat({action_settings(), command_inputs()}), Options::Origin::action};
+  for (const Option& input : run_action_inputs()) {
     std::string variable = "INPUT_" + input.name;
     std::ranges::transform(variable, variable.begin(),
                            [](unsigned char c) { return static_cast<char>(std::toupper(c)); });

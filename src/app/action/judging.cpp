@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <future>
 
+#include "app/action/testing.hpp"
 #include "app/assess.hpp"
+#include "app/option_keys.hpp"
 #include "collect/collector.hpp"
 #include "quarantine/list.hpp"
 #include "reports/discovery.hpp"
@@ -23,7 +25,7 @@ void extend(std::vector<Item>& items, const std::vector<Item>& more) {
 }
 
 std::vector<std::string> report_patterns(const Step& step) {
-  std::vector<std::string> patterns = step.inputs.list("reports");
+  std::vector<std::string> patterns = step.inputs[opt::kReports];
   for (std::string& pattern : patterns) pattern = step.from_workspace(pattern);
   return patterns;
 }
@@ -32,10 +34,8 @@ reports::Reading read_workspace(const Step& step) {
   const std::vector<std::string> patterns = report_patterns(step);
   const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
                                       : reports::expand_globs(step.event.workspace, patterns);
-  RunInfo info = step.event.subject;
-  info.variant = step.collecting.leg.variant;
   reports::Reading reading = reports::read_run(
-      paths, {.info = info, .shard = step.collecting.leg.shard}, step.collecting.limits);
+      paths, {.info = step.own_run(), .shard = step.leg.shard}, step.collecting.limits);
   for (Warning& warning : reading.warnings) {
     warning.file = step.from_workspace(warning.file);
   }
@@ -55,14 +55,14 @@ bool has_failures(const History& current) {
 /// When a test step dies with no report, the run's artifacts still hold those of other jobs and
 /// attempts. Their known flakes must not pass for the reason why this one failed.
 bool may_be_anothers(const Step& step, const History& from_artifacts) {
-  const collect::Leg& leg = step.collecting.leg;
+  const collect::Leg& leg = step.leg;
   const auto is_ours = [&](const Run& run) {
     return run.info.attempt == step.event.subject.attempt &&
            (leg.variant.empty() || run.info.variant == leg.variant) &&
            (leg.shard.empty() || run.shards.contains(leg.shard));
   };
   return step.test_outcome != judge::TestOutcome::success && !from_artifacts.runs.empty() &&
-         (step.inputs.given("reports") || std::ranges::none_of(from_artifacts.runs, is_ours));
+         (step.inputs.given(opt::kReports) || std::ranges::none_of(from_artifacts.runs, is_ours));
 }
 
 /// The patterns that name one file or folder outright, where there is none.
@@ -77,11 +77,12 @@ std::vector<std::string> missing_reports(const Step& step) {
 
 judge::CurrentRun current_run(const Step& step, collect::Collected& collected, bool on_disk,
                               std::size_t unreadable_on_disk) {
-  const collect::Leg& leg = step.collecting.leg;
+  const collect::Leg& leg = step.leg;
   judge::Observations observed{
       .test_outcome = step.test_outcome,
       .unreadable_reports = unreadable_on_disk + (collected.current_incomplete ? 1 : 0),
-      .missing_reports = on_disk ? missing_reports(step) : std::vector<std::string>{},
+      .missing_reports =
+          on_disk && !step.runs_tests() ? missing_reports(step) : std::vector<std::string>{},
       .reports_may_be_anothers = !on_disk && may_be_anothers(step, collected.current),
       .one_shard = on_disk && !leg.shard.empty(),
       .history_unread = !collected.history_read};
@@ -97,7 +98,7 @@ judge::CurrentRun current_run(const Step& step, collect::Collected& collected, b
 
 Verdicts judge_step(Step& step) {
   using judging::extend;
-  reports::Reading own = judging::read_workspace(step);
+  reports::Reading own = step.runs_tests() ? reports::Reading{} : judging::read_workspace(step);
   std::vector<Warning> warnings = std::move(own.warnings);
   or_warn(warnings, "Cannot look up this run.", [&] { step.complete_event(); });
   step.policy.default_branch = step.event.default_branch;
@@ -105,19 +106,25 @@ Verdicts judge_step(Step& step) {
   Assessment assessment{.policy = step.policy,
                         .fail_on = step.fail_on,
                         .tree = &step.checkout,
-                        .tests_root = step.inputs.text("tests-root"),
+                        .tests_root = step.inputs[opt::kTestsRoot],
                         .most_diagnosed = judging::kMostDiagnosed};
   const bool list_read = or_warn(warnings, "Cannot read the quarantine list.", [&] {
     // From the base branch, so that a change cannot excuse itself.
     assessment.quarantine_list = step.read_base_file(quarantine::kListPath);
   });
 
-  Verdicts verdicts{.reports_on_disk = !own.history.runs.empty()};
+  Verdicts verdicts{.reports_on_disk = step.runs_tests() || !own.history.runs.empty()};
   auto store = step.run_store();
   auto branches = step.session.branch_store();
   collect::Collector collector{store,           branches,
                                system_clock(),  step.event.subject_to_collect(),
                                step.collecting, step.context.now};
+  std::optional<TestedStep> tested;
+  if (step.runs_tests()) {
+    tested = test_step(step, collector, assessment, warnings);
+    own.history = std::move(tested->proved.run);
+    verdicts.signal = tested->signal;
+  }
   collect::Collected collected = collector.collect(std::move(own.history));
   extend(warnings, collected.warnings);
   verdicts.has_reports = !collected.current.runs.empty();
@@ -129,10 +136,14 @@ Verdicts judge_step(Step& step) {
     judge::CurrentRun& current = assessment.current.emplace(
         judging::current_run(step, collected, verdicts.reports_on_disk, own.unreadable));
     current.observed.quarantine_list_unread = !list_read;
-    current.observed.changes_unknown =
-        judging::has_failures(current.runs) &&
-        !or_warn(warnings, "Cannot tell which tests this change edits.",
-                 [&] { assessment.changes = step.read_changes(); });
+    if (tested) {
+      current.observed.changes_unknown = tested->changes_unknown;
+      current.reruns = std::move(tested->proved.reruns);
+    } else if (judging::has_failures(current.runs)) {
+      current.observed.changes_unknown =
+          !or_warn(warnings, "Cannot tell which tests this change edits.",
+                   [&] { assessment.changes = step.read_changes(); });
+    }
   }
   assessment.past = std::move(collected.past);
   assessment.history_partial = collected.partial;
@@ -144,6 +155,7 @@ Verdicts judge_step(Step& step) {
   step.files.hand_over("history-file", judging::kHistoryFile);
   Findings& findings = verdicts.findings = judged.get();
   extend(findings.warnings, stored.warnings);
+  if (tested) extend(findings.notices, tested->proved.notices);
   extend(findings.notices, collected.notices);
   extend(findings.notices, stored.notices);
   return verdicts;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "app/option_keys.hpp"
 #include "app/publish_on_github.hpp"
 #include "app/read_history.hpp"
 #include "publish/html_report.hpp"
@@ -29,12 +30,12 @@ constexpr Days kPageLife{7};
 constexpr std::size_t kMostWarningsShown = 10;
 
 publish::LegIdentity identity_of(const Step& step) {
-  const std::string matrix = step.inputs.text("matrix");
+  const std::string matrix = step.inputs[opt::kMatrix];
   return {.workflow = step.event.subject.workflow,
           .job = step.event.job,
           .step = step.context.environment.get("GITHUB_ACTION"),
-          .variant = step.collecting.leg.variant,
-          .shard = step.collecting.leg.shard,
+          .variant = step.leg.variant,
+          .shard = step.leg.shard,
           .matrix = matrix == "null" ? "" : matrix,
           .relayed = step.event.relayed()};
 }
@@ -58,11 +59,11 @@ publish::CommentJob comment_job(const Step& step, const Verdicts& verdicts) {
   return {.own = std::move(own),
           .notices = render::history_caveats(verdicts.findings.history, read, *subject.pull_request,
                                              step.event.default_branch),
-          .always = step.inputs.text("comment") == "always",
+          .always = step.inputs[opt::kComment] == When::always,
           .in_a_matrix = !leg.variant.empty() || !leg.shard.empty()};
 }
 
-void explain_refusal(const publish::CommentRefused& refusal, const Event& event,
+void explain_refusal(const publish::CommentRefused& refusal, const github::Event& event,
                      Findings& findings) {
   if (event.fork && event.name == "pull_request") {
     findings.notices.emplace_back(
@@ -100,6 +101,10 @@ std::string keep_quarantine(const Step& step, Verdicts& verdicts) {
 
 void log_findings(const Findings& findings, std::size_t flaky_tests) {
   if (findings.current) log::info(render::headline(*findings.current));
+  if (findings.current && findings.current->gate && findings.current->gate->passed() &&
+      !render::was_run_again(*findings.current)) {
+    log::info(render::kNotRerun);
+  }
   log::info(fmt::format("{} in {}.", count_of(flaky_tests, "flaky test"),
                         count_of(findings.history.runs.size(), "run")));
   for (const std::string& notice : findings.notices) log::notice(notice);
@@ -125,24 +130,23 @@ void publish_page(const Step& step, Findings& findings) {
   const std::string page = publish::html_report(findings);
   step.files.publish("html-report", "report.html", page);
   step.files.publish("badge", "badge.svg", render::badge(findings, "badge.svg"));
-  if (!step.inputs.flag("upload-report") || step.event.fork ||
-      findings.judgement.verdicts.empty()) {
+  if (!step.inputs[opt::kUploadReport] || step.event.fork || findings.judgement.verdicts.empty()) {
     return;
   }
   const std::string name = fmt::format("flaky-detector-report-{}-{}",
                                        publishing::identity_of(step).key(), step.event.run_attempt);
   or_warn(findings.warnings, "The HTML report was not uploaded.", [&] {
-    const auto url =
-        upload_file(step.client(), step.event, step.context.environment, step.context.now, name,
-                    "report.html", page, publishing::kPageLife);
-    if (url) findings.links.push_back({"HTML report", *url});
+    auto store = step.run_store();
+    if (const auto id =
+            collect::upload_file(store, name, "report.html", page, publishing::kPageLife))
+      findings.links.push_back({"HTML report", step.event.artifact_url(*id)});
   });
 }
 
 void publish_comment(const Step& step, Verdicts& verdicts) {
-  const Event& event = step.event;
+  const github::Event& event = step.event;
   Findings& findings = verdicts.findings;
-  if (step.inputs.text("comment") == "never" || !findings.current) return;
+  if (step.inputs[opt::kComment] == When::never || !findings.current) return;
   if (!event.subject.pull_request) {
     if (!event.subject.head_commit.empty()) {
       log::info("No open pull request is at this run's commit, so there is no comment.");

@@ -4,6 +4,7 @@
 #include "app/assess.hpp"
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "collect/single_file.hpp"
 #include "github/event_changes.hpp"
 #include "github/git_data.hpp"
@@ -13,8 +14,10 @@ namespace flaky::app {
 namespace {
 
 judge::FailOn read_step_gate(const Options& inputs) {
-  const judge::FailOn fail_on = read_fail_on(inputs);
-  if (fail_on != judge::FailOn::never && read_test_outcome(inputs) == judge::TestOutcome::unknown) {
+  const judge::FailOn fail_on = inputs[opt::kFailOn];
+  if (inputs.given(opt::kCommand))
+    return inputs.given(opt::kFailOn) ? fail_on : judge::FailOn::new_failures;
+  if (fail_on != judge::FailOn::never && inputs[opt::kTestOutcome] == judge::TestOutcome::unknown) {
     throw UsageError{
         "The input 'fail-on' needs 'test-outcome', or a test step that crashed could pass. Give "
         "the test step `id: tests`, and this one `test-outcome: ${{ steps.tests.outcome }}`."};
@@ -30,20 +33,21 @@ Step::Step(const Context& outside)
       event{github::read_event(context.environment, context.now)},
       policy{read_policy(inputs)},
       fail_on{read_step_gate(inputs)},
-      test_outcome{read_test_outcome(inputs)},
+      test_outcome{inputs[opt::kTestOutcome]},
+      leg{read_leg(inputs)},
       collecting{read_collect_settings(inputs)},
       quarantining{read_quarantine_settings(inputs)},
-      session{
-          connect_github(inputs, context,
-                         {.api_url = event.api_url,
-                          .repository = event.repository,
-                          .token = inputs.given("token") ? inputs.text("token")
-                                                         : context.environment.get("GITHUB_TOKEN"),
-                          .dry_run = inputs.flag("dry-run")},
-                         event.server_url)},
+      session{connect_github(
+          inputs, context,
+          {.api_url = event.api_url,
+           .repository = event.repository,
+           .token = inputs.given(opt::kToken) ? inputs[opt::kToken]
+                                              : context.environment.get("GITHUB_TOKEN"),
+           .dry_run = inputs[opt::kDryRun]},
+          event.server_url)},
       checkout{event.workspace},
-      files{context.environment, event.workspace, from_workspace(inputs.text("output-dir"))},
-      model{ModelSession::open(inputs, context)} {
+      files{context.environment, event.workspace, from_workspace(inputs[opt::kOutputDir])},
+      model{open_model(inputs, context)} {
   policy.now = context.now;
   for (const char* name : {"INPUT_TOKEN", "GITHUB_TOKEN", "INPUT_LLM-API-KEY", "OPENAI_API_KEY"}) {
     always_redact(context.environment.get(name));
@@ -51,8 +55,14 @@ Step::Step(const Context& outside)
 }
 
 bool Step::keeps_quarantine() const {
-  if (inputs.text("quarantine") == "auto") return event.trusted && event.name != "push";
-  return inputs.text("quarantine") == "always" && !event.fork;
+  if (inputs[opt::kQuarantine] == When::automatic) return event.trusted && event.name != "push";
+  return inputs[opt::kQuarantine] == When::always && !event.fork;
+}
+
+RunInfo Step::own_run() const {
+  RunInfo run = event.subject;
+  run.variant = leg.variant;
+  return run;
 }
 
 void Step::complete_event() { github::complete_event(event, client()); }
@@ -73,16 +83,6 @@ source::ChangedFiles Step::read_changes() {
 
 std::string Step::from_workspace(std::string_view path) const {
   return github::from_workspace(path, context.environment);
-}
-
-std::optional<std::string> upload_file(github::Client& client, const Event& event,
-                                       const Environment& environment, Timestamp now,
-                                       std::string_view artifact_name, std::string_view file_name,
-                                       std::string_view content, Days life) {
-  github::ActionsStore store{client, event.repository_url(), event.default_branch,
-                             github::UploadService::find(client, environment, now)};
-  const auto id = collect::upload_file(store, artifact_name, file_name, content, life);
-  return id ? std::optional{event.artifact_url(*id)} : std::nullopt;
 }
 
 }  // namespace flaky::app

@@ -8,7 +8,8 @@
 #include "app/command.hpp"
 #include "app/github_session.hpp"
 #include "app/model_options.hpp"
-#include "app/quarantine/job.hpp"
+#include "app/option_keys.hpp"
+#include "app/quarantine/settings.hpp"
 #include "collect/settings.hpp"
 #include "github/event.hpp"
 #include "github/runner_files.hpp"
@@ -19,9 +20,6 @@
 
 namespace flaky::app {
 
-using collect::Leg;
-using github::Event;
-
 /// What every part of one workflow step works with.
 struct Step {
   /// Checks every input before the first request.
@@ -30,6 +28,10 @@ struct Step {
   [[nodiscard]] github::Client& client() const { return *session.client; }
   /// Whether this step is to keep the quarantine pull request.
   [[nodiscard]] bool keeps_quarantine() const;
+
+  [[nodiscard]] bool runs_tests() const { return inputs.given(opt::kCommand); }
+  /// The subject, in this leg.
+  [[nodiscard]] RunInfo own_run() const;
 
   /// Asks for what the event's payload left out, which the three below need.
   void complete_event();
@@ -44,24 +46,19 @@ struct Step {
 
   const Context& context;
   Options inputs;
-  Event event;
+  github::Event event;
   judge::Policy policy;
   judge::FailOn fail_on;
   judge::TestOutcome test_outcome;
+  collect::Leg leg;
   collect::Settings collecting;
   QuarantineSettings quarantining;
   GitHubSession session;
   source::LocalTree checkout;
   github::RunnerFiles files;
   /// Null unless the input `llm-model` is set.
-  std::unique_ptr<ModelSession> model;
+  std::unique_ptr<llm::Session> model;
 };
-
-/// As `collect::upload_file`, but returns the address of the artifact's page.
-std::optional<std::string> upload_file(github::Client& client, const Event& event,
-                                       const Environment& environment, Timestamp now,
-                                       std::string_view artifact_name, std::string_view file_name,
-                                       std::string_view content, Days life);
 
 /// What a step has learnt.
 struct Verdicts {
@@ -71,6 +68,8 @@ struct Verdicts {
   bool has_reports = false;
   bool history_read = true;
   bool history_partial = false;
+  /// The signal that interrupted the step's own tests; 0 for none.
+  int signal = 0;
   /// Members for the JSON report besides the findings.
   json::object more_json;
 };

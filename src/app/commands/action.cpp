@@ -8,6 +8,7 @@
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
 #include "app/mining/issue_links.hpp"
+#include "app/option_keys.hpp"
 #include "render/objections.hpp"
 #include "support/json.hpp"
 #include "support/log.hpp"
@@ -22,7 +23,7 @@ ExitCode run_workflow_step(const Context& context) {
   Verdicts verdicts = judge_step(step);
   const Findings& findings = verdicts.findings;
   std::optional<IssueLinks> links;
-  if (step.inputs.flag("link-issues")) {
+  if (step.inputs[opt::kLinkIssues]) {
     links.emplace(step.client(), step.inputs, step.checkout, verdicts.findings);
     if (links->failed()) step.quarantining.issues = false;
   }
@@ -39,13 +40,14 @@ ExitCode run_workflow_step(const Context& context) {
   publish_to_runner(step, verdicts);
   log::info(count_of(step.client().requests(), "request") + " went to GitHub's API.");
 
+  if (verdicts.signal != 0) return interrupted_by(verdicts.signal);
   if (gate_failed) return ExitCode::gate_failed;
   return done ? ExitCode::ok : ExitCode::failed;
 }
 
-ExitCode list_action_inputs(const Context& context) {
+ExitCode list_inputs(const OptionList& known, const Context& context) {
   json::array inputs;
-  for (const Option& input : action_inputs()) {
+  for (const Option& input : known) {
     inputs.push_back(json::object{{"name", input.name},
                                   {"default", input.fallback},
                                   {"description", input.help},
@@ -63,10 +65,12 @@ Command action_command() {
       .name = "action",
       .summary = "run as a step of a GitHub workflow, with the inputs of action.yml",
       .max_operands = 0,
-      .options = {{"list-inputs", "", "false", "Print the inputs as JSON, and do nothing else."}},
+      .options = {{opt::kListInputs, "", "false", "Print the inputs as JSON, and do nothing else."},
+                  {opt::kListRunInputs, "", "false", "The same for the action that runs tests."}},
       .run = [](const Options& options, const Context& context) {
-        return options.flag("list-inputs") ? list_action_inputs(context)
-                                           : run_workflow_step(context);
+        if (options[opt::kListInputs]) return list_inputs(action_inputs(), context);
+        if (options[opt::kListRunInputs]) return list_inputs(run_action_inputs(), context);
+        return run_workflow_step(context);
       }};
 }
 

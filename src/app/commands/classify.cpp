@@ -5,6 +5,7 @@
 #include "app/common_options.hpp"
 #include "app/diagnosis/settings.hpp"
 #include "app/model_options.hpp"
+#include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "render/diagnoses.hpp"
 #include "source/local_tree.hpp"
@@ -15,10 +16,10 @@ namespace {
 
 ExitCode run(const Options& options, const Context& context) {
   const auto rules = read_cause_rules(options);
-  const auto model = ModelSession::open(options, context);
+  const auto model = open_model(options, context);
   const diagnose::RatingSettings settings = read_rating_settings(options, model.get());
   const source::Selection selection = source::select_sources(
-      options.operands, options.text("repo-root"), options.given("repo-root"));
+      options.operands, options[opt::kRepoRoot], options.given(opt::kRepoRoot));
   source::LocalTree tree{selection.root};
   source::Locator locator{tree};
   diagnose::Codebase codebase{tree, locator};
@@ -32,9 +33,9 @@ ExitCode run(const Options& options, const Context& context) {
     for (std::string& problem : model->finish()) warnings.push_back({"", std::move(problem)});
     if (model->only_showing()) return ExitCode::ok;
   }
-  context.out << (options.text("format") == "json"
+  context.out << (options[opt::kFormat] == Format::json
                       ? render::ratings_json(ratings, warnings)
-                      : render::ratings_text(ratings, options.flag("all"), {context.colour}));
+                      : render::ratings_text(ratings, options[opt::kAll], {context.colour}));
   return ExitCode::ok;
 }
 
@@ -44,17 +45,18 @@ ExitCode run(const Options& options, const Context& context) {
 namespace flaky::app {
 
 Command classify_command() {
-  return {.name = "classify",
-          .operands = "SOURCE...",
-          .summary = "rate how likely tests with no history are to flake",
-          .min_operands = 1,
-          .options = concat({format_option(),
-                             {{"all", "", "false", "List the tests that do not look risky too."},
-                              repository_options().front()},
-                             rating_options(),
-                             cause_rule_options(),
-                             model_command_options()}),
-          .run = classifying::run};
+  return {
+      .name = "classify",
+      .operands = "SOURCE...",
+      .summary = "rate how likely tests with no history are to flake",
+      .min_operands = 1,
+      .options = concat({format_option(),
+                         {{opt::kAll, "", "false", "List the tests that do not look risky too."},
+                          repository_options().front()},
+                         rating_options(),
+                         cause_rule_options(),
+                         model_command_options()}),
+      .run = classifying::run};
 }
 
 }  // namespace flaky::app

@@ -10,6 +10,7 @@
 #include "app/diagnosis/verify.hpp"
 #include "app/mining/issue_links.hpp"
 #include "app/model_options.hpp"
+#include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "diagnose/findings.hpp"
 #include "quarantine/list.hpp"
@@ -22,13 +23,13 @@ namespace {
 
 OptionList own_options() {
   return {
-      {"test", "TEXT", "", "Only the tests whose id holds this text."},
-      {"llm-no-fixes", "", "false", "Ask the model for causes only."},
-      {"verify", "COMMAND", "",
+      {opt::kTest, "TEXT", "", "Only the tests whose id holds this text."},
+      {opt::kLlmNoFixes, "", "false", "Ask the model for causes only."},
+      {opt::kVerify, "COMMAND", "",
        "Run each test in a scratch copy, before and after the model's fix. The command gets "
        "$FLAKY_TEST_ID, $FLAKY_TEST_NAME and $FLAKY_TEST_FILE."},
-      {"verify-runs", "N", "20", "How often to run it each way."},
-      {"verify-timeout", "SECONDS", "300", "A run that takes longer has failed."},
+      {opt::kVerifyRuns, "N", "20", "How often to run it each way."},
+      {opt::kVerifyTimeout, "SECONDS", "300", "A run that takes longer has failed."},
   };
 }
 
@@ -50,35 +51,35 @@ Verification verify(const VerifySettings& settings, const Test& test, const std:
 }
 
 ExitCode run(const Options& options, const Context& context) {
-  const VerifySettings verifying{.command = options.text("verify"),
-                                 .repository = options.text("repo-root"),
-                                 .runs = options.integer("verify-runs", 1),
-                                 .timeout_seconds = options.integer("verify-timeout", 1),
+  const VerifySettings verifying{.command = options[opt::kVerify],
+                                 .repository = options[opt::kRepoRoot],
+                                 .runs = options[opt::kVerifyRuns],
+                                 .timeout_seconds = options[opt::kVerifyTimeout],
                                  .environment = context.environment};
   const auto rules = read_cause_rules(options);
-  const auto model = ModelSession::open(options, context);
-  source::LocalTree tree{options.text("repo-root")};
+  const auto model = open_model(options, context);
+  source::LocalTree tree{options[opt::kRepoRoot]};
   const judge::Policy policy = read_policy(options);
   reports::Reading past = read_history(options.operands, options);
   Findings findings = assess({.past = std::move(past.history),
                               .policy = policy,
                               .tree = &tree,
-                              .tests_root = options.text("tests-root"),
+                              .tests_root = options[opt::kTestsRoot],
                               .quarantine_list = tree.read(std::string{quarantine::kListPath}),
                               .warnings = std::move(past.warnings),
                               .cause_rules = rules.get()});
   ShellIssueLinks tracker{options, context, tree, findings};
   log_warnings(findings.warnings);
-  if (options.given("test")) keep_tests_holding(options.text("test"), findings);
+  if (options.given(opt::kTest)) keep_tests_holding(options[opt::kTest], findings);
 
   std::map<TestIndex, diagnose::ModelAdvice> advice;
   if (model) {
     advice =
         diagnose::add_model_advice(findings, *model,
                                    {.tree = &tree,
-                                    .tests_root = options.text("tests-root"),
+                                    .tests_root = options[opt::kTestsRoot],
                                     .rules = rules.get(),
-                                    .fixes = !options.flag("llm-no-fixes"),
+                                    .fixes = !options[opt::kLlmNoFixes],
                                     .earlier_fix = [&](TestIndex test) {
                                       return tracker.links ? tracker.links->earlier_fix(test) : "";
                                     }});
@@ -95,7 +96,7 @@ ExitCode run(const Options& options, const Context& context) {
         verify(verifying, findings.history.tests[verdict.test], findings.notes[verdict.test].file,
                advice[verdict.test].fix);
   }
-  context.out << (options.text("format") == "json"
+  context.out << (options[opt::kFormat] == Format::json
                       ? render::diagnoses_json(findings, details)
                       : render::diagnoses_text(findings, details, {context.colour}));
   return ExitCode::ok;

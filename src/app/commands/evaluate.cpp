@@ -8,6 +8,7 @@
 #include "app/diagnosis/settings.hpp"
 #include "app/mining/settings.hpp"
 #include "app/model_options.hpp"
+#include "app/option_keys.hpp"
 #include "evaluation/metrics.hpp"
 #include "evaluation/tasks.hpp"
 #include "render/evaluation.hpp"
@@ -23,17 +24,17 @@ evaluation::TaskSettings read_task_settings(const Options& options, const Contex
                                     .rating = read_rating_settings(options, model),
                                     .report_threshold = read_report_threshold(options),
                                     .embed = make_embedder(options, context)};
-  if (options.given("seeds")) settings.seeds_file = options.text("seeds");
-  if (options.given("tune")) settings.tuning_file = options.text("tune");
+  if (options.given(opt::kSeeds)) settings.seeds_file = options[opt::kSeeds];
+  if (options.given(opt::kTune)) settings.tuning_file = options[opt::kTune];
   return settings;
 }
 
 ExitCode run(const Options& options, const Context& context) {
-  const int repeat_count = options.integer("repeats", 1, 100);
+  const int repeat_count = options[opt::kAnswerRepeats];
   // Remembered answers would make the repeats agree.
-  const auto model = ModelSession::open(options, context, repeat_count == 1);
+  const auto model = open_model(options, context, repeat_count == 1);
   evaluation::Dataset dataset = evaluation::read_dataset(options.operands[0]);
-  const evaluation::Task task = evaluation::choose_task(options.text("task"), dataset);
+  const evaluation::Task task = evaluation::choose_task(options[opt::kTask], dataset);
   const std::vector<std::string> truth = evaluation::keep_labelled(dataset, task);
   const auto rules = read_cause_rules(options);
   const auto settings = read_task_settings(options, context, *rules, model.get());
@@ -47,14 +48,14 @@ ExitCode run(const Options& options, const Context& context) {
       throw Error{fmt::format("No score, since not every record was asked about: {}", reason)};
     }
   }
-  if (options.given("answers")) {
-    write_file(options.text("answers"), evaluation::answer_lines(dataset, truth, repeats));
+  if (options.given(opt::kAnswers)) {
+    write_file(options[opt::kAnswers], evaluation::answer_lines(dataset, truth, repeats));
   }
   const EvaluationReport report{.task = task.name,
-                                .classifier = model ? options.text("llm-model") : "offline",
+                                .classifier = model ? options[opt::kLlmModel] : "offline",
                                 .result = evaluation::score_answers(truth, repeats)};
-  context.out << (options.text("format") == "json" ? render::evaluation_json(report)
-                                                   : render::evaluation_text(report));
+  context.out << (options[opt::kFormat] == Format::json ? render::evaluation_json(report)
+                                                        : render::evaluation_text(report));
   return ExitCode::ok;
 }
 
@@ -64,26 +65,28 @@ ExitCode run(const Options& options, const Context& context) {
 namespace flaky::app {
 
 Command evaluate_command() {
-  Option task{"task", "TASK", "auto", "What to score; auto goes by the records' fields.", {"auto"}};
+  Option task{
+      opt::kTask, "TASK", "auto", "What to score; auto goes by the records' fields.", {"auto"}};
   for (const evaluation::Task& known : evaluation::all_tasks()) task.choices.push_back(known.name);
   const OptionList for_mining{
-      {"seeds", "FILE", "", "For mining: other labelled reports to learn from."},
-      {"tune", "FILE", "",
+      {opt::kSeeds, "FILE", "", "For mining: other labelled reports to learn from."},
+      {opt::kTune, "FILE", "",
        "For mining: yet others, to choose the threshold on and then learn from."}};
   return {.name = "evaluate",
           .operands = "DATASET",
           .summary = "score a classifier against a labelled JSON Lines file",
           .min_operands = 1,
           .max_operands = 1,
-          .options = concat({{task,
-                              {"repeats", "N", "1", "Answer N times, and say how much differs."},
-                              {"answers", "FILE", "", "Write each record's answers there."}},
-                             format_option(),
-                             for_mining,
-                             ranking_options(),
-                             rating_options(),
-                             cause_rule_options(),
-                             model_command_options()}),
+          .options =
+              concat({{task,
+                       {opt::kAnswerRepeats, "N", "1", "Answer N times, and say how much differs."},
+                       {opt::kAnswers, "FILE", "", "Write each record's answers there."}},
+                      format_option(),
+                      for_mining,
+                      ranking_options(),
+                      rating_options(),
+                      cause_rule_options(),
+                      model_command_options()}),
           .run = evaluating::run};
 }
 

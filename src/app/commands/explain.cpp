@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
@@ -37,14 +38,11 @@ TestIndex pick_test(const History& history, const std::string& wanted) {
                           join(matches, "\n  "))};
 }
 
-static_assert(static_cast<FailureFinding>(judge::Finding::failing_streak) ==
-              FailureFinding::failing_streak);
-
 ExitCode run_explain(const Options& options, const Context& context) {
   judge::Policy policy = read_policy(options);
   reports::Reading reading = read_history(std::span{options.operands}.subspan(1), options);
   log_warnings(reading.warnings);
-  source::LocalTree tree{options.text("repo-root")};
+  source::LocalTree tree{options[opt::kRepoRoot]};
   policy.released = quarantine::read_list(tree).release_dates();
   const Findings findings{.history = std::move(reading.history),
                           .warnings = std::move(reading.warnings)};
@@ -53,9 +51,8 @@ ExitCode run_explain(const Options& options, const Context& context) {
   judge::JudgedTest judged = judge::judge_test(findings.history, policy, test);
   Explanation explanation{std::move(judged.verdict)};
   for (const Execution& execution : findings.history.executions_of(test))
-    explanation.steps.push_back(
-        {execution, static_cast<FailureFinding>(judged.findings[execution.run])});
-  context.out << (options.text("format") == "json"
+    explanation.steps.push_back({execution, judged.findings[execution.run]});
+  context.out << (options[opt::kFormat] == Format::json
                       ? render::explanation_json(explanation, findings)
                       : render::explanation_text(explanation, findings, {context.colour}));
   return ExitCode::ok;

@@ -6,6 +6,7 @@
 #include "app/common_options.hpp"
 #include "app/github_session.hpp"
 #include "app/history_output.hpp"
+#include "app/option_keys.hpp"
 #include "collect/fetch.hpp"
 #include "support/progress.hpp"
 
@@ -17,7 +18,7 @@ constexpr std::uint64_t kFetchBudget = 2000;
 
 collect::Gathered fetch_runs(const GitHubSession& session, const Options& options,
                              collect::Settings settings, history::Stored known, Timestamp now) {
-  const std::string named = options.text("default-branch");
+  const std::string named = options[opt::kDefaultBranch];
   auto store = session.run_store(named.empty() ? session.find_default_branch() : named);
   auto branches = session.branch_store();
   collect::Repository repository{store, std::move(settings), system_clock()};
@@ -47,7 +48,7 @@ ExitCode run_fetch(const Options& options, const Context& context) {
 
 Command fetch_command() {
   const OptionList branch{
-      {"default-branch", "NAME", "", "The branch whose runs are trusted; by default GitHub's."}};
+      {opt::kDefaultBranch, "NAME", "", "The branch whose runs are trusted; by default GitHub's."}};
   return {.name = "fetch",
           .operands = "OWNER/REPO -o FILE",
           .summary = "write a history file from a repository's artifacts",

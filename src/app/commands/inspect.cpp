@@ -6,6 +6,8 @@
 #include <ostream>
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
+#include "app/read_history.hpp"
 #include "reports/inspect.hpp"
 #include "support/json.hpp"
 #include "support/log.hpp"
@@ -84,11 +86,9 @@ std::string inspection_text(const reports::Inspection& inspection) {
 
 ExitCode run_inspect(const Options& options, const Context& context) {
   const auto inspection = reports::inspect(options.operands.front(), read_limits(options));
-  for (const Warning& warning : inspection.warnings) {
-    log::warn(warning.file + ": " + warning.message);
-  }
-  context.out << (options.text("format") == "json" ? inspection_json(inspection)
-                                                   : inspection_text(inspection));
+  log_warnings(inspection.warnings);
+  context.out << (options[opt::kFormat] == Format::json ? inspection_json(inspection)
+                                                        : inspection_text(inspection));
   return ExitCode::ok;
 }
 

@@ -10,6 +10,7 @@
 #include "app/github_session.hpp"
 #include "app/mining/settings.hpp"
 #include "app/model_options.hpp"
+#include "app/option_keys.hpp"
 #include "github/issue_tracker.hpp"
 #include "mining/report_json.hpp"
 #include "mining/review.hpp"
@@ -26,31 +27,22 @@ namespace {
 constexpr std::size_t kReportsInText = 30;
 
 OptionList review_options() {
-  return {{"candidates", "N", "20", "How many reports --llm-model classifies."},
-          {"text-context",
-           "WHAT",
-           "comments",
-           "The text that it is shown.",
-           {"description", "comments"}},
-          {"code-context",
-           "WHAT",
-           "methods",
-           "What it is shown of the fixing pull request.",
-           {"none", "methods", "files"}}};
+  return {{opt::kCandidates, "N", "20", "How many reports --llm-model classifies."},
+          {opt::kTextContext, "WHAT", "comments", "The text that it is shown.",
+           opt::kTextContext.words()},
+          {opt::kCodeContext, "WHAT", "methods", "What it is shown of the fixing pull request.",
+           opt::kCodeContext.words()}};
 }
 
 std::uint64_t read_max_requests(const Options& options) {
-  return static_cast<std::uint64_t>(options.integer("max-requests", 1));
+  return static_cast<std::uint64_t>(options[opt::kMaxRequests]);
 }
 
 mining::ReviewSettings read_review_settings(const Options& options) {
-  mining::ReviewSettings settings{
-      .candidates = static_cast<std::size_t>(options.integer("candidates", 0)),
-      .with_comments = options.text("text-context") == "comments",
-      .max_requests = read_max_requests(options)};
-  const std::string code = options.text("code-context");
-  if (code == "files") settings.fix = mining::FixContext::files;
-  if (code == "none") settings.fix.reset();
+  mining::ReviewSettings settings{.candidates = static_cast<std::size_t>(options[opt::kCandidates]),
+                                  .with_comments = options[opt::kTextContext],
+                                  .max_requests = read_max_requests(options)};
+  settings.fix = options[opt::kCodeContext];
   return settings;
 }
 
@@ -78,19 +70,19 @@ mining::TrackerReading read_repository(mining::IssueTracker& tracker, const GitH
 }
 
 mining::MiningSettings read_mining_settings(const Options& options, const Context& context) {
-  const std::string file = options.text("feedback");
+  const std::string file = options[opt::kFeedback];
   return {.feedback = mining::read_feedback(file.empty() ? "" : read_file(file), file),
-          .labels = options.list("label"),
+          .labels = options[opt::kLabel],
           .threshold = read_report_threshold(options),
           .embed = make_embedder(options, context)};
 }
 
 ExitCode run(const Options& options, const Context& context) {
-  const bool as_json = options.text("format") == "json";
+  const bool as_json = options[opt::kFormat] == Format::json;
   std::size_t top = as_json ? kAnyNumber : kReportsInText;
-  if (options.given("top")) top = static_cast<std::size_t>(options.integer("top", 1));
+  if (options.given(opt::kTop)) top = static_cast<std::size_t>(options[opt::kTop]);
   const auto settings = read_mining_settings(options, context);
-  const auto model = ModelSession::open(options, context);
+  const auto model = open_model(options, context);
 
   const std::string& operand = options.operands.front();
   GitHubSession session;
@@ -125,14 +117,14 @@ namespace flaky::app {
 
 Command mine_command() {
   const OptionList own{
-      {"feedback", "FILE", "",
+      {opt::kFeedback, "FILE", "",
        R"(Lines of "confirmed NUMBER" and "rejected NUMBER" to learn from.)"},
-      {.name = "label",
+      {.name = opt::kLabel,
        .value = "NAME",
        .help = "A label that confirms a report; else any that speaks of flakiness.",
        .repeatable = true},
-      {"top", "N", "", "List only the likeliest N; else 30 as text, and all as JSON."},
-      {"max-requests", "N", "500", "Most requests to GitHub in one run."}};
+      {opt::kTop, "N", "", "List only the likeliest N; else 30 as text, and all as JSON."},
+      {opt::kMaxRequests, "N", "500", "Most requests to GitHub in one run."}};
   return {.name = "mine",
           .operands = "OWNER/REPO|EXPORT",
           .summary = "find issues and pull requests that report flakiness",

@@ -6,11 +6,12 @@
 #include <future>
 #include <ostream>
 
-#include "github/event.hpp"
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "app/proving.hpp"
 #include "app/read_history.hpp"
 #include "execute/local_change.hpp"
+#include "github/event.hpp"
 #include "history/prune.hpp"
 #include "quarantine/list.hpp"
 #include "render/console.hpp"
@@ -40,9 +41,9 @@ std::optional<execute::CiJob> find_ci_job(const Context& context) {
 
 /// Makes the folder, so that on the first day it can be the history too.
 fs::path make_results_folder(const Options& options) {
-  const fs::path folder = options.text("output-dir");
+  const fs::path folder = options[opt::kOutputDir];
   if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
-  for (const std::string& input : options.list("history")) {
+  for (const std::string& input : options[opt::kHistory]) {
     if (!fs::exists(input)) throw Error{"Input not found: " + input};
   }
   return folder;
@@ -52,7 +53,7 @@ fs::path make_results_folder(const Options& options) {
 void add_to_history(const Options& options, const fs::path& results, const Findings& findings,
                     Timestamp now) {
   const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
-  if (std::ranges::none_of(options.list("history"), is_results) || findings.history.runs.empty())
+  if (std::ranges::none_of(options[opt::kHistory], is_results) || findings.history.runs.empty())
     return;
   history::Stored stored{findings.history};
   history::prune(stored, kKept, now);
@@ -67,23 +68,24 @@ struct Before {
 
 Before look_around(const Options& options, const source::Git& git,
                    const execute::ChangeHints& hints, source::SourceTree& tree) {
-  source::Locator locator{tree, options.text("tests-root")};
+  source::Locator locator{tree, options[opt::kTestsRoot]};
   Before before{.local = execute::read_local_change(git, locator, hints)};
-  before.local.change.run.variant = options.text("variant");
+  before.local.change.run.variant = options[opt::kVariant];
   // From the base, so that a change cannot excuse itself.
   const std::string& base = before.local.base_commit;
   before.quarantine_list = base.empty() ? tree.read(std::string{quarantine::kListPath})
                                         : git.file_at(base, quarantine::kListPath);
-  if (options.given("history")) before.past = read_history(options.list("history"), options, true);
+  if (options.given(opt::kHistory))
+    before.past = read_history(options[opt::kHistory], options, true);
   return before;
 }
 
 void print(const Findings& findings, const Options& options, const Context& context) {
   log_warnings(findings.warnings);
-  const std::string format = options.text("format");
-  if (format == "json") {
+  const Format format = options[opt::kFormat];
+  if (format == Format::json) {
     context.out << render::findings_json(findings);
-  } else if (format == "markdown") {
+  } else if (format == Format::markdown) {
     context.out << render::summary(findings);
   } else {
     for (const std::string& notice : findings.notices) log::info(notice);
@@ -92,18 +94,18 @@ void print(const Findings& findings, const Options& options, const Context& cont
 }
 
 ExitCode run_tests(const Options& options, const Context& context) {
-  source::LocalTree tree{options.text("repo-root")};
+  source::LocalTree tree{options[opt::kRepoRoot]};
   Assessment assessment{.policy = read_policy(options),
-                        .fail_on = read_fail_on(options),
+                        .fail_on = options[opt::kFailOn],
                         .tree = &tree,
-                        .tests_root = options.text("tests-root")};
+                        .tests_root = options[opt::kTestsRoot]};
   const execute::ProofSettings proving = read_proof_settings(options);
   execute::SessionSettings settings = read_session_settings(options, context, options.command);
-  if (options.text("format") != "text") settings.output = Program::Output::standard_error;
-  const source::Git git{options.text("repo-root"), context.environment};
+  if (options[opt::kFormat] != Format::text) settings.output = Program::Output::standard_error;
+  const source::Git git{options[opt::kRepoRoot], context.environment};
   const execute::ChangeHints hints{.job = find_ci_job(context),
-                                   .base = options.text("base"),
-                                   .base_commit = execute::resolve_base(git, options.text("base")),
+                                   .base = options[opt::kBase],
+                                   .base_commit = execute::resolve_base(git, options[opt::kBase]),
                                    .default_branch = assessment.policy.default_branch,
                                    .now = context.now};
   const fs::path results = make_results_folder(options);
@@ -118,8 +120,9 @@ ExitCode run_tests(const Options& options, const Context& context) {
   assessment.past = std::move(past.history);
   assessment.warnings = std::move(past.warnings);
   const std::string shard = hints.job ? hints.job->shard : "";
-  ProvedRun proved = prove_run(session, std::move(first), proving, assessment, local.change, shard);
-  write_proved_run(proved, results);
+  ProvedRun proved = prove_run(session, std::move(first), proving, assessment.past, assessment,
+                               local.change, shard);
+  write_proved_run(proved, results / "run");
 
   if (local.base_is_lost) {
     assessment.warnings.push_back(
@@ -153,20 +156,20 @@ Command run_command() {
           .max_operands = 0,
           .takes_command = true,
           .options = concat(
-              {{{.name = "history",
+              {{{.name = opt::kHistory,
                  .value = "INPUT",
                  .help = "Earlier runs. The output folder, given here, keeps them too.",
                  .repeatable = true},
-                {"base", "REF", "",
+                {opt::kBase, "REF", "",
                  "What the change is measured against; by default, what CI or git tells."},
                 gate,
-                {.name = "reports",
+                {.name = opt::kReports,
                  .value = "GLOB",
                  .help = "Where a command that is not recognised writes its reports.",
                  .repeatable = true}},
                proof_options(),
-               {{"variant", "NAME", "", "This job's place in a matrix, such as its system."},
-                {"output-dir", "DIR", "flaky-detector-results", "The folder for the results."}},
+               {{opt::kVariant, "NAME", "", "This job's place in a matrix, such as its system."},
+                {opt::kOutputDir, "DIR", "flaky-detector-results", "The folder for the results."}},
                format_option({"text", "json", "markdown"}),
                policy_options(),
                repository_options(),

@@ -5,6 +5,7 @@
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
 #include "app/mining/issue_links.hpp"
+#include "app/option_keys.hpp"
 #include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
 #include "publish/html_report.hpp"
@@ -24,15 +25,15 @@ namespace {
 
 OptionList current_run_options() {
   return {
-      {.name = "current",
+      {.name = opt::kCurrent,
        .value = "PATH",
        .help = "The run to triage: a report, a zip or a folder.",
        .repeatable = true},
-      {"base-branch", "NAME", "",
+      {opt::kBaseBranch, "NAME", "",
        "Where the current run's pull request goes, if not to the default branch."},
-      {"diff", "FILE", "",
+      {opt::kDiff, "FILE", "",
        "The change as a unified diff. A flake is not excused in a test that it edits."},
-      {"quarantine-list", "FILE", "",
+      {opt::kQuarantineList, "FILE", "",
        "The base branch's quarantine list, in place of the working tree's."},
   };
 }
@@ -41,7 +42,7 @@ judge::CurrentRun read_current_run(const Options& options, const reports::Readin
                                    Assessment& assessment) {
   std::vector<std::filesystem::path> paths;
   std::size_t missing = 0;
-  for (const std::string& path : options.list("current")) {
+  for (const std::string& path : options[opt::kCurrent]) {
     // To the gate, a report that was never written is a finding rather than a malfunction.
     if (assessment.fail_on != judge::FailOn::never && !std::filesystem::exists(path)) {
       assessment.warnings.push_back({path, "not found; did the tests write their report?"});
@@ -56,59 +57,60 @@ judge::CurrentRun read_current_run(const Options& options, const reports::Readin
       !reading.history.runs.empty() && reading.history.runs.front().shards.size() == 1;
   const bool all_variants = reading.history.runs.size() > 1;
   return {.runs = std::move(reading.history),
-          .observed = {.test_outcome = read_test_outcome(options),
+          .observed = {.test_outcome = options[opt::kTestOutcome],
                        .unreadable_reports = reading.unreadable + missing,
                        .one_shard = one_shard && !all_variants,
                        .history_unread = past.unreadable_histories > 0 ||
                                          (past.history.runs.empty() && past.unreadable > 0)},
           .all_variants = all_variants,
-          .base_branch = options.text("base-branch")};
+          .base_branch = options[opt::kBaseBranch]};
 }
 
 Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   Assessment assessment{.policy = read_policy(options),
-                        .fail_on = read_fail_on(options),
+                        .fail_on = options[opt::kFailOn],
                         .tree = &tree,
-                        .tests_root = options.text("tests-root")};
-  assessment.policy.all_tests = options.flag("all");
-  if (assessment.fail_on != judge::FailOn::never && !options.given("current")) {
+                        .tests_root = options[opt::kTestsRoot]};
+  assessment.policy.all_tests = options[opt::kAll];
+  if (assessment.fail_on != judge::FailOn::never && !options.given(opt::kCurrent)) {
     throw UsageError{"--fail-on needs --current, the run that it is to judge."};
   }
-  reports::Reading past = read_history(options.operands, options, options.given("current"));
+  reports::Reading past = read_history(options.operands, options, options.given(opt::kCurrent));
   assessment.history_partial = past.unreadable > 0;
   assessment.warnings = std::move(past.warnings);
-  if (options.given("current")) {
+  if (options.given(opt::kCurrent)) {
     assessment.current = read_current_run(options, past, assessment);
-    if (options.given("diff"))
-      assessment.changes = source::changed_files(read_file(options.text("diff")));
+    if (options.given(opt::kDiff))
+      assessment.changes = source::changed_files(read_file(options[opt::kDiff]));
   }
   assessment.past = std::move(past.history);
-  assessment.quarantine_list = options.given("quarantine-list")
-                                   ? read_file(options.text("quarantine-list"))
+  assessment.quarantine_list = options.given(opt::kQuarantineList)
+                                   ? read_file(options[opt::kQuarantineList])
                                    : tree.read(std::string{quarantine::kListPath});
   return assessment;
 }
 
 std::string render_findings(const Findings& findings, const judge::Policy& policy,
                             const Options& options, const Context& context) {
-  const std::string format = options.text("format");
-  if (format == "json") return render::findings_json(findings);
-  if (format == "markdown") return render::summary(findings);
-  if (format == "html") return publish::html_report(findings);
-  if (format == "csv") return render::csv(findings);
+  const Format format = options[opt::kFormat];
+  if (format == Format::json) return render::findings_json(findings);
+  if (format == Format::markdown) return render::summary(findings);
+  if (format == Format::html) return publish::html_report(findings);
+  if (format == Format::csv) return render::csv(findings);
   return render::console(findings, {policy.rule == judge::Rule::flips, policy.all_tests},
                          {context.colour});
 }
 
 void print_with_quarantine(QuarantineRequest::Mode mode, const publish::QuarantineJob& job,
                            const Options& options, const Context& context) {
-  const std::string format = options.text("format");
-  if (format != "json") context.out << render_findings(job.findings, job.policy, options, context);
+  const Format format = options[opt::kFormat];
+  if (format != Format::json)
+    context.out << render_findings(job.findings, job.policy, options, context);
   const publish::QuarantineResult result = run_quarantine(mode, job, options, context);
-  if (format == "json") {
+  if (format == Format::json) {
     context.out << render::findings_json(job.findings,
                                          {{"quarantine", publish::quarantine_json(result)}});
-  } else if (format == "text" || format == "markdown") {
+  } else if (format == Format::text || format == Format::markdown) {
     context.out << '\n' << publish::quarantine_text(result);
   } else {
     log::info(result.summary);
@@ -117,7 +119,7 @@ void print_with_quarantine(QuarantineRequest::Mode mode, const publish::Quaranti
 
 ExitCode run_scan(const Options& options, const Context& context) {
   auto request = read_quarantine_request(options);
-  source::LocalTree tree{options.text("repo-root")};
+  source::LocalTree tree{options[opt::kRepoRoot]};
   Assessment assessment = read_assessment(options, tree);
   const judge::Policy policy = assessment.policy;
   const bool complete = !assessment.history_partial;
@@ -132,7 +134,7 @@ ExitCode run_scan(const Options& options, const Context& context) {
   } else {
     context.out << render_findings(findings, policy, options, context);
   }
-  if (const std::string file = options.text("badge"); !file.empty()) {
+  if (const std::string file = options[opt::kBadge]; !file.empty()) {
     write_file(file, render::badge(findings, file));
   }
   const bool gate_failed = findings.current && findings.current->gate_fails();
@@ -149,8 +151,8 @@ Command scan_command() {
       .min_operands = 1,
       .options = concat({policy_options(),
                          format_option({"text", "json", "markdown", "html", "csv"}),
-                         {{"all", "", "", "List healthy tests too."},
-                          {"badge", "FILE", "",
+                         {{opt::kAll, "", "", "List healthy tests too."},
+                          {opt::kBadge, "FILE", "",
                            "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
                          current_run_options(),
                          gate_options(),

@@ -1,6 +1,7 @@
 #include "app/quarantine/from_shell.hpp"
 
 #include "app/common_options.hpp"
+#include "app/option_keys.hpp"
 #include "app/publish_on_github.hpp"
 #include "app/read_history.hpp"
 #include "publish/quarantine/working_tree.hpp"
@@ -14,25 +15,26 @@ namespace {
 publish::QuarantineResult run_in_mode(QuarantineRequest::Mode mode,
                                       const publish::QuarantineJob& job, const Options& options,
                                       const Context& context) {
-  const std::filesystem::path root = options.text("repo-root");
+  const std::filesystem::path root = options[opt::kRepoRoot];
   if (mode == QuarantineRequest::Mode::apply) return publish::apply_quarantine(job, root);
   if (mode == QuarantineRequest::Mode::preview) {
     source::LocalTree tree{root};
     return publish::preview_quarantine(job, tree);
   }
   const GitHubSession session =
-      open_github(options, context, {.repository = options.text("repo"), .repo_root = root});
-  return quarantine_on_github(session, job, options.text("default-branch"));
+      open_github(options, context, {.repository = options[opt::kRepo], .repo_root = root});
+  return quarantine_on_github(session, job, options[opt::kDefaultBranch]);
 }
 
 }  // namespace
 
 OptionList quarantine_flags() {
   return concat(
-      {{{"dry-run-pr", "", "", "Print the quarantine's diff and pull request, and write nothing."},
-        {"apply", "", "", "Make the quarantine's edits in the working tree."},
-        {"open-pr", "", "", "Open or update the quarantine pull request on GitHub."},
-        {"repo", "OWNER/REPO", "", "The repository on GitHub, if not the clone's own."}},
+      {{{opt::kDryRunPr, "", "",
+         "Print the quarantine's diff and pull request, and write nothing."},
+        {opt::kApply, "", "", "Make the quarantine's edits in the working tree."},
+        {opt::kOpenPr, "", "", "Open or update the quarantine pull request on GitHub."},
+        {opt::kRepo, "OWNER/REPO", "", "The repository on GitHub, if not the clone's own."}},
        quarantine_options(),
        network_options()});
 }
@@ -40,13 +42,13 @@ OptionList quarantine_flags() {
 std::optional<QuarantineRequest> read_quarantine_request(const Options& options) {
   using Mode = QuarantineRequest::Mode;
   QuarantineSettings settings = read_quarantine_settings(options);
-  if (options.flag("apply") && (options.flag("dry-run-pr") || options.flag("open-pr"))) {
+  if (options[opt::kApply] && (options[opt::kDryRunPr] || options[opt::kOpenPr])) {
     throw UsageError{
         "--apply edits the working tree, and cannot go with --dry-run-pr or --open-pr."};
   }
-  if (options.flag("dry-run-pr")) return QuarantineRequest{Mode::preview, settings};
-  if (options.flag("apply")) return QuarantineRequest{Mode::apply, settings};
-  if (options.flag("open-pr")) return QuarantineRequest{Mode::open, settings};
+  if (options[opt::kDryRunPr]) return QuarantineRequest{Mode::preview, settings};
+  if (options[opt::kApply]) return QuarantineRequest{Mode::apply, settings};
+  if (options[opt::kOpenPr]) return QuarantineRequest{Mode::open, settings};
   return std::nullopt;
 }
 

@@ -8,7 +8,7 @@ namespace flaky::app {
 using publish::QuarantineSettings;
 
 OptionList quarantine_options();
-/// Also reads `tests-root`, where the command has it.
+/// Also reads `tests-root`.
 QuarantineSettings read_quarantine_settings(const Options& options);
 
 }  // namespace flaky::app
