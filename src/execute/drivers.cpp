@@ -9,6 +9,7 @@ std::vector<DriverKind> driver_kinds() {
   // clang-format off
   return {
       pytest_driver(),
+      jest_driver(),
   };
   // clang-format on
 }

@@ -29,5 +29,6 @@ std::unique_ptr<Driver> make_driver(DriverSetting setting) {
 // Each is in a file of its own in drivers/.
 std::unique_ptr<Driver> other_driver(DriverSetting setting, const RunnerChoice& choice);
 DriverKind pytest_driver();
+DriverKind jest_driver();
 
 }  // namespace flaky::execute

@@ -1,0 +1,180 @@
+// Loaded before Jest. It adds itself to the reporters of the configuration that Jest has read,
+// and changes that configuration as the round asks.
+const Module = require("node:module");
+const path = require("node:path");
+const round = require("./node_round.cjs");
+
+const { request, runsSome, session } = round;
+
+/** @typedef {Record<string, any>} JestObject Jest's own types differ from version to version. */
+
+/** Loads one of Jest's packages. @type {NodeJS.Require} */
+let requireFromJest;
+/** Only a script's last command gets our flag; more may follow any other. */
+let isLastCommand = false;
+
+/** A retry marker is a group that reports leave out, and that the pattern must allow for. */
+function namePattern() {
+  const markers = "(?:ROOT_DESCRIBE_BLOCK )*";
+  const names = request.tests.map(({ name }) =>
+    round.escaped(name.trim()).replaceAll(" ", ` ${markers}`),
+  );
+  return `^\\s*${markers}\\s*(?:${[...new Set(names)].join("|")})\\s*$`;
+}
+
+/** @param {string} file */
+async function arrangeWith(file) {
+  const { requireOrImportModule = require } = requireFromJest("jest-util");
+  const loaded = await requireOrImportModule(file);
+  const sequencer = (loaded.default ?? loaded).prototype;
+  const { sort } = sequencer;
+  sequencer.sort = async function (/** @type {JestObject[]} */ tests) {
+    /** @type {JestObject[]} */
+    const sorted = await sort.call(this, tests);
+    return round.arrangeFiles(sorted, (test) => test.path);
+  };
+  // The user's next run is ordered by what this cache holds.
+  if (request.kind !== "first") sequencer.cacheResults = () => {};
+}
+
+/** @param {JestObject} config */
+function noteOutputs(config) {
+  const { JEST_JUNIT_OUTPUT_DIR, JEST_JUNIT_OUTPUT_FILE, JEST_JUNIT_OUTPUT_NAME } = process.env;
+  const { outputFile, coverageDirectory } = config;
+  round.noteOutputs({ outputFile, coverageDirectory }, process.cwd());
+  round.noteOutputs(
+    { JEST_JUNIT_OUTPUT_DIR, JEST_JUNIT_OUTPUT_FILE, JEST_JUNIT_OUTPUT_NAME },
+    process.cwd(),
+  );
+  for (const [, options] of config.reporters) round.noteOutputs(options, config.rootDir);
+  try {
+    round.noteOutputs(require(path.resolve("package.json"))["jest-junit"], process.cwd());
+  } catch {
+    // There need not be one.
+  }
+}
+
+/** @param {JestObject} original */
+function configForRound(original) {
+  /** @type {JestObject} */
+  const config = { ...original, reporters: original.reporters ?? [["default", {}]] };
+  if (request.kind === "first") noteOutputs(config);
+  if (round.replay?.seed !== undefined) config.seed = round.replay.seed;
+  if (config.randomize) session.replay.seed = config.seed;
+  if (round.replay?.oneProcess) config.maxWorkers = 1;
+  if (runsSome) {
+    Object.assign(config, {
+      bail: 0,
+      collectCoverage: false,
+      json: false,
+      onlyFailures: false,
+      outputFile: undefined,
+      passWithNoTests: true,
+      reporters: [["default", {}]],
+      testNamePattern: namePattern(),
+      testResultsProcessor: undefined,
+    });
+  }
+  if (request.kind === "shuffled") Object.assign(config, { randomize: true, seed: request.seed });
+  return Object.freeze({ ...config, reporters: [...config.reporters, [__filename, {}]] });
+}
+
+/** @param {JestObject} jestConfig */
+function withRoundConfig(jestConfig) {
+  /** @param {JestObject} argv @param {unknown[]} rest */
+  async function readConfigs(argv, ...rest) {
+    round.stopPreloading(__filename);
+    isLastCommand = path.basename(argv.resolver ?? "") === "jest_restart.cjs";
+    const ownArgv = { ...argv, watch: false, watchAll: false };
+    if (isLastCommand) Reflect.deleteProperty(ownArgv, "resolver");
+    const read = await jestConfig.readConfigs(ownArgv, ...rest);
+    await arrangeWith(read.globalConfig.testSequencer);
+    return { ...read, globalConfig: configForRound(read.globalConfig) };
+  }
+  return { ...jestConfig, __esModule: true, readConfigs };
+}
+
+/** A global teardown fails after the reporters have finished. @param {JestObject} core */
+function withErrorsNoted(core) {
+  const runCLI = (/** @type {unknown[]} */ ...given) =>
+    core.runCLI(...given).catch((/** @type {unknown} */ error) => {
+      round.fault("outside", error);
+      throw error;
+    });
+  return { ...core, __esModule: true, runCLI };
+}
+
+const loader = /** @type {JestObject} */ (Module);
+const load = loader._load;
+/** @param {string} name @param {Module | undefined} parent @param {unknown[]} rest */
+loader._load = function (name, parent, ...rest) {
+  const loaded = load.call(this, name, parent, ...rest);
+  if (name === "@jest/core") return withErrorsNoted(loaded);
+  if (name !== "jest-config" || !parent?.filename?.includes("/@jest/core/")) return loaded;
+  requireFromJest = Module.createRequire(parent.filename);
+  return withRoundConfig(loaded);
+};
+
+/** @param {[string, unknown]} reporter */
+function mayFailTheRun([file]) {
+  if (!path.isAbsolute(file)) return false;
+  const loaded = require.cache[file]?.exports;
+  const prototype = (loaded?.default ?? loaded)?.prototype;
+  return !prototype || "getLastError" in prototype;
+}
+
+/** @param {JestObject} config @param {JestObject} results */
+function mayHideMore(config, results) {
+  const hasThreshold = Object.values(config.coverageThreshold ?? {}).some(
+    (limits) => Object.keys(limits).length > 0,
+  );
+  const { unchecked, filesRemoved } = results.snapshot;
+  return Boolean(
+    !isLastCommand ||
+      (config.bail > 0 && results.numFailedTests >= config.bail) ||
+      (config.collectCoverage && hasThreshold) ||
+      (config.updateSnapshot !== "all" && unchecked + filesRemoved > 0) ||
+      config.testResultsProcessor ||
+      config.reporters.some(mayFailTheRun) ||
+      process.exitCode,
+  );
+}
+
+/** @param {JestObject} file */
+function noteFault({ testExecError, testFilePath, testResults }) {
+  if (!testExecError) return;
+  const detail = `${path.relative(".", testFilePath)}: ${testExecError.message || testExecError.stack}`;
+  const ranTests = testResults.some((/** @type {JestObject} */ test) => test.status !== "error");
+  if (/jest worker|child process exceptions|Call retries were exceeded/i.test(detail)) {
+    round.fault("crash", detail);
+  } else {
+    round.fault(ranTests ? "outside" : "build", detail);
+  }
+}
+
+module.exports = class Reporter {
+  /** @param {JestObject} config */
+  constructor(config) {
+    this.config = config;
+  }
+
+  /** @param {unknown} _results @param {{showStatus: boolean}} options */
+  onRunStart(_results, { showStatus }) {
+    session.replay.oneProcess = !showStatus;
+  }
+
+  /** @param {unknown} _contexts @param {JestObject} results */
+  onRunComplete(_contexts, results) {
+    results.testResults.forEach(noteFault);
+    session.unfinished = results.numFailedTests > 0 && mayHideMore(this.config, results);
+    const { formatTestResults } = requireFromJest("@jest/test-result");
+    // Jest has not yet decided on `success`.
+    const report = formatTestResults({ ...results, coverageMap: undefined, success: undefined });
+    const needless = ["failureDetails", "openHandles"]; // They may be circular.
+    round.saveReport(
+      "json",
+      JSON.stringify(report, (key, value) => (needless.includes(key) ? undefined : value)),
+    );
+    process.on("uncaughtExceptionMonitor", (error) => round.fault("outside", error));
+  }
+};

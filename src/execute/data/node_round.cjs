@@ -1,0 +1,144 @@
+// What the helpers of the JavaScript runners share. They are copied into a round's own folder,
+// read request.json there, and write a report and a session file beside it.
+const fs = require("node:fs");
+const path = require("node:path");
+
+/**
+ * @typedef {object} Test A test as its report spells it.
+ * @property {string} file
+ * @property {string} classname
+ * @property {string} name
+ *
+ * @typedef {object} Replay How one of the first round's runners ordered its tests.
+ * @property {string} command
+ * @property {string[]} [files]
+ * @property {number} [seed]
+ * @property {boolean} [oneProcess] Files ran one after another, so one may pollute the next.
+ *
+ * @typedef {object} Request
+ * @property {"first" | "whole" | "selected" | "shuffled"} kind
+ * @property {Test[]} tests
+ * @property {boolean} inContext
+ * @property {number} seed
+ * @property {Replay[]} replays
+ *
+ * @typedef {object} Session What the report does not tell.
+ * @property {{crash?: string, build?: string, timeout?: string, outside?: string}} faults
+ * @property {boolean} unfinished A failure kept tests from running, or may hide a failed check.
+ * @property {string[]} outputs The user's reports, which a re-run would overwrite.
+ * @property {Replay} replay
+ */
+
+/** @type {Request} */
+const request = JSON.parse(fs.readFileSync(path.join(__dirname, "request.json"), "utf8"));
+const runsSome = request.kind === "selected" || request.kind === "shuffled";
+
+// A script may start several runners.
+const stamp = `${Date.now()}-${process.pid}`;
+const command = [process.cwd(), ...process.argv.filter((word) => !word.includes(__dirname))].join();
+const replay = request.replays.find((one) => one.command === command);
+
+/** @type {Session} */
+const session = {
+  faults: {},
+  unfinished: false,
+  outputs: [],
+  replay: { command },
+};
+
+// Tests may replace these.
+const { writeFileSync } = fs;
+const { stringify } = JSON;
+
+/** Half of a surrogate pair is not valid in JSON or XML. @param {string} text */
+const wellFormed = (text) => text.replace(/\p{Surrogate}/gu, "\ufffd");
+
+/** @param {"json" | "xml"} extension */
+const reportPath = (extension) => path.join(__dirname, `report-${stamp}.${extension}`);
+
+function saveSession() {
+  const text = stringify(session, (_, value) =>
+    typeof value === "string" ? wellFormed(value) : value,
+  );
+  writeFileSync(path.join(__dirname, `session-${stamp}.json`), text);
+}
+
+/** @param {"json" | "xml"} extension @param {string} text */
+function saveReport(extension, text) {
+  saveSession();
+  writeFileSync(reportPath(extension), text);
+}
+
+/** Keeps the first of each kind. @param {keyof Session["faults"]} kind @param {unknown} error */
+function fault(kind, error) {
+  session.faults[kind] ??= String(Object(error).message ?? error);
+  saveSession();
+}
+
+/** Notes the paths among a reporter's options. @param {unknown} options @param {string} folder */
+function noteOutputs(options, folder) {
+  for (const [key, value] of Object.entries(options ?? {})) {
+    if (typeof value !== "string" || !/output|file|path|dir|folder/i.test(key)) continue;
+    const output = path.resolve(folder, value.replace("<rootDir>", "."));
+    if (output !== folder) session.outputs.push(output);
+  }
+}
+
+/** Takes a preloaded helper out of the environment that tests inherit. @param {string} helper */
+function stopPreloading(helper) {
+  const flag = `--require "${helper.replace(/["\\]/g, "\\$&")}"`;
+  const rest = (process.env.NODE_OPTIONS ?? "").replace(flag, "").trim();
+  if (rest) process.env.NODE_OPTIONS = rest;
+  else delete process.env.NODE_OPTIONS;
+}
+
+/** Reports give paths relative to some folder. @param {string} absolute @param {string} reported */
+const isFile = (absolute, reported) => absolute === reported || absolute.endsWith(`/${reported}`);
+
+/** A pattern for text that has been through a report. @param {string} text */
+const escaped = (text) => text.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&").replace(/\ufffd/g, "[^]");
+
+/** @template T @param {T[]} items @returns {T[]} In the order that the request's seed gives. */
+function shuffled(items) {
+  const { createHash } = require("node:crypto");
+  const keys = items.map((_, at) => createHash("sha256").update(`${request.seed} ${at}`).digest());
+  const order = [...items.keys()].sort((a, b) => keys[a].compare(keys[b]));
+  return order.map((at) => items[at]);
+}
+
+/**
+ * The files that this round is to run, in its order.
+ * @template T @param {T[]} items @param {(item: T) => string} fileOf @returns {T[]}
+ */
+function arrangeFiles(items, fileOf) {
+  if (request.kind === "first") {
+    session.replay.files = items.map(fileOf);
+    return items;
+  }
+  const wanted = [...new Set(request.tests.map((test) => test.file))];
+  const kept = items.filter(
+    (item) => !runsSome || wanted.some((file) => isFile(fileOf(item), file)),
+  );
+  if (request.kind === "shuffled") return shuffled(kept);
+  const places = new Map(replay?.files?.map((file, at) => [file, at]));
+  const placeOf = (/** @type {T} */ item) => places.get(fileOf(item)) ?? places.size;
+  return kept.sort((a, b) => placeOf(a) - placeOf(b));
+}
+
+module.exports = {
+  arrangeFiles,
+  escaped,
+  fault,
+  isFile,
+  noteOutputs,
+  replay,
+  reportPath,
+  request,
+  runsSome,
+  saveReport,
+  saveSession,
+  session,
+  shuffled,
+  stopPreloading,
+  wellFormed,
+};

@@ -1,0 +1,135 @@
+#include "execute/drivers/node.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+namespace node {
+
+bool measures_coverage(const Words& launcher) {
+  static const RE2 tool{R"((.*/)?(c8|nyc)(\.js|@.*)?)"};
+  return std::ranges::any_of(launcher,
+                             [](const std::string& word) { return RE2::FullMatch(word, tool); });
+}
+
+/// The settings of c8 and nyc as text, from every place where they may be.
+std::string coverage_settings(const Words& launcher, const Path& start) {
+  std::string settings = join(launcher, " ");
+  for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    for (const char* name :
+         {".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml",
+          "nyc.config.js", "nyc.config.cjs", "nyc.config.mjs", "package.json"}) {
+      std::error_code absent;
+      if (!std::filesystem::is_regular_file(folder / name, absent)) continue;
+      settings += '\n' + read_file(folder / name);
+    }
+  }
+  return settings;
+}
+
+/// Settings that come from yet another file may hold one too.
+bool may_set_threshold(const std::string& settings) {
+  static const RE2 threshold{
+      R"(check-?[cC]overage|\b100"\s*:|--100|--nycrc-path|\bextends\b|c8 (-\S+ )*(-c|--config)\b)"};
+  return RE2::PartialMatch(settings, threshold);
+}
+
+std::vector<Path> coverage_folders(const std::string& settings) {
+  static const RE2 folder{R"((?:reports?-?[dD]ir| -o)["']?[ =:]+["']?([^\s"',]+))"};
+  std::vector<Path> folders;
+  re2::StringPiece rest{settings};
+  for (std::string path; RE2::FindAndConsume(&rest, folder, &path);) folders.emplace_back(path);
+  return folders;
+}
+
+const char* name_of(Request::Kind kind) {
+  switch (kind) {
+    case Request::Kind::first: return "first";
+    case Request::Kind::whole: return "whole";
+    case Request::Kind::selected: return "selected";
+    case Request::Kind::shuffled: return "shuffled";
+  }
+  return "";
+}
+
+void find_faults(const json::value& session, Round& round) {
+  using enum objection::RoundFault::Kind;
+  for (const auto& [key, kind] : {std::pair{"faults/crash", crash},
+                                  {"faults/build", build_error},
+                                  {"faults/timeout", timeout},
+                                  {"faults/outside", outside_error}}) {
+    if (json_at(session, key).is_string()) round.fail(kind, json_text(session, key));
+  }
+}
+
+}  // namespace node
+}  // namespace
+
+NodeDriver::NodeDriver(DriverSetting given) : Driver{std::move(given)} {
+  if (!node::measures_coverage(command().launcher)) return;
+  const std::string settings = node::coverage_settings(command().launcher, setting().folder);
+  has_coverage_threshold_ = node::may_set_threshold(settings);
+  outputs_ = node::coverage_folders(settings);
+}
+
+Invocation NodeDriver::invoke(const Request& request, const Path& folder) {
+  write_helper("node_round.cjs", folder);
+  write_file(folder / "request.json", json::serialize(plan(request)));
+  return load_helper(request, folder);
+}
+
+void NodeDriver::inspect(const Request& request, const Path& folder, Round& round) {
+  const bool is_first = request.kind == Request::Kind::first;
+  bool one_process = false;
+  for (const Path& report : reports(folder)) {
+    const Path file = folder / replace_all(report.stem().string() + ".json", "report", "session");
+    const json::value session = parse_json(read_file(file), file.string());
+    node::find_faults(session, round);
+    if (json_flag(session, "unfinished")) round.unfinished = true;
+    if (json_flag(session, "replay/oneProcess")) one_process = true;
+    if (!is_first) continue;
+    replays_.push_back(json_at(session, "replay"));
+    for (const json::value& path : json_array(session, "outputs"))
+      outputs_.emplace_back(json_text(path, ""));
+  }
+  if (has_coverage_threshold_ && !round.end.succeeded()) round.unfinished = true;
+  if (one_process) return;
+  for (TestResult& result : round.results) result.process = result.name.file;
+}
+
+bool NodeDriver::can_select() const {
+  return !command().launcher.empty() && !has_coverage_threshold_;
+}
+
+Words NodeDriver::with_flags(const Words& flags) const {
+  Words arguments = command().arguments;
+  arguments.insert(std::ranges::find(arguments, "--"), flags.begin(), flags.end());
+  return command().with(arguments);
+}
+
+std::string NodeDriver::preloading(const Path& helper) const {
+  const std::string path = replace_all(replace_all(helper.string(), "\\", "\\\\"), "\"", "\\\"");
+  return fmt::format(R"({} --require "{}")", setting().environment.get("NODE_OPTIONS"), path);
+}
+
+json::object NodeDriver::plan(const Request& request) const {
+  json::array tests;
+  for (const TestResult* test : request.tests) {
+    tests.push_back(json::object{
+        {"file", test->name.file}, {"classname", test->name.classname}, {"name", test->name.name}});
+  }
+  return {{"kind", node::name_of(request.kind)},
+          {"tests", std::move(tests)},
+          {"inContext", request.in_context},
+          {"seed", request.seed},
+          {"replays", replays_}};
+}
+
+}  // namespace flaky::execute

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "execute/driver.hpp"
+#include "support/json.hpp"
+
+namespace flaky::execute {
+
+/// What the JavaScript runners share. Each has a helper in data/ that runs inside it, obeys
+/// request.json, and writes a report and a session file; data/node_round.cjs describes both files.
+/// So the user's arguments stay as they are, and no name is ever on a command line.
+class NodeDriver : public Driver {
+ public:
+  explicit NodeDriver(DriverSetting given);
+
+  Invocation invoke(const Request& request, const Path& folder) final;
+  void inspect(const Request& request, const Path& folder, Round& round) override;
+  [[nodiscard]] bool can_select() const override;
+  [[nodiscard]] std::vector<Path> user_outputs() const final { return outputs_; }
+
+ protected:
+  /// Writes the runner's helper into `folder`, and returns a command that loads it.
+  virtual Invocation load_helper(const Request& request, const Path& folder) = 0;
+
+  /// The user's command with these flags after its own.
+  [[nodiscard]] Words with_flags(const Words& flags) const;
+  /// A value for NODE_OPTIONS that makes every Node process load `helper` first.
+  [[nodiscard]] std::string preloading(const Path& helper) const;
+
+ private:
+  [[nodiscard]] json::object plan(const Request& request) const;
+
+  /// c8 or nyc may fail the command after the runner has ended.
+  bool has_coverage_threshold_ = false;
+  std::vector<Path> outputs_;
+  /// What each of the first round's runners needs to take the same order again.
+  json::array replays_;
+};
+
+}  // namespace flaky::execute
