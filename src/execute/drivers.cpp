@@ -10,6 +10,8 @@ std::vector<DriverKind> driver_kinds() {
   return {
       pytest_driver(),
       jest_driver(),
+      go_test_driver(),
+      gotestsum_driver(),
   };
   // clang-format on
 }

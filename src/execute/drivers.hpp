@@ -28,6 +28,8 @@ std::unique_ptr<Driver> make_driver(DriverSetting setting) {
 
 // Each is in a file of its own in drivers/.
 std::unique_ptr<Driver> other_driver(DriverSetting setting, const RunnerChoice& choice);
+DriverKind go_test_driver();
+DriverKind gotestsum_driver();
 DriverKind pytest_driver();
 DriverKind jest_driver();
 

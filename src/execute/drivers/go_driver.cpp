@@ -1,0 +1,201 @@
+#include "execute/drivers/go_driver.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "execute/drivers/go_test_main.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+
+std::string top_level_of(const TestName& test) { return test.name.substr(0, test.name.find('/')); }
+
+/// From the command, the environment or what `go env -w` has stored.
+std::string find_goflags(const DriverSetting& setting) {
+  for (const std::string& word : setting.command.launcher) {
+    if (word.starts_with("GOFLAGS=")) return word.substr(word.find('=') + 1);
+  }
+  const Environment& environment = setting.environment;
+  std::string flags = environment.get("GOFLAGS");
+  Path stored = environment.get("GOENV");
+  if (stored.empty()) {
+    const Path config = environment.get("XDG_CONFIG_HOME");
+    stored = (config.empty() ? Path{environment.get("HOME")} / ".config" : config) / "go/env";
+  }
+  static const RE2 line{"(?m)^GOFLAGS=(.*)"};
+  if (std::error_code error; flags.empty() && std::filesystem::is_regular_file(stored, error))
+    RE2::PartialMatch(read_file(stored), line, &flags);
+  return flags;
+}
+
+GoArguments over_goflags(GoArguments arguments, std::string_view goflags) {
+  for (const std::string_view flag : split(goflags, ' '))
+    arguments.flags.merge(GoArguments{{std::string{flag}}}.flags);
+  return arguments;
+}
+
+}  // namespace
+
+GoDriver::GoDriver(DriverSetting setting, GoArguments arguments, const Path& go_folder)
+    : Driver{std::move(setting)},
+      arguments_{std::move(arguments)},
+      goflags_{find_goflags(this->setting())},
+      settings_{over_goflags(arguments_, goflags_)},
+      go_folder_{(this->setting().folder / go_folder / arguments_.value("C")).lexically_normal()} {}
+
+GoEventLog& GoDriver::start_log(const Path& folder, std::optional<GoConsole> console) {
+  log_ = std::make_unique<GoEventLog>(folder / "report.json", std::move(console));
+  return *log_;
+}
+
+Words GoDriver::packages_of(const Request& request) {
+  std::set<std::string> packages;
+  for (const TestResult* test : request.tests) packages.insert(test->name.classname);
+  // Go's name for the files that a command lists.
+  if (packages.contains("command-line-arguments")) return {};
+  return {packages.begin(), packages.end()};
+}
+
+Words GoDriver::flags_for(const Request& request, const Path& folder) const {
+  if (request.kind == Request::Kind::first) return {};
+  Words flags = request.kind == Request::Kind::shuffled
+                    ? Words{fmt::format("-shuffle={}", request.seed)}
+                    : flags_for_first_order(folder);
+  flags.emplace_back(kUncached);
+  if (request.kind == Request::Kind::whole) return flags;
+  flags.emplace_back("-failfast=false");
+  // Without its coverage flags, everything would have to be compiled again.
+  if (settings_.has("coverprofile"))
+    flags.push_back("-coverprofile=" + (folder / "coverage").string());
+  if (const std::string pattern = pattern_for(request); !pattern.empty())
+    flags.push_back("-run=" + pattern);
+  return flags;
+}
+
+Words GoDriver::flags_for_first_order(const Path& folder) const {
+  if (seeds_.empty()) return {};
+  const std::string& seed = seeds_.begin()->second;
+  Words flags{"-shuffle=" + seed};
+  if (std::ranges::all_of(seeds_, [&](const auto& entry) { return entry.second == seed; }))
+    return flags;
+  // `-shuffle=on` draws a seed for each package, but the flag takes only one.
+  std::string lines;
+  for (const auto& [package, own] : seeds_) lines += fmt::format("{} {}\n", package, own);
+  write_file(folder / "seeds", lines);
+  flags.push_back(fmt::format("-exec=sh '{}' {}", write_helper("go_shuffle.sh", folder).string(),
+                              settings_.value("exec")));
+  return flags;
+}
+
+/// Empty where the user's own selection must do.
+std::string GoDriver::pattern_for(const Request& request) const {
+  constexpr std::size_t kLongestPattern = 30'000;
+  // Ours would bring back the subtests that it leaves out.
+  if (contains(settings_.value("run"), "/")) return {};
+  std::set<std::string> names;
+  std::set<std::string> packages_with_parallel;
+  for (const TestResult* test : request.tests) {
+    // A subtest may need its siblings, and its parent has failed with it.
+    const std::string name = top_level_of(test->name);
+    names.insert(name);
+    const auto parallel = parallel_tests_.find(test->name.classname);
+    // These ran beside it, even if they ended later.
+    if (request.in_context && parallel != parallel_tests_.end() &&
+        parallel->second.contains(name) && packages_with_parallel.insert(parallel->first).second) {
+      names.insert(parallel->second.begin(), parallel->second.end());
+    }
+  }
+  Words escaped;
+  for (const std::string& name : names) escaped.push_back(regex_escaped(name));
+  const std::string pattern = "^(" + join(escaped, "|") + ")$";
+  return pattern.size() > kLongestPattern ? "" : pattern;
+}
+
+std::vector<Path> GoDriver::reports(const Path& folder) {
+  log_->close();
+  return Driver::reports(folder);
+}
+
+void GoDriver::inspect(const Request& request, const Path& /*folder*/, Round& round) {
+  using enum objection::RoundFault::Kind;
+  for (TestResult& test : round.results) {
+    test.process = test.name.classname;
+    // Under `-count` or `-cpu`, one failure fails the run, though a pass follows.
+    if (test.retries > 0 && !retries(request)) test.outcome = Outcome::failed;
+  }
+  if (log_->fault) round.fail(log_->fault->kind, log_->fault->detail);
+  if (!stops_early(request)) {
+    if (!log_->cut_off.empty()) round.fail(crash, log_->cut_off + " never ended");
+    if (!command().launcher.empty() && round.end.code > 1)
+      round.fail(unexplained_exit, std::to_string(round.end.code));
+  }
+  for (const auto& [package, seed] : log_->shuffle_seeds) {
+    const auto first = seeds_.find(package);
+    if (request.kind != Request::Kind::shuffled && first != seeds_.end() && first->second != seed)
+      round.fail(test_not_run, fmt::format("{} with -shuffle={}", package, first->second));
+  }
+  if (round.fault) return;
+  const bool is_whole =
+      request.kind == Request::Kind::first || request.kind == Request::Kind::whole;
+  round.unfinished =
+      round.has_failure() && (lacks_subtests(request, round) ||
+                              (is_whole && (stops_early(request) || may_hide_more(round))));
+  if (is_whole) remember(round);
+}
+
+bool GoDriver::may_hide_more(const Round& round) const {
+  // Benchmarks and fuzzing start only after the tests have passed.
+  if (settings_.has("failfast") || settings_.has("bench") || settings_.has("fuzz")) return true;
+  // After `-args`, or in a script's variable.
+  const auto may_fail_fast = [](const std::string& word) { return contains(word, "failfast"); };
+  const auto is_variable = [](const std::string& word) { return word.starts_with('$'); };
+  if (std::ranges::any_of(command().with(command().all_arguments()), may_fail_fast) ||
+      std::ranges::any_of(command().fixed, is_variable)) {
+    return true;
+  }
+  std::set<std::string> packages;
+  return std::ranges::any_of(round.results, [&](const TestResult& test) {
+    return test.outcome == Outcome::failed && packages.insert(test.name.classname).second &&
+           may_fail_after_go_tests(go_folder_, test.name.classname, top_level_of(test.name));
+  });
+}
+
+/// Whether a test failed before it came to a subtest that is being watched.
+bool GoDriver::lacks_subtests(const Request& request, const Round& round) const {
+  std::set<TestName> absent = failed_;
+  for (const TestResult* test : request.tests) absent.insert(test->name);
+  std::set<TestName> failed;
+  for (const TestResult& test : round.results) {
+    absent.erase(test.name);
+    if (test.outcome == Outcome::failed) failed.insert(test.name);
+  }
+  return std::ranges::any_of(absent, [&](const TestName& test) {
+    return failed.contains({test.file, test.classname, top_level_of(test)});
+  });
+}
+
+void GoDriver::remember(const Round& round) {
+  for (const TestResult& test : round.results) {
+    if (test.outcome != Outcome::failed) continue;
+    failed_.insert(test.name);
+    const auto seed = log_->shuffle_seeds.find(test.name.classname);
+    if (seed != log_->shuffle_seeds.end()) seeds_.insert(*seed);
+  }
+  for (auto& [package, tests] : log_->parallel_tests) parallel_tests_[package].merge(tests);
+}
+
+std::vector<Path> GoDriver::user_outputs() const {
+  std::vector<Path> paths;
+  for (const char* flag :
+       {"blockprofile", "coverprofile", "cpuprofile", "memprofile", "mutexprofile", "trace"}) {
+    if (settings_.has(flag))
+      paths.push_back(go_folder_ / settings_.value("outputdir") / settings_.value(flag));
+  }
+  return paths;
+}
+
+}  // namespace flaky::execute

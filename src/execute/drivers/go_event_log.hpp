@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "execute/drivers/go_console.hpp"
+#include "model/objection.hpp"
+
+namespace flaky::execute {
+
+/// Follows one round's `go test -json`. It writes the events to a report, less the output of tests
+/// that pass, and notes what that report will not tell.
+class GoEventLog {
+ public:
+  /// With no `console`, the events are passed on as they are.
+  GoEventLog(std::filesystem::path report, std::optional<GoConsole> console)
+      : path_{std::move(report)}, console_{std::move(console)} {}
+
+  /// Returns what to print.
+  std::string read(std::string_view piece);
+  /// Completes the report.
+  void close();
+
+  std::optional<objection::RoundFault> fault;
+  /// A package that started and never ended.
+  std::string cut_off;
+  /// By package.
+  std::map<std::string, std::string> shuffle_seeds;
+  std::map<std::string, std::set<std::string>> parallel_tests;
+
+ private:
+  struct Package {
+    std::map<std::string, std::string> output_of_running;
+    std::string output;
+    /// The `PASS` or `FAIL` that the testing package prints when it is through.
+    std::string summary;
+    /// The line with which the runtime last gave up.
+    std::string panic;
+    bool has_race = false;
+    bool has_failed_test = false;
+    bool was_not_built = false;
+  };
+
+  std::string read_line(std::string_view line);
+  void note(const GoEvent& event, std::string_view line);
+  void note_output(Package& package, const GoEvent& event);
+  void find_fault(const std::string& name, const Package& package, bool failed);
+  void fail(objection::RoundFault::Kind kind, std::string detail);
+  void write(std::string_view line);
+  void write_output(const std::string& package, const std::string& test, const std::string& text);
+
+  std::filesystem::path path_;
+  std::ofstream report_;
+  std::optional<GoConsole> console_;
+  std::string partial_line_;
+  std::map<std::string, Package> running_;
+};
+
+}  // namespace flaky::execute

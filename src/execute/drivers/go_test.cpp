@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "execute/drivers.hpp"
+#include "execute/drivers/go_driver.hpp"
+
+namespace flaky::execute {
+namespace {
+
+class GoTestDriver : public GoDriver {
+ public:
+  /// `subcommand` is the words up to `test`.
+  GoTestDriver(DriverSetting setting, Words subcommand, GoArguments arguments)
+      : GoDriver{std::move(setting), std::move(arguments),
+                 flag_value(subcommand, {"-C"}).value_or("")},
+        subcommand_{std::move(subcommand)} {}
+
+  Invocation invoke(const Request& request, const Path& folder) override {
+    Words flags = flags_for(request, folder);
+    flags.emplace_back("-json");
+    Words words = arguments().with(flags, command().fixed.empty() ? packages_of(request) : Words{});
+    words.insert(words.begin(), subcommand_.begin(), subcommand_.end());
+    words.erase(words.begin(), words.begin() + std::ssize(command().fixed));
+    GoEventLog& log = start_log(folder, console());
+    return {.command = command().with(words),
+            .filter = [&log](std::string_view piece) { return log.read(piece); }};
+  }
+
+  [[nodiscard]] bool can_select() const override { return !command().launcher.empty(); }
+
+ private:
+  [[nodiscard]] std::optional<GoConsole> console() const {
+    using enum GoConsole::Style;
+    if (settings().has("json")) return std::nullopt;
+    // A script's flags are not known.
+    if (settings().has("v") || settings().has("bench") || settings().has("fuzz") || !can_select())
+      return GoConsole{verbose};
+    return GoConsole{arguments().names_packages() ? packages : folder};
+  }
+
+  Words subcommand_;
+};
+
+std::unique_ptr<Driver> make_go_test_driver(DriverSetting setting) {
+  const Words all = setting.command.all_arguments();
+  auto rest = all.begin();
+  if (!setting.command.launcher.empty()) {
+    Words plain = all;
+    erase_options(plain, {"-C"});
+    if (plain.empty() || plain.front() != "test") return nullptr;
+    rest = std::find(rest + (all.front() == "-C" ? 2 : 0), all.end(), "test") + 1;
+  }
+  Words subcommand{all.begin(), rest};
+  GoArguments arguments{{rest, all.end()}};
+  const bool takes_flags = subcommand.size() + arguments.flags_end >= setting.command.fixed.size();
+  if (!takes_flags || arguments.has("c") || arguments.has("n") || arguments.has("list"))
+    return nullptr;
+  return std::make_unique<GoTestDriver>(std::move(setting), std::move(subcommand),
+                                        std::move(arguments));
+}
+
+}  // namespace
+
+DriverKind go_test_driver() { return {"go", R"(go(1\.[\d.]+)?)", make_go_test_driver}; }
+
+}  // namespace flaky::execute
