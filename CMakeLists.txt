@@ -10,7 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
-# For editing and the sanitizers: quick to compile. The C is tree-sitter's, the same objects as in a release.
+# For editing and the sanitizers: quick to compile. The C is tree-sitter's, built as in a release.
 set(CMAKE_CXX_FLAGS_CHECKED "-O0 -gline-tables-only -D_GLIBCXX_ASSERTIONS")
 set(CMAKE_C_FLAGS_CHECKED ${CMAKE_C_FLAGS_RELEASE})
 
@@ -39,15 +39,13 @@ include(cmake/Module.cmake)
 
 # The architecture's arrows: a module may include only the modules named beside it.
 flaky_module(model)
-flaky_module(support model Boost::json RE2 Threads::Threads UV OpenSSL::Crypto)
-# As objects of their own, these bring OpenSSL only into the programs that call them.
-set_source_files_properties(src/support/base64.cpp src/support/digest.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
-flaky_module(history support DEFLATE ZSTD OpenSSL::Crypto)
+flaky_module(support model Boost::json RE2 Threads::Threads UV)
+flaky_module(digest support OpenSSL::Crypto)
+flaky_module(history support DEFLATE ZSTD)
 flaky_module(reports support history pugixml::static MINIZIP DEFLATE ZLIB::ZLIB)
 flaky_module(judge support)
 flaky_module(source support tree_sitter)
-flaky_module(net support Boost::url OpenSSL::SSL)
+flaky_module(net digest Boost::url OpenSSL::SSL)
 flaky_module(quarantine source judge)
 flaky_module(execute reports judge source)
 flaky_module(llm net)
@@ -55,8 +53,8 @@ flaky_module(diagnose source llm)
 flaky_module(mining diagnose)
 flaky_module(evaluation mining)
 flaky_module(render support)
-flaky_module(collect reports)
-flaky_module(publish render quarantine ZSTD)
+flaky_module(collect reports digest)
+flaky_module(publish render quarantine digest ZSTD)
 flaky_module(github net collect publish mining)
 flaky_module(app github execute diagnose evaluation)
 
@@ -74,7 +72,8 @@ if(FLAKY_TESTS)
   add_executable(mining-speed EXCLUDE_FROM_ALL bench/mining/speed.cpp)
   target_link_libraries(mining-speed PRIVATE mining)
 endif()
-if(FLAKY_FUZZ)
+# Without FLAKY_FUZZ they get no guidance from coverage, but still show that they build and run.
+if(FLAKY_FUZZ OR (FLAKY_TESTS AND FLAKY_SANITIZE MATCHES address))
   add_subdirectory(tests/fuzz)
 endif()
 

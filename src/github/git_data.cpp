@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "digest/base64.hpp"
 #include "net/url.hpp"
-#include "support/base64.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 

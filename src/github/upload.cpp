@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "digest/base64.hpp"
+#include "digest/sha256.hpp"
 #include "net/url.hpp"
-#include "support/base64.hpp"
-#include "support/digest.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "support/digest.hpp"
+#include "digest/sha256.hpp"
 #include "support/error.hpp"
 
 namespace flaky::llm {

@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
+#include "digest/sha256.hpp"
 #include "mining/cache.hpp"
-#include "support/digest.hpp"
 #include "support/progress.hpp"
 
 namespace flaky::mining {

@@ -2,7 +2,6 @@
 #include "net/connection.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
@@ -17,8 +16,9 @@
 #include <boost/beast/http/write.hpp>
 #include <mutex>
 
-#include "support/base64.hpp"
+#include "digest/base64.hpp"
 #include "support/limits.hpp"
+#include "support/socket_wait.hpp"
 
 namespace flaky::net {
 namespace {
@@ -60,11 +60,11 @@ class TimedSocket {
 
   template <class Buffers>
   std::size_t read_some(const Buffers& buffers, error_code& error) {
-    return when_ready(POLLIN, error, [&] { return socket_.read_some(buffers, error); });
+    return when_ready(SocketUse::read, error, [&] { return socket_.read_some(buffers, error); });
   }
   template <class Buffers>
   std::size_t write_some(const Buffers& buffers, error_code& error) {
-    return when_ready(POLLOUT, error, [&] { return socket_.write_some(buffers, error); });
+    return when_ready(SocketUse::write, error, [&] { return socket_.write_some(buffers, error); });
   }
   // Beast's stream concepts ask for these forms, but never call them.
   template <class Buffers>
@@ -72,9 +72,8 @@ class TimedSocket {
   template <class Buffers>
   std::size_t write_some(const Buffers& buffers);
 
-  [[nodiscard]] bool ready(short event, std::chrono::milliseconds wait) {
-    pollfd watched{.fd = socket_.native_handle(), .events = event};
-    return ::poll(&watched, 1, static_cast<int>(wait.count())) != 0;
+  [[nodiscard]] bool ready(SocketUse event, std::chrono::milliseconds wait) {
+    return wait_for_socket(socket_.native_handle(), event, wait);
   }
 
   Patience patience;
@@ -101,7 +100,7 @@ class TimedSocket {
   }
 
   template <class Transfer>
-  std::size_t when_ready(short event, error_code& error, const Transfer& transfer) {
+  std::size_t when_ready(SocketUse event, error_code& error, const Transfer& transfer) {
     while (time_left().count() > 0) {
       const std::size_t bytes = transfer();
       if (error != asio::error::would_block) return bytes;
@@ -199,7 +198,7 @@ class BeastConnection final : public Connection {
   }
 
   bool reusable() override {
-    return keep_alive_ && buffer_.size() == 0 && !socket_.ready(POLLIN, {});
+    return keep_alive_ && buffer_.size() == 0 && !socket_.ready(SocketUse::read, {});
   }
 
  private:

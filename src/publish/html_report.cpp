@@ -1,8 +1,8 @@
 #include "publish/html_report.hpp"
 
+#include "digest/base64.hpp"
+#include "digest/sha256.hpp"
 #include "render/html.hpp"
-#include "support/base64.hpp"
-#include "support/digest.hpp"
 
 namespace flaky::publish {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "support/digest.hpp"
+#include "digest/sha256.hpp"
 #include "support/text.hpp"
 
 namespace flaky::publish {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "digest/base64.hpp"
+#include "digest/sha256.hpp"
 #include "render/objections.hpp"
-#include "support/base64.hpp"
-#include "support/digest.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
 #include "support/limits.hpp"

@@ -32,6 +32,7 @@ def test_includes_along_the_arrows_pass(tmp_path, folder, header):
         ("model", '"net/http.hpp"', "src/model/file.hpp:2: model may not include net"),
         ("model", '"../net/http.hpp"', "by its path below src/"),
         ("app", "<boost/beast/http.hpp>", "only net may include boost/beast"),
+        ("net", "<sys/stat.h>", "only support may include sys/"),
         ("net", "<regex>", "use RE2"),
         ("stray", "<string>", "no flaky_module line"),
     ],

@@ -1,5 +1,7 @@
+add_custom_target(fuzzers)
 foreach(target report archive failure history)
   add_executable(fuzz-${target} ${target}.cpp)
   target_link_libraries(fuzz-${target} PRIVATE reports)
   target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz-${target})
 endforeach()

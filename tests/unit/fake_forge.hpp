@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
+#include "digest/sha256.hpp"
 #include "publish/comments.hpp"
 #include "publish/issues.hpp"
 #include "publish/proposals.hpp"
 #include "publish/repository.hpp"
-#include "support/digest.hpp"
 #include "support/text.hpp"
 
 /// In-memory stand-ins for what `publish` writes to. Each counts its writes.

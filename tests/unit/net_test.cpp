@@ -2,11 +2,11 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
+#include "digest/base64.hpp"
 #include "net/http.hpp"
 #include "net/proxy.hpp"
 #include "net/url.hpp"
 #include "publish/tally_block.hpp"
-#include "support/base64.hpp"
 
 BOOST_AUTO_TEST_SUITE(net_and_comments)
 

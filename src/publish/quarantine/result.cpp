@@ -4,10 +4,10 @@
 
 #include <array>
 
+#include "digest/base64.hpp"
 #include "quarantine/plan.hpp"
 #include "render/phrases.hpp"
 #include "render/quarantine/wording.hpp"
-#include "support/base64.hpp"
 #include "support/diff.hpp"
 #include "support/text.hpp"
 

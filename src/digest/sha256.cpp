@@ -1,4 +1,4 @@
-#include "support/digest.hpp"
+#include "digest/sha256.hpp"
 
 #include <fmt/format.h>
 #include <openssl/sha.h>

@@ -1,4 +1,4 @@
-#include "support/base64.hpp"
+#include "digest/base64.hpp"
 
 #include <openssl/evp.h>
 
