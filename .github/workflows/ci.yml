@@ -17,7 +17,15 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/ccache
+          key: ccache-${{ github.sha }}
+          restore-keys: ccache-
+      - run: sudo apt-get -qq update && sudo apt-get -qq -y install ccache
       - run: .ci/run
+        env:
+          CCACHE_MAXSIZE: 2G
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with:
