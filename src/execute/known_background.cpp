@@ -5,6 +5,7 @@
 
 #include "judge/earlier_failures.hpp"
 #include "judge/missing_tests.hpp"
+#include "support/text.hpp"
 
 namespace flaky::execute {
 
@@ -26,7 +27,8 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
   std::unordered_set<std::string_view> seen{ids.begin(), ids.end()};
   TestSet elsewhere;
   for (const Run& run : past_.runs) {
-    const bool is_own = change_.run.pull_request && run.info.pull_request == change_.run.pull_request;
+    const bool is_own =
+        change_.run.pull_request && run.info.pull_request == change_.run.pull_request;
     if (!is_own) elsewhere = elsewhere.united(run.ran).united(run.skipped);
   }
   elsewhere.for_each([&](TestIndex test) { seen.insert(past_.tests[test].id); });
@@ -55,17 +57,19 @@ std::vector<BlamedFailure> KnownBackground::blame(const Round& round) {
   return judge::blame_before_reruns(records(), {round.recorded, run, change_.base_branch, {}});
 }
 
-bool KnownBackground::is_in_changed_file(const TestResult& test) const {
+bool KnownBackground::is_near_the_change(const TestResult& test) const {
   if (!change_.files) return false;
-  const Test named{.id = test.name.classname + "::",
-                   .name_offset = static_cast<std::uint32_t>(test.name.classname.size() + 2),
-                   .file = test.name.file};
-  return source::seems_to_be_in(named, *change_.files);
+  const std::string words = lowercase(test.name.file + " " + test.id);
+  return std::ranges::any_of(*change_.files, [&](const auto& file) {
+    const std::string_view name = std::string_view{file.first}.substr(file.first.rfind('/') + 1);
+    const std::string stem = lowercase(name.substr(0, name.find('.')));
+    return !stem.empty() && contains(words, stem);
+  });
 }
 
 bool KnownBackground::lacks_usual_tests(const Round& round) {
-  return judge::find_missing_tests(
-             records(), {round.recorded, run_of(round), change_.base_branch, {}}, false)
+  return judge::find_missing_tests(records(),
+                                   {round.recorded, run_of(round), change_.base_branch, {}}, false)
       .has_value();
 }
 

@@ -26,7 +26,7 @@ class KnownBackground : public Background {
 
   std::vector<std::string> find_changed_tests(const Round& round) override;
   std::vector<BlamedFailure> blame(const Round& round) override;
-  [[nodiscard]] bool is_in_changed_file(const TestResult& test) const override;
+  [[nodiscard]] bool is_near_the_change(const TestResult& test) const override;
 
   /// Whether the round lacks many of the tests that the history shows to be usual.
   bool lacks_usual_tests(const Round& round);

@@ -19,13 +19,16 @@ using enum AttemptScope;
 /// A command that takes no longer is run whole for context, which also brings back whatever ran
 /// beside the test in other processes.
 constexpr Seconds kQuickCommand{60};
+/// For one that takes no longer, even a known flake must pass in the whole command.
+constexpr Seconds kVeryQuickCommand{10};
 /// A command that some flake or other stops every time must not be tried for ever.
 constexpr std::uint32_t kMostTriesToFinish = 20;
 constexpr std::uint32_t kMostRoundsOfAScope = 100;
 
 class Prover {
  public:
-  Prover(Round first_round, const Trial& trial, Background& background, const ProofSettings& settings)
+  Prover(Round first_round, const Trial& trial, Background& background,
+         const ProofSettings& settings)
       : trial_{trial},
         background_{background},
         settings_{settings},
@@ -99,7 +102,17 @@ class Prover {
            });
   }
 
-  [[nodiscard]] Request plan(AttemptScope scope, const std::set<TestName>& names) {
+  [[nodiscard]] bool is_best_run_whole(AttemptScope scope, bool for_verdict) const {
+    if (scope == neighbours) {
+      return for_verdict && proof_.runner.ran_to_the_end &&
+             whole_time_ < std::min(left_, kVeryQuickCommand);
+    }
+    return !settings_.can_select || !proof_.runner.ran_to_the_end ||
+           whole_time_ < std::min(left_, kQuickCommand);
+  }
+
+  [[nodiscard]] Request plan(AttemptScope scope, const std::set<TestName>& names,
+                             bool for_verdict) {
     const std::string tests = count_of(names.size(), "test");
     if (scope == alone) {
       return {.kind = Request::Kind::selected,
@@ -112,18 +125,18 @@ class Prover {
               .seed = std::uniform_int_distribution<std::uint32_t>{1, 999'999}(seeds_),
               .description = tests + " that this change adds or edits"};
     }
-    const bool needs_whole = !settings_.can_select || !proof_.runner.ran_to_the_end;
-    if (scope == context && (needs_whole || whole_time_ <= std::min(left_, kQuickCommand)))
+    if (is_best_run_whole(scope, for_verdict))
       return {.kind = Request::Kind::whole, .description = "the whole command"};
     const auto always = [&](const TestResult& test) {
-      return scope == context || suspects_.is_changed(test) || background_.is_in_changed_file(test);
+      return scope == context || suspects_.is_changed(test) || background_.is_near_the_change(test);
     };
     Request request{.kind = Request::Kind::selected,
                     .tests = select_with_earlier(reference_, names,
                                                  std::max(Seconds{1}, whole_time_ / 50), always),
                     .in_context = true,
                     .description = tests};
-    if (const std::size_t earlier = request.tests.size() - std::min(names.size(), request.tests.size());
+    if (const std::size_t earlier =
+            request.tests.size() - std::min(names.size(), request.tests.size());
         earlier > 0) {
       request.description += " with " + count_of(earlier, "earlier test");
     }
@@ -133,8 +146,8 @@ class Prover {
   /// Returns whether there may be more to do in this scope.
   bool run_round(AttemptScope scope) {
     Stage& stage = stages_[scope];
-    stage.costs.can_select = settings_.can_select;
-    stage.costs.for_measuring = std::max(Seconds{4}, whole_time_ / 10);
+    stage.costs.for_measuring = std::max(Seconds{4}, whole_time_ / 10) +
+                                (is_best_run_whole(neighbours, true) ? whole_time_ : Seconds{});
     if (stage.rounds >= (scope == repeat ? settings_.repeats : kMostRoundsOfAScope)) return false;
     std::set<TestName> names;
     std::vector<Suspect*> unsettled;
@@ -145,7 +158,7 @@ class Prover {
     }
     if (names.empty() && !(scope == context && must_finish(stage))) return false;
 
-    const Request request = plan(scope, names);
+    const Request request = plan(scope, names, !unsettled.empty());
     std::optional<Round> round = run_within_budget(request);
     if (!round) {
       for (Suspect* suspect : unsettled) suspect->cut_off = true;
@@ -242,7 +255,8 @@ class Prover {
 }  // namespace proving
 }  // namespace
 
-Proof prove(Round first, const Trial& trial, Background& background, const ProofSettings& settings) {
+Proof prove(Round first, const Trial& trial, Background& background,
+            const ProofSettings& settings) {
   return proving::Prover{std::move(first), trial, background, settings}.prove();
 }
 

@@ -21,7 +21,8 @@ class Background {
   virtual std::vector<std::string> find_changed_tests(const Round& round) = 0;
   /// Of the round's failures, and of its passes on a retry as if they had failed.
   virtual std::vector<BlamedFailure> blame(const Round& round) = 0;
-  [[nodiscard]] virtual bool is_in_changed_file(const TestResult& test) const = 0;
+  /// It is in a changed file, or named after one, and so is the likeliest to be a new polluter.
+  [[nodiscard]] virtual bool is_near_the_change(const TestResult& test) const = 0;
 };
 
 struct ProofSettings {

@@ -55,7 +55,8 @@ Need need_of_context(const Suspect& suspect, const StageCosts& costs) {
                            tally(failure, {context}).failures == 0;
     return unsettled ? need_of_a_few(failure, costs) : Need::none;
   }
-  if (!costs.can_select) return need_of_a_pass(failure, context, costs);
+  if (tally(failure, {alone, neighbours}).executions == 0)
+    return need_of_a_pass(failure, context, costs);
   if (has_passed_in(failure, neighbours)) return Need::none;
   if (failure.edited && !judge::is_known_flake(failure) && failure.blame != Blame::base)
     return Need::none;
@@ -78,7 +79,9 @@ Need need_of_a_repeat(const Suspect& suspect) {
 }  // namespace suspecting
 }  // namespace
 
-bool Suspect::has_failed() const { return !std::ranges::all_of(failure.attempts, &Attempt::passed); }
+bool Suspect::has_failed() const {
+  return !std::ranges::all_of(failure.attempts, &Attempt::passed);
+}
 
 bool Suspect::needs_other_tests() const {
   using enum AttemptScope;

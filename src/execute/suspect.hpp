@@ -32,7 +32,6 @@ struct StageCosts {
   Seconds last{};
   /// How long it is worth measuring a test that has passed already.
   Seconds for_measuring{};
-  bool can_select = true;
 };
 
 enum class Need : std::uint8_t {

@@ -43,7 +43,7 @@ enum class AttemptScope : std::uint8_t {
   first,
   /// Only the tests that failed.
   alone,
-  /// Also those just before it, and earlier ones in files that the change touches.
+  /// Also as many of the tests before it as take little time, and those near the change.
   neighbours,
   /// Also all that ran before it, or the whole command.
   context,

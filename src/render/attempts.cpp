@@ -14,7 +14,7 @@ namespace attempting {
 std::string_view where(AttemptScope scope) {
   switch (scope) {
     case AttemptScope::alone: return "alone";
-    case AttemptScope::neighbours: return "after its neighbours";
+    case AttemptScope::neighbours: return "after earlier tests";
     case AttemptScope::repeat: return "with other seeds and orders";
     case AttemptScope::first:
     case AttemptScope::context: break;

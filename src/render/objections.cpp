@@ -126,8 +126,8 @@ std::string sentence(TooManyFailures many) {
                                                 : ", many with one error");
 }
 std::string sentence(NeverRanToTheEnd) {
-  return "The test command was never seen to get through all its tests and checks: it stopped "
-         "early, and did not pass whole within the budget.";
+  return "A failure may have kept later tests or checks from running, and the whole command never "
+         "passed within the budget.";
 }
 std::string sentence(const Quoted& quoted) { return quoted.sentence; }
 

@@ -20,11 +20,18 @@ void set(pugi::xml_node node, const char* name, std::string_view value) {
   node.append_attribute(name).set_value(std::string{value}.c_str());
 }
 
+/// Quick runs follow each other within a second.
+std::string to_the_millisecond(Timestamp time) {
+  std::string text = format_timestamp(time);
+  return text.insert(text.size() - 1,
+                     fmt::format(".{:03}", time.time_since_epoch().count() % 1000));
+}
+
 std::string run_json(const Run& run) {
   const RunInfo& info = run.info;
   json::object object{{"id", info.id},
                       {"attempt", info.attempt},
-                      {"started_at", format_timestamp(info.started_at)}};
+                      {"started_at", to_the_millisecond(info.started_at)}};
   const std::initializer_list<std::pair<const char*, std::string>> texts{
       {"variant", info.variant},
       {"shard", run.shards.empty() ? "" : run.shards.begin()->first},

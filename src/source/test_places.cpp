@@ -56,11 +56,12 @@ std::int64_t lines_changed(const Definition& definition, const ChangedFiles& cha
   return count + (named ? 1 : 0);
 }
 
-}  // namespace
-
 bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
-  return std::ranges::any_of(files, [&](const auto& file) { return seems_to_hold(file.first, test); });
+  return std::ranges::any_of(files,
+                             [&](const auto& file) { return seems_to_hold(file.first, test); });
 }
+
+}  // namespace
 
 TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root) {
   if (tree != nullptr) locator_.emplace(*tree, tests_root);
@@ -90,7 +91,8 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
   std::vector<std::string> titles;
   ChangedFiles with_changed_tests;
   for (const auto& [path, changed] : changes) {
-    for (const Definition& definition : locator_ ? locator_->tests_in(path) : std::vector<Definition>{}) {
+    for (const Definition& definition :
+         locator_ ? locator_->tests_in(path) : std::vector<Definition>{}) {
       if (lines_changed(definition, changes) == 0) continue;
       titles.push_back(definition.titles.back());
       with_changed_tests[path];
@@ -106,9 +108,11 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
       continue;
     }
     const auto definition = definition_of(test);
-    if (!definition && seems_to_be_in(test, with_changed_tests)) ranked.emplace_back(true, 0, index);
+    if (!definition && seems_to_be_in(test, with_changed_tests))
+      ranked.emplace_back(true, 0, index);
     if (const std::int64_t lines = definition ? lines_changed(*definition, changes) : 0; lines > 0)
-      ranked.emplace_back(++rows[{definition->path, definition->line}] > kRowsAtOnce, -lines, index);
+      ranked.emplace_back(++rows[{definition->path, definition->line}] > kRowsAtOnce, -lines,
+                          index);
   }
   std::ranges::sort(ranked);
   std::vector<std::string> ids;

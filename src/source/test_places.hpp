@@ -16,9 +16,6 @@ struct Place {
   std::uint32_t line = 0;
 };
 
-/// Whether the test's file, class or package is named like one of the files.
-bool seems_to_be_in(const Test& test, const ChangedFiles& files);
-
 /// Where tests are written, with or without a checkout to look in.
 class TestPlaces {
  public:
@@ -30,7 +27,8 @@ class TestPlaces {
   bool is_edited(const Test& test, const ChangedFiles& changes);
   /// The ids of those that `is_edited` picks. The most changed come first, and a definition's
   /// further rows after every definition's first few.
-  std::vector<std::string> edited_tests(const std::vector<Test>& tests, const ChangedFiles& changes);
+  std::vector<std::string> edited_tests(const std::vector<Test>& tests,
+                                        const ChangedFiles& changes);
   bool is_defined(const Test& test) { return definition_of(test).has_value(); }
   /// Null without a checkout.
   Locator* locator() { return locator_ ? &*locator_ : nullptr; }
