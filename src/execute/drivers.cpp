@@ -12,6 +12,9 @@ std::vector<DriverKind> driver_kinds() {
       jest_driver(),
       go_test_driver(),
       gotestsum_driver(),
+      nextest_driver(),
+      rspec_driver(),
+      ctest_driver(),
   };
   // clang-format on
 }

@@ -30,6 +30,9 @@ std::unique_ptr<Driver> make_driver(DriverSetting setting) {
 std::unique_ptr<Driver> other_driver(DriverSetting setting, const RunnerChoice& choice);
 DriverKind go_test_driver();
 DriverKind gotestsum_driver();
+DriverKind nextest_driver();
+DriverKind rspec_driver();
+DriverKind ctest_driver();
 DriverKind pytest_driver();
 DriverKind jest_driver();
 

@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <random>
+
+#include "execute/drivers.hpp"
+#include "execute/drivers/ctest_log.hpp"
+#include "execute/drivers/ctest_preset.hpp"
+#include "support/files.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+
+/// A re-run starts from a folder of ours, whose test file includes the user's and sets properties
+/// that select and order the tests. In the user's own folder, `-j` would start the last failures
+/// first, ahead of any test that pollutes them.
+class CtestDriver : public Driver {
+ public:
+  explicit CtestDriver(DriverSetting setting)
+      : Driver{std::move(setting)}, preset_{this->setting()} {}
+
+  Invocation invoke(const Request& request, const Path& folder) override {
+    Invocation invocation;
+    Words words = command().arguments;
+    if (request.kind != Request::Kind::first) {
+      link_build_folder(folder / "tests");
+      write_file(folder / "tests/CTestTestfile.cmake", test_file(request));
+      erase_switches(words, {"--schedule-random", "--stop-on-failure", "-F"});
+      erase_options(words, {"-O", "--output-log"});
+      // In CTest 3, a preset's folder prevails over `--test-dir`.
+      const std::string ours = (folder / "tests").string();
+      words.insert(words.end(), {"--test-dir", ours, "--overwrite", "BuildDirectory=" + ours});
+    }
+    if (!request.tests.empty()) {
+      // A number counts among the tests that the other filters leave.
+      if (has_flag(words, {"-U", "--union"})) erase_options(words, {"-R", "--tests-regex"});
+      erase_options(words, {"-I", "--tests-information"});
+      erase_switches(words, {"-U", "--union", "--rerun-failed"});
+      words.insert(words.end(), {"-L", fmt::format("^{}$", kLabel)});
+      invocation.variables = {{"GCOV_PREFIX", (folder / "coverage").string()},
+                              {"LLVM_PROFILE_FILE", (folder / "coverage/%m.profraw").string()}};
+    }
+    words.insert(words.end(), {"--output-junit", (folder / "report.xml").string(), "--output-log",
+                               (folder / "ctest.log").string()});
+    invocation.command = command().with(words);
+    return invocation;
+  }
+
+  void inspect(const Request& request, const Path& folder, Round& round) override {
+    using enum objection::RoundFault::Kind;
+    constexpr int kTestsFailed = 8;
+    CtestLog log = read_ctest_log(folder / "ctest.log");
+    if (request.kind == Request::Kind::first) {
+      build_folder_ = log.build_folder;
+      copy_outputs_to_user(folder);
+    }
+    if (log.fault) round.fail(log.fault->kind, log.fault->detail);
+    // Every test keeps the same `process`: each has its own, but they share files and ports.
+    for (const TestResult& test : round.results) {
+      if (test.raw_failure.starts_with("\nUnable to find executable\n"))
+        round.fail(build_error, test.id + " has no executable");
+    }
+    if (!round.has_failure()) return;
+    if (build_folder_.empty()) round.fail(no_report, "CTest's log does not name its folder");
+    if (!command().launcher.empty() && round.end.code != 0 && round.end.code != kTestsFailed)
+      round.fail(unexplained_exit, std::to_string(round.end.code));
+    round.unfinished = log.planned == 0 || round.results.size() < log.planned;
+    if (request.tests.empty() && log.started.size() > order_.size())
+      order_ = std::move(log.started);
+  }
+
+  [[nodiscard]] bool can_select() const override {
+    return !command().launcher.empty() && preset_.field("filter/include/index").is_null() &&
+           !has_flag(command().fixed, {"-I", "--tests-information", "--rerun-failed"});
+  }
+
+  [[nodiscard]] std::vector<Path> user_outputs() const override { return outputs_; }
+
+ private:
+  static constexpr std::string_view kLabel = "flaky-detector-selected";
+
+  /// CTest writes one report and one log, and ours have taken the place of the user's.
+  void copy_outputs_to_user(const Path& folder) {
+    const Words words = command().all_arguments();
+    const auto copy = [this](const Path& from, const Path& base, const std::string& name) {
+      std::error_code error;
+      if (name.empty() || !exists(from, error)) return;
+      outputs_.push_back(base / name);
+      create_directories((base / name).parent_path(), error);
+      if (!copy_file(from, base / name, std::filesystem::copy_options::overwrite_existing, error))
+        log::warn(fmt::format("Cannot write {}: {}.", name, error.message()));
+    };
+    copy(folder / "report.xml", build_folder_,
+         flag_value(words, {"--output-junit"})
+             .value_or(preset_.file_name("output/outputJUnitFile")));
+    copy(folder / "ctest.log",
+         has_flag(words, {"--test-dir", "--preset"}) ? setting().folder : build_folder_,
+         flag_value(words, {"-O", "--output-log"})
+             .value_or(preset_.file_name("output/outputLogFile")));
+  }
+
+  /// So that CTest finds its settings, and relative paths still lead somewhere.
+  void link_build_folder(const Path& ours) const {
+    static const RE2 build_line{"(?m)^BuildDirectory:.*"};
+    create_directories(ours);
+    for (const auto& entry : std::filesystem::directory_iterator{build_folder_}) {
+      const Path name = entry.path().filename();
+      if (name == "DartConfiguration.tcl" || name == "CTestConfiguration.ini") {
+        std::string text = read_file(entry.path());
+        RE2::GlobalReplace(&text, build_line, "");
+        write_file(ours / name, fmt::format("{}\nBuildDirectory: {}\n", text, ours.string()));
+      } else if (name != "Testing" && name != "CTestTestfile.cmake") {
+        create_symlink(entry.path(), ours / name);
+      }
+    }
+  }
+
+  static std::string bracketed(std::string_view text) {
+    std::string equals = "=";
+    while (contains(text, "]" + equals)) equals += '=';
+    return fmt::format("[{0}[{1}]{0}]", equals, text);
+  }
+
+  [[nodiscard]] std::string test_file(const Request& request) const {
+    std::string text = fmt::format("subdirs({})\n", bracketed(build_folder_.string()));
+    const auto set = [&](const std::string& test, std::string_view property, const auto& value) {
+      text += fmt::format("set_tests_properties({} PROPERTIES {} {})\n", bracketed(test), property,
+                          value);
+    };
+    Words order = order_;
+    if (request.kind == Request::Kind::shuffled) order.clear();
+    for (const TestResult* test : request.tests) {
+      set(test->name.name, "LABELS", kLabel);
+      if (request.kind == Request::Kind::shuffled) order.push_back(test->name.name);
+    }
+    if (request.kind == Request::Kind::shuffled)
+      std::ranges::shuffle(order, std::mt19937{request.seed});
+    // A random schedule that we cannot switch off ignores costs, but not dependencies.
+    const bool chains = request.kind != Request::Kind::shuffled &&
+                        (has_flag(command().fixed, {"--schedule-random"}) ||
+                         preset_.field("execution/scheduleRandom") == true);
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      set(order[at], "COST", order.size() - at);  // The costliest starts first.
+      if (chains && at > 0) set(order[at], "DEPENDS", bracketed(order[at - 1]));
+    }
+    return text;
+  }
+
+  CtestPreset preset_;
+  Path build_folder_;
+  std::vector<Path> outputs_;
+  /// In which tests started, in the whole run that came furthest.
+  Words order_;
+};
+
+std::unique_ptr<Driver> make_ctest_driver(DriverSetting setting) {
+  const Words words = setting.command.all_arguments();
+  // These do more than to run tests, or less.
+  if (has_flag(words, {"-S", "--script", "-SP", "--script-new-process", "-D", "--dashboard",
+                       "--build-and-test", "-N", "--show-only", "--"})) {
+    return nullptr;
+  }
+  for (std::size_t at = 1; at < words.size(); ++at) {
+    if (has_flag({words[at - 1]}, {"-T", "--test-action"}) && lowercase(words[at]) != "test")
+      return nullptr;
+  }
+  return make_driver<CtestDriver>(std::move(setting));
+}
+
+}  // namespace
+
+DriverKind ctest_driver() { return {"ctest", "ctest3?", make_ctest_driver}; }
+
+}  // namespace flaky::execute

@@ -1,0 +1,161 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "execute/drivers.hpp"
+#include "execute/drivers/nextest_config.hpp"
+#include "execute/fresh_files.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+
+class NextestDriver : public Driver {
+ public:
+  explicit NextestDriver(DriverSetting setting)
+      : Driver{std::move(setting)}, config_{this->setting()} {}
+
+  Invocation invoke(const Request& request, const Path& folder) override {
+    // A path in the user's own configuration prevails over this one.
+    const Path tool_config = folder / "nextest.toml";
+    write_file(tool_config,
+               fmt::format("[profile.default.junit]\npath = {}\n",
+                           json::serialize(json::string{(folder / "report.xml").string()})));
+    users_reports_ = std::make_unique<FreshFiles>([paths = config_.report_paths()] {
+      std::vector<Path> found = paths;
+      std::error_code error;
+      std::erase_if(found, [&](const Path& path) { return !is_regular_file(path, error); });
+      return found;
+    });
+
+    const Words& all = command().arguments;
+    const auto dashes = std::ranges::find(all, "--");
+    Words words{all.begin(), dashes};
+    words.push_back("--tool-config-file=flaky-detector:" + tool_config.string());
+    if (overrides_fail_fast(request)) {
+      erase_switches(words, {"--fail-fast", "--ff", "--no-fail-fast", "--nff"});
+      erase_options(words, {"--max-fail"});
+      words.emplace_back("--no-fail-fast");
+    }
+    if (!request.tests.empty()) {
+      erase_options(words, {"-E", "--filterset", "--filter-expr", "--partition", "-R", "--rerun"});
+      words.push_back("-E" + filterset(request));
+    }
+    words.insert(words.end(), dashes, all.end());
+    return {.command = command().with(words)};
+  }
+
+  std::vector<Path> reports(const Path& folder) override {
+    const std::vector<Path> ours = Driver::reports(folder);
+    return ours.empty() ? users_reports_->written() : ours;
+  }
+
+  void inspect(const Request& request, const Path& /*folder*/, Round& round) override {
+    using enum objection::RoundFault::Kind;
+    constexpr int kTestsFailed = 100;
+    constexpr int kBuildFailed = 101;
+    const Words arguments = command().all_arguments();
+    const bool may_stop = !overrides_fail_fast(request) && fails_fast();
+    for (TestResult& test : round.results) {
+      test.process = test.suite;  // Each has its own, but they share files and ports.
+      // In a stress run one failure fails the run, though a pass follows.
+      if (test.retries > 0 && has_flag(arguments, {"--stress-count", "--stress-duration"}))
+        test.outcome = Outcome::failed;
+      const bool was_cancelled =
+          may_stop && ends_running_tests() && contains(test.raw_failure, "(SIGTERM)");
+      if (test.raw_failure.starts_with("test abort") && !was_cancelled)
+        round.fail(crash, fmt::format("{}: {}", test.id, test.message));
+    }
+    if (round.end.code == kBuildFailed) round.fail(build_error, "cargo could not build the tests");
+    if (!command().launcher.empty() && round.has_failure() && round.end.code != kTestsFailed)
+      round.fail(unexplained_exit, std::to_string(round.end.code));
+    round.unfinished = may_stop && round.has_failure();
+  }
+
+  /// A partition is counted among the tests that the filters leave.
+  [[nodiscard]] bool can_select() const override {
+    return !command().launcher.empty() &&
+           !has_flag(command().fixed, {"--partition", "-R", "--rerun"});
+  }
+
+  [[nodiscard]] std::vector<Path> user_outputs() const override { return config_.report_paths(); }
+
+ private:
+  /// Also in a whole round, which then comes to its end in spite of a flake.
+  [[nodiscard]] bool overrides_fail_fast(const Request& request) const {
+    return request.kind != Request::Kind::first && !command().launcher.empty() &&
+           !has_flag(command().fixed, {"--max-fail", "--no-fail-fast", "--nff"});
+  }
+
+  [[nodiscard]] bool fails_fast() const {
+    const Words arguments = command().all_arguments();
+    if (const auto most = flag_value(arguments, {"--max-fail"})) return *most != "all";
+    if (has_flag(arguments, {"--fail-fast", "--ff"})) return true;
+    if (has_flag(arguments, {"--no-fail-fast", "--nff"})) return false;
+    const json::value configured = config_.fail_fast();
+    return configured != false && json_text(configured, "max-fail") != "all";
+  }
+
+  [[nodiscard]] bool ends_running_tests() const {
+    return flag_value(command().all_arguments(), {"--max-fail"})
+        .value_or(json_text(config_.fail_fast(), "terminate"))
+        .ends_with("immediate");
+  }
+
+  static std::string exactly(std::string_view name) {
+    std::string matcher = "=";
+    for (const char letter : name) {
+      const auto byte = static_cast<unsigned char>(letter);
+      const bool is_plain = byte > 127 || std::isalnum(byte) != 0 || letter == '_' || letter == ':';
+      matcher += is_plain ? std::string{letter} : fmt::format("\\u{{{:x}}}", byte);
+    }
+    return matcher;
+  }
+
+  static std::string filterset(const Request& request) {
+    // Longer ones overflow the command line, or nextest's stack.
+    constexpr std::size_t kMostNames = 200;
+    constexpr std::size_t kMostBytes = 60'000;
+    std::map<std::string, Words> by_binary;
+    for (const TestResult* test : request.tests) {
+      if (!test->suite.starts_with("@setup-script"))
+        by_binary[test->suite].push_back(fmt::format("test({})", exactly(test->name.name)));
+    }
+    Words binaries;
+    Words tests;
+    for (const auto& [binary, own] : by_binary) {
+      binaries.push_back(fmt::format("binary_id({})", exactly(binary)));
+      tests.push_back(fmt::format("({} & ({}))", binaries.back(), join(own, " | ")));
+    }
+    const std::string by_name = join(tests, " | ");
+    return request.tests.size() > kMostNames || by_name.size() > kMostBytes ? join(binaries, " | ")
+                                                                            : by_name;
+  }
+
+  NextestConfig config_;
+  std::unique_ptr<FreshFiles> users_reports_;
+};
+
+std::unique_ptr<Driver> make_nextest_driver(DriverSetting setting) {
+  Words words = setting.command.all_arguments();
+  erase_options(words, {"--color", "--config", "--config-file", "--manifest-path", "-P",
+                        "--profile", "--tool-config-file", "--user-config-file", "-Z"});
+  const bool builds_only = has_flag(words, {"--no-run"});
+  std::erase_if(words, [](const std::string& word) {
+    return word.starts_with('-') || word.starts_with('+');
+  });
+  const bool runs =
+      words.size() > 1 && words[0] == "nextest" && (words[1] == "run" || words[1] == "r");
+  const bool takes_flags = !has_flag(setting.command.fixed, {"--"});
+  if (!setting.command.launcher.empty() && (!runs || builds_only || !takes_flags)) return nullptr;
+  return make_driver<NextestDriver>(std::move(setting));
+}
+
+}  // namespace
+
+DriverKind nextest_driver() { return {"nextest", "cargo(-nextest)?", make_nextest_driver}; }
+
+}  // namespace flaky::execute
