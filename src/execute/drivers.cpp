@@ -9,6 +9,8 @@ std::vector<DriverKind> driver_kinds() {
   // clang-format off
   return {
       pytest_driver(),
+      maven_driver(),
+      gradle_driver(),
       jest_driver(),
       go_test_driver(),
       gotestsum_driver(),

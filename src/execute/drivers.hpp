@@ -34,6 +34,8 @@ DriverKind nextest_driver();
 DriverKind rspec_driver();
 DriverKind ctest_driver();
 DriverKind pytest_driver();
+DriverKind maven_driver();
+DriverKind gradle_driver();
 DriverKind jest_driver();
 
 }  // namespace flaky::execute

@@ -1,0 +1,391 @@
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "execute/drivers.hpp"
+#include "execute/drivers/jvm.hpp"
+#include "execute/fresh_files.hpp"
+#include "reports/discovery.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::execute {
+namespace {
+namespace maven {
+
+using Fault = objection::RoundFault::Kind;
+
+bool is_followed_by_value(const std::string& word) {
+  static const RE2 options{
+      "-([fstlbDPT]|gs|gt|pl|rf|emp|ep)|--(file|(global-)?(settings|toolchains)|log-file|builder|"
+      "define|activate-profiles|threads|projects|resume-from|color|fail-on-severity)"};
+  return RE2::FullMatch(word, options);
+}
+
+struct Arguments {
+  Words options;
+  /// With phases.
+  Words goals;
+
+  explicit Arguments(const Words& words) {
+    bool is_value = false;
+    for (const std::string& word : words) {
+      (is_value || word.starts_with('-') ? options : goals).push_back(word);
+      is_value = !is_value && is_followed_by_value(word);
+    }
+  }
+};
+
+bool runs_tests(const std::string& goal) {
+  static const RE2 goals{
+      "test|(prepare-)?package|(pre-|post-)?integration-test|verify|install|deploy|"
+      ".*(surefire|failsafe).*:(integration-)?test(@.*)?"};
+  return RE2::FullMatch(goal, goals);
+}
+
+/// From `package` on, plugins may push what they build.
+bool only_builds_and_tests(const std::string& goal) {
+  static const RE2 goals{
+      "clean|validate|initialize|(generate|process)-(test-)?(sources|resources|classes)|"
+      "(test-)?compile|test|.*surefire.*:test(@.*)?|.*jacoco.*:(prepare-agent|report)"};
+  return RE2::FullMatch(goal, goals);
+}
+
+/// Reads what only the console tells. Told to ignore failed tests, Surefire ignores more than that.
+class Console {
+ public:
+  std::string read(std::string_view piece) {
+    constexpr std::size_t kLongestLine = 2048;
+    for (const char letter : piece) {
+      if (letter == '\n') {
+        read_line();
+        line_.clear();
+      } else if (line_.size() < kLongestLine) {
+        line_ += letter;
+      }
+    }
+    return std::string{piece};
+  }
+
+  void inspect(Round& round) const {
+    if (fault_) round.fail(fault_->kind, fault_->detail);
+    const auto reported = std::ranges::count(round.results, Outcome::failed, &TestResult::outcome);
+    if (reported < failed_tests_) {
+      round.fail(Fault::no_report, fmt::format("Maven counts {} failed, and its reports show {}",
+                                               failed_tests_, reported));
+    }
+    if (a_goal_failed_ && round.end.succeeded() && reported == 0)
+      round.fail(Fault::outside_error, "a goal failed");
+    round.unfinished = round.unfinished || a_goal_failed_;
+  }
+
+ private:
+  void read_line() {
+    if (!contains(line_, "ERROR") && !contains(line_, "Tests run:") && !contains(line_, "fork") &&
+        !contains(line_, "failOnFlakeCount")) {
+      return;
+    }
+    static const RE2 total{R"(Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+)"
+                           R"((?:, Flakes: \d+)?\s*$)"};
+    static const RE2 crash{
+        "The forked VM terminated|There was an error in the forked process|"
+        "Error occurred in starting fork|SurefireBooterForkException"};
+    static const RE2 timeout{"There was a timeout (or other error )?in the fork"};
+    static const RE2 too_flaky{R"((There \w+ \d+ flakes? and failOnFlakeCount is set to \d+))"};
+    static const RE2 compiler{
+        R"(Failed to execute goal \S+:(?:test-?)?[cC]ompile .*?project (\S+):)"};
+    const std::string line = clean_line(line_);
+    int failures = 0;
+    int errors = 0;
+    if (RE2::PartialMatch(line, total, &failures, &errors))
+      failed_tests_ += std::int64_t{failures} + errors;
+    a_goal_failed_ = a_goal_failed_ || contains(line, "] Failed to execute goal ");
+    if (fault_) return;
+    std::string detail;
+    if (RE2::PartialMatch(line, crash)) fault_ = {Fault::crash, "Surefire's forked JVM"};
+    if (RE2::PartialMatch(line, timeout)) fault_ = {Fault::timeout, "in Surefire's forked JVM"};
+    if (RE2::PartialMatch(line, too_flaky, &detail)) fault_ = {Fault::outside_error, detail};
+    if (RE2::PartialMatch(line, compiler, &detail)) fault_ = {Fault::build_error, detail};
+  }
+
+  std::string line_;
+  std::int64_t failed_tests_ = 0;
+  bool a_goal_failed_ = false;
+  std::optional<objection::RoundFault> fault_;
+};
+
+/// The value of `-Dtest`. Nothing where every test must run.
+std::optional<std::string> test_pattern(const std::vector<jvm::Selector>& tests, bool by_class) {
+  // Linux takes no argument above 128 KiB.
+  constexpr std::size_t kLongestPattern = 100'000;
+  if (tests.empty()) return "NoTestIsWanted";
+  // A filter on any method would also apply to the members of a suite that is asked for by class.
+  by_class = by_class || std::ranges::any_of(tests, &std::string::empty, &jvm::Selector::method);
+  std::set<std::string> patterns;
+  for (const jvm::Selector& test : tests) {
+    if (test.class_name.empty()) return std::nullopt;
+    if (by_class) {
+      patterns.insert(fmt::format("{0},{0}$*", jvm::outermost_class(test.class_name)));
+    } else {  // JUnit 4 has each row of parameters in the method's name.
+      patterns.insert(fmt::format("{0}#{1}+{1}[*]", test.class_name, test.method));
+    }
+  }
+  std::string pattern = join({patterns.begin(), patterns.end()}, ",");
+  if (pattern.size() > kLongestPattern) return std::nullopt;
+  return pattern;
+}
+
+/// Reports stay where Surefire and Failsafe write them, and all else is done with properties.
+class MavenDriver : public Driver {
+ public:
+  explicit MavenDriver(DriverSetting given) : Driver{std::move(given)} {
+    const auto file = flag_value(command().all_arguments(), {"-f", "--file"});
+    if (file && command().fixed.empty()) root_ = (root_ / *file).lexically_normal();
+    if (std::filesystem::is_regular_file(root_)) root_ = root_.parent_path();
+    const Environment& environment = setting().environment;
+    for (const char* name : {"MAVEN_ARGS", "MAVEN_CONFIG"}) {
+      const std::string value = environment.get(name);
+      if (value.starts_with('/')) continue;  // Maven's Docker image has a folder there.
+      for (const std::string_view word : split(value, ' ')) {
+        if (!word.empty()) fixed_.emplace_back(word);
+      }
+    }
+    user_settings_ = fmt::format("{} {} {} {}", join(fixed_, " "), join(command().arguments, " "),
+                                 environment.get("MAVEN_OPTS"),
+                                 text_of(root_, {"**/.mvn/{*.config,extensions.xml}",
+                                                 "**/src/*/resources/junit-platform.properties"}));
+    for (Path above = root_; above.has_relative_path();) {
+      above = above.parent_path();
+      if (std::filesystem::is_directory(above / ".mvn"))
+        user_settings_ += text_of(above / ".mvn", {"*.config", "extensions.xml"});
+    }
+  }
+
+  Invocation invoke(const Request& request, const Path& folder) override {
+    fresh_.emplace([this] {
+      return reports::expand_globs(root_,
+                                   {"**/TEST-*.xml", "!**/{junitreports,test-classes,classes}"});
+    });
+    console_ = {};
+    const bool is_whole =
+        request.kind == Request::Kind::first || request.kind == Request::Kind::whole;
+    Words words = is_whole ? command().arguments : selecting(request, folder);
+    ignores_failures_ = may_ignore_failures(words);
+    if (ignores_failures_) words.emplace_back("-Dmaven.test.failure.ignore=true");
+    if (!command().launcher.empty()) {
+      add_order(request, words);
+      if (request.kind != Request::Kind::first)
+        words.insert(words.end(), {"-Dmaven.build.cache.enabled=false", "-DrerunGoals"});
+    }
+    return {.command = command().with(words),
+            .filter = [this](std::string_view piece) { return console_.read(piece); }};
+  }
+
+  std::vector<Path> reports(const Path&) override { return reports_ = fresh_->written(); }
+
+  void inspect(const Request&, const Path&, Round& round) override {
+    std::set<Path> with_failures;
+    std::set<Path> with_doubtful_skips;
+    jvm::for_each_report(
+        reports_, round,
+        [&](const Path& report, std::string_view text, std::span<TestResult> tests) {
+          const Path place = report.parent_path();
+          if (!modules_.contains(place)) modules_[place] = module_of(report, text);
+          for (TestResult& test : tests) {
+            test.selector = selector_of(test, report).text();
+            test.process = place.string();
+            if (test.outcome == Outcome::failed) with_failures.insert(place);
+          }
+          if (may_skip_after_failure(text)) with_doubtful_skips.insert(place);
+        });
+    if (ignores_failures_ || !round.end.succeeded() || round.has_failure()) console_.inspect(round);
+    const auto has_skips = [&](const Path& place) { return with_doubtful_skips.contains(place); };
+    if (!round.end.succeeded() || std::ranges::any_of(with_failures, has_skips) ||
+        jvm::skips_beside_failure(round) ||
+        (round.has_failure() && is_configured("skipAfterFailureCount"))) {
+      round.unfinished = true;
+    }
+    hooks_.inspect(round);
+  }
+
+  [[nodiscard]] bool can_select() const override {
+    return !command().launcher.empty() && !has_flag(fixed_, {"-Dtest", "-Dit.test"}) &&
+           std::ranges::all_of(Arguments{fixed_}.goals, only_builds_and_tests);
+  }
+
+  [[nodiscard]] std::vector<Path> user_outputs() const override {
+    std::vector<Path> paths = reports::expand_globs(root_, {"**/*.exec", "**/site/jacoco*"});
+    for (const auto& [place, module] : modules_) paths.push_back(place);
+    return paths;
+  }
+
+ private:
+  struct Module {
+    /// Empty where the report does not say.
+    std::string folder;
+    bool is_failsafe = false;
+  };
+
+  static Module module_of(const Path& report, std::string_view text) {
+    static const RE2 basedir{R"re(<property name="basedir" value="([^"&,]+)")re"};
+    Module module{.is_failsafe = contains(text.substr(0, 1024), "failsafe-test-report") ||
+                                 contains(report.parent_path().filename().string(), "failsafe")};
+    RE2::PartialMatch(text, basedir, &module.folder);
+    return module;
+  }
+
+  /// TestNG skips what depends on a failure, and fail-fast gives no reason of a user's.
+  static bool may_skip_after_failure(std::string_view report) {
+    static const RE2 doubtful{R"(<skipped\s*/?>|<skipped message="("|Execution cancelled))"};
+    return contains(report, "<skipped") &&
+           (contains(report, "testng") || RE2::PartialMatch(report, doubtful));
+  }
+
+  static jvm::Selector selector_of(const TestResult& test, const Path& report) {
+    static const RE2 call{R"((?s)([\pL_][\pL\pN_]*)(?:[({].*[)}])?(?:\[.*\])?)"};
+    jvm::Selector selector{.module = report.parent_path().string()};
+    // The file is named after the class that Surefire started, which may be a suite of others.
+    const std::string started = report.stem().string().substr(std::string_view{"TEST-"}.size());
+    if (!jvm::is_class_name(started) || started == "TestSuite") {
+      if (jvm::is_class_name(test.name.classname) && contains(test.name.classname, "."))
+        selector.class_name = test.name.classname;
+    } else {
+      selector.class_name = started;
+    }
+    if (jvm::outermost_class(test.name.classname) == jvm::outermost_class(selector.class_name) &&
+        !jvm::ClassHooks::is_made_up(test.name) &&
+        RE2::FullMatch(test.name.name, call, &selector.method)) {
+      selector.class_name = test.name.classname;
+    }
+    return selector;
+  }
+
+  static std::string text_of(const Path& folder, const Words& patterns) {
+    std::string text;
+    for (const Path& file : reports::expand_globs(folder, patterns)) text += read_file(file) + "\n";
+    return text;
+  }
+
+  /// Whether the command, Maven's configuration or a POM mentions this.
+  bool is_configured(std::string_view name) {
+    if (!poms_) poms_ = text_of(root_, {"**/pom.xml"});
+    return contains(user_settings_, name) || contains(*poms_, name);
+  }
+
+  /// So that later modules run too. It takes a console to see what else is ignored then, and
+  /// a build cache would keep a module with failed tests as a success.
+  [[nodiscard]] bool may_ignore_failures(Words words) const {
+    static const RE2 in_the_way{
+        R"((^|\s)(-l|--log-file)|simpleLogger\.(logFile|\S*=off)|maven\.test\.failure\.ignore|)"
+        "build-cache|develocity|gradle-enterprise"};
+    words.insert(words.begin(), fixed_.begin(), fixed_.end());
+    const Words goals = Arguments{words}.goals;
+    return !command().may_go_on && !goals.empty() &&
+           std::ranges::all_of(goals, only_builds_and_tests) &&
+           !RE2::PartialMatch(user_settings_, in_the_way);
+  }
+
+  /// A seed changes nothing unless the order is random, and then lets a re-run follow the first.
+  void add_order(const Request& request, Words& words) const {
+    const bool shuffles = request.kind == Request::Kind::shuffled;
+    for (const char* name : {"surefire.runOrder.random.seed", "failsafe.runOrder.random.seed",
+                             "junit.jupiter.execution.order.random.seed"}) {
+      if (shuffles || !contains(user_settings_, name))
+        words.push_back(fmt::format("-D{}={}", name, shuffles ? request.seed : first_seed_));
+    }
+    if (!shuffles) return;
+    words.insert(words.end(), {"-Dsurefire.runOrder=random", "-Dfailsafe.runOrder=random"});
+    if (!contains(user_settings_, "testmethod.order.default")) {
+      words.emplace_back(
+          "-Djunit.jupiter.testmethod.order.default=org.junit.jupiter.api.MethodOrderer$Random");
+    }
+  }
+
+  Words selecting(const Request& request, const Path& folder) {
+    std::vector<jvm::Selector> unit_tests;
+    std::vector<jvm::Selector> integration_tests;
+    std::set<std::string> folders;
+    for (const TestResult* test : request.tests) {
+      jvm::Selector selector = jvm::Selector::of(*test);
+      const Module& module = modules_[selector.module];
+      folders.insert(module.folder);
+      (module.is_failsafe ? integration_tests : unit_tests).push_back(std::move(selector));
+    }
+    auto [words, goals] = Arguments{command().arguments};
+    erase_switches(words, {"-Dtest", "-Dit.test"});
+    std::erase_if(goals, [](const std::string& goal) {
+      return goal == "clean" || !only_builds_and_tests(goal);
+    });
+    words.insert(words.end(), goals.begin(), goals.end());
+    if (!integration_tests.empty()) {
+      // They need `package` before them, to which these plugins are sometimes bound.
+      words.insert(words.end(), {"verify", "-Djib.skip", "-Ddocker.skip.push",
+                                 "-Ddockerfile.push.skip", "-Dquarkus.container-image.push=false",
+                                 "-Dspring-boot.build-image.publish=false"});
+    } else if (std::ranges::none_of(goals, runs_tests) &&
+               std::ranges::none_of(Arguments{fixed_}.goals, runs_tests)) {
+      words.emplace_back("test");
+    }
+    // Reports may hold display names, and Spock's methods are not called what they seem to be.
+    const bool by_class = request.in_context || is_configured("usePhrasedTestCaseMethodName") ||
+                          is_configured("spock");
+    if (const auto pattern = test_pattern(unit_tests, by_class))
+      words.push_back("-Dtest=" + *pattern);
+    if (const auto pattern = test_pattern(integration_tests, by_class))
+      words.push_back("-Dit.test=" + *pattern);
+    add_modules(folders, words);
+    words.insert(words.end(),
+                 {"-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false",
+                  "-Dfailsafe.failIfNoSpecifiedTests=false", "-Dit.failIfNoSpecifiedTests=false",
+                  "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0",
+                  "-Dmaven.install.skip", "-Dmaven.deploy.skip", "-Djacoco.skip",
+                  "-Djacoco.destFile=" + (folder / "jacoco.exec").string()});
+    return words;
+  }
+
+  /// Leaves out the modules that come after these, which may need them packaged.
+  void add_modules(const std::set<std::string>& folders, Words& words) const {
+    static const RE2 chooses_modules{R"((^|\s)(-pl|--projects|-rf|--resume|-N|--non-recursive))"};
+    if (!command().fixed.empty() || RE2::PartialMatch(user_settings_, chooses_modules)) return;
+    Words paths;
+    for (const std::string& folder : folders) {
+      if (folder.empty()) return;
+      paths.push_back("./" + Path{folder}.lexically_relative(root_).string());
+    }
+    words.insert(words.end(), {"--projects", join(paths, ","), "--also-make"});
+  }
+
+  Path root_ = setting().folder;
+  /// Arguments from a script or the environment.
+  Words fixed_ = command().fixed;
+  /// Every argument and property that the user gives outside the POMs, as one text.
+  std::string user_settings_;
+  std::optional<std::string> poms_;
+  std::uint32_t first_seed_ = jvm::new_seed();
+  /// By their folders of reports.
+  std::map<Path, Module> modules_;
+  jvm::ClassHooks hooks_;
+
+  // Of the current round.
+  std::optional<FreshFiles> fresh_;
+  std::vector<Path> reports_;
+  Console console_;
+  bool ignores_failures_ = false;
+};
+
+std::unique_ptr<Driver> make(DriverSetting setting) {
+  const Words goals = Arguments{setting.command.all_arguments()}.goals;
+  if (!goals.empty() && std::ranges::none_of(goals, runs_tests)) return nullptr;
+  return make_driver<MavenDriver>(std::move(setting));
+}
+
+}  // namespace maven
+}  // namespace
+
+DriverKind maven_driver() { return {"maven", "mvnw?", maven::make}; }
+
+}  // namespace flaky::execute
