@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BASE_ENV, BINARY, ROOT, needs
+from conftest import BASE_ENV, BINARY, ROOT
 
 EXAMPLES = ROOT / "examples"
 
@@ -59,22 +59,25 @@ def test_the_skill_leads_to_a_quarantine(detector, tmp_path):
 
 
 @pytest.mark.once
-def test_the_job_for_other_ci_systems_excuses_only_known_flakes(tmp_path):
-    needs("jq")
+def test_the_job_for_other_ci_systems_excuses_only_flakes(tmp_path):
     [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "other-ci.md").read_text(), re.S)
     shop = shutil.copytree(EXAMPLES / "shop", tmp_path / "shop")
+    (shop / "tests" / "test_suggestions.py").unlink()
+    (shop / "tests" / "test_payments.py").write_text(
+        "import os\ndef test_pay():\n    if os.path.exists('slow'):\n"
+        "        os.remove('slow')\n        raise TimeoutError('the gateway is slow')\n"
+    )
 
-    def job(number, commit, seed):
-        shutil.rmtree(shop / "runs", ignore_errors=True)
+    def job(number):
+        (shop / "slow").touch()
         path = f"{BINARY.parent}:{Path(sys.executable).parent}:{BASE_ENV['PATH']}"
-        env = {"RUN_ID": str(number), "COMMIT": commit * 40, "BRANCH": "main", "PATH": path}
-        command = ["sh", "-ec", script]
-        return subprocess.run(command, cwd=shop, env=env | {"SHOP_SEED": seed}).returncode
+        env = {"GITLAB_CI": "true", "CI_JOB_ID": str(number), "PATH": path}
+        return subprocess.run(
+            ["sh", "-ec", script], cwd=shop, env=env, capture_output=True, text=True
+        )
 
-    lucky, gateway_slow = "1", "3"
-    assert job(1, "a", lucky) == 0
-    assert job(2, "b", gateway_slow) == 3
-    assert job(3, "b", lucky) == 0
-    assert job(4, "c", gateway_slow) == 0
+    first, second = job(1), job(2)
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert "now recorded" in first.stdout and "a known flake" in second.stdout
     (shop / "shop" / "tax.py").write_text("def with_tax(cents, country): return cents\n")
-    assert job(5, "d", lucky) == 3
+    assert job(3).returncode == 3
