@@ -33,8 +33,8 @@ struct Invocation {
   std::function<std::string(std::string_view)> filter;
 };
 
-/// All that is particular to one test runner. `folder` is the round's own: new, absolute and outside
-/// the user's tree.
+/// All that is particular to one test runner. `folder` is the round's own: new, absolute and
+/// outside the user's tree.
 class Driver {
  public:
   explicit Driver(DriverSetting setting) : setting_{std::move(setting)} {}
@@ -79,6 +79,8 @@ struct DriverKind {
   std::string_view programs;
   /// Null where the command turns out not to run tests, as with `go vet`.
   std::unique_ptr<Driver> (*make)(DriverSetting);
+  /// It can get a report through the environment alone, from anywhere in a script.
+  bool needs_no_arguments = false;
 };
 
 /// Writes a file of src/execute/data into `folder`, and returns its path.

@@ -21,6 +21,13 @@ std::vector<DriverKind> driver_kinds() {
   // clang-format on
 }
 
+bool is_script_that_names(const Words& command, const DriverKind& kind) {
+  return command.size() > 2 && command[command.size() - 2].ends_with('c') &&
+         RE2::FullMatch(command.front(), "(.*/)?(ba)?sh") &&
+         RE2::PartialMatch(command.back(),
+                           R"((^|[\s/])()" + std::string{kind.programs} + R"()(\s|;|$))");
+}
+
 }  // namespace
 
 Words runner_names() {
@@ -41,6 +48,10 @@ std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& 
     // A script of the user's own, which is taken to pass further arguments on to the runner.
     if (!found && !choice.runner.empty()) found = {.prefix = command, .may_go_on = true};
     if (auto driver = found ? kind.make({*found, folder, environment}) : nullptr) return driver;
+  }
+  for (const DriverKind& kind : driver_kinds()) {
+    if (!described && kind.needs_no_arguments && is_script_that_names(command, kind))
+      return kind.make({{.prefix = command, .may_go_on = true}, folder, environment});
   }
   return other_driver({{.prefix = command}, folder, environment}, choice);
 }

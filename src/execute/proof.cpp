@@ -111,6 +111,21 @@ class Prover {
            whole_time_ < std::min(left_, kQuickCommand);
   }
 
+  [[nodiscard]] std::vector<EarlierTests> earlier_tests(AttemptScope scope,
+                                                        bool for_verdict) const {
+    const auto any = [](const TestResult&) { return true; };
+    if (scope == context) return {{any}};
+    std::vector<EarlierTests> rules{
+        {[this](const TestResult& test) { return suspects_.is_changed(test); }},
+        {any, std::max(Seconds{1}, whole_time_ / 50)}};
+    if (for_verdict) {
+      rules.push_back(
+          {[this](const TestResult& test) { return background_.is_near_the_change(test); },
+           whole_time_ / 20});
+    }
+    return rules;
+  }
+
   [[nodiscard]] Request plan(AttemptScope scope, const std::set<TestName>& names,
                              bool for_verdict) {
     const std::string tests = count_of(names.size(), "test");
@@ -127,14 +142,11 @@ class Prover {
     }
     if (is_best_run_whole(scope, for_verdict))
       return {.kind = Request::Kind::whole, .description = "the whole command"};
-    const auto always = [&](const TestResult& test) {
-      return scope == context || suspects_.is_changed(test) || background_.is_near_the_change(test);
-    };
-    Request request{.kind = Request::Kind::selected,
-                    .tests = select_with_earlier(reference_, names,
-                                                 std::max(Seconds{1}, whole_time_ / 50), always),
-                    .in_context = true,
-                    .description = tests};
+    Request request{
+        .kind = Request::Kind::selected,
+        .tests = select_with_earlier(reference_, names, earlier_tests(scope, for_verdict)),
+        .in_context = true,
+        .description = tests};
     if (const std::size_t earlier =
             request.tests.size() - std::min(names.size(), request.tests.size());
         earlier > 0) {

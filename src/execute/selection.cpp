@@ -12,23 +12,25 @@ Seconds cost_of(const TestResult& test) { return Seconds{std::max(test.seconds, 
 }  // namespace
 
 Selection select_alone(const Round& round, const std::set<TestName>& names) {
-  return select_with_earlier(round, names, Seconds::zero(), [](const TestResult&) { return false; });
+  return select_with_earlier(round, names, {});
 }
 
-Selection select_with_earlier(const Round& round, const std::set<TestName>& names, Seconds time,
-                              const std::function<bool(const TestResult&)>& always) {
+Selection select_with_earlier(const Round& round, const std::set<TestName>& names,
+                              const std::vector<EarlierTests>& earlier) {
   Selection tests;
-  std::map<std::string_view, Seconds> left_by_process;
+  // For each process and each of `earlier`, the time taken since the last named test.
+  std::map<std::string_view, std::vector<Seconds>> taken;
   for (auto test = round.results.rbegin(); test != round.results.rend(); ++test) {
     if (test->outcome == Outcome::skipped) continue;
-    if (names.contains(test->name)) {
-      left_by_process[test->process] = time / static_cast<double>(names.size());
-      tests.push_back(&*test);
-    } else if (const auto left = left_by_process.find(test->process);
-               left != left_by_process.end()) {
-      left->second -= cost_of(*test);
-      if (left->second >= Seconds::zero() || always(*test)) tests.push_back(&*test);
+    bool wanted = names.contains(test->name);
+    if (wanted) taken[test->process].assign(earlier.size(), Seconds{});
+    const auto process = taken.find(test->process);
+    for (std::size_t rule = 0; !wanted && process != taken.end() && rule < earlier.size(); ++rule) {
+      if (!earlier[rule].picks(*test)) continue;
+      process->second[rule] += cost_of(*test);
+      wanted = process->second[rule] <= earlier[rule].time / static_cast<double>(names.size());
     }
+    if (wanted) tests.push_back(&*test);
   }
   std::ranges::reverse(tests);
   return tests;

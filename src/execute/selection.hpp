@@ -13,10 +13,15 @@ using Selection = std::vector<const TestResult*>;
 /// The tests of `round` with these names, in its order.
 Selection select_alone(const Round& round, const std::set<TestName>& names);
 
-/// Those, with the tests that ran before each in its process: the nearest that fit in `time`, and
-/// every one that `always` picks.
-Selection select_with_earlier(const Round& round, const std::set<TestName>& names, Seconds time,
-                              const std::function<bool(const TestResult&)>& always);
+/// Picks earlier tests, nearest first, for as long as they fit in `time`.
+struct EarlierTests {
+  std::function<bool(const TestResult&)> picks;
+  Seconds time = Seconds::max();
+};
+
+/// Those, with the tests that ran before each in its process and that any of `earlier` takes.
+Selection select_with_earlier(const Round& round, const std::set<TestName>& names,
+                              const std::vector<EarlierTests>& earlier);
 
 /// How long they took, by their report.
 Seconds time_of(const Selection& tests);

@@ -42,7 +42,7 @@ Need need_of_a_pass(const BlamedFailure& failure, AttemptScope scope, const Stag
 /// A test that cannot pass by itself may need another, which a few tries in its context will show.
 Need need_of_a_few(const BlamedFailure& failure, const StageCosts& costs) {
   const std::uint32_t tries = tally(failure, {context}).executions;
-  return tries == 0 || (tries < judge::kFewestTries && costs.spent + costs.last < kPatience)
+  return tries == 0 || (tries < judge::kFewestTries && costs.spent + costs.last < kPatience / 2)
              ? Need::verdict
              : Need::none;
 }

@@ -105,7 +105,7 @@ class Masker {
     }
     for (const std::string_view joint : {"#", "#.", "#:", "#,", "#, ", "#/", "# ", "#+", "#_"}) {
       if (out_.ends_with(joint)) {
-        out_.resize(out_.size() - joint.size());
+        out_.erase(out_.size() - joint.size());
         break;
       }
     }

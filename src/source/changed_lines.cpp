@@ -33,12 +33,19 @@ struct OpenHunk {
       return line.starts_with("@@ -");
     }
     if (line.starts_with('\\')) return true;
-    if (line.starts_with('+')) changed.lines.push_back(static_cast<std::uint32_t>(next_line));
+    const auto here = static_cast<std::uint32_t>(next_line);
+    if (line.starts_with('+')) {
+      changed.lines.push_back(here);
+      changed.added.push_back(here);
+    }
     // Lines went from between these two, and may have been the end of one test or the start of
     // another.
     if (line.starts_with('-')) {
-      changed.lines.push_back(static_cast<std::uint32_t>(next_line - 1));
-      changed.lines.push_back(static_cast<std::uint32_t>(next_line));
+      changed.lines.insert(changed.lines.end(), {here - 1, here});
+      const bool blank = trim(line.substr(1)).empty();
+      if (changed.removals.empty() || changed.removals.back().line != here)
+        changed.removals.push_back({here, blank});
+      changed.removals.back().ends_blank = blank;
     }
     old_lines -= line.starts_with('+') ? 0 : 1;
     new_lines -= line.starts_with('-') ? 0 : 1;

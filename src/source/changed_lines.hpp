@@ -8,12 +8,23 @@
 
 namespace flaky::source {
 
+/// Lines that went from before `line`.
+struct RemovedLines {
+  std::uint32_t line = 0;
+  /// A blank line at its edge parted it from what stands there now.
+  bool starts_blank = false;
+  bool ends_blank = false;
+};
+
 /// The lines of one file that a change adds or rewrites, and those next to lines that it removes.
 struct ChangedLines {
   /// Numbered from 1, in the file as it is after the change.
   std::vector<std::uint32_t> lines;
   /// The lines are not known, or not in the checkout's numbering: every line counts.
   bool whole_file = false;
+  /// The same in more detail.
+  std::vector<std::uint32_t> added;
+  std::vector<RemovedLines> removals;
 };
 
 /// By path from the repository's root.

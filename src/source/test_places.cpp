@@ -45,15 +45,19 @@ std::int64_t lines_changed(const Definition& definition, const ChangedFiles& cha
   const auto file = changes.find(definition.path);
   if (file == changes.end()) return 0;
   if (file->second.whole_file) return definition.last_line - definition.first_line + 1;
+  const auto holds = [&](std::uint32_t line) {
+    return line >= definition.first_line && line <= definition.last_line;
+  };
+  const auto touches = [&](const RemovedLines& gone) {
+    const bool before = holds(gone.line - 1);
+    const bool after = holds(gone.line);
+    return (before && after) || (before && !gone.starts_blank) || (after && !gone.ends_blank);
+  };
+  const ChangedLines& changed = file->second;
+  const std::int64_t added = std::ranges::count_if(changed.added, holds);
+  if (added == 0 && std::ranges::none_of(changed.removals, touches)) return 0;
   // A rename changes only the line with the name, and ranks below any other change.
-  std::int64_t count = 0;
-  bool named = false;
-  for (const std::uint32_t line : file->second.lines) {
-    if (line < definition.first_line || line > definition.last_line) continue;
-    named = true;
-    count += line > definition.line + 1 ? 1 : 0;
-  }
-  return count + (named ? 1 : 0);
+  return 1 + added - std::ranges::count(changed.added, definition.line) + (added == 0 ? 1 : 0);
 }
 
 bool seems_to_be_in(const Test& test, const ChangedFiles& files) {

@@ -157,7 +157,7 @@ class Child {
         .args = arguments.data(),
         .env = environment.data(),
         .cwd = program_.folder.empty() ? nullptr : program_.folder.c_str(),
-        .flags = own_group ? UV_PROCESS_DETACHED : 0U,
+        .flags = own_group ? unsigned{UV_PROCESS_DETACHED} : 0U,
         .stdio_count = static_cast<int>(stdio.size()),
         .stdio = stdio.data()};
     const int error = uv_spawn(loop_, &process_, &options);

@@ -139,6 +139,20 @@ def test_a_script_is_run_whole(project):
     assert "no test's failure explains" in result.objections
 
 
+@pytest.mark.parametrize("rest", ["", " && touch done"])
+def test_a_shell_script_keeps_its_own_python_path(project, rest):
+    suite(project, "import lib", FLAKE).write({"src/lib.py": ""})
+    result = project.run("sh", "-c", f"PYTHONPATH=src {' '.join(PYTEST)}{rest}")
+    assert result.verdicts == {"test_it::test_flake": NEW_FLAKE}
+    assert (project.root / "done").exists() == bool(rest)
+
+
+def test_removing_its_neighbour_is_no_edit_of_a_flake(project):
+    gone = "def test_gone():\n    pass\n\n"
+    suite(project, gone, FLAKE).commit()
+    assert suite(project, FLAKE).run(*PYTEST).verdicts == {"test_it::test_flake": NEW_FLAKE}
+
+
 def test_an_added_flaky_test_is_blamed_though_it_passed(project):
     old = "def test_old():\n    turn('old')"
     suite(project, old).commit()

@@ -10,9 +10,9 @@
 #include "app/option_keys.hpp"
 #include "app/proving.hpp"
 #include "app/read_history.hpp"
+#include "collect/history_file.hpp"
 #include "execute/local_change.hpp"
 #include "github/event.hpp"
-#include "history/prune.hpp"
 #include "quarantine/list.hpp"
 #include "render/console.hpp"
 #include "render/json.hpp"
@@ -55,9 +55,8 @@ void add_to_history(const Options& options, const fs::path& results, const Findi
   const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
   if (std::ranges::none_of(options[opt::kHistory], is_results) || findings.history.runs.empty())
     return;
-  history::Stored stored{findings.history};
-  history::prune(stored, kKept, now);
-  write_file(results / "history.fdh", history::encode(stored.history));
+  collect::add_to_history_file(results / "history.fdh", {findings.history}, read_limits(options),
+                               kKept, now);
 }
 
 struct Before {

@@ -1,6 +1,8 @@
 """Lets flaky-detector choose and order pytest's tests, and tells it what happened.
 
 It reads request.json from its own folder, and writes report-PID.xml and session-PID.json there.
+
+PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "execute/drivers.hpp"
 #include "support/files.hpp"
@@ -25,6 +26,9 @@ class PytestDriver : public Driver {
     Invocation invocation{
         .command = command().with(command().arguments),
         .variables = {{"PYTHONPATH", (path.empty() ? "" : path + ":") + folder.string()}}};
+    // As in `PYTHONPATH=src pytest`, which would otherwise hide the plugin.
+    for (std::string& word : std::span{invocation.command}.first(command().prefix.size()))
+      word = replace_all(word, "PYTHONPATH=", "PYTHONPATH=" + folder.string() + ":");
     if (command().launcher.empty()) {  // Some script of the user's starts pytest.
       invocation.variables["PYTEST_ADDOPTS"] =
           environment.get("PYTEST_ADDOPTS") + " -p flaky_detector_plugin";
@@ -94,6 +98,8 @@ class PytestDriver : public Driver {
 
 }  // namespace
 
-DriverKind pytest_driver() { return {"pytest", R"(py\.?test(-3)?)", make_driver<PytestDriver>}; }
+DriverKind pytest_driver() {
+  return {"pytest", R"(py\.?test(-3)?)", make_driver<PytestDriver>, true};
+}
 
 }  // namespace flaky::execute
