@@ -14,9 +14,15 @@ std::vector<DriverKind> driver_kinds() {
       jest_driver(),
       go_test_driver(),
       gotestsum_driver(),
+<<<<<<< HEAD
       nextest_driver(),
       rspec_driver(),
       ctest_driver(),
+=======
+      vitest_driver(),
+      mocha_driver(),
+      playwright_driver(),
+>>>>>>> 00e3980 (Drive Vitest, Mocha and Playwright from run)
   };
   // clang-format on
 }

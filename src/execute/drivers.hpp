@@ -37,5 +37,8 @@ DriverKind pytest_driver();
 DriverKind maven_driver();
 DriverKind gradle_driver();
 DriverKind jest_driver();
+DriverKind vitest_driver();
+DriverKind mocha_driver();
+DriverKind playwright_driver();
 
 }  // namespace flaky::execute

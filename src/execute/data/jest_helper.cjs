@@ -26,15 +26,10 @@ function namePattern() {
 async function arrangeWith(file) {
   const { requireOrImportModule = require } = requireFromJest("jest-util");
   const loaded = await requireOrImportModule(file);
-  const sequencer = (loaded.default ?? loaded).prototype;
-  const { sort } = sequencer;
-  sequencer.sort = async function (/** @type {JestObject[]} */ tests) {
-    /** @type {JestObject[]} */
-    const sorted = await sort.call(this, tests);
-    return round.arrangeFiles(sorted, (test) => test.path);
-  };
+  const sequencer = loaded.default ?? loaded;
+  round.arrangeAfter(sequencer, (test) => test.path);
   // The user's next run is ordered by what this cache holds.
-  if (request.kind !== "first") sequencer.cacheResults = () => {};
+  if (request.kind !== "first") sequencer.prototype.cacheResults = () => {};
 }
 
 /** @param {JestObject} config */
@@ -59,7 +54,7 @@ function configForRound(original) {
   /** @type {JestObject} */
   const config = { ...original, reporters: original.reporters ?? [["default", {}]] };
   if (request.kind === "first") noteOutputs(config);
-  if (round.replay?.seed !== undefined) config.seed = round.replay.seed;
+  config.seed = round.replay?.seed ?? config.seed;
   if (config.randomize) session.replay.seed = config.seed;
   if (round.replay?.oneProcess) config.maxWorkers = 1;
   if (runsSome) {

@@ -9,6 +9,11 @@ const path = require("node:path");
  * @property {string} classname
  * @property {string} name
  *
+ * @typedef {object} Hook A failed hook, which its report shows as a test.
+ * @property {string} classname
+ * @property {string} name
+ * @property {string} [group] The full title of the group that it sets up.
+ *
  * @typedef {object} Replay How one of the first round's runners ordered its tests.
  * @property {string} command
  * @property {string[]} [files]
@@ -21,12 +26,15 @@ const path = require("node:path");
  * @property {boolean} inContext
  * @property {number} seed
  * @property {Replay[]} replays
+ * @property {Hook[]} failedHooks Those of earlier rounds.
  *
  * @typedef {object} Session What the report does not tell.
  * @property {{crash?: string, build?: string, timeout?: string, outside?: string}} faults
  * @property {boolean} unfinished A failure kept tests from running, or may hide a failed check.
  * @property {string[]} outputs The user's reports, which a re-run would overwrite.
  * @property {Replay} replay
+ * @property {Hook[]} failedHooks
+ * @property {{selector: string, process: string}[]} [places] One for each test in the report.
  */
 
 /** @type {Request} */
@@ -44,6 +52,7 @@ const session = {
   unfinished: false,
   outputs: [],
   replay: { command },
+  failedHooks: [],
 };
 
 // Tests may replace these.
@@ -52,9 +61,6 @@ const { stringify } = JSON;
 
 /** Half of a surrogate pair is not valid in JSON or XML. @param {string} text */
 const wellFormed = (text) => text.replace(/\p{Surrogate}/gu, "\ufffd");
-
-/** @param {"json" | "xml"} extension */
-const reportPath = (extension) => path.join(__dirname, `report-${stamp}.${extension}`);
 
 function saveSession() {
   const text = stringify(session, (_, value) =>
@@ -66,7 +72,7 @@ function saveSession() {
 /** @param {"json" | "xml"} extension @param {string} text */
 function saveReport(extension, text) {
   saveSession();
-  writeFileSync(reportPath(extension), text);
+  writeFileSync(path.join(__dirname, `report-${stamp}.${extension}`), text);
 }
 
 /** Keeps the first of each kind. @param {keyof Session["faults"]} kind @param {unknown} error */
@@ -93,7 +99,11 @@ function stopPreloading(helper) {
 }
 
 /** Reports give paths relative to some folder. @param {string} absolute @param {string} reported */
-const isFile = (absolute, reported) => absolute === reported || absolute.endsWith(`/${reported}`);
+const isFile = (absolute, reported) =>
+  absolute === reported || absolute.endsWith(`/${reported.replace(/^(\.\.\/)+/, "")}`);
+
+/** @param {{classname: string, name: string}} names */
+const keyOf = ({ classname, name }) => `${classname}\0${name}`.replace(/\s+/g, " ");
 
 /** A pattern for text that has been through a report. @param {string} text */
 const escaped = (text) => text.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&").replace(/\ufffd/g, "[^]");
@@ -112,7 +122,7 @@ function shuffled(items) {
  */
 function arrangeFiles(items, fileOf) {
   if (request.kind === "first") {
-    session.replay.files = items.map(fileOf);
+    session.replay.files = [...(session.replay.files ?? []), ...items.map(fileOf)];
     return items;
   }
   const wanted = [...new Set(request.tests.map((test) => test.file))];
@@ -125,20 +135,30 @@ function arrangeFiles(items, fileOf) {
   return kept.sort((a, b) => placeOf(a) - placeOf(b));
 }
 
+/**
+ * Has the last word on a sequencer's files. They have been sharded by then, as in the first round.
+ * @param {{prototype: {sort: (items: any[]) => any}}} sequencer Jest's or Vitest's class.
+ * @param {(item: any) => string} fileOf
+ */
+function arrangeAfter(sequencer, fileOf) {
+  const { prototype } = sequencer;
+  const { sort } = prototype;
+  prototype.sort = async function (items) {
+    return arrangeFiles(await sort.call(this, items), fileOf);
+  };
+}
+
 module.exports = {
-  arrangeFiles,
+  arrangeAfter,
   escaped,
   fault,
-  isFile,
+  keyOf,
   noteOutputs,
   replay,
-  reportPath,
   request,
   runsSome,
   saveReport,
-  saveSession,
   session,
   shuffled,
   stopPreloading,
-  wellFormed,
 };

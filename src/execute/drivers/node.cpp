@@ -4,7 +4,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <map>
 
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -69,6 +68,16 @@ void find_faults(const json::value& session, Round& round) {
   }
 }
 
+/// In the order of their reports, though a runner that did not start has none.
+std::vector<Path> session_files(const Path& folder) {
+  std::vector<Path> files;
+  for (const auto& entry : std::filesystem::directory_iterator{folder}) {
+    if (entry.path().filename().string().starts_with("session-")) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 }  // namespace node
 }  // namespace
 
@@ -81,27 +90,40 @@ NodeDriver::NodeDriver(DriverSetting given) : Driver{std::move(given)} {
 
 Invocation NodeDriver::invoke(const Request& request, const Path& folder) {
   write_helper("node_round.cjs", folder);
+  write_helper("node_junit.cjs", folder);
   write_file(folder / "request.json", json::serialize(plan(request)));
   return load_helper(request, folder);
 }
 
 void NodeDriver::inspect(const Request& request, const Path& folder, Round& round) {
-  const bool is_first = request.kind == Request::Kind::first;
   bool one_process = false;
-  for (const Path& report : reports(folder)) {
-    const Path file = folder / replace_all(report.stem().string() + ".json", "report", "session");
+  json::array places;
+  for (const Path& file : node::session_files(folder)) {
     const json::value session = parse_json(read_file(file), file.string());
     node::find_faults(session, round);
     if (json_flag(session, "unfinished")) round.unfinished = true;
     if (json_flag(session, "replay/oneProcess")) one_process = true;
-    if (!is_first) continue;
-    replays_.push_back(json_at(session, "replay"));
-    for (const json::value& path : json_array(session, "outputs"))
-      outputs_.emplace_back(json_text(path, ""));
+    for (const json::value& place : json_array(session, "places")) places.push_back(place);
+    remember(session, request.kind == Request::Kind::first);
   }
   if (has_coverage_threshold_ && !round.end.succeeded()) round.unfinished = true;
-  if (one_process) return;
-  for (TestResult& result : round.results) result.process = result.name.file;
+  for (std::size_t at = 0; at < round.results.size(); ++at) {
+    TestResult& result = round.results[at];
+    if (places.size() == round.results.size()) {
+      result.selector = json_text(places[at], "selector");
+      result.process = json_text(places[at], "process");
+    } else if (!one_process) {
+      result.process = result.name.file;
+    }
+  }
+}
+
+void NodeDriver::remember(const json::value& session, bool is_first) {
+  for (const json::value& hook : json_array(session, "failedHooks")) failed_hooks_.push_back(hook);
+  if (!is_first) return;
+  replays_.push_back(json_at(session, "replay"));
+  for (const json::value& path : json_array(session, "outputs"))
+    outputs_.emplace_back(json_text(path, ""));
 }
 
 bool NodeDriver::can_select() const {
@@ -129,7 +151,8 @@ json::object NodeDriver::plan(const Request& request) const {
           {"tests", std::move(tests)},
           {"inContext", request.in_context},
           {"seed", request.seed},
-          {"replays", replays_}};
+          {"replays", replays_},
+          {"failedHooks", failed_hooks_}};
 }
 
 }  // namespace flaky::execute

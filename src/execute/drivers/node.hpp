@@ -13,8 +13,8 @@ class NodeDriver : public Driver {
   explicit NodeDriver(DriverSetting given);
 
   Invocation invoke(const Request& request, const Path& folder) final;
-  void inspect(const Request& request, const Path& folder, Round& round) override;
-  [[nodiscard]] bool can_select() const override;
+  void inspect(const Request& request, const Path& folder, Round& round) final;
+  [[nodiscard]] bool can_select() const final;
   [[nodiscard]] std::vector<Path> user_outputs() const final { return outputs_; }
 
  protected:
@@ -27,6 +27,7 @@ class NodeDriver : public Driver {
   [[nodiscard]] std::string preloading(const Path& helper) const;
 
  private:
+  void remember(const json::value& session, bool is_first);
   [[nodiscard]] json::object plan(const Request& request) const;
 
   /// c8 or nyc may fail the command after the runner has ended.
@@ -34,6 +35,8 @@ class NodeDriver : public Driver {
   std::vector<Path> outputs_;
   /// What each of the first round's runners needs to take the same order again.
   json::array replays_;
+  /// A report shows them as tests, but only when they fail. Later rounds are to show them passing.
+  json::array failed_hooks_;
 };
 
 }  // namespace flaky::execute

@@ -1,0 +1,199 @@
+// A reporter for Vitest. It writes what the JUnit reporter would, and changes the configuration
+// as the round asks before any test runs.
+import { createRequire } from "node:module";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+
+// Not imported, since Vitest may take this file through Vite.
+const require = createRequire(import.meta.url);
+/** @type {typeof import("./node_junit.cjs")} */
+const { junit } = require("./node_junit.cjs");
+/** @type {typeof import("./node_round.cjs")} */
+const round = require("./node_round.cjs");
+
+const { keyOf, request, runsSome, session } = round;
+
+/** @typedef {Record<string, any>} VitestObject Vitest's own types differ from version to version. */
+
+const earlierHooks = new Set(request.failedHooks.map(keyOf));
+
+/** @param {VitestObject} vitest @param {string} name */
+async function reporterClass(vitest, name) {
+  for (const file of ["node.js", "reporters.js"]) {
+    const { ReportersMap } = await import(pathToFileURL(path.join(vitest.distPath, file)).href);
+    if (!ReportersMap) continue;
+    if (name in ReportersMap) return ReportersMap[name];
+    break;
+  }
+  const id = name === "html" ? "@vitest/ui/reporter" : name;
+  return (await (vitest.import?.(id) ?? vitest.runner.executeId(id))).default;
+}
+
+/** Our --reporter flag has replaced those of the configuration file. @param {VitestObject} vitest */
+async function restoreReporters(vitest) {
+  const given = (vitest.vite ?? vitest.server).config.test?.reporters ?? [];
+  const entries = runsSome ? [] : [given].flat();
+  if (entries.length === 0) {
+    entries.push("default");
+    if (process.env.GITHUB_ACTIONS === "true") entries.push("github-actions");
+  }
+  for (const entry of entries) {
+    const [name, options = {}] = [entry].flat();
+    const reporter =
+      typeof name === "string" ? new (await reporterClass(vitest, name))(options) : name;
+    vitest.config.reporters.push(typeof name === "string" ? [name, options] : name);
+    vitest.reporters.push(reporter);
+    await reporter.onInit?.(vitest);
+  }
+}
+
+/** Versions differ in what they put between a group and a title. */
+function namePattern() {
+  const names = request.tests.map(({ name }) => round.escaped(name).replace(/[\s>]+/g, "[\\s>]*"));
+  return new RegExp(`^[\\s>]*(?:${[...new Set(names)].join("|")})\\s*$`);
+}
+
+/** @param {VitestObject} vitest @param {VitestObject[]} configs */
+function select(vitest, configs) {
+  if (vitest.disableCoverage) vitest.disableCoverage();
+  else vitest.coverageProvider = null;
+  for (const config of configs) {
+    config.bail = 0;
+    config.coverage.enabled = false;
+    if (request.kind === "shuffled") config.sequence.shuffle = true;
+  }
+  // A hook needs the tests that it sets up, so their files run whole.
+  if (request.tests.some((test) => earlierHooks.has(keyOf(test)))) return;
+  const pattern = namePattern();
+  for (const config of [vitest.configOverride, ...configs]) config.testNamePattern = pattern;
+}
+
+/** @param {VitestObject} config */
+function noteOutputs({ root, outputFile, reporters, coverage }) {
+  const files = typeof outputFile === "string" ? [outputFile] : Object.values(outputFile ?? {});
+  for (const file of [...files, coverage.reportsDirectory, "html", ".vitest-reports"]) {
+    round.noteOutputs({ file }, root);
+  }
+  for (const entry of reporters) round.noteOutputs(entry[1], root);
+}
+
+/** @param {VitestObject} error @returns {import("./node_junit.cjs").Failure} */
+const failureOf = ({ name, message, stack } = {}) => ({ type: name, message, trace: stack });
+
+/** @param {VitestObject} task @returns {Omit<import("./node_junit.cjs").Case, "classname" | "name">} */
+function resultOf({ result = {} }) {
+  const { state, duration: milliseconds, errors = [], retryCount = 0 } = result;
+  if (state !== "pass" && state !== "fail") return { outcome: "skipped" };
+  return {
+    outcome: state === "pass" ? "passed" : "failed",
+    milliseconds,
+    failure: failureOf(errors[0]),
+    retried: Array.from({ length: retryCount }, (_, at) => failureOf(errors[at])),
+  };
+}
+
+/** @param {VitestObject} task @param {string} name @returns {[VitestObject, string][]} */
+function testsIn(task, name) {
+  if (!task.tasks) return [[task, name]];
+  return task.tasks.flatMap((/** @type {VitestObject} */ inner) =>
+    testsIn(inner, name ? `${name} > ${inner.name}` : inner.name),
+  );
+}
+
+/** @param {VitestObject} task @returns {VitestObject[]} */
+const groupsIn = (task) => (task.tasks ? [task, ...task.tasks.flatMap(groupsIn)] : []);
+
+/** @param {VitestObject} task */
+const startOf = (task) => task.result?.startTime ?? 0;
+
+/** @param {VitestObject} file @param {VitestObject} config */
+function suiteOf(file, { root, sequence }) {
+  const classname = path.relative(root, file.filepath);
+  const tests = testsIn(file, "");
+  if (sequence.shuffle) tests.sort(([a], [b]) => startOf(a) - startOf(b));
+  const cases = tests.map(([test, name]) => ({ classname, name, ...resultOf(test) }));
+  const hasRun = file.result?.hooks || cases.some(({ outcome }) => outcome !== "skipped");
+  for (const group of groupsIn(file)) {
+    // A group is in a report only when its hook fails. One that has failed must be seen to pass.
+    const names = { classname, name: group.name };
+    const [error] = group.result?.errors ?? [];
+    if (error) {
+      const detail = `${classname}: ${error.message}`;
+      if (group === file && !hasRun) round.fault("build", detail);
+      // A repeat of a new test tells nothing where its hook fails instead.
+      if (request.kind === "shuffled") round.fault("outside", detail);
+      session.failedHooks.push(names);
+      cases.push({ ...names, outcome: "failed", failure: failureOf(error) });
+    } else if (earlierHooks.has(keyOf(names)) && ["pass", "fail"].includes(group.result?.state)) {
+      cases.push({ ...names, outcome: "passed" });
+    }
+  }
+  return { attributes: { name: classname }, cases };
+}
+
+export default class Reporter {
+  /** @type {VitestObject} */
+  vitest = {};
+  /** The root's and each project's. @type {VitestObject[]} */
+  configs = [];
+  hasReported = false;
+
+  /** @param {VitestObject} vitest */
+  async onInit(vitest) {
+    const { config } = vitest;
+    this.vitest = vitest;
+    this.configs = [config, ...vitest.projects.map((/** @type {VitestObject} */ p) => p.config)];
+    const seed = request.kind === "shuffled" ? request.seed : round.replay?.seed;
+    session.replay.seed = seed ?? config.sequence.seed ?? Date.now();
+    session.replay.oneProcess = this.configs.some(
+      (one) => one.fileParallelism === false || one.isolate === false || one.maxWorkers === 1,
+    );
+    for (const one of this.configs) one.sequence.seed = session.replay.seed;
+    config.watch = false;
+    round.arrangeAfter(config.sequence.sequencer, (spec) => spec.moduleId ?? spec[1]);
+    if (runsSome) select(vitest, this.configs);
+    if (vitest.reporters.length === 1) await restoreReporters(vitest);
+    noteOutputs(config);
+  }
+
+  /** Vitest 3 and later. @param {unknown} _modules @param {VitestObject[]} errors */
+  onTestRunEnd(_modules, errors) {
+    this.report(errors);
+  }
+
+  /** Vitest 3 and earlier. @param {unknown} _files @param {VitestObject[]} errors */
+  onFinished(_files, errors = []) {
+    this.report(errors);
+  }
+
+  /** @param {number} failures */
+  mayHideMore(failures) {
+    const { coverage } = this.vitest.config;
+    return Boolean(
+      session.failedHooks.length > 0 ||
+        (coverage.enabled && coverage.thresholds) ||
+        // A global teardown has yet to run, and fails by the same exit status.
+        this.configs.some((one) => (one.bail && failures >= one.bail) || one.globalSetup?.length),
+    );
+  }
+
+  /** @param {VitestObject[]} errors */
+  report(errors) {
+    if (this.hasReported) return;
+    this.hasReported = true;
+    const { config, state } = this.vitest;
+    for (const error of errors) {
+      const isCrash = /Worker exited|Channel closed|Worker \w+ emitted error/.test(error.message);
+      if (isCrash) round.fault("crash", error);
+      else if (!config.dangerouslyIgnoreUnhandledErrors) round.fault("outside", error);
+    }
+    /** @type {VitestObject[]} */
+    const files = [...state.getFiles()];
+    const suites = files
+      .sort((a, b) => startOf(a) - startOf(b))
+      .map((file) => suiteOf(file, config));
+    const failed = suites.flatMap(({ cases }) => cases).filter((one) => one.outcome === "failed");
+    session.unfinished = failed.length > 0 && this.mayHideMore(failed.length);
+    round.saveReport("xml", junit({ name: "vitest tests" }, suites));
+  }
+}

@@ -1,0 +1,25 @@
+#include "execute/drivers.hpp"
+#include "execute/drivers/node.hpp"
+
+namespace flaky::execute {
+namespace {
+
+/// Mocha has room for one reporter, which stays the user's; `--require` adds to a list.
+class MochaDriver : public NodeDriver {
+ public:
+  using NodeDriver::NodeDriver;
+
+ private:
+  Invocation load_helper(const Request& /*request*/, const Path& folder) override {
+    const Path helper = write_helper("mocha_helper.cjs", folder);
+    return {.command = with_flags({"--require=" + helper.string()})};
+  }
+};
+
+}  // namespace
+
+DriverKind mocha_driver() {
+  return {"mocha", R"((_|ts-)?mocha(\.js|@.+)?)", make_driver<MochaDriver>};
+}
+
+}  // namespace flaky::execute

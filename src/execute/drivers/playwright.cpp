@@ -1,0 +1,60 @@
+#include "execute/drivers.hpp"
+#include "execute/drivers/node.hpp"
+#include "support/files.hpp"
+
+namespace flaky::execute {
+namespace {
+
+/// Selects through `--last-failed`, which reads test ids from a file in the output folder. Unlike a
+/// title, an id is exact whatever it holds, and the user's own filters still apply.
+class PlaywrightDriver : public NodeDriver {
+ public:
+  using NodeDriver::NodeDriver;
+
+ private:
+  Invocation load_helper(const Request& request, const Path& folder) override {
+    Invocation invocation{
+        .command = command().with(command().arguments),
+        .variables = {{"PW_TEST_REPORTER", write_helper("playwright_helper.cjs", folder).string()},
+                      // Or else the HTML report is served until Ctrl-C.
+                      {"PLAYWRIGHT_HTML_OPEN", "never"},
+                      {"PW_TEST_HTML_REPORT_OPEN", "never"}}};
+    if (command().launcher.empty()) return invocation;
+    invocation.command = with_flags(flags_for(request, folder / "output"));
+    // It means nothing to Playwright, and tells the helper that this is a script's last command.
+    if (!has_flag(command().all_arguments(), {"--"})) invocation.command.emplace_back("--");
+    return invocation;
+  }
+
+  static Words flags_for(const Request& request, const Path& output) {
+    if (request.kind == Request::Kind::first) return {};
+    // Playwright empties its output folder, which holds the traces of the first round's failures.
+    Words flags{"--output=" + output.string()};
+    if (request.kind == Request::Kind::whole) return flags;
+    json::array ids;
+    for (const TestResult* test : request.tests) ids.emplace_back(test->selector);
+    std::filesystem::create_directory(output);
+    write_file(
+        output / ".last-run.json",
+        json::serialize(json::object{{"status", "failed"}, {"failedTests", std::move(ids)}}));
+    flags.insert(flags.end(),
+                 {"--last-failed", "--shard=1/1", "--max-failures=0", "--reporter=line"});
+    if (request.in_context) flags.emplace_back("--workers=1");
+    return flags;
+  }
+};
+
+std::unique_ptr<Driver> make_playwright_driver(DriverSetting setting) {
+  const Words arguments = setting.command.all_arguments();
+  const bool runs_tests = !arguments.empty() && arguments.front() == "test";
+  if (!runs_tests && !setting.command.launcher.empty()) return nullptr;
+  return make_driver<PlaywrightDriver>(std::move(setting));
+}
+
+}  // namespace
+
+DriverKind playwright_driver() {
+  return {"playwright", "playwright(@.+)?", make_playwright_driver};
+}
+
+}  // namespace flaky::execute
