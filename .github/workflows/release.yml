@@ -14,6 +14,7 @@ jobs:
     timeout-minutes: 90
     env:
       TAG: ${{ github.ref_name }}
+      SOURCE_URL: ${{ github.server_url }}/${{ github.repository }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -27,18 +28,16 @@ jobs:
             exit 1
           fi
       - name: Build the images, binaries and packages
-        env:
-          SOURCE_URL: ${{ github.server_url }}/${{ github.repository }}
         run: scripts/release-build "$TAG"
       - name: Try the binary
         run: dist/flaky-detector-linux-amd64 examples/history --dry-run-pr --repo-root examples/shop
-      - name: Push the image and pin it in the tags
+      - name: Push the image, and pin it and the binaries in the tag
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           buildah login --username "$GITHUB_ACTOR" --password-stdin ghcr.io <<<"$GH_TOKEN"
           image=$(scripts/release-push "ghcr.io/$GITHUB_REPOSITORY" "$TAG")
-          scripts/release-tag "$TAG" "$image"
+          scripts/release-tag "$TAG" "$image" "$SOURCE_URL"
           echo "IMAGE=$image" >>"$GITHUB_ENV"
       - name: Publish the release
         env:
@@ -46,3 +45,15 @@ jobs:
         run: >
           gh release create "$TAG" dist/* --verify-tag --generate-notes
           --notes "Image: \`$IMAGE\`" --prerelease=${{ contains(github.ref_name, '-') }}
+
+  # A job of its own, so that it can be run again once the release is published.
+  major-tag:
+    needs: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    steps:
+      # The tag has moved since the event, and the checkout refuses that unless it is given a commit.
+      - uses: actions/checkout@v5
+        with:
+          ref: ${{ github.sha }}
+      - run: scripts/release-major "$GITHUB_REF_NAME"

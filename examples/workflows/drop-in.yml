@@ -1,4 +1,5 @@
 # One step after the tests: a job summary, annotations, and a comment on the pull request.
+# It changes no build's result. To keep flakes from failing the build, use run.yml.
 name: Tests
 
 on:

@@ -1,5 +1,6 @@
 # A fork's run may not comment. This workflow does it afterwards, from that run's junit artifact.
 # It takes effect once it is on the default branch. Never check out or run the fork's code here.
+# drop-in.yml uploads that artifact. The comment is from history alone: nothing is run again.
 name: Flaky tests in forks
 
 on:

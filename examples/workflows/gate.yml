@@ -1,4 +1,6 @@
-# The build stays green when its only failures are known flakes or the base branch's.
+# A gate from history alone, for tests that cannot be run again: the build stays green when its only
+# failures look like known flakes or the base branch's. A bug that fails a flaky test with that
+# test's usual error passes too, so prefer run.yml.
 name: Tests
 
 on:

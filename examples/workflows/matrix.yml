@@ -1,4 +1,4 @@
-# Container actions run on Linux only, so one Linux job reads every leg's artifact.
+# Every leg of a matrix, in one comment.
 name: Tests
 
 on:
@@ -8,14 +8,36 @@ on:
 
 permissions:
   contents: read
+  actions: read
+  pull-requests: write
 
 jobs:
-  test:
+  # Each Linux leg proves its own failures, and has its own history.
+  linux:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, windows-latest, macos-latest]
+        python: ["3.12", "3.13"]
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install -r requirements.txt
+      - uses: OWNER/flaky-detector/run@v1
+        with:
+          command: pytest
+
+  # There is no binary for these systems. Any failure is red, and the next job says whose it is.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
+    permissions:
+      contents: read
     steps:
       - uses: actions/checkout@v5
       - run: pip install -r requirements.txt
@@ -28,13 +50,9 @@ jobs:
           path: junit.xml
 
   flaky:
-    needs: test
+    needs: other-systems
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      actions: read
-      pull-requests: write
     steps:
       # With the sources at hand, annotations land on the tests' lines.
       - uses: actions/checkout@v5

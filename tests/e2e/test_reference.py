@@ -4,10 +4,12 @@ import json
 import subprocess
 import sys
 
+import pytest
 import yaml
 from conftest import BINARY, ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+RUN_ACTION = yaml.safe_load((ROOT / "run" / "action.yml").read_text())
 
 
 def test_the_reference_and_action_yml_are_up_to_date():
@@ -16,9 +18,12 @@ def test_the_reference_and_action_yml_are_up_to_date():
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_action_yml_reads_back_as_the_binarys_inputs(detector):
-    listed = json.loads(detector("action", "--list-inputs").stdout)
-    declared = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
+@pytest.mark.parametrize(
+    ("action", "flag"), [(ACTION, "--list-inputs"), (RUN_ACTION, "--list-run-inputs")]
+)
+def test_action_yml_reads_back_as_the_binarys_inputs(detector, action, flag):
+    listed = json.loads(detector("action", flag).stdout)
+    declared = {name: spec["default"] for name, spec in action["inputs"].items()}
     by_the_runner = {name: "" for name, default in declared.items() if "${{" in default}
     assert declared | by_the_runner == {item["name"]: item["default"] for item in listed}
     assert by_the_runner.keys() == {"token", "variant", "matrix"}
@@ -26,3 +31,4 @@ def test_action_yml_reads_back_as_the_binarys_inputs(detector):
 
 def test_a_step_sets_exactly_the_declared_outputs(github, runner):
     assert runner.step(github.add_run("push")).outputs.keys() == ACTION["outputs"].keys()
+    assert RUN_ACTION["outputs"] == ACTION["outputs"]

@@ -17,17 +17,24 @@ from fake_github import tls
 pytestmark = pytest.mark.once
 
 IMAGE = "registry.example/fork/flaky-detector@sha256:" + "ab" * 32
+SOURCE = "https://github.example/Fork/flaky-detector"
+BINARIES = {"flaky-detector-linux-amd64": b"one", "flaky-detector-linux-arm64": b"another"}
 
 
 class Checkout:
-    """A clone that holds the real scripts and action.yml, with a bare `origin`."""
+    """A clone that holds the real scripts and actions, a built dist/, and a bare `origin`."""
 
     def __init__(self, folder):
         self.path = folder / "clone"
         self.origin = folder / "origin.git"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
         shutil.copytree(ROOT / "scripts", self.path / "scripts")
-        shutil.copy(ROOT / "action.yml", self.path)
+        shutil.copytree(ROOT / "run", self.path / "run")
+        for name in ("action.yml", ".gitignore"):
+            shutil.copy(ROOT / name, self.path)
+        (self.path / "dist").mkdir()
+        for name, content in (BINARIES | {"flaky-detector-1.2.3-linux-amd64.deb": b""}).items():
+            (self.path / "dist" / name).write_bytes(content)
         self.git("init", "--bare", self.origin)
         self.git("init", "--initial-branch=main")
         self.git("remote", "add", "origin", self.origin)
@@ -53,7 +60,8 @@ class Checkout:
 
     def release(self, name, image=IMAGE):
         self.tag(name)
-        self.run("scripts/release-tag", name, image)
+        self.run("scripts/release-tag", name, image, SOURCE)
+        self.run("scripts/release-major", name)
 
     def action_at(self, ref):
         return yaml.safe_load(self.on_origin("show", f"{ref}:action.yml"))
@@ -64,14 +72,20 @@ def checkout(tmp_path):
     return Checkout(tmp_path)
 
 
-def test_both_tags_pin_the_image_and_nothing_else_changes(checkout):
+def test_both_tags_pin_the_image_and_the_binaries_and_nothing_else_changes(checkout):
     checkout.release("v1.2.3")
 
     expected = checkout.action_at("main")
     assert expected["runs"]["image"] == "Dockerfile"
     expected["runs"]["image"] = f"docker://{IMAGE}"
     assert checkout.action_at("v1.2.3") == checkout.action_at("v1") == expected
-    assert checkout.on_origin("diff", "--name-only", "main", "v1") == "action.yml"
+    assert json.loads(checkout.on_origin("show", "v1:run/release.json")) == {
+        "repository": SOURCE,
+        "tag": "v1.2.3",
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in BINARIES.items()},
+    }
+    changed = checkout.on_origin("diff", "--name-only", "main", "v1")
+    assert changed.split() == ["action.yml", "run/release.json"]
     assert checkout.on_origin("rev-parse", "v1^") == checkout.git("rev-parse", "HEAD")
     assert checkout.git("status", "--porcelain") == ""
 
@@ -94,7 +108,12 @@ def test_the_major_tag_stays_with_its_newest_release(checkout, later, holder):
 
 def test_a_second_try_replaces_the_first(checkout):
     checkout.release("v1.0.0", IMAGE.replace("abab", "cdcd"))
-    checkout.run("scripts/release-tag", "v1.0.0", IMAGE)
+    (checkout.path / "dist" / "flaky-detector-linux-amd64").write_bytes(b"rebuilt")
+    checkout.run("scripts/release-tag", "v1.0.0", IMAGE, SOURCE)
+    checkout.run("scripts/release-major", "v1.0.0")
+    assert hashlib.sha256(b"rebuilt").hexdigest() in checkout.on_origin(
+        "show", "v1:run/release.json"
+    )
     assert checkout.action_at("v1")["runs"]["image"] == f"docker://{IMAGE}"
     assert checkout.on_origin("rev-list", "--count", "main..v1.0.0") == "1"
 
@@ -112,8 +131,30 @@ def test_a_mistake_moves_no_tag(checkout, tag, image, message):
     checkout.tag("v1.0.0")
     checkout.tag("v1.0.1")
     before = checkout.on_origin("show-ref")
-    assert message in checkout.run("scripts/release-tag", tag, image, status=1)
+    assert message in checkout.run("scripts/release-tag", tag, image, SOURCE, status=1)
     assert checkout.on_origin("show-ref") == before
+
+
+def test_a_tag_is_not_pinned_to_binaries_that_nobody_could_get(checkout):
+    checkout.tag("v1.0.0")
+    before = checkout.on_origin("show-ref")
+    pin = ("scripts/release-tag", "v1.0.0", IMAGE)
+    assert "is not like https://" in checkout.run(*pin, "Fork/flaky-detector", status=1)
+    shutil.rmtree(checkout.path / "dist")
+    assert "dist/ has no binary" in checkout.run(*pin, SOURCE, status=1)
+    assert "pins no binaries" in checkout.run("scripts/release-major", "v1.0.0", status=1)
+    assert checkout.on_origin("show-ref") == before
+
+
+def test_the_major_tag_moves_only_once_the_binaries_are_published(checkout):
+    checkout.release("v1.0.0")
+    checkout.tag("v1.0.1")
+    checkout.run("scripts/release-tag", "v1.0.1", IMAGE, SOURCE)
+    assert checkout.on_origin("rev-parse", "v1") == checkout.on_origin("rev-parse", "v1.0.0")
+
+    jobs = yaml.safe_load((ROOT / ".github/workflows/release.yml").read_text())["jobs"]
+    [mover] = (job for job in jobs.values() if "release-major" in str(job))
+    assert "gh release create" in str(jobs[mover["needs"]])
 
 
 def test_a_tag_must_match_the_version(checkout):

@@ -1,4 +1,4 @@
-"""The example workflows, each run against the fake from its own YAML."""
+"""The example workflows over long histories, with made-up reports. See also test_workflows_act."""
 
 import itertools
 import re
@@ -8,11 +8,12 @@ import subprocess
 import pytest
 import yaml
 from conftest import BINARY, ROOT, needs
-from fake_github import Runner, local
+from fake_github import RUN_ACTION, Runner, local
 from shop import BUG, FLAKE, NO_WAITING, junit
 
 EXAMPLES = ROOT / "examples" / "workflows"
 ACTION = "OWNER/flaky-detector@v1"
+PROVING_ACTION = "OWNER/flaky-detector/run@v1"
 
 
 def evaluate(text, context):
@@ -67,6 +68,10 @@ class Workflow:
             elif uses.startswith("actions/upload-artifact"):
                 content = {given["path"]: (runner.workspace / given["path"]).read_text()}
                 self.github.add_artifact(run, given["name"], content)
+            elif uses == PROVING_ACTION:
+                assert system == "ubuntu-latest"  # It needs real tests, which act gives it.
+            elif uses.startswith("actions/setup-python"):
+                pass
             elif uses:
                 assert (uses, system) == (ACTION, "ubuntu-latest")
                 granted = job.get("permissions", self.file["permissions"])
@@ -99,8 +104,9 @@ def test_actionlint_accepts_them_with_this_action(tmp_path):
     (tmp_path / ".github" / "workflows").mkdir(parents=True)
     for name in ("action.yml", "Dockerfile"):
         shutil.copy(ROOT / name, tmp_path)
+    shutil.copytree(RUN_ACTION.parent, tmp_path / "run")
     for example in EXAMPLES.iterdir():
-        text = example.read_text().replace(ACTION, "./")
+        text = example.read_text().replace(ACTION, "./").replace(PROVING_ACTION, "./run")
         (tmp_path / ".github" / "workflows" / example.name).write_text(text)
     subprocess.run([needs("actionlint")], cwd=tmp_path, check=True)
 

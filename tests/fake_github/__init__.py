@@ -13,10 +13,11 @@ OpenAPI description. Every module in routes/ is loaded; see routing.py for how t
 from . import routes
 from .github import FakeGitHub
 from .records import BOT, Artifact, Comment, Pull, Run, User
-from .runner import Runner, Step, local
+from .runner import RUN_ACTION, Runner, Step, local, on_host
 
 __all__ = [
     "BOT",
+    "RUN_ACTION",
     "Artifact",
     "Comment",
     "FakeGitHub",
@@ -26,5 +27,6 @@ __all__ = [
     "Step",
     "User",
     "local",
+    "on_host",
     "routes",
 ]

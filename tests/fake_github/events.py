@@ -12,6 +12,7 @@ def payload(github, run):
     if run.event.startswith("pull_request"):
         pull = pull_json(github, run.pull)
         pull["head"]["sha"] = run.head_sha
+        pull["head"]["repo"]["fork"] = run.head_repository != github.home
         return body | {"action": "synchronize", "number": run.pull.number, "pull_request": pull}
     if run.event == "merge_group":
         group = {

@@ -127,6 +127,12 @@ class FakeGitHub:
         self.tokens[secret] = Token(user, granted)
         return secret
 
+    def token_for(self, run, permissions=None):
+        """The token of a job that asks for these permissions. A fork's may only read."""
+        if run.event == "pull_request" and run.head_repository != self.home:
+            permissions = dict.fromkeys(SCOPES if permissions is None else permissions, "read")
+        return self.add_token(permissions)
+
     # Git and pull requests
 
     @functools.cached_property

@@ -14,9 +14,9 @@ from urllib.parse import unquote
 import yaml
 
 from . import events
-from .github import SCOPES
 
 ACTION = Path(__file__).parents[2] / "action.yml"
+RUN_ACTION = ACTION.parent / "run" / "action.yml"
 
 
 @dataclass
@@ -54,6 +54,10 @@ class Step:
         return json.loads((self.workspace / self.outputs["report"]).read_text())
 
 
+def _sanitizer_options():
+    return {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+
+
 def local(binary):
     """A launcher: from the step's variables and folders to the command and its environment.
 
@@ -61,8 +65,18 @@ def local(binary):
     """
 
     def launch(variables, workspace, temporary):
-        kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
-        return [str(binary), "action"], kept | variables
+        return [str(binary), "action"], _sanitizer_options() | variables
+
+    return launch
+
+
+def on_host(binary=None, action=RUN_ACTION):
+    """A launcher for the JavaScript action. Without `binary`, that looks for its release's."""
+    main = action.with_name(_declaration(action)["runs"]["main"])
+    machine = {"PATH": os.environ["PATH"], "FLAKY_DETECTOR_BINARY": str(binary or "")}
+
+    def launch(variables, workspace, temporary):
+        return ["node", str(main)], _sanitizer_options() | machine | variables
 
     return launch
 
@@ -87,14 +101,15 @@ def read_commands(log):
 
 
 @functools.cache
-def _default_inputs():
-    declared = yaml.safe_load(ACTION.read_text())["inputs"]
-    return {name: str(spec.get("default", "")) for name, spec in declared.items()}
+def _declaration(action):
+    return yaml.safe_load(action.read_text())
 
 
 class Runner:
-    def __init__(self, github, workspace, launcher):
+    def __init__(self, github, workspace, launcher, action=ACTION):
         self.github, self.workspace, self.launcher = github, Path(workspace), launcher
+        declared = _declaration(action)["inputs"]
+        self._defaults = {name: str(spec.get("default", "")) for name, spec in declared.items()}
         self.workspace.mkdir(parents=True, exist_ok=True)
 
     def write(self, files):
@@ -105,23 +120,31 @@ class Runner:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def _inputs(self, run, inputs, matrix, permissions):
-        if run.event == "pull_request" and run.head_repository != self.github.home:
-            permissions = dict.fromkeys(SCOPES if permissions is None else permissions, "read")
         expressions = {
-            "${{ github.token }}": self.github.add_token(permissions),
+            "${{ github.token }}": self.github.token_for(run, permissions),
             "${{ toJSON(matrix) }}": json.dumps(matrix, indent=2),
         }
-        values = {name: expressions.get(text, text) for name, text in _default_inputs().items()}
+        values = {name: expressions.get(text, text) for name, text in self._defaults.items()}
         unknown = inputs.keys() - values.keys()
         assert not unknown, f"action.yml has no input {unknown}"
         return {f"INPUT_{name.upper()}": str(text) for name, text in (values | inputs).items()}
 
     def step(
-        self, run, inputs=None, *, matrix=None, permissions=None, job="test", env=None, status=0
+        self,
+        run,
+        inputs=None,
+        *,
+        matrix=None,
+        permissions=None,
+        job="test",
+        env=None,
+        status=0,
+        meanwhile=None,
     ):
         """Runs the Action in a job of `run`, and checks its exit status unless that is None.
 
         `permissions` default to all, and are read-only for a fork. In `env`, None unsets.
+        `meanwhile` is called with the step's process as soon as that has started.
         """
         github = self.github
         with tempfile.TemporaryDirectory(dir=github.folder) as name:
@@ -143,7 +166,8 @@ class Runner:
             variables = {key: str(value) for key, value in variables.items() if value is not None}
 
             first_request = len(github.requests)
-            code, log = self._execute(*self.launcher(variables, self.workspace, temporary))
+            command, environment = self.launcher(variables, self.workspace, temporary)
+            code, log = self._execute(command, environment, meanwhile)
             assert status is None or code == status, f"exit status {code}\n{log}"
             return Step(
                 status=code,
@@ -155,16 +179,19 @@ class Runner:
                 workspace=self.workspace,
             )
 
-    def _execute(self, command, environment):
+    def _execute(self, command, environment, meanwhile):
         with subprocess.Popen(
             command,
             cwd=self.workspace,
             env=environment,
             stdout=subprocess.PIPE,
+            bufsize=0,  # So that `meanwhile` reads no more than it asks for.
             stderr=subprocess.STDOUT,
         ) as process:
             self.github.gateway.processes.add(process)
             try:
+                if meanwhile:
+                    meanwhile(process)
                 log = process.communicate(timeout=300)[0].decode()
             finally:
                 self.github.gateway.processes.discard(process)

@@ -98,3 +98,10 @@ def finalize_artifact(github, request):
     return (
         {"ok": True, "artifact_id": str(upload.artifact.id)} if upload.artifact else _name_taken()
     )
+
+
+@route("POST", "/stand-in/{run_id}/{name}/{path}", origin="storage")
+def upload_in_one_request(github, request, run_id, name, path):
+    """Not GitHub's: for ../actions/upload-artifact."""
+    github.add_artifact(github.runs[run_id], name, {path: request.body}, at=github.now)
+    return Reply(201)

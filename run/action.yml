@@ -1,0 +1,191 @@
+name: flaky-detector run
+description: Runs your tests, proves each failure flaky or real, and fails only for real ones.
+branding:
+  icon: activity
+  color: orange
+
+# scripts/update-reference writes the inputs from the binary's own list, and copies the outputs.
+inputs:
+  command:
+    description: "Your test command. With it, this step runs the tests, runs failures again, and fails on new ones."
+    default: ""
+  working-directory:
+    description: "Where the command starts, in the workspace."
+    default: ""
+  budget:
+    description: "The most time to spend beyond the first run, as in 40s or 5m. By default twice the first run's time, and at least 5m."
+    default: ""
+  max-failures:
+    description: "With more failures, run none again. By default 1% of the tests, and at least 20."
+    default: ""
+  repeats:
+    description: "How often to repeat the tests that the change adds or edits."
+    default: "20"
+  runner:
+    description: "The test runner, where the command does not show it. One of `pytest`, `jest`, `go`, `gotestsum`."
+    default: ""
+  retry-command:
+    description: "For another runner, a shell command that runs only {tests}, {names}, {classes}, {files} or a {pattern}; see docs/running.md."
+    default: ""
+  pass-env:
+    description: "Let the tests have GITHUB_TOKEN, GH_TOKEN or OPENAI_API_KEY. One a line."
+    default: ""
+  token:
+    description: "The token for GitHub's API."
+    default: ${{ github.token }}
+  reports:
+    description: "This run's reports; by default, files with the usual names. With none on disk, this run's artifacts are read. One a line."
+    default: ""
+  comment:
+    description: "With auto, the comment is posted once there is something to say, and then kept current. One of `auto`, `always`, `never`."
+    default: "auto"
+  quarantine:
+    description: "With auto, the default branch's schedule and workflow_dispatch runs keep the quarantine pull request. One of `auto`, `always`, `never`."
+    default: "auto"
+  dry-run:
+    description: "Read everything, and write nothing to GitHub."
+    default: "false"
+  fail-on:
+    description: "Fail unless every failure of the current run is a known flake or the base's, or is quarantined. By default new-failures with a command, and otherwise never. One of `never`, `new-failures`, `unquarantined`."
+    default: ""
+  test-outcome:
+    description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."
+    default: ""
+  min-flips:
+    description: "Flips inside one window that make a violation."
+    default: "3"
+  window-days:
+    description: "The window's length in days."
+    default: "14"
+  rule:
+    description: "Weigh the evidence, or only count flips. One of `evidence`, `flips`."
+    default: "evidence"
+  variant:
+    description: "This matrix leg; by default the matrix, less shard keys."
+    default: ${{ toJSON(matrix) }}
+  matrix:
+    description: "The job's matrix, which tells the shard."
+    default: ${{ toJSON(matrix) }}
+  artifacts:
+    description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line."
+    default: "*junit*\n*test-result*\n*test-report*"
+  history-branch:
+    description: "The branch that also keeps the history."
+    default: ""
+  request-budget:
+    description: "The most requests to spend on earlier runs; never over half of the quota that is left."
+    default: "400"
+  keep-days:
+    description: "Drop runs that are this much older than the newest."
+    default: "90"
+  tests-root:
+    description: "Where to look first for a test's source."
+    default: "tests"
+  exclude:
+    description: "Never quarantine a test whose id or file matches; * and ? are wildcards. One a line."
+    default: ""
+  retries:
+    description: "Retries that a marker allows; with 0, tests are only listed."
+    default: "2"
+  max-tests:
+    description: "The most tests that one pull request adds, costliest first."
+    default: "25"
+  trial-after-days:
+    description: "Days until a test is tried without its marker."
+    default: "30"
+  old-after-days:
+    description: "Days until a quarantine is pointed out as old."
+    default: "90"
+  labels:
+    description: "Labels for the pull request. One a line."
+    default: ""
+  reviewers:
+    description: "Users and ORG/TEAM names to ask for a review, once. One a line."
+    default: ""
+  issues:
+    description: "Keep a tracking issue for each quarantined test or group."
+    default: "false"
+  link-issues:
+    description: "Link flaky tests to the issues and pull requests that report them."
+    default: "false"
+  link-issues-requests:
+    description: "Most requests for that, at 100 reports each."
+    default: "10"
+  llm-model:
+    description: "Also ask this model. Without it, no model is called."
+    default: ""
+  llm-base-url:
+    description: "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."
+    default: ""
+  llm-samples:
+    description: "Answers to vote over."
+    default: "3"
+  llm-max-calls:
+    description: "Most requests to the model in one run."
+    default: "100"
+  llm-context-tokens:
+    description: "Most code and text to send with one question."
+    default: "3000"
+  llm-answer-tokens:
+    description: "Longest answer, reasoning included."
+    default: "4096"
+  llm-timeout:
+    description: "Longest wait for one answer."
+    default: "120"
+  llm-api-key:
+    description: "The model server's key; else OPENAI_API_KEY."
+    default: ""
+  llm-fixes:
+    description: "Show the model's suggested fixes in the quarantine pull request."
+    default: "true"
+  risky-tests:
+    description: "Note in the comment the tests that a pull request adds and that look likely to flake."
+    default: "false"
+  output-dir:
+    description: "The folder in the workspace for the files that the outputs name."
+    default: "flaky-detector-results"
+  upload-report:
+    description: "Upload the HTML report as an artifact, where it has a test to show."
+    default: "true"
+  ca-file:
+    description: "PEM certificates to trust besides the system's."
+    default: ""
+  request-timeout:
+    description: "Give up on a request to GitHub that makes no progress for this long."
+    default: "15"
+  max-wait:
+    description: "The longest to pause in all, for rate limits and between retries."
+    default: "120"
+  max-report-mb:
+    description: "Refuse a larger report."
+    default: "512"
+  max-archive-mb:
+    description: "Refuse an archive that unpacks to more."
+    default: "2048"
+  max-archive-entries:
+    description: "Refuse an archive with more entries."
+    default: "100000"
+  max-depth:
+    description: "Refuse a report that nests deeper."
+    default: "256"
+
+outputs:
+  flaky-count:
+    description: How many tests are flaky.
+  new-failure-count:
+    description: How many of this run's failures are blamed `new`.
+  report:
+    description: The path of the JSON report.
+  history-file:
+    description: The path of the history file.
+  pull-request-url:
+    description: The open quarantine pull request, where this step kept it; otherwise empty.
+  html-report:
+    description: The path of the HTML report.
+  badge:
+    description: The path of an SVG badge with the number of flaky tests.
+
+# Uploads need ACTIONS_RUNTIME_TOKEN, which the steps of a composite action do not get.
+runs:
+  using: node24
+  main: main.mjs

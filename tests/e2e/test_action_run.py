@@ -1,0 +1,229 @@
+"""The `run` action with a command: real pytest, through the launcher, against the fake."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import runnable_shop
+from conftest import BINARY, needs
+from fake_github import RUN_ACTION, Runner, on_host
+from runnable_shop import APP, FILES, LOGIN_NEVER_ANSWERS, TESTS, WRONG_TOTAL
+from shop import BUG, FLAKE, SOURCE_PATH, Shop, junit
+
+pytestmark = pytest.mark.once
+
+NEW_FLAKE = ("flaky", "new-flake")
+KNOWN_FLAKE = ("flaky", "known-flake")
+
+
+class RunnableShop(Shop):
+    def __init__(self, github, folder):
+        needs("node")
+        super().__init__(github, Runner(github, folder / "work", on_host(BINARY), RUN_ACTION))
+        self.counts = folder / "counts"
+        github.push(FILES)
+
+    def change(self, files=None, **fields):
+        return self.pull_run(self.github.add_pull(files=files, **fields))
+
+    def test(self, run, inputs=None, *, timeouts=0, env=None, **options):
+        runnable_shop.check_out(self.github, run, self.runner.workspace)
+        inputs = {"command": "pytest -q", "max-wait": 0} | (inputs or {})
+        env = runnable_shop.variables(self.counts, timeouts) | (env or {})
+        step = self.runner.step(run, inputs, env=env, **options)
+        self.github.advance(minutes=5)
+        return step
+
+    def executions(self, name):
+        return (self.counts / name).stat().st_size
+
+
+@pytest.fixture
+def shop(github, tmp_path):
+    return RunnableShop(github, tmp_path)
+
+
+def verdicts(step):
+    return {f["id"].split("::")[1]: (f["blame"], f["ground"]) for f in step.report["failures"]}
+
+
+def test_on_the_first_day_a_flake_is_excused_and_remembered(shop, github):
+    first = shop.test(github.add_run("push"), timeouts=1)
+    assert verdicts(first) == {"test_login": NEW_FLAKE}
+    assert first.messages("error") == [] and first.report["warnings"] == []
+    assert first.outputs["new-failure-count"] == "0"
+
+    second = shop.test(shop.change(), timeouts=1)
+    assert second.report["runs"] == 2
+    assert verdicts(second) == {"test_login": KNOWN_FLAKE}
+
+
+def test_on_the_first_day_a_bug_is_red_beside_an_excused_flake(shop):
+    step = shop.test(shop.change(WRONG_TOTAL), timeouts=1, status=3)
+    assert verdicts(step) == {"test_total": ("new", "keeps-failing"), "test_login": NEW_FLAKE}
+    assert "the total is wrong" in shop.comment
+
+
+def test_a_green_run_runs_once_and_says_nothing(shop, github):
+    shop.test(shop.change())
+    assert shop.executions("login") == 1 and github.comments == []
+
+
+def test_a_known_flake_is_excused_once_it_passes(shop):
+    shop.add_past()
+    step = shop.test(shop.change(), timeouts=2)
+    assert verdicts(step) == {"test_login": KNOWN_FLAKE}
+    assert shop.executions("login") >= 3
+    assert "Nothing here is new" in shop.comment.splitlines()[0]
+    assert "It is a known flake" in shop.comment
+
+
+def test_a_bug_in_a_flaky_test_is_red_though_history_alone_excuses_it(shop):
+    shop.add_past()
+    run = shop.change(LOGIN_NEVER_ANSWERS)
+    assert verdicts(shop.test(run, status=3)) == {"test_login": ("new", "keeps-failing")}
+
+    from_history = shop.gate(shop.pull_run(run.pull), FLAKE, passes=True)
+    assert "not re-run" in from_history.log
+
+
+def test_an_added_flaky_test_is_found_from_the_apis_list_of_files(shop):
+    added = "\n\ndef test_added():\n    assert app.turn('added') != 3\n"
+    step = shop.test(shop.change({SOURCE_PATH: TESTS + added}), {"repeats": 4}, status=3)
+    assert verdicts(step) == {"test_added": ("new", "adds-flaky-test")}
+    assert shop.executions("login") == 1
+
+
+def test_a_change_whose_files_cannot_be_listed_is_not_passed_unchecked(shop, github):
+    added = "\n\ndef test_added():\n    assert app.turn('added') != 1\n"
+    github.fail(500, times=99, match="/files|/compare/")
+    shop.test(shop.change({SOURCE_PATH: TESTS + added}), status=3)
+
+
+def test_a_broken_base_is_not_the_authors_fault(shop, github):
+    shop.add_past("PPPPFF", BUG)
+    github.push(WRONG_TOTAL)
+    step = shop.test(shop.change())
+    assert verdicts(step)["test_total"][0] == "base"
+
+
+@pytest.mark.parametrize("ending", ["os.abort()", "os._exit(0)"])
+def test_a_crash_is_red_whatever_another_job_uploaded(shop, github, ending):
+    shop.add_past()
+    run = shop.change({"app.py": APP.replace("pass", ending)})
+    github.add_artifact(run, "junit", {"junit.xml": junit(FLAKE)})
+    step = shop.test(run, status=3)
+    assert step.report["failures"] == [] and not step.report["gate"]["passed"]
+
+
+def test_a_crash_replaces_the_comment_of_an_earlier_pass(shop, github):
+    run = shop.change()
+    shop.test(run, timeouts=1)
+    github.push({"app.py": APP.replace("pass", "os.abort()")}, run.pull.branch)
+    shop.test(shop.pull_run(run.pull), status=3)
+    assert "crashed" in shop.comment
+
+
+def test_no_execution_of_the_tests_sees_a_secret(shop, github):
+    record = 'import json, os\nprint(json.dumps(dict(os.environ)), file=open("seen", "a"))\n'
+    github.push({"conftest.py": record})
+    secrets = {
+        "GITHUB_TOKEN": github.token,
+        "OPENAI_API_KEY": "model-key-1",
+        "GH_TOKEN": "asked-for",
+    }
+    inputs = {"llm-api-key": "model-key-2", "pass-env": "GH_TOKEN"}
+    step = shop.test(shop.change(), inputs, timeouts=1, env=secrets)
+
+    runtime_token = next(r for r in step.requests if "twirp" in r.path).headers["authorization"]
+    seen = (step.workspace / "seen").read_text()
+    for secret in (*github.tokens, "model-key", runtime_token.removeprefix("Bearer ")):
+        assert secret not in seen
+    passed_on = [json.loads(line)["GH_TOKEN"] for line in seen.splitlines()]
+    assert len(passed_on) > 1 and set(passed_on) == {"asked-for"}
+
+
+def test_a_fork_is_judged_and_stores_nothing(shop, github):
+    shop.add_past()
+    before = set(github.artifacts)
+    step = shop.test(shop.change(fork=True), timeouts=1)
+    assert verdicts(step) == {"test_login": KNOWN_FLAKE}
+    assert set(github.artifacts) == before and github.comments == []
+    assert "test_login" in step.summary
+
+
+def test_two_legs_keep_each_others_evidence_in_one_comment(shop):
+    run = shop.change({"app.py": APP.replace("pass", 'assert "WRONG" not in os.environ')})
+    shop.test(run, matrix={"python": "3.12"}, env={"WRONG": "1"}, status=3)
+    [evidence] = (line for line in shop.comment.splitlines() if "passed 0 of" in line)
+    shop.test(run, matrix={"python": "3.13"}, timeouts=1)
+    assert evidence in shop.comment and "test_total` (3.12)" in shop.comment
+    assert "test_login` (3.13)" in shop.comment and "The gate fails" in shop.comment
+
+
+def test_working_directory(shop, github):
+    moved = {f"my service/{path}": text for path, text in FILES.items()}
+    github.push(dict.fromkeys(FILES) | moved)
+    added = "\n\ndef test_added():\n    assert app.turn('added') != 2\n"
+    run = shop.change({f"my service/{SOURCE_PATH}": TESTS + added})
+    step = shop.test(run, {"working-directory": "my service", "repeats": 2}, status=3)
+    assert verdicts(step) == {"test_added": ("new", "adds-flaky-test")}
+    assert {found.properties.get("file") for found in step.annotations} - {None} == {
+        f"my service/{SOURCE_PATH}"
+    }
+    assert step.outputs["report"].startswith("flaky-detector-results/")
+
+    lost = shop.test(run, {"working-directory": "nowhere"}, status=2)
+    assert "'nowhere', which is no folder" in lost.log
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("export TIMEOUTS=1\npytest -q", 0),
+        ("false\npytest -q", 3),
+        ("TIMEOUTS=1 pytest -q && false", 3),
+    ],
+)
+def test_a_script_is_green_only_if_all_of_it_can_pass(shop, script, status):
+    shop.test(shop.change(), {"command": script}, status=status)
+
+
+def test_fail_on_never_reports_and_passes(shop):
+    step = shop.test(shop.change(WRONG_TOTAL), {"fail-on": "never", "max-failures": 0})
+    assert step.outputs["new-failure-count"] == "1"
+
+
+def test_without_a_command_it_is_the_container_action(shop):
+    shop.add_past()
+    assert verdicts(shop.step(shop.change(), BUG))["test_total"][0] == "new"
+    assert "test_total" in shop.comment
+
+
+@pytest.mark.parametrize(("number", "turn"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])
+def test_cancelling_ends_the_tests_and_excuses_nothing(shop, tmp_path, number, turn):
+    """In the first run, and in a re-run."""
+    started = tmp_path / "started"
+    os.mkfifo(started)
+    hang = f"""import time
+def login():
+    if turn("login") == {turn}:
+        with open({str(started)!r}, "w") as pipe:
+            pipe.write(str(os.getpid()))
+        time.sleep(200)
+    raise TimeoutError("no answer after 5 s")
+"""
+    tests = []
+
+    def cancel(process):
+        waiting = subprocess.run(["cat", started], capture_output=True, text=True, timeout=120)
+        tests.append(Path("/proc", waiting.stdout))
+        process.send_signal(number)
+
+    shop.add_past()
+    step = shop.test(shop.change({"app.py": APP + hang}), meanwhile=cancel, status=128 + number)
+    assert not tests[0].exists()
+    assert not step.report["gate"]["passed"]
