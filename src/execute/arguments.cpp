@@ -14,7 +14,8 @@ bool is_one_of(std::string_view word, FlagNames names) {
 }  // namespace
 
 bool has_flag(const Words& words, FlagNames names) {
-  return std::ranges::any_of(words, [&](const std::string& word) { return is_one_of(word, names); });
+  return std::ranges::any_of(words,
+                             [&](const std::string& word) { return is_one_of(word, names); });
 }
 
 std::optional<std::string> flag_value(const Words& words, FlagNames names) {

@@ -56,14 +56,15 @@ constexpr std::array kServices{
                 .default_branch = "BUILDKITE_PIPELINE_DEFAULT_BRANCH",
                 .url = "BUILDKITE_BUILD_URL"},
     // Its BUILD_SOURCEBRANCHNAME is only the last part: `main` for `feature/main`.
-    CiVariables{.present = "TF_BUILD",
-                .id = "BUILD_BUILDID",
-                .attempt = "SYSTEM_JOBATTEMPT",
-                .job = "SYSTEM_PHASENAME",
-                .commit = "BUILD_SOURCEVERSION",
-                .branch = "SYSTEM_PULLREQUEST_SOURCEBRANCH BUILD_SOURCEBRANCH",
-                .pull_request = "SYSTEM_PULLREQUEST_PULLREQUESTNUMBER SYSTEM_PULLREQUEST_PULLREQUESTID",
-                .base_branch = "SYSTEM_PULLREQUEST_TARGETBRANCH"}};
+    CiVariables{
+        .present = "TF_BUILD",
+        .id = "BUILD_BUILDID",
+        .attempt = "SYSTEM_JOBATTEMPT",
+        .job = "SYSTEM_PHASENAME",
+        .commit = "BUILD_SOURCEVERSION",
+        .branch = "SYSTEM_PULLREQUEST_SOURCEBRANCH BUILD_SOURCEBRANCH",
+        .pull_request = "SYSTEM_PULLREQUEST_PULLREQUESTNUMBER SYSTEM_PULLREQUEST_PULLREQUESTID",
+        .base_branch = "SYSTEM_PULLREQUEST_TARGETBRANCH"}};
 
 CiJob read_job(const CiVariables& names, const Environment& environment) {
   // The first value that fits the pattern, or rather the pattern's group.

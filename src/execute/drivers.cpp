@@ -6,25 +6,9 @@ namespace flaky::execute {
 namespace {
 
 std::vector<DriverKind> driver_kinds() {
-  // clang-format off
-  return {
-      pytest_driver(),
-      maven_driver(),
-      gradle_driver(),
-      jest_driver(),
-      go_test_driver(),
-      gotestsum_driver(),
-<<<<<<< HEAD
-      nextest_driver(),
-      rspec_driver(),
-      ctest_driver(),
-=======
-      vitest_driver(),
-      mocha_driver(),
-      playwright_driver(),
->>>>>>> 00e3980 (Drive Vitest, Mocha and Playwright from run)
-  };
-  // clang-format on
+  return {pytest_driver(), go_test_driver(), gotestsum_driver(),  jest_driver(),
+          vitest_driver(), mocha_driver(),   playwright_driver(), maven_driver(),
+          gradle_driver(), nextest_driver(), rspec_driver(),      ctest_driver()};
 }
 
 bool is_script_that_names(const Words& command, const DriverKind& kind) {

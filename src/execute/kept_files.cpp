@@ -47,8 +47,9 @@ void KeptFiles::restore() const {
 
 std::vector<fs::path> usual_outputs(const fs::path& folder) {
   std::vector<fs::path> paths = reports::find_usual_reports(folder);
-  for (const char* name : {".coverage", "coverage", "coverage.xml", "coverage.json", "coverage.lcov",
-                           "coverage.out", "htmlcov", "lcov.info", ".nyc_output"}) {
+  for (const char* name :
+       {".coverage", "coverage", "coverage.xml", "coverage.json", "coverage.lcov", "coverage.out",
+        "htmlcov", "lcov.info", ".nyc_output"}) {
     paths.push_back(folder / name);
   }
   return paths;

@@ -22,7 +22,8 @@ std::string find_base(const source::Git& git, const ChangeHints& hints, const Lo
   const CiJob job = hints.job.value_or(CiJob{});
   const RunInfo& run = local.change.run;
   std::vector<std::string> targets;
-  if (is_proposed(run) || (run.branch != local.default_branch && !run.branch.starts_with("refs/"))) {
+  if (is_proposed(run) ||
+      (run.branch != local.default_branch && !run.branch.starts_with("refs/"))) {
     // A branch is measured against where it is going, whatever was pushed to it before.
     const std::string branch = first_of({job.base_branch, local.default_branch});
     targets = {hints.job && !branch.empty() ? "origin/" + branch : "", branch,
@@ -71,7 +72,8 @@ LocalChange read_local_change(const source::Git& git, source::Locator& locator,
   run.started_at = hints.now;
   run.time_source = TimeSource::metadata;
   if (run.id.empty())
-    run.id = fmt::format("{}-{:04x}", format_timestamp(hints.now), std::random_device{}() % 0x10000);
+    run.id =
+        fmt::format("{}-{:04x}", format_timestamp(hints.now), std::random_device{}() % 0x10000);
   const std::string head = git.commit_of("HEAD");
   if (head.empty()) return local;
   if (run.commit.empty()) run.commit = head;

@@ -73,8 +73,9 @@ struct Round {
   History recorded;
   ProgramEnd end;
   std::optional<objection::RoundFault> fault;
-  /// Tests or other checks were left out, or may have failed unseen, as with `pytest -x`, a coverage
-  /// threshold or a script that goes on after its tests. Only a whole round without this will do.
+  /// Tests or other checks were left out, or may have failed unseen, as with `pytest -x`, a
+  /// coverage threshold or a script that goes on after its tests. Only a whole round without this
+  /// will do.
   bool unfinished = false;
 
   [[nodiscard]] bool has_failure() const;

@@ -55,7 +55,8 @@ void check_the_exit(Round& round) {
   // From here on a status is a shell's or a wrapper's: a signal, a time limit, a missing program.
   constexpr int kFirstShellStatus = 124;
   const int status = round.end.code;
-  if (round.recorded.runs.empty()) round.fail(Fault::no_report, fmt::format("exit status {}", status));
+  if (round.recorded.runs.empty())
+    round.fail(Fault::no_report, fmt::format("exit status {}", status));
   if (status >= kFirstShellStatus || (status != 0 && !round.has_failure()))
     round.fail(Fault::unexplained_exit, std::to_string(status));
 }

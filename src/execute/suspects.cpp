@@ -29,7 +29,8 @@ class Suspects::Blames {
     const auto found = by_id_->find(test.id);
     return found != by_id_->end()
                ? found->second
-               : BlamedFailure{.test = test.id, .signature = test.signature, .message = test.message};
+               : BlamedFailure{
+                     .test = test.id, .signature = test.signature, .message = test.message};
   }
 
  private:
@@ -75,7 +76,8 @@ void Suspects::add_failures(const Round& round) {
   for (const TestResult& test : round.results) {
     if (test.outcome != Outcome::failed || by_name.contains(test.name)) continue;
     Suspect& suspect = add(test);
-    if (passed_.contains(test.name)) suspect.failure.attempts.push_back({AttemptScope::first, true});
+    if (passed_.contains(test.name))
+      suspect.failure.attempts.push_back({AttemptScope::first, true});
     added.insert(test.name);
   }
   note(round, AttemptScope::first, added);
@@ -90,8 +92,7 @@ void Suspects::note_one(Suspect& suspect, const std::vector<const TestResult*>& 
   // The runner's own retries must not hide that a change brings a new flake.
   const auto has_failed = [&](const TestResult* test) {
     return test->outcome == Outcome::failed ||
-           (test->retries > 0 && suspect.failure.edited &&
- blames.of(*test).rate.failures == 0);
+           (test->retries > 0 && suspect.failure.edited && blames.of(*test).rate.failures == 0);
   };
   const auto failed = std::ranges::find_if(results, has_failed);
   if (failed == results.end()) {
@@ -100,9 +101,9 @@ void Suspects::note_one(Suspect& suspect, const std::vector<const TestResult*>& 
   }
   const TestResult& test = **failed;
   // A changed test is excused only if every error that it shows is a known one.
-  const bool blame_anew = !suspect.has_failed() ||
-                          (suspect.failure.edited && judge::is_known_flake(suspect.failure) &&
-                           test.signature != suspect.failure.signature);
+  const bool blame_anew =
+      !suspect.has_failed() || (suspect.failure.edited && judge::is_known_flake(suspect.failure) &&
+                                test.signature != suspect.failure.signature);
   if (blame_anew) {
     BlamedFailure blamed = blames.of(test);
     if (scope == AttemptScope::first) suspect.test = test;

@@ -19,7 +19,8 @@ class Suspects {
   void add_changed(const Round& round, RepeatSummary& summary);
   /// Adds the failures of a whole round that are no suspects yet.
   void add_failures(const Round& round);
-  /// Notes an attempt for each suspect in `names`. Returns one that the round does not show running.
+  /// Notes an attempt for each suspect in `names`. Returns one that the round does not show
+  /// running.
   const Suspect* note(const Round& round, AttemptScope scope, const std::set<TestName>& names);
 
   [[nodiscard]] bool is_changed(const TestResult& test) const;

@@ -134,7 +134,8 @@ class RunnerSearch {
     if (is_npm) arguments = std::find(arguments, after.end(), "--");
     found->prefix = joined(before, {after.begin(), arguments});
     // With workspaces it runs other scripts than the one that was read.
-    if (has_flag({after.begin(), arguments}, {"-w", "--workspace", "--workspaces", "-ws", "--prefix"}))
+    if (has_flag({after.begin(), arguments},
+                 {"-w", "--workspace", "--workspaces", "-ws", "--prefix"}))
       return std::nullopt;
     if (arguments != after.end() && *arguments == "--") ++arguments;
     if (is_npm) found->prefix.emplace_back("--");

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
-#include <optional>
 
 #include "model/blame.hpp"
 #include "model/objection.hpp"

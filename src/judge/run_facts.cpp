@@ -18,7 +18,8 @@ RunFacts gather_facts(const Records& records, const CurrentRun& current,
                  .proposed = std::ranges::all_of(runs, is_proposed, &Run::info)};
   for (const Run& run : runs) {
     const Subject subject{current.runs, run, current.base_branch, edits};
-    if (!current.reruns) std::ranges::move(blame(records, subject), std::back_inserter(facts.failures));
+    if (!current.reruns)
+      std::ranges::move(blame(records, subject), std::back_inserter(facts.failures));
     const MissingTests gap =
         find_missing_tests(records, subject, current.observed.one_shard).value_or(MissingTests{});
     facts.variants.push_back({.variant = run.info.variant,

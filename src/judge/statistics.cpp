@@ -35,7 +35,8 @@ double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, doub
   return chance;
 }
 
-double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, const FailureRate& seen) {
+double chance_of_at_least(std::uint32_t failures, std::uint32_t executions,
+                          const FailureRate& seen) {
   // The beta-binomial distribution, from Jeffreys' prior. `chance[k]` is that of k failures so far.
   std::vector<double> chance(executions + 1);
   chance[0] = 1;

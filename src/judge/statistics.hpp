@@ -14,6 +14,7 @@ double smoothed_rate(std::uint32_t failures, std::uint32_t executions);
 /// The chance of `failures` or more in `executions` independent runs.
 double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, double rate);
 /// The same where the rate is known only from `seen`, so that a short record rules out little.
-double chance_of_at_least(std::uint32_t failures, std::uint32_t executions, const FailureRate& seen);
+double chance_of_at_least(std::uint32_t failures, std::uint32_t executions,
+                          const FailureRate& seen);
 
 }  // namespace flaky::judge

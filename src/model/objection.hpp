@@ -101,7 +101,8 @@ using Objection =
                  objection::StepSkipped, objection::UnexplainedStepFailure,
                  objection::UnexcusedFailures, objection::UnreadHistory, objection::UnknownChanges,
                  objection::UnreadQuarantineList, objection::MissingReport,
-                 objection::MissingVariant, objection::ReportsOfAnotherJob, objection::RoundFault, objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted>;
+                 objection::MissingVariant, objection::ReportsOfAnotherJob, objection::RoundFault,
+                 objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted>;
 
 struct GateResult {
   std::vector<Objection> objections;

@@ -77,7 +77,8 @@ std::optional<std::string> Git::diff_since(const std::string& commit) const {
 }
 
 std::vector<std::string> Git::untracked_files() const {
-  const std::string listed = output({"ls-files", "--others", "--exclude-standard", "-z"}).value_or("");
+  const std::string listed =
+      output({"ls-files", "--others", "--exclude-standard", "-z"}).value_or("");
   std::vector<std::string> paths;
   for (const std::string_view path : split(listed, '\0')) {
     if (!path.empty()) paths.emplace_back(path);

@@ -164,7 +164,8 @@ class Child {
     if (ends[1] >= 0) ::close(ends[1]);
     check(error);
     target_ = own_group ? -process_.pid : process_.pid;
-    if (program_.filter) uv_read_start(reinterpret_cast<uv_stream_t*>(&pipe_), lend_buffer, on_read);
+    if (program_.filter)
+      uv_read_start(reinterpret_cast<uv_stream_t*>(&pipe_), lend_buffer, on_read);
     if (!program_.time_limit) return;
     uv_update_time(loop_);
     uv_timer_start(

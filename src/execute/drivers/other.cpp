@@ -84,7 +84,8 @@ class OtherDriver : public Driver {
         references.push_back("\"${" + std::to_string(words.size() - 3) + "}\"");
         words.push_back(item);
       }
-      for (const std::string& written : {"'" + placeholder + "'", '"' + placeholder + '"', placeholder})
+      for (const std::string& written :
+           {"'" + placeholder + "'", '"' + placeholder + '"', placeholder})
         words[2] = replace_all(words[2], written, join(references, " "));
     }
     return words;
