@@ -22,7 +22,7 @@ inputs:
     description: "How often to repeat the tests that the change adds or edits."
     default: "20"
   runner:
-    description: "The test runner, where the command does not show it. One of `pytest`, `jest`, `go`, `gotestsum`."
+    description: "The test runner, where the command does not show it. One of `pytest`, `go`, `gotestsum`, `jest`, `vitest`, `mocha`, `playwright`, `maven`, `gradle`, `nextest`, `rspec`, `ctest`."
     default: ""
   retry-command:
     description: "For another runner, a shell command that runs only {tests}, {names}, {classes}, {files} or a {pattern}; see docs/running.md."
