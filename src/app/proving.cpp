@@ -61,10 +61,8 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
   });
   source::TestPlaces places{assessment.tree, assessment.tests_root};
   execute::KnownBackground background{past, policy, change, places};
-  if (!session.driver().sees_early_stops() && first.has_failure() && shard.empty() &&
-      background.lacks_usual_tests(first)) {
+  if (first.has_failure() && shard.empty() && background.lacks_usual_tests(first))
     first.unfinished = true;
-  }
   settings.can_select = session.driver().can_select();
   execute::Proof proof = execute::prove(
       std::move(first), [&](const execute::Request& request) { return session.run(request); },

@@ -59,9 +59,6 @@ class Driver {
   /// Files and folders of the user's that a re-run would overwrite, besides those with usual names.
   [[nodiscard]] virtual std::vector<Path> user_outputs() const { return {}; }
 
-  /// Whether `inspect` can tell that a round left tests out.
-  [[nodiscard]] virtual bool sees_early_stops() const { return true; }
-
   [[nodiscard]] const TestCommand& command() const { return setting_.command; }
 
  protected:

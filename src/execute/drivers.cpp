@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 namespace flaky::execute {
 namespace {
 
@@ -29,19 +31,28 @@ Words runner_names() {
 std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& choice,
                                       const Path& folder, const Environment& environment) {
   const bool described = !choice.reports.empty() || !choice.retry_command.empty();
+  const TestCommand whole_script{.prefix = command, .may_go_on = true};
+  std::vector<std::pair<DriverKind, TestCommand>> candidates;
   for (const DriverKind& kind : driver_kinds()) {
     if (choice.runner.empty() ? described : choice.runner != kind.name) continue;
     const RE2 programs{std::string{kind.programs}};
     auto found = find_runner(
         command, [&](std::string_view name) { return RE2::FullMatch(std::string{name}, programs); },
         folder);
-    // A script of the user's own, which is taken to pass further arguments on to the runner.
-    if (!found && !choice.runner.empty()) found = {.prefix = command, .may_go_on = true};
-    if (auto driver = found ? kind.make({*found, folder, environment}) : nullptr) return driver;
+    // A script of the user's own is taken to pass further arguments on to the runner.
+    if (found ? found->started_earlier && kind.needs_no_arguments : !choice.runner.empty())
+      found = whole_script;
+    if (found) candidates.emplace_back(kind, std::move(*found));
+  }
+  // In `npx mocha test/jest`, the second name is a folder's.
+  std::ranges::stable_sort(candidates, {},
+                           [](const auto& candidate) { return candidate.second.launcher.size(); });
+  for (const auto& [kind, found] : candidates) {
+    if (auto driver = kind.make({found, folder, environment})) return driver;
   }
   for (const DriverKind& kind : driver_kinds()) {
     if (!described && kind.needs_no_arguments && is_script_that_names(command, kind))
-      return kind.make({{.prefix = command, .may_go_on = true}, folder, environment});
+      return kind.make({whole_script, folder, environment});
   }
   return other_driver({{.prefix = command}, folder, environment}, choice);
 }

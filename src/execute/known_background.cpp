@@ -45,7 +45,8 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
   if (known == ids.size()) return ids;
   const std::unordered_set<std::string_view> wanted{unseen.begin(), unseen.end()};
   for (const Test& test : round.recorded.tests) {
-    if (wanted.contains(test.id) && !(change_.files && places_.is_defined(test)))
+    // One in a file that the change leaves alone came with the base branch.
+    if (wanted.contains(test.id) && !(change_.files && places_.is_elsewhere(test, *change_.files)))
       ids.push_back(test.id);
   }
   return ids;

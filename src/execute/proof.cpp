@@ -36,6 +36,7 @@ class Prover {
         reference_{std::move(first_round)},
         whole_time_{reference_.end.took},
         left_{settings.budget.value_or(std::max(Seconds{300}, 2 * whole_time_))},
+        can_afford_whole_{whole_time_ < left_},
         seeds_{settings.seed} {}
 
   Proof prove() && {
@@ -43,9 +44,13 @@ class Prover {
     proof_.recorded = reference_.recorded;
     if (!admit_failures(reference_)) return std::move(proof_);
     suspects_.add_changed(reference_, proof_.repeats);
-    for (const AttemptScope scope : {alone, neighbours, context, repeat, context}) {
-      if (!settings_.can_select && scope != context) continue;
-      while (!is_stopped() && run_round(scope)) continue;
+    // A test that the first round skipped may first fail in a later one.
+    for (std::size_t tried = 0; tried < suspects_.by_name.size();) {
+      tried = suspects_.by_name.size();
+      for (const AttemptScope scope : {alone, neighbours, context, repeat, context}) {
+        if (!settings_.can_select && scope != context && scope != repeat) continue;
+        while (!is_stopped() && run_round(scope)) continue;
+      }
     }
     conclude();
     return std::move(proof_);
@@ -111,6 +116,17 @@ class Prover {
            whole_time_ < std::min(left_, kQuickCommand);
   }
 
+  /// Tests in different processes collide too, as over a port or a file.
+  [[nodiscard]] bool may_have_collided(const std::set<TestName>& names) const {
+    const auto in_another_process = [&](const TestResult& test) {
+      return test.process != reference_.results.front().process;
+    };
+    return can_afford_whole_ && std::ranges::any_of(reference_.results, in_another_process) &&
+           std::ranges::any_of(names, [&](const TestName& name) {
+             return suspects_.by_name.at(name).may_be_a_victim();
+           });
+  }
+
   [[nodiscard]] std::vector<EarlierTests> earlier_tests(AttemptScope scope,
                                                         bool for_verdict) const {
     const auto any = [](const TestResult&) { return true; };
@@ -134,13 +150,13 @@ class Prover {
               .tests = select_alone(reference_, names),
               .description = tests + " alone"};
     }
-    if (scope == repeat) {
+    if (scope == repeat && settings_.can_select) {
       return {.kind = Request::Kind::shuffled,
               .tests = select_alone(reference_, names),
               .seed = std::uniform_int_distribution<std::uint32_t>{1, 999'999}(seeds_),
               .description = tests + " that this change adds or edits"};
     }
-    if (is_best_run_whole(scope, for_verdict))
+    if (is_best_run_whole(scope, for_verdict) || may_have_collided(names))
       return {.kind = Request::Kind::whole, .description = "the whole command"};
     Request request{
         .kind = Request::Kind::selected,
@@ -161,6 +177,8 @@ class Prover {
     stage.costs.for_measuring = std::max(Seconds{4}, whole_time_ / 10) +
                                 (is_best_run_whole(neighbours, true) ? whole_time_ : Seconds{});
     if (stage.rounds >= (scope == repeat ? settings_.repeats : kMostRoundsOfAScope)) return false;
+    if (scope == repeat && !settings_.can_select && stage.costs.spent + whole_time_ > kQuickCommand)
+      return false;
     std::set<TestName> names;
     std::vector<Suspect*> unsettled;
     for (auto& [name, suspect] : suspects_.by_name) {
@@ -202,25 +220,80 @@ class Prover {
     return round;
   }
 
-  void learn_from(Round round, AttemptScope scope, std::set<TestName> names, bool whole) {
+  bool fails_alone(const TestResult& test) {
+    const auto [known, added] = fails_alone_.try_emplace(test.name);
+    const Request request{
+        .kind = Request::Kind::selected, .tests = {&test}, .description = "1 test alone"};
+    for (std::uint32_t tries = 0; added && !known->second && tries < judge::kFewestTries; ++tries) {
+      const std::optional<Round> round = run_within_budget(request);
+      if (round) proof_.runner.fault = round->fault;
+      if (!round || round->fault) break;
+      known->second = round->has_failure();
+    }
+    return known->second;
+  }
+
+  /// Some bugs fail whichever test is running, as a leaked file does when it is collected. So a
+  /// pass proves nothing while the error falls on another test that is no flake itself.
+  bool has_error_moved(const Suspect& suspect, const Round& round) {
+    std::vector<const TestResult*> others;
+    for (const TestResult& test : round.results) {
+      if (test.outcome != Outcome::failed) continue;
+      if (test.name == suspect.test.name) return false;
+      if (test.signature == suspect.failure.signature) others.push_back(&test);
+    }
+    if (others.empty() || !suspect.may_be_a_victim()) return false;
+    const std::vector<BlamedFailure> blamed = background_.blame(round);
+    return std::ranges::any_of(others, [&](const TestResult* test) {
+      const auto known = std::ranges::find(blamed, test->id, &BlamedFailure::test);
+      const bool explained =
+          known != blamed.end() && (known->blame == Blame::base || judge::is_known_flake(*known));
+      return !explained && !is_stopped() && !fails_alone(*test);
+    });
+  }
+
+  /// A changed test that skips itself without its neighbours has still passed among them.
+  void stop_repeating_skipped(const Round& round, std::set<TestName>& names) {
+    std::set<TestName> skipped;
+    for (const TestResult& test : round.results) {
+      if (test.outcome == Outcome::skipped && names.contains(test.name)) skipped.insert(test.name);
+    }
+    for (const TestResult& test : round.results) {
+      if (test.outcome != Outcome::skipped) skipped.erase(test.name);
+    }
+    for (const TestName& name : skipped) {
+      Suspect& suspect = suspects_.by_name.at(name);
+      if (suspect.has_failed()) continue;
+      suspect.repeated = false;
+      proof_.repeats.need_other_tests.push_back(suspect.test.id);
+      names.erase(name);
+    }
+  }
+
+  void learn_from(Round round, AttemptScope scope, std::set<TestName> asked, bool whole) {
     proof_.runner.fault = round.fault;
     if (round.fault) return;
-    const std::set<TestName> asked = names;
-    if (const Suspect* absent = suspects_.note(round, scope, asked)) {
-      // A failure before it is a reason; its turn will come.
-      if (!round.unfinished || !round.has_failure()) {
-        round.fail(objection::RoundFault::Kind::test_not_run, absent->test.id);
-        proof_.runner.fault = round.fault;
-        return;
+    if (scope == repeat) stop_repeating_skipped(round, asked);
+    std::set<TestName> unasked;
+    for (auto& [name, suspect] : suspects_.by_name) {
+      if (scope != alone && scope != repeat && has_error_moved(suspect, round)) {
+        ++suspect.rounds_with_moved_error;
+        asked.erase(name);
+      } else if (whole && !asked.contains(name)) {
+        unasked.insert(name);
       }
     }
-    if (!whole) return;
-    names.clear();
-    for (const auto& [name, suspect] : suspects_.by_name) {
-      if (!asked.contains(name)) names.insert(name);
+    const Suspect* absent = suspects_.note(round, scope, asked);
+    // A failure before it is a reason; its turn will come.
+    if (absent != nullptr && (!round.unfinished || !round.has_failure())) {
+      round.fail(objection::RoundFault::Kind::test_not_run, absent->test.id);
+      proof_.runner.fault = round.fault;
     }
-    suspects_.note(round, scope, names);
-    if (proof_.runner.ran_to_the_end || !admit_failures(round)) return;
+    if (!whole || is_stopped()) return;
+    suspects_.note(round, scope, unasked);
+    suspects_.add_passes(reference_);
+    if (proof_.runner.ran_to_the_end && !suspects_.has_fresh_failure(round)) return;
+    if (!admit_failures(round)) return;
     proof_.recorded = history::merge({std::move(proof_.recorded), round.recorded});
     whole_time_ = std::max(whole_time_, round.end.took);
     if (round.unfinished) return;
@@ -257,6 +330,10 @@ class Prover {
   Round reference_;
   Seconds whole_time_;
   Seconds left_;
+  /// At the start. A failure in the whole command must not be undone by a pass in a part of it.
+  bool can_afford_whole_;
+  /// Whether a test has failed alone, for those that were tried because of a suspect's error.
+  std::map<TestName, bool> fails_alone_;
   /// What the last round of some tests took besides its tests.
   std::optional<Seconds> start_up_;
   std::mt19937 seeds_;

@@ -21,8 +21,8 @@ Selection select_with_earlier(const Round& round, const std::set<TestName>& name
   // For each process and each of `earlier`, the time taken since the last named test.
   std::map<std::string_view, std::vector<Seconds>> taken;
   for (auto test = round.results.rbegin(); test != round.results.rend(); ++test) {
-    if (test->outcome == Outcome::skipped) continue;
     bool wanted = names.contains(test->name);
+    if (test->outcome == Outcome::skipped && !wanted) continue;
     if (wanted) taken[test->process].assign(earlier.size(), Seconds{});
     const auto process = taken.find(test->process);
     for (std::size_t rule = 0; !wanted && process != taken.end() && rule < earlier.size(); ++rule) {

@@ -49,6 +49,7 @@ Need need_of_a_few(const BlamedFailure& failure, const StageCosts& costs) {
 
 Need need_of_context(const Suspect& suspect, const StageCosts& costs) {
   const BlamedFailure& failure = suspect.failure;
+  if (suspect.rounds_with_moved_error >= judge::kFewestTries) return Need::none;
   if (has_passed_in(failure, first)) {
     const bool unsettled = tally(failure, {repeat}).failures > 0 &&
                            !has_passed_in(failure, repeat) &&
@@ -81,6 +82,11 @@ Need need_of_a_repeat(const Suspect& suspect) {
 
 bool Suspect::has_failed() const {
   return !std::ranges::all_of(failure.attempts, &Attempt::passed);
+}
+
+bool Suspect::may_be_a_victim() const {
+  const FailureRate alone = judge::tally(failure, {AttemptScope::alone});
+  return alone.executions > 0 && alone.failures == 0;
 }
 
 bool Suspect::needs_other_tests() const {

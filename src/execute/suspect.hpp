@@ -19,8 +19,12 @@ struct Suspect {
   bool repeated = false;
   /// The budget ended while its verdict still needed attempts.
   bool cut_off = false;
+  /// Rounds in which it passed while its error fell on another test. They count for nothing.
+  std::uint32_t rounds_with_moved_error = 0;
 
   [[nodiscard]] bool has_failed() const;
+  /// Nothing shows that it can fail by itself, so the cause may lie in any other test.
+  [[nodiscard]] bool may_be_a_victim() const;
   /// It passed in its suite, and failed only when it was repeated without the tests before it.
   [[nodiscard]] bool needs_other_tests() const;
 };

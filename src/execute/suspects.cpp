@@ -71,6 +71,13 @@ void Suspects::add_changed(const Round& round, RepeatSummary& summary) {
   note(round, AttemptScope::first, added);
 }
 
+bool Suspects::has_fresh_failure(const Round& round) const {
+  return std::ranges::any_of(round.results, [&](const TestResult& test) {
+    return test.outcome == Outcome::failed && !by_name.contains(test.name) &&
+           !passed_.contains(test.name);
+  });
+}
+
 void Suspects::add_failures(const Round& round) {
   std::set<TestName> added;
   for (const TestResult& test : round.results) {
@@ -81,7 +88,10 @@ void Suspects::add_failures(const Round& round) {
     added.insert(test.name);
   }
   note(round, AttemptScope::first, added);
-  if (!round.unfinished) return;
+  if (round.unfinished) add_passes(round);
+}
+
+void Suspects::add_passes(const Round& round) {
   for (const TestResult& test : round.results) {
     if (test.outcome == Outcome::passed && !by_name.contains(test.name)) passed_.insert(test.name);
   }

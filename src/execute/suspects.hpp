@@ -19,10 +19,14 @@ class Suspects {
   void add_changed(const Round& round, RepeatSummary& summary);
   /// Adds the failures of a whole round that are no suspects yet.
   void add_failures(const Round& round);
+  /// Remembers which other tests passed in a whole round.
+  void add_passes(const Round& round);
   /// Notes an attempt for each suspect in `names`. Returns one that the round does not show
   /// running.
   const Suspect* note(const Round& round, AttemptScope scope, const std::set<TestName>& names);
 
+  /// Whether a round fails a test that is no suspect, and has not been seen to pass.
+  [[nodiscard]] bool has_fresh_failure(const Round& round) const;
   [[nodiscard]] bool is_changed(const TestResult& test) const;
 
   std::map<TestName, Suspect> by_name;
@@ -37,7 +41,7 @@ class Suspects {
 
   Background& background_;
   std::set<std::string> changed_;
-  /// The tests that passed in a whole round that stopped early.
+  /// The other tests that passed in a whole round.
   std::set<TestName> passed_;
 };
 

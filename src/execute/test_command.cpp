@@ -8,6 +8,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/json.hpp"
+#include "support/text.hpp"
 
 namespace flaky::execute {
 namespace {
@@ -36,6 +37,13 @@ bool passes_command_on(const std::string& word) {
   return RE2::FullMatch(program_of(word), wrappers) || is_assignment(word);
 }
 
+/// As in `pnpm -r exec jest`, which stops at the first package that fails.
+bool starts_several(const Words& launcher) {
+  static const RE2 each{
+      R"((^| |/)(pnpm (\S+ )*(-r|--recursive|-F|--filter)|--workspaces|-ws|foreach|lerna|hatch)[ =])"};
+  return RE2::PartialMatch(join(launcher, " "), each);
+}
+
 class RunnerSearch {
  public:
   RunnerSearch(const NamesRunner& names_runner, std::filesystem::path folder)
@@ -53,8 +61,12 @@ class RunnerSearch {
       }
       // In `uv run --with pytest pytest`, the first names a package.
       const bool is_value = word != words.begin() && names_a_package(*(word - 1));
-      if (!is_value && !is_assignment(*word) && names_runner_(program))
-        return TestCommand{.prefix = before, .arguments = after, .launcher = before};
+      if (!is_value && !is_assignment(*word) && names_runner_(program)) {
+        return TestCommand{.prefix = before,
+                           .arguments = after,
+                           .launcher = before,
+                           .may_go_on = starts_several(before)};
+      }
       if (word == words.begin() && !passes_command_on(*word)) break;
     }
     return std::nullopt;
@@ -66,14 +78,28 @@ class RunnerSearch {
                     {flag});
   }
 
+  /// As `go build`, `playwright install` and `python -m pip install pytest` do.
+  static bool only_prepares(const TestCommand& command) {
+    const Words words = command.with(command.all_arguments());
+    return has_flag(words, {"install", "build", "vet", "generate", "mod", "--version"}) &&
+           !has_flag(words, {"test"});
+  }
+
   /// Further arguments reach only a script's last command.
   std::optional<TestCommand> in_script(const ShellScript& script) {
     if (++depth_ > kDeepestScript) return std::nullopt;
     for (const Words& command : script.commands) {
       if (command.size() == 2 && command[0] == "cd") folder_ /= command[1];
     }
+    const bool started_earlier =
+        std::any_of(script.commands.begin(), script.commands.end() - 1, [&](const Words& command) {
+          const auto earlier = RunnerSearch{*this}.in_command(command);
+          return earlier && !only_prepares(*earlier);
+        });
     auto found = in_command(script.commands.back());
-    if (found) found->fixed = found->all_arguments();
+    if (!found) return found;
+    found->fixed = found->all_arguments();
+    if (started_earlier) found->may_go_on = found->started_earlier = true;
     return found;
   }
 
@@ -141,7 +167,7 @@ class RunnerSearch {
     if (is_npm) found->prefix.emplace_back("--");
     if (inner_dashes) found->prefix.emplace_back("--");
     found->arguments = {arguments, after.end()};
-    found->may_go_on = has_later_script_;
+    found->may_go_on = found->may_go_on || has_later_script_;
     return found;
   }
 

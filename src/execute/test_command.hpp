@@ -21,6 +21,8 @@ struct TestCommand {
   Words launcher;
   /// More may happen after the runner, unless it fails: only a whole pass shows that all is well.
   bool may_go_on = false;
+  /// A script starts the runner before this too, where our arguments do not reach it.
+  bool started_earlier = false;
 
   [[nodiscard]] Words with(const Words& changed_arguments) const;
   /// `fixed`, and then `arguments`.

@@ -15,7 +15,7 @@ std::string_view where(AttemptScope scope) {
   switch (scope) {
     case AttemptScope::alone: return "alone";
     case AttemptScope::neighbours: return "after earlier tests";
-    case AttemptScope::repeat: return "with other seeds and orders";
+    case AttemptScope::repeat: return "as a changed test";
     case AttemptScope::first:
     case AttemptScope::context: break;
   }

@@ -104,8 +104,8 @@ std::string what_happened(const RoundFault& fault) {
                          fault.detail);
     case no_report:
       return fmt::format(
-          "left no report that can be read ({}). If its tests did run, say which runner it starts "
-          "or where its reports go, with --runner or --reports.",
+          "left no report that can be read ({}). If its tests did run, make the runner the last "
+          "command of its script, or name it with --runner, or its reports with --reports.",
           fault.detail);
     case test_not_run:
       return fmt::format("was asked for {}, but its report does not show that test running.",

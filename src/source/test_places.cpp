@@ -87,6 +87,11 @@ bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
   return definition ? lines_changed(*definition, changes) > 0 : seems_to_be_in(test, changes);
 }
 
+bool TestPlaces::is_elsewhere(const Test& test, const ChangedFiles& changes) {
+  const auto definition = definition_of(test);
+  return definition && !changes.contains(definition->path);
+}
+
 std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,
                                                   const ChangedFiles& changes) {
   // Finding a test means parsing its file, so only those named like a changed one are looked for.

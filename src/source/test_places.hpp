@@ -29,7 +29,8 @@ class TestPlaces {
   /// further rows after every definition's first few.
   std::vector<std::string> edited_tests(const std::vector<Test>& tests,
                                         const ChangedFiles& changes);
-  bool is_defined(const Test& test) { return definition_of(test).has_value(); }
+  /// Whether it is found, in a file that the change leaves alone.
+  bool is_elsewhere(const Test& test, const ChangedFiles& changes);
   /// Null without a checkout.
   Locator* locator() { return locator_ ? &*locator_ : nullptr; }
 

@@ -203,7 +203,9 @@ def test_a_flake_covers_for_no_race_outside_tests(project):
 
 def test_only_a_test_main_that_goes_on_costs_a_whole_run(project):
     def others_turns(main):
-        package(project, "a", FLAKE, 'func TestOther(t *testing.T) { turn("other") }', main)
+        # A command of under ten seconds would be run whole in any case.
+        nap = 'if turn("other") == 1 && os.Getenv("SLOW") != "" { time.Sleep(10 * time.Second) }'
+        package(project, "a", FLAKE, f"func TestOther(t *testing.T) {{ {nap} }}", main)
         bare(project, *GO_TEST, "-run=None", "./a")
         history = project.root.parent / "history"
         for run in ("1", "2"):
@@ -212,7 +214,7 @@ def test_only_a_test_main_that_goes_on_costs_a_whole_run(project):
             events = bare(project, *GO_TEST, "-json", "-count=2", "./a")
             (history / run / "events.json").write_text(events)
         project.forget_counts()
-        project.run(*GO_TEST, "./a", flags=["--history", history])
+        project.run(*GO_TEST, "./a", flags=["--history", history], env={"SLOW": "1"})
         return turns(project, "other")
 
     assert others_turns("func TestMain(m *testing.M) {\n\tos.Exit(m.Run())\n}") == 1

@@ -101,3 +101,10 @@ def test_a_new_test_is_repeated_with_other_seeds(project):
     result = project.run(*JEST, "--seed=0", flags=["--base", "main", "--repeats", "2"], status=3)
     assert [blame for blame, _ in result.verdicts.values()] == ["new"]
     assert project.turns("seed 0") == project.turns("new") - 2
+
+
+def test_files_that_ran_in_workers_do_so_again(project):
+    in_worker = "require('./turn.cjs').check(!process.send)"
+    project.write({f"{name}.test.js": f"test('{name}', () => {in_worker});" for name in "ab"})
+    result = project.run(*JEST[:-1], "--maxWorkers=2", "-t", "a", status=3)
+    assert [blame for blame, _ in result.verdicts.values()] == ["new"]

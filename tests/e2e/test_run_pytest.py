@@ -179,3 +179,38 @@ def test_a_mass_rename_repeats_few_and_the_really_new_first(project):
     assert "The 30 most changed were repeated" in result.report["notices"][0]
     assert (project.counts / b"added".hex()).read_text() == "..."
     assert (project.counts / b"any".hex()).stat().st_size == 300 + 2 * 29
+
+
+def test_pytests_cache_does_not_narrow_the_whole_command(project):
+    suite(
+        project,
+        "state = []\ndef test_polluter():\n    state.append(1)",
+        "def test_victim():\n    assert not state",
+    )
+    result = project.run(*PYTEST, "--lf", status=3)
+    assert result.verdicts == {"test_it::test_victim": ("new", "fails-after-other-tests")}
+
+
+def test_a_flake_hides_no_check_of_the_whole_session(project):
+    check = "def pytest_sessionfinish(session):\n    session.exitstatus = 1\n"
+    suite(project.write({"conftest.py": check}), FLAKE)
+    assert "no test's failure explains" in project.run(*PYTEST, status=3).objections
+
+
+def test_every_pytest_of_a_script_is_watched(project):
+    project.commit({"test_last.py": "def test_last():\n    pass\n"}).commit(branch="change")
+    script = "{0} test_it.py && {0} test_last.py".format(" ".join(PYTEST))
+    suite(project, FLAKE).commit()
+    assert project.run("sh", "-c", script, status=3).verdicts == {
+        "test_it::test_flake": ("new", "adds-flaky-test")
+    }
+
+
+def test_a_row_that_the_change_adds_to_a_table_is_an_added_test(project):
+    test = "@pytest.mark.parametrize('row', ROWS)\ndef test_row(row):\n    assert turn(row) != 3"
+    flags = ["--history", "flaky-detector-results"]
+    suite(project, "ROWS = ['old']\n\n", test).commit().run(*PYTEST, flags=flags)
+    project.forget_counts()
+    suite(project.commit(branch="change"), "ROWS = ['old', 'new']\n\n", test).commit()
+    result = project.run(*PYTEST, flags=flags, status=3)
+    assert result.verdicts == {"test_it::test_row[new]": ("new", "adds-flaky-test")}

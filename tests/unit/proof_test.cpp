@@ -245,9 +245,6 @@ BOOST_AUTO_TEST_CASE(a_mishap_in_any_round_is_red) {
   BOOST_REQUIRE(flaky_and_changed(calm).is_green());
   const std::vector<std::function<void(Round&)>> mishaps{
       [](Round& round) { round.fail(Kind::race); }, [](Round& round) { round.results.clear(); },
-      [](Round& round) {
-        for (TestResult& result : round.results) result.outcome = Outcome::skipped;
-      },
       [](Round& round) { round.end.took = std::chrono::hours{1}; }};
   for (int spoilt = 1; spoilt < calm.rounds; ++spoilt) {
     for (const auto& mishap : mishaps) {
@@ -256,6 +253,51 @@ BOOST_AUTO_TEST_CASE(a_mishap_in_any_round_is_red) {
       BOOST_TEST(!flaky_and_changed(suite).is_green(), "round " << spoilt);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_skip_is_no_pass_and_only_ends_the_repeats_of_a_test_that_passed) {
+  for (const std::string skipped : {"t", "added"}) {
+    Suite suite;
+    suite.changed = {"added"};
+    suite.mishap = [&](int number, Round& round) {
+      for (TestResult& result : round.results) {
+        if (number > 0 && result.id == skipped) result.outcome = Outcome::skipped;
+      }
+    };
+    suite.test("added", passing()).test("t", in_turn("FP")).prove();
+    BOOST_TEST(suite.is_green() == (skipped == "added"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_test_that_was_skipped_behind_a_flake_must_pass_too) {
+  for (const auto& [later, green] : {std::pair{"P", true}, {"FFP", true}, {"F", false}}) {
+    Suite suite;
+    suite.mishap = [](int number, Round& round) {
+      if (number == 0) round.results.back().outcome = Outcome::skipped;
+    };
+    suite.test("t", in_turn("FP")).known("t", 10, 200).test("later", in_turn(later));
+    BOOST_TEST(suite.prove().is_green() == green, later);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_pass_counts_for_nothing_while_the_error_falls_on_another_test) {
+  const Behaviour second_victim = [](const Moment& now) {
+    return now.turn == 0 || !now.earlier.contains("leak");
+  };
+  for (const auto& [other, green] : {std::pair{second_victim, false}, {in_turn("PFPFP"), true}}) {
+    Suite suite;
+    suite.test("leak", passing()).test("t", in_turn("FP")).test("other", other);
+    BOOST_TEST(suite.prove().is_green() == green);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_collision_between_processes_is_met_again_in_a_slow_command) {
+  Suite suite;
+  suite.mishap = [](int, Round& round) {
+    for (TestResult& result : round.results) result.process = result.id;
+  };
+  suite.test("rival", passing(), 100).test("t", polluted_by("rival"));
+  BOOST_TEST(!suite.prove().is_green());
 }
 
 BOOST_AUTO_TEST_CASE(a_command_that_stopped_early_must_get_through) {

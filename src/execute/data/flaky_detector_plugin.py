@@ -7,9 +7,11 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import inspect
 import json
 import os
 import random
+import re
 import shutil
 from collections.abc import Generator
 from pathlib import Path
@@ -40,13 +42,15 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, None, No
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, None, None]:
-    if ONLY and not is_nested(config):
-        options = vars(config.option)
-        overrides: dict[str, Any] = {"maxfail": 0, "lf": False, "stepwise": False}
+    # What earlier rounds left in pytest's cache must not narrow this one.
+    overrides: dict[str, Any] = {"lf": False, "stepwise": False} if WORKERS else {}
+    if ONLY:
         # pytest-split and pytest-shard would divide the chosen tests again.
-        overrides.update(splits=None, group=None, num_shards=1, shard_id=0)
+        overrides.update(maxfail=0, splits=None, group=None, num_shards=1, shard_id=0)
         if len(set(WORKERS.values())) < 2 or not REQUEST["context"]:
             overrides.update(numprocesses=0, dist="no", tx=[])
+    if not is_nested(config):
+        options = vars(config.option)
         options.update({name: value for name, value in overrides.items() if name in options})
     yield
 
@@ -69,6 +73,15 @@ def place_of(item: Any, places: dict[str, int]) -> int | None:
         grouped = next((one for one in places if one.startswith(item.nodeid + "@")), None)
         item._nodeid = grouped or item.nodeid
     return places.get(item.nodeid)
+
+
+def may_fail_the_session(hook: Any) -> bool:
+    if hook.function.__module__.startswith(("_pytest", "xdist", __name__)):
+        return False
+    try:
+        return bool(re.search(r"\.exitstatus\s*[|+]?=[^=]", inspect.getsource(hook.function)))
+    except OSError:
+        return True
 
 
 class Selection:
@@ -115,6 +128,7 @@ class Recorder:
         self.tests: dict[str, dict[str, str]] = {}
         self.finished: set[str] = set()
         self.failures = 0
+        self.has_skipped_dependant = False
         self.facts: dict[str, Any] = {}
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -123,6 +137,8 @@ class Recorder:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.failures += report.failed
+        if report.skipped and " depends on " in str(report.longrepr):  # pytest-dependency
+            self.has_skipped_dependant = True
         if report.when == "???":
             self.facts.setdefault("crash", report.nodeid)
         if report.when == "teardown":
@@ -153,14 +169,29 @@ class Recorder:
         if excinfo.typename != "Interrupted":
             self.facts["error"] = excinfo.exconly()
 
+    def failure_may_hide_more(self) -> bool:
+        return self.failures > 0 and (
+            self.has_skipped_dependant
+            or getattr(self.config.option, "no_cov_on_fail", False)
+            or any(map(may_fail_the_session, self.config.hook.pytest_sessionfinish.get_hookimpls()))
+        )
+
     def pytest_sessionfinish(self, session: Any) -> None:
         # A plugin such as pytest-cov fails a session by counting a failure of its own.
         self.facts["unfinished"] = (
-            len(self.finished) < session.testscollected or session.testsfailed > self.failures
+            len(self.finished) < session.testscollected
+            or session.testsfailed > self.failures
+            or self.failure_may_hide_more()
         )
 
-    @pytest.hookimpl(trylast=True)
-    def pytest_unconfigure(self) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_unconfigure(self) -> Generator[None, Any, None]:
+        outcome = yield
+        if outcome.excinfo:
+            self.facts["error"] = repr(outcome.excinfo[1])
+        self.save()
+
+    def save(self) -> None:
         if "unfinished" not in self.facts:
             return
         facts = json.dumps({**self.facts, "tests": list(self.tests.values())})

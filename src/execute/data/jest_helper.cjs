@@ -28,6 +28,14 @@ async function arrangeWith(file) {
   const loaded = await requireOrImportModule(file);
   const sequencer = loaded.default ?? loaded;
   round.arrangeAfter(sequencer, (test) => test.path);
+  if (request.kind === "whole" && !round.replay?.oneProcess) {
+    // Files that Jest now knows to be quick would run in one process, and no longer collide.
+    const { sort } = sequencer.prototype;
+    sequencer.prototype.sort = async function (/** @type {JestObject[]} */ tests) {
+      const sorted = await sort.call(this, tests);
+      return sorted.map((/** @type {JestObject} */ test) => ({ ...test, duration: undefined }));
+    };
+  }
   // The user's next run is ordered by what this cache holds.
   if (request.kind !== "first") sequencer.prototype.cacheResults = () => {};
 }

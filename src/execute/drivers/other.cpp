@@ -53,7 +53,6 @@ class OtherDriver : public Driver {
   }
 
   [[nodiscard]] bool can_select() const override { return !retry_template_.empty(); }
-  [[nodiscard]] bool sees_early_stops() const override { return false; }
   [[nodiscard]] std::vector<Path> user_outputs() const override { return first_reports_; }
 
  private:
