@@ -22,7 +22,7 @@ inputs:
     description: "Read everything, and write nothing to GitHub."
     default: "false"
   fail-on:
-    description: "Fail unless every failure of the current run is a known flake or the base's, or is quarantined. One of `never`, `new-failures`, `unquarantined`."
+    description: "Fail unless every failure of the current run is a known flake, the base's or quarantined; or unless it is quarantined. One of `never`, `new-failures`, `unquarantined`."
     default: "never"
   test-outcome:
     description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."

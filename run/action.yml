@@ -46,7 +46,7 @@ inputs:
     description: "Read everything, and write nothing to GitHub."
     default: "false"
   fail-on:
-    description: "Fail unless every failure of the current run is a known flake or the base's, or is quarantined. By default new-failures with a command, and otherwise never. One of `never`, `new-failures`, `unquarantined`."
+    description: "Fail unless every failure of the current run is a known flake, the base's or quarantined; or unless it is quarantined. By default new-failures with a command, and otherwise never. One of `never`, `new-failures`, `unquarantined`."
     default: ""
   test-outcome:
     description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."

@@ -5,12 +5,15 @@
 
 #include "app/option_keys.hpp"
 #include "diagnose/findings.hpp"
+#include "history/aliases.hpp"
 #include "history/merge.hpp"
-#include "judge/blame.hpp"
+#include "history/namesakes.hpp"
+#include "judge/executions.hpp"
 #include "judge/judge.hpp"
+#include "judge/subject.hpp"
 #include "quarantine/list.hpp"
 #include "source/codeowners.hpp"
-#include "source/test_places.hpp"
+#include "source/diff_change.hpp"
 #include "support/error.hpp"
 
 namespace flaky::app {
@@ -70,17 +73,39 @@ void place_failures(std::vector<BlamedFailure>& failures, const History& tables,
   }
 }
 
+void join_aliases(Assessment& assessment, const quarantine::List& list, Findings& findings) {
+  std::vector<History*> histories{&assessment.past};
+  if (assessment.current) {
+    histories.push_back(&assessment.current->runs);
+    history::name_namesakes_apart(histories);
+  }
+  const history::JoinedAliases joined = history::join_aliases(
+      histories, [&](std::string_view id) { return list.find(std::string{id}) != nullptr; });
+  if (!joined.unsteady.empty()) {
+    findings.warnings.push_back(
+        {.message = "Some tests' names change from run to run, so their history is lost: " +
+                    joined.unsteady + ". Give each row of parameters a fixed name."});
+  }
+  if (!assessment.current || !assessment.current->reruns) return;
+  for (BlamedFailure& failure : assessment.current->reruns->failures) {
+    if (const auto renamed = joined.renamed.find(failure.test); renamed != joined.renamed.end())
+      failure.test = renamed->second;
+  }
+}
+
 Triage triage_run(const judge::Records& records, const Assessment& assessment,
                   const quarantine::List& list, source::TestPlaces& places) {
   const History& current = assessment.current->runs;
-  judge::RunFacts facts = judge::gather_facts(records, *assessment.current, [&](const Test& test) {
-    return places.is_edited(test, assessment.changes);
-  });
+  source::DiffChange change{assessment.changes, places, current.tests};
+  judge::RunFacts facts = judge::gather_facts(records, *assessment.current, change);
+  if (!facts.failures.empty() && !facts.observed.one_shard)
+    facts.observed.unreported_files = change.unreported_files();
   Triage triage{.doubts = judge::find_doubts(facts)};
   if (assessment.fail_on != judge::FailOn::never) {
     judge::GateRules rules{.fail_on = assessment.fail_on};
     for (const auto& [id, entry] : list.tests)
       rules.quarantined[id] = {entry.variants, entry.signatures};
+    if (assessment.list_is_the_changes) rules.quarantined.clear();
     triage.gate = judge::decide_gate(facts, rules);
   }
   for (const Run& run : current.runs) {
@@ -96,7 +121,8 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
     triage.retried -= recorded_as_retry && triage.retried > 0 ? 1 : 0;
   }
   for (BlamedFailure& failure : triage.failures)
-    failure.quarantined = list.find(failure.test) != nullptr;
+    failure.quarantined =
+        list.find(failure.test) != nullptr || list.find(failure.function) != nullptr;
   place_failures(triage.failures, current, places);
   return triage;
 }
@@ -123,8 +149,8 @@ void add_notes(Findings& findings, const quarantine::List& list, source::SourceT
 OptionList gate_options() {
   return {
       {opt::kFailOn, "GATE", "never",
-       "Fail unless every failure of the current run is a known flake or the base's, or is "
-       "quarantined.",
+       "Fail unless every failure of the current run is a known flake, the base's or quarantined; "
+       "or unless it is quarantined.",
        opt::kFailOn.words()},
       {opt::kTestOutcome, "OUTCOME", "",
        "The test step's own outcome, which the gate checks the reports against.",
@@ -139,7 +165,9 @@ Findings assess(Assessment assessment) {
   const quarantine::List list = list_or_warning(assessment.quarantine_list, findings.warnings);
   assessment.policy.released.merge(list.release_dates());
   if (assessment.current) date_current_run(*assessment.current, assessment.past);
+  join_aliases(assessment, list, findings);
   findings.history = with_current_run(std::move(assessment.past), assessment.current);
+  judge::count_executions(findings.history);
 
   const judge::Records records{findings.history, assessment.policy};
   findings.judgement = judge::judge(records);

@@ -35,6 +35,8 @@ struct Assessment {
   std::string tests_root = "tests";
   /// The text of the base branch's quarantine list, if it has one.
   std::optional<std::string> quarantine_list;
+  /// It is the working tree's, and the change edits it.
+  bool list_is_the_changes = false;
   std::vector<Warning> warnings;
   /// How many of the costliest tests get a cause, besides those that fail in the current run.
   std::size_t most_diagnosed = std::numeric_limits<std::size_t>::max();

@@ -9,6 +9,7 @@
 #include "render/attempts.hpp"
 #include "render/objections.hpp"
 #include "reports/run_folder.hpp"
+#include "source/statements.hpp"
 #include "support/or_warn.hpp"
 
 namespace flaky::app {
@@ -64,9 +65,13 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
   if (first.has_failure() && shard.empty() && background.lacks_usual_tests(first))
     first.unfinished = true;
   settings.can_select = session.driver().can_select();
-  execute::Proof proof = execute::prove(
-      std::move(first), [&](const execute::Request& request) { return session.run(request); },
-      background, settings);
+  source::add_statements(first.recorded, *assessment.tree);
+  const auto run_again = [&](const execute::Request& request) {
+    execute::Round round = session.run(request);
+    source::add_statements(round.recorded, *assessment.tree);
+    return round;
+  };
+  execute::Proof proof = execute::prove(std::move(first), run_again, background, settings);
   return {.run = execute::record(proof, change.run, shard),
           .reruns = {std::move(proof.failures), std::move(proof.runner)},
           .notices = render::sentences(proof.repeats)};

@@ -4,13 +4,18 @@
 #include <unordered_set>
 
 #include "judge/earlier_failures.hpp"
+#include "judge/executions.hpp"
 #include "judge/missing_tests.hpp"
+#include "source/diff_change.hpp"
 #include "support/text.hpp"
 
 namespace flaky::execute {
 
 const judge::Records& KnownBackground::records() {
-  return records_ ? *records_ : records_.emplace(past_, policy_);
+  if (records_) return *records_;
+  executions_ = past_;
+  judge::count_executions(executions_);
+  return records_.emplace(executions_, policy_);
 }
 
 Run KnownBackground::run_of(const Round& round) const {
@@ -55,7 +60,8 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
 std::vector<BlamedFailure> KnownBackground::blame(const Round& round) {
   Run run = run_of(round);
   for (Incident& incident : run.incidents) incident.outcome = Outcome::failed;
-  return judge::blame_before_reruns(records(), {round.recorded, run, change_.base_branch, {}});
+  source::DiffChange change{files(), places_, round.recorded.tests};
+  return judge::blame_before_reruns(records(), {round.recorded, run, change_.base_branch, change});
 }
 
 bool KnownBackground::is_near_the_change(const TestResult& test) const {
@@ -69,8 +75,10 @@ bool KnownBackground::is_near_the_change(const TestResult& test) const {
 }
 
 bool KnownBackground::lacks_usual_tests(const Round& round) {
-  return judge::find_missing_tests(records(),
-                                   {round.recorded, run_of(round), change_.base_branch, {}}, false)
+  source::DiffChange change{files(), places_, round.recorded.tests};
+  const Run run = run_of(round);
+  return judge::find_missing_tests(records(), {round.recorded, run, change_.base_branch, change},
+                                   false)
       .has_value();
 }
 

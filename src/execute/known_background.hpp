@@ -28,11 +28,14 @@ class KnownBackground : public Background {
   std::vector<BlamedFailure> blame(const Round& round) override;
   [[nodiscard]] bool is_near_the_change(const TestResult& test) const override;
 
-  /// Whether the round lacks many of the tests that the history shows to be usual.
+  /// Whether the round lacks usual tests that nothing accounts for.
   bool lacks_usual_tests(const Round& round);
 
  private:
   const judge::Records& records();
+  [[nodiscard]] const source::ChangedFiles& files() const {
+    return change_.files ? *change_.files : no_files_;
+  }
   /// The round as the change's run.
   [[nodiscard]] Run run_of(const Round& round) const;
 
@@ -41,7 +44,9 @@ class KnownBackground : public Background {
   const Change& change_;
   source::TestPlaces& places_;
   /// A run with no failure needs none.
+  History executions_;
   std::optional<judge::Records> records_;
+  const source::ChangedFiles no_files_;
 };
 
 }  // namespace flaky::execute

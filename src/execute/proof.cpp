@@ -52,6 +52,7 @@ class Prover {
         while (!is_stopped() && run_round(scope)) continue;
       }
     }
+    check_exit_without_failures();
     conclude();
     return std::move(proof_);
   }
@@ -290,6 +291,11 @@ class Prover {
       proof_.runner.fault = round.fault;
     }
     if (!whole || is_stopped()) return;
+    has_run_whole_ = true;
+    has_passed_whole_ = has_passed_whole_ || !round.has_failure();
+    for (const TestResult& test : round.results) {
+      if (test.outcome == Outcome::failed) failed_in_whole_.insert(test.name);
+    }
     suspects_.note(round, scope, unasked);
     suspects_.add_passes(reference_);
     if (proof_.runner.ran_to_the_end && !suspects_.has_fresh_failure(round)) return;
@@ -300,6 +306,43 @@ class Prover {
     proof_.runner.ran_to_the_end = true;
     reference_ = std::move(round);
     suspects_.add_changed(reference_, proof_.repeats);
+  }
+
+  /// A failed test explains exit status 1, and so hides whatever else gives it. Where that is
+  /// cheap, the tests that have not failed are run without those that have.
+  void check_exit_without_failures() {
+    const bool is_cheap = has_run_whole_ || whole_time_ < kVeryQuickCommand;
+    const auto is_excusable = [](const auto& entry) {
+      const BlamedFailure& failure = entry.second.failure;
+      return judge::has_proof(failure) || failure.blame == Blame::base;
+    };
+    if (has_passed_whole_ || !is_cheap || !settings_.can_select || !proof_.runner.ran_to_the_end ||
+        !std::ranges::all_of(suspects_.by_name, is_excusable)) {
+      return;
+    }
+    std::set<TestName> steady;
+    for (const TestResult& test : reference_.results) {
+      if (test.outcome == Outcome::passed) steady.insert(test.name);
+    }
+    std::erase_if(steady, [&](const TestName& name) {
+      return failed_in_whole_.contains(name) ||
+             (suspects_.by_name.contains(name) && suspects_.by_name.at(name).has_failed());
+    });
+    for (std::uint32_t tries = 0; tries < judge::kFewestTries && !steady.empty() && !is_stopped();
+         ++tries) {
+      const std::optional<Round> round =
+          run_within_budget({.kind = Request::Kind::selected,
+                             .tests = select_alone(reference_, steady),
+                             .in_context = true,
+                             .description = "the tests that have not failed"});
+      if (!round) return;
+      proof_.runner.fault = round->fault;
+      const std::size_t before = steady.size();
+      for (const TestResult& test : round->results) {
+        if (test.outcome == Outcome::failed) steady.erase(test.name);
+      }
+      if (steady.size() == before) return;
+    }
   }
 
   void conclude() {
@@ -332,6 +375,10 @@ class Prover {
   Seconds left_;
   /// At the start. A failure in the whole command must not be undone by a pass in a part of it.
   bool can_afford_whole_;
+  /// Of the rounds of the whole command. The first does not count as run again.
+  bool has_run_whole_ = false;
+  bool has_passed_whole_ = !reference_.has_failure();
+  std::set<TestName> failed_in_whole_;
   /// Whether a test has failed alone, for those that were tried because of a suspect's error.
   std::map<TestName, bool> fails_alone_;
   /// What the last round of some tests took besides its tests.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "reports/identify.hpp"
 #include "reports/inputs.hpp"
@@ -48,7 +49,15 @@ void add_errors(Round& round) {
   std::unordered_map<std::string_view, const Incident*> incidents;
   for (const Incident& incident : history.runs.front().incidents)
     incidents.emplace(history.tests[incident.test].id, &incident);
+  std::unordered_set<std::string_view> ids;
+  for (const Test& test : history.tests) ids.insert(test.id);
   for (TestResult& result : round.results) {
+    // Its namesake is in another report.
+    for (const std::string_view file :
+         {std::string_view{result.name.file}, file_name_of(result.name.file)}) {
+      const std::string apart = file.empty() ? "" : reports::qualified(result.id, file);
+      if (ids.contains(apart)) result.id = apart;
+    }
     if (result.outcome != Outcome::failed && result.retries == 0) continue;
     const auto found = incidents.find(result.id);
     if (found == incidents.end()) continue;

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "execute/round_reader.hpp"
+#include "reports/crash.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/redact.hpp"
@@ -42,12 +43,9 @@ SessionSettings without_our_secrets(SessionSettings settings) {
 
 /// Any runner may show these as an ordinary failure, which a pass would then excuse.
 void find_crashes_in_failures(Round& round) {
-  static const RE2 race{"WARNING: (DATA RACE|ThreadSanitizer)|race detected during execution"};
-  static const RE2 crash{
-      R"((?ms)ERROR: (Address|Leak|Memory)Sanitizer|^(panic|fatal error): .*^goroutine \d+ )"};
   for (const TestResult& result : round.results) {
-    if (RE2::PartialMatch(result.raw_failure, race)) round.fail(Fault::race, result.id);
-    if (RE2::PartialMatch(result.raw_failure, crash)) round.fail(Fault::crash, result.id);
+    if (reports::tells_of_race(result.raw_failure)) round.fail(Fault::race, result.id);
+    if (reports::tells_of_crash(result.raw_failure)) round.fail(Fault::crash, result.id);
   }
 }
 

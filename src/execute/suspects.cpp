@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "history/aliases.hpp"
 #include "judge/attempts.hpp"
 
 namespace flaky::execute {
@@ -52,7 +53,9 @@ void Suspects::add_changed(const Round& round, RepeatSummary& summary) {
   changed_ = {ids.begin(), ids.end()};
   std::map<std::string_view, const TestResult*> results;
   for (const TestResult& test : round.results) {
-    if (ran(test) && is_changed(test)) results.emplace(test.id, &test);
+    // A name with a time or an address in it cannot be asked for again.
+    if (ran(test) && is_changed(test) && !history::has_changing_part(test.name.name))
+      results.emplace(test.id, &test);
   }
   summary = {.changed = results.size()};
   std::set<TestName> added;

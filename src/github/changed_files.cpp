@@ -15,7 +15,8 @@ ChangeList change_list(const json::array& files, std::size_t cap) {
   for (const json::value& file : files) {
     list.files.push_back({.path = json_text(file, "filename"),
                           .previous_path = json_text(file, "previous_filename"),
-                          .patch = json_text(file, "patch")});
+                          .patch = json_text(file, "patch"),
+                          .deleted = json_text(file, "status") == "removed"});
   }
   return list;
 }

@@ -15,6 +15,7 @@ struct ChangedFile {
   std::string previous_path;
   /// Its hunks; empty for a binary file or a very large change.
   std::string patch;
+  bool deleted = false;
 };
 
 struct ChangeList {

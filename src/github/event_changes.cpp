@@ -64,9 +64,11 @@ source::ChangedFiles read_changes(Client& client, const Event& event,
   source::ChangedFiles files;
   for (const ChangedFile& file : list.files) {
     const auto text = checkout.read(file.path);
-    files[file.path] =
-        text ? source::changed_lines(file.patch, *text) : source::ChangedLines{.whole_file = true};
-    if (!file.previous_path.empty()) files[file.previous_path].whole_file = true;
+    source::ChangedLines& changed = files[file.path] =
+        source::changed_lines(file.patch, text.value_or(""));
+    changed.whole_file = changed.whole_file || !text;
+    changed.is_gone = file.deleted;
+    if (!file.previous_path.empty()) files[file.previous_path].is_gone = true;
   }
   return files;
 }

@@ -35,6 +35,14 @@ bool cell_precedes(const Cell& a, const Cell& b) {
   return std::tie(a.test, a.signature, a.key) < std::tie(b.test, b.signature, b.key);
 }
 
+void put_in_order(std::vector<Cell>& cells) {
+  const auto key = [](const Cell& cell) { return std::tie(cell.test, cell.signature, cell.key); };
+  std::ranges::sort(cells, [&](const Cell& a, const Cell& b) {
+    return key(a) != key(b) ? key(a) < key(b) : a.value > b.value;
+  });
+  cells.erase(std::ranges::unique(cells, {}, key).begin(), cells.end());
+}
+
 void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& other) {
   const auto winner_first = [&](const Cell& a, const Cell& b) {
     if (cell_precedes(a, b)) return true;
@@ -64,7 +72,8 @@ void CellRenumbering::apply(NamedColumns& columns) {
       cell.signature = new_position(signatures_, cell.signature);
       cell.tests = renumbered(cell.tests);
     }
-    if (!std::ranges::is_sorted(cells, cell_precedes)) std::ranges::sort(cells, cell_precedes);
+    const auto out_of_order = [](const Cell& a, const Cell& b) { return !cell_precedes(a, b); };
+    if (std::ranges::adjacent_find(cells, out_of_order) != cells.end()) put_in_order(cells);
   }
 }
 

@@ -11,6 +11,9 @@ namespace flaky::history {
 /// The order of a column's cells.
 bool cell_precedes(const Cell& a, const Cell& b);
 
+/// Sorts a column's cells and, of those that share a key, keeps the one with the greatest value.
+void put_in_order(std::vector<Cell>& cells);
+
 /// Keeps every key of both and, where they share one, the greater cell. Both use `whole`'s numbers.
 void join_cells(const History& whole, NamedColumns& kept, const NamedColumns& other);
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <functional>
-#include <iterator>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 
 #include "history/cells.hpp"
+#include "history/namesakes.hpp"
 #include "model/natural_order.hpp"
 
 namespace flaky::history {
@@ -38,18 +38,17 @@ std::string_view id_or_nothing(const History& history, TestIndex test) {
 }
 
 // Every tie below is broken by content, never by index or arrival, so that order changes nothing.
-void join_tests(const History& whole, Test& kept, const Test& other) {
+void join_tests(const History& whole, Test& kept, const Test& other, Timestamp& placed_at) {
   if (std::tie(other.first_seen, other.first_position) <
       std::tie(kept.first_seen, kept.first_position)) {
     kept.first_seen = other.first_seen;
     kept.first_position = other.first_position;
   }
-  const auto place = [](const Test& test) {
-    return std::tuple{!test.file.empty(), test.last_seen, std::string_view{test.file}, test.line};
-  };
-  if (place(other) > place(kept)) {
+  if (std::tuple{!other.file.empty(), other.last_seen, std::string_view{other.file}, other.line} >
+      std::tuple{!kept.file.empty(), placed_at, std::string_view{kept.file}, kept.line}) {
     kept.file = other.file;
     kept.line = other.line;
+    placed_at = other.last_seen;
   }
   const auto pass = [&](const Test& test) {
     return std::tuple{test.last_passed, test.passing_seconds,
@@ -79,6 +78,19 @@ void join_info(RunInfo& kept, const RunInfo& other) {
   }
 }
 
+/// Leaves one incident for each test, in order.
+void keep_weightiest(const History& whole, std::vector<Incident>& incidents) {
+  const auto weight = [&](const Incident& incident) {
+    return std::tuple{incident.outcome == Outcome::failed, incident.retries,
+                      std::string_view{whole.signatures[incident.signature]}, incident.seconds,
+                      id_or_nothing(whole, incident.ran_after)};
+  };
+  std::ranges::sort(incidents, [&](const Incident& a, const Incident& b) {
+    return a.test != b.test ? a.test < b.test : weight(a) > weight(b);
+  });
+  incidents.erase(std::ranges::unique(incidents, {}, &Incident::test).begin(), incidents.end());
+}
+
 void join_runs(const History& whole, Run& kept, const Run& other) {
   join_info(kept.info, other.info);
   kept.ran = kept.ran.united(other.ran);
@@ -89,18 +101,8 @@ void join_runs(const History& whole, Run& kept, const Run& other) {
   kept.damaged = kept.damaged || other.damaged;
   join_cells(whole, kept.named, other.named);
 
-  const auto weight = [&](const Incident& incident) {
-    return std::tuple{incident.outcome == Outcome::failed, incident.retries,
-                      std::string_view{whole.signatures[incident.signature]}, incident.seconds,
-                      id_or_nothing(whole, incident.ran_after)};
-  };
-  std::vector<Incident> both;
-  std::ranges::merge(kept.incidents, other.incidents, std::back_inserter(both),
-                     [&](const Incident& a, const Incident& b) {
-                       return a.test != b.test ? a.test < b.test : weight(a) > weight(b);
-                     });
-  both.erase(std::ranges::unique(both, {}, &Incident::test).begin(), both.end());
-  kept.incidents = std::move(both);
+  kept.incidents.insert(kept.incidents.end(), other.incidents.begin(), other.incidents.end());
+  keep_weightiest(whole, kept.incidents);
 }
 
 /// Moves histories into one, renumbering what they refer to.
@@ -149,9 +151,11 @@ class Absorber {
       same_numbers_ = same_numbers_ && index == tests_.size();
       tests_.push_back(index);
     }
+    while (placed_at_.size() < whole_.tests.size())
+      placed_at_.push_back(whole_.tests[placed_at_.size()].last_seen);
     for (TestIndex index = 0; index < tests.size(); ++index) {
       tests[index].passed_after = mapped(tests[index].passed_after);
-      join_tests(whole_, whole_.tests[tests_[index]], tests[index]);
+      join_tests(whole_, whole_.tests[tests_[index]], tests[index], placed_at_[tests_[index]]);
     }
   }
 
@@ -171,7 +175,7 @@ class Absorber {
       incident.signature = signatures_[incident.signature];
     }
     if (same_numbers_) return;
-    std::ranges::sort(run.incidents, {}, &Incident::test);
+    keep_weightiest(whole_, run.incidents);
     for (TestSet* set : {&run.ran, &run.skipped}) {
       const auto [entry, added] = sets.try_emplace(set->blocks().data(), *set, TestSet{});
       if (added) {
@@ -181,11 +185,15 @@ class Absorber {
       }
       *set = entry->second.second;
     }
+    if (const TestSet only_skipped = run.skipped.without(run.ran); only_skipped != run.skipped)
+      run.skipped = only_skipped;
   }
 
   History& whole_;
   TextIndex test_index_;
   TextIndex signature_index_;
+  /// By test of the whole: when the part that gave its file last saw it.
+  std::vector<Timestamp> placed_at_;
   std::vector<TestIndex> tests_;
   std::vector<SignatureIndex> signatures_;
   bool same_numbers_ = true;
@@ -214,6 +222,11 @@ void lend_times(std::vector<Run>& runs) {
 
 History merge(std::vector<History> parts) {
   if (parts.empty()) return {};
+  std::vector<History*> all;
+  all.reserve(parts.size());
+  for (History& part : parts) all.push_back(&part);
+  // The first part is taken as it is, which will not do if it has an id twice.
+  if (name_namesakes_apart(all)) parts.insert(parts.begin(), History{});
   History whole = std::move(parts.front());
   Absorber absorber{whole};
   for (std::size_t index = 1; index < parts.size(); ++index)

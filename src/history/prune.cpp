@@ -5,10 +5,12 @@
 #include <optional>
 #include <set>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "history/cells.hpp"
+#include "model/change_kind.hpp"
 
 namespace flaky::history {
 namespace {
@@ -115,6 +117,26 @@ void drop_old_samples(History& history, Timestamp cutoff) {
   });
 }
 
+/// The newest few are all that a comparison needs. Changes cannot push out a branch's own.
+void drop_old_errors(History& history) {
+  constexpr std::uint32_t kKept = 30;
+  std::map<std::tuple<TestIndex, SignatureIndex, bool>, std::uint32_t> newer;
+  for (auto run = history.runs.rbegin(); run != history.runs.rend(); ++run) {
+    const auto column = run->named.find(run_column::kErrors);
+    if (column == run->named.end()) continue;
+    TestIndex last = kNoTest;
+    bool is_old = false;
+    std::erase_if(column->second, [&](const Cell& cell) {
+      if (std::exchange(last, cell.test) == cell.test) return is_old;
+      const Incident* incident = run->incident_of(cell.test);
+      is_old = incident != nullptr &&
+               ++newer[{cell.test, incident->signature, is_proposed(run->info)}] > kKept;
+      return is_old;
+    });
+    if (column->second.empty()) run->named.erase(column);
+  }
+}
+
 void drop_unused_variants(Stored& stored) {
   std::set<std::pair<std::string_view, std::string_view>> used;
   for (const Run& run : stored.history.runs) used.emplace(run.info.workflow, run.info.variant);
@@ -133,6 +155,7 @@ void drop_leftovers(History& history, Timestamp cutoff) {
 
 std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   History& history = stored.history;
+  drop_old_errors(history);
   std::optional<Timestamp> newest;
   for (const Run& run : history.runs) {
     const Timestamp time = run.info.started_at;

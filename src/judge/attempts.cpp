@@ -46,7 +46,9 @@ bool has_passed_in(const BlamedFailure& failure, AttemptScope scope) {
 
 bool is_known_flake(const BlamedFailure& failure) {
   return failure.ground == BlameGround::known_flake || failure.ground == BlameGround::test_edited ||
-         failure.ground == BlameGround::beyond_known_rate;
+         failure.ground == BlameGround::beyond_known_rate ||
+         failure.ground == BlameGround::too_many_flakes ||
+         (failure.ground == BlameGround::too_little_history && failure.rate.failures > 0);
 }
 
 bool has_proof(const BlamedFailure& failure) {

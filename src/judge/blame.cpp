@@ -1,13 +1,18 @@
 #include "judge/blame.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <tuple>
+#include <set>
 #include <unordered_map>
 
+#include "judge/attempts.hpp"
 #include "judge/evidence.hpp"
+#include "judge/failing_together.hpp"
+#include "judge/known_errors.hpp"
 #include "judge/mass_failure.hpp"
 #include "judge/statistics.hpp"
+#include "support/text.hpp"
 
 namespace flaky::judge {
 namespace {
@@ -15,6 +20,8 @@ namespace {
 constexpr std::size_t kEvidenceRuns = 3;
 /// After this many base runs without the test, an older failure no longer speaks for the base.
 constexpr int kLongestBaseAbsence = 3;
+/// With fewer earlier runs, even a frequent flake may not have shown itself.
+constexpr std::uint32_t kFewestRunsToTell = 6;
 
 /// Whether a change's own failures are more than a flake at `rate` would give.
 bool is_beyond_rate(std::uint32_t failures, std::uint32_t executions, double rate) {
@@ -30,6 +37,14 @@ struct OwnFailures {
   std::uint32_t streak = 1;
 };
 
+/// One failure, with what is known of its test.
+struct Accused {
+  BlamedFailure& failure;
+  FailureErrors errors;
+  TestIndex test = kNoTest;
+  std::uint16_t retries = 0;
+};
+
 class Blamer {
  public:
   Blamer(const Records& records, const Subject& subject)
@@ -38,16 +53,14 @@ class Blamer {
         subject_{subject},
         lane_{runs_.find_lane(subject.run.info)},
         change_{runs_.find_change(subject.run.info)},
-        base_{runs_.find_change({.branch = subject.base_branch})} {
-    for (TestIndex test = 0; test < records.history.tests.size(); ++test) {
-      if (records.has_troubles(test)) troubled_.emplace(records.history.tests[test].id, test);
-    }
+        base_{runs_.find_change({.branch = subject.base_branch})},
+        known_{find_troubled(records.history, subject)} {
     for (Slot slot = 0; slot < runs_.size(); ++slot) {
-      if (is_same_run(info_at(slot), subject.run.info)) own_slot_ = slot;
+      if (is_same_run(records.run_at(slot).info, subject.run.info)) own_slot_ = slot;
     }
-    mass_errors_ = mass_errors(subject.run, silent_signature(subject.tables), [&](TestIndex test) {
-      const auto known = troubled_.find(subject.tables.tests[test].id);
-      return known != troubled_.end() && records.never_passes(known->second);
+    mass_errors_ = mass_errors(subject.tables, subject.run, [&](TestIndex test) {
+      const auto known = known_.find(subject.tables.tests[test].id);
+      return known != known_.end() && records.never_passes(known->second);
     });
   }
 
@@ -64,23 +77,51 @@ class Blamer {
       failure.count = mass->second;
       return failure;
     }
-    failure.edited = subject_.edits && subject_.edits(test);
-    if (const auto known = troubled_.find(test.id); known != troubled_.end())
-      weigh(failure, records_.of(known->second));
+    failure.edited = subject_.change.edits(test);
+    const auto known = known_.find(test.id);
+    const Accused accused{failure,
+                          {failure.signature, errors_of(subject_.run, incident.test)},
+                          known != known_.end() ? known->second : kNoTest,
+                          incident.retries};
+    if (accused.test != kNoTest && records_.has_troubles(accused.test)) weigh(accused);
+    if (failure.ground == BlameGround::no_known_flake && !failure.edited)
+      doubt_a_short_history(accused);
     return failure;
   }
 
  private:
-  [[nodiscard]] const RunInfo& info_at(Slot slot) const {
-    return records_.history.runs[runs_[slot].run].info;
-  }
-
   [[nodiscard]] bool is_own_change(Slot slot) const {
     return change_ != kDefaultBranch && runs_[slot].change == change_;
   }
+  [[nodiscard]] bool is_own(Slot slot) const { return slot == own_slot_ || is_own_change(slot); }
 
+  /// By signature, which an error with a changing word or order has several of.
   [[nodiscard]] bool has_error(const Trouble& trouble, const BlamedFailure& failure) const {
-    return records_.history.signatures[trouble.signature] == failure.signature;
+    const std::string& signature = records_.history.signatures[trouble.signature];
+    return signature == failure.signature || std::ranges::count(failure.seen_as, signature) > 0;
+  }
+
+  [[nodiscard]] FailureMatch match(const Accused& accused, std::span<const Trouble> earlier) const {
+    return match_failure(accused.errors, earlier, accused.test, records_, subject_.change);
+  }
+
+  void doubt_a_short_history(const Accused& accused) const {
+    std::uint32_t runs = 0;
+    std::uint32_t with_test = 0;
+    const SlotRange all = lane_ != nullptr ? lane_->slots : SlotRange{};
+    for (Slot slot = all.end; slot-- > all.begin && with_test < kFewestRunsToTell;) {
+      if (is_own(slot)) continue;
+      const Run& run = records_.run_at(slot);
+      ++runs;
+      with_test += run.ran.contains(accused.test) || run.replayed.contains(accused.test) ? 1 : 0;
+    }
+    // A test that all those runs lack has come with this change.
+    if (with_test >= kFewestRunsToTell || (with_test == 0 && runs >= kFewestRunsToTell)) return;
+    // Failing again and again tells what the other runs are too few for.
+    if (with_test > 0 && own_failures(records_.of(accused.test), accused.failure).failures >= 3)
+      return;
+    accused.failure.ground = BlameGround::too_little_history;
+    accused.failure.count = with_test;
   }
 
   /// The failures with this error that `change` ends in before this run, newest first.
@@ -125,23 +166,84 @@ class Blamer {
     return own;
   }
 
-  /// Why earlier flakes do or do not account for the failure. Collects those that do.
-  [[nodiscard]] BlameGround flake_ground(const Evidence& evidence, const BlamedFailure& failure,
-                                         std::vector<Slot>& alike) const {
-    BlameGround ground = BlameGround::unknown_error;
+  /// No change can have caused it: the same code passed, or it was on the default branch.
+  [[nodiscard]] bool is_on_sound_code(const Trouble& flake) const {
+    return flake.finding == Finding::passed_on_retry || flake.finding == Finding::same_commit ||
+           runs_[flake.slot].change == kDefaultBranch;
+  }
+
+  /// Holds the failure against the flakes that are beyond doubt, since a change's bug with the same
+  /// signature would teach that its values vary.
+  [[nodiscard]] FailureMatch match_flakes(const Accused& accused, const Evidence& evidence) const {
+    std::vector<Trouble> flakes;
+    std::vector<Trouble> sound;
+    std::vector<Trouble> unexplained;
     for (const Trouble& trouble : evidence.record.troubles) {
-      if (!is_flake(trouble.finding) || !has_error(trouble, failure)) continue;
-      if (evidence.unproven.contains(trouble.signature)) return BlameGround::unproven;
-      alike.insert(alike.begin(), trouble.slot);
+      if (is_flake(trouble.finding)) flakes.push_back(trouble);
+      if (is_flake(trouble.finding) && is_on_sound_code(trouble)) sound.push_back(trouble);
+      if (trouble.finding <= Finding::pull_request_change) unexplained.push_back(trouble);
     }
-    if (!alike.empty()) ground = BlameGround::other_variant;
-    const auto flakes_here = [&](const Trouble& one) {
-      return is_flake(one.finding) && &runs_.lane_of(one.slot) == lane_;
+    FailureMatch found = match(accused, sound);
+    // One sighting shows no variation. Others do, if no two of them agree as a bug's would.
+    if (found.likeness == Likeness::too_few_sightings) {
+      FailureMatch wider = match(accused, flakes);
+      const auto is_like_only = [&](const Trouble& one) {
+        return match(accused, {&one, 1}).likeness == Likeness::same;
+      };
+      if (wider.likeness == Likeness::same && wider.alike.size() > 2 &&
+          std::ranges::none_of(wider.alike, is_like_only)) {
+        found = std::move(wider);
+      }
+    }
+    BlamedFailure& failure = accused.failure;
+    const FailureMatch& seen = sound.empty() ? match(accused, unexplained) : found;
+    for (const Trouble& trouble : seen.alike) {
+      const std::string& signature = records_.history.signatures[trouble.signature];
+      if (std::ranges::count(failure.seen_as, signature) == 0) failure.seen_as.push_back(signature);
+    }
+    if (!found.only_looks_alike) return found;
+    failure.difference = found.difference;
+    // The message is its first error's, which may well be the known one.
+    if (accused.errors.details.size() > 1) failure.message = clean_text(truncate(found.text, 500));
+    return found;
+  }
+
+  /// Why earlier flakes do or do not account for the failure.
+  [[nodiscard]] BlameGround flake_ground(const Accused& accused, const Evidence& evidence,
+                                         const FailureMatch& found) const {
+    const std::vector<Trouble>& troubles = evidence.record.troubles;
+    const auto is_unproven = [&](const Trouble& one) {
+      return is_flake(one.finding) && has_error(one, accused.failure) &&
+             (evidence.unproven.contains(one.signature) ||
+              (found.alike.empty() && !found.only_looks_alike));
     };
-    if (!alike.empty() && std::ranges::any_of(evidence.record.troubles, flakes_here))
-      ground = BlameGround::known_flake;
-    std::ranges::sort(alike, std::greater{}, [&](Slot slot) { return runs_[slot].run; });
-    return ground;
+    const auto flakes_here = [&](const Trouble& one) {
+      return is_flake(one.finding) && is_on_sound_code(one) && &runs_.lane_of(one.slot) == lane_;
+    };
+    const auto has_no_details = [&](const Trouble& one) {
+      return errors_of(records_.run_at(one.slot), accused.test).empty();
+    };
+    if (std::ranges::any_of(troubles, is_unproven)) return BlameGround::unproven;
+    if (accused.errors.says_nothing() && std::ranges::none_of(found.alike, has_no_details))
+      return BlameGround::no_error;
+    if (found.likeness == Likeness::different) return BlameGround::unknown_error;
+    if (std::ranges::none_of(troubles, flakes_here)) return BlameGround::other_variant;
+    return found.likeness == Likeness::same ? BlameGround::known_flake
+                                            : BlameGround::too_little_history;
+  }
+
+  /// That a flake fails every attempt of one run. Some fail their retries more often than not.
+  [[nodiscard]] double chance_of_attempts(const Accused& accused, const Evidence& evidence,
+                                          double rate) const {
+    double retries = 0;
+    double failed = 0;
+    for (const Trouble& trouble : evidence.record.troubles) {
+      if (!is_flake(trouble.finding)) continue;
+      const std::uint16_t own = records_.run_at(trouble.slot).incident_of(accused.test)->retries;
+      retries += own;
+      failed += trouble.failed ? own : own - 1;
+    }
+    return rate * std::pow(std::max(rate, retries > 0 ? failed / retries : 0), accused.retries);
   }
 
   /// A test that is broken in one variant can still be a known flake in another.
@@ -152,10 +254,11 @@ class Blamer {
     });
   }
 
-  void weigh(BlamedFailure& failure, const Record& record) const {
+  void weigh(const Accused& accused) const {
+    BlamedFailure& failure = accused.failure;
+    const Record record = records_.of(accused.test);
     Record others = record;
-    others.leave_out(runs_.size(),
-                     [&](Slot slot) { return slot == own_slot_ || is_own_change(slot); });
+    others.leave_out(runs_.size(), [&](Slot slot) { return is_own(slot); });
     const int min_flips = records_.policy.min_flips;
     const bool flagged = records_.policy.rule == Rule::evidence ||
                          flakes_now(weigh_evidence(others, runs_, Rule::flips, min_flips));
@@ -167,6 +270,7 @@ class Blamer {
     const double capped = std::min(rate, 0.99);
 
     const std::vector<Slot> base = streak_on(base_, record, failure);
+    const FailureMatch found = match_flakes(accused, evidence);
     const OwnFailures own = own_failures(record, failure);
     const bool base_broken =
         is_breakage(static_cast<std::uint32_t>(base.size()), capped) ||
@@ -174,28 +278,37 @@ class Blamer {
           const Trouble* trouble = evidence.record.failure_at(slot);
           return trouble != nullptr && trouble->finding == Finding::failing_streak;
         });
+    const bool too_many_attempts = failure.rate.failures > 0 && accused.retries > 0 &&
+                                   chance_of_attempts(accused, evidence, capped) < kTooRare;
     // With no flake on record there is no rate to be beyond, and only three in a row tell.
     const bool beyond = failure.rate.failures == 0
                             ? own.streak >= 3
                             : is_beyond_rate(own.failures, own.executions, capped) ||
                                   is_beyond_rate(own.streak, own.streak, capped);
-    failure.persistent = base_broken || beyond;
+    failure.persistent = base_broken || beyond || too_many_attempts;
 
-    std::vector<Slot> backing;
-    if (flagged && flakes_now(evidence)) failure.ground = flake_ground(evidence, failure, backing);
+    std::vector<Trouble> backing;
+    if (flagged && flakes_now(evidence)) {
+      failure.ground = flake_ground(accused, evidence, found);
+      backing = found.alike;
+    }
+    std::vector<Trouble> on_base;
+    on_base.reserve(base.size());
+    for (const Slot slot : base) on_base.push_back(*record.failure_at(slot));
     if (failure.ground == BlameGround::known_flake && !failure.persistent && !failure.edited) {
       failure.blame = Blame::flaky;
-    } else if (!base.empty() && (failure.ground != BlameGround::known_flake || base_broken)) {
+    } else if ((failure.ground != BlameGround::known_flake || base_broken) &&
+               match(accused, on_base).likeness != Likeness::different) {
       failure.blame = Blame::base;
       failure.ground = BlameGround::failing_on_base;
       failure.count = static_cast<std::uint32_t>(base.size());
-      backing = base;
+      backing = on_base;
     } else if (failure.ground == BlameGround::known_flake) {
       failure.ground = failure.edited ? BlameGround::test_edited : BlameGround::beyond_known_rate;
-      failure.count = std::max(own.failures, own.streak);
+      failure.count = std::max({own.failures, own.streak, accused.retries + 1U});
     }
     backing.resize(std::min(backing.size(), kEvidenceRuns));
-    for (const Slot slot : backing) failure.evidence.push_back(info_at(slot));
+    for (const Trouble& one : backing) failure.evidence.push_back(records_.run_at(one.slot).info);
   }
 
   const Records& records_;
@@ -206,29 +319,70 @@ class Blamer {
   std::optional<Change> change_;
   std::optional<Change> base_;
   Slot own_slot_ = kNoSlot;
-  std::unordered_map<std::string_view, TestIndex> troubled_;
+  std::unordered_map<std::string_view, TestIndex> known_;
   std::map<SignatureIndex, std::uint32_t> mass_errors_;
 };
 
+/// A function that has failed only through its subtests gets the blame of the worst of them.
+void follow_subtests(const Subject& subject, const std::vector<TestIndex>& tests,
+                     std::vector<BlamedFailure>& failures) {
+  constexpr std::array kWorstFirst{Blame::new_failure, Blame::mass, Blame::base, Blame::flaky};
+  const auto test_at = [&](std::size_t at) -> const Test& {
+    return subject.tables.tests[tests[at]];
+  };
+  std::map<std::string_view, std::size_t> by_id;
+  for (std::size_t at = 0; at < tests.size(); ++at) {
+    if (test_at(at).runner == Runner::go) by_id.emplace(test_at(at).id, at);
+  }
+  // Backwards, so that a subtest has followed its own subtests first.
+  for (auto entry = by_id.rbegin(); entry != by_id.rend(); ++entry) {
+    const Test& test = test_at(entry->second);
+    BlamedFailure& failure = failures[entry->second];
+    if (test.function() != test.id) failure.function = test.function();
+    const BlamedFailure* worst = nullptr;
+    for (auto row = by_id.lower_bound(test.id + "/");
+         row != by_id.end() && test_at(row->second).is_subtest_of(test); ++row) {
+      const BlamedFailure& other = failures[row->second];
+      if (worst == nullptr || std::ranges::find(kWorstFirst, other.blame) <
+                                  std::ranges::find(kWorstFirst, worst->blame))
+        worst = &other;
+    }
+    if (worst == nullptr ||
+        !FailureErrors{{}, errors_of(subject.run, tests[entry->second])}.says_nothing())
+      continue;
+    BlamedFailure followed = *worst;
+    followed.test = failure.test;
+    followed.function = failure.function;
+    followed.signature = failure.signature;
+    followed.through_subtests = true;
+    failure = std::move(followed);
+  }
+}
+
 }  // namespace
-
-bool is_same_run(const RunInfo& a, const RunInfo& b) {
-  return std::tie(a.id, a.attempt, a.variant, a.fingerprint) ==
-         std::tie(b.id, b.attempt, b.variant, b.fingerprint);
-}
-
-SlotRange slots_before(const RunTable& runs, const Lane& lane, const RunInfo& run) {
-  if (run.time_source == TimeSource::name_order) return lane.slots;
-  return {lane.slots.begin, runs.since(lane.slots, run.started_at + Timestamp::duration{1}).begin};
-}
 
 std::vector<BlamedFailure> blame(const Records& records, const Subject& subject) {
   std::vector<BlamedFailure> failures;
-  if (subject.run.incidents.empty()) return failures;
+  if (!subject.run.has_failure()) return failures;
   const Blamer blamer{records, subject};
+  std::vector<TestIndex> tests;
+  std::set<std::string_view> flaky_functions;
   for (const Incident& incident : subject.run.incidents) {
-    if (incident.outcome == Outcome::failed) failures.push_back(blamer.blame(incident));
+    if (incident.outcome != Outcome::failed) continue;
+    tests.push_back(incident.test);
+    if (failures.emplace_back(blamer.blame(incident)).blame == Blame::flaky)
+      flaky_functions.insert(subject.tables.tests[incident.test].function());
   }
+  if (are_too_many_together(flaky_functions.size(), records, subject)) {
+    for (BlamedFailure& failure : failures) {
+      if (failure.blame != Blame::flaky) continue;
+      failure.blame = Blame::new_failure;
+      failure.ground = BlameGround::too_many_flakes;
+      failure.count = static_cast<std::uint32_t>(flaky_functions.size());
+      failure.persistent = true;
+    }
+  }
+  follow_subtests(subject, tests, failures);
   return failures;
 }
 

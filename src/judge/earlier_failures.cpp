@@ -1,7 +1,6 @@
 #include "judge/earlier_failures.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "judge/statistics.hpp"
 
@@ -23,7 +22,7 @@ void count_earlier_failures(const Records& records, const Subject& subject, Test
   std::uint32_t with_this_error = 0;
   const SlotRange earlier = slots_before(runs, *lane, subject.run.info);
   for (Slot slot = earlier.end; slot-- > earlier.begin;) {
-    const Run& run = records.history.runs[runs[slot].run];
+    const Run& run = records.run_at(slot);
     if (!run.ran.contains(test) || (own != kDefaultBranch && runs[slot].change == own) ||
         std::ranges::binary_search(records.mass_failures, runs[slot].run)) {
       continue;
@@ -55,13 +54,11 @@ void count_earlier_failures(const Records& records, const Subject& subject, Test
 
 std::vector<BlamedFailure> blame_before_reruns(const Records& records, const Subject& subject) {
   std::vector<BlamedFailure> failures = blame(records, subject);
-  std::unordered_map<std::string_view, BlamedFailure*> by_id;
+  const auto known = find_troubled(records.history, subject);
   for (BlamedFailure& failure : failures) {
-    if (failure.blame != Blame::mass) by_id.emplace(failure.test, &failure);
-  }
-  for (TestIndex test = 0; test < records.history.tests.size(); ++test) {
-    if (const auto found = by_id.find(records.history.tests[test].id); found != by_id.end())
-      count_earlier_failures(records, subject, test, *found->second);
+    const auto test = known.find(failure.test);
+    if (failure.blame != Blame::mass && test != known.end())
+      count_earlier_failures(records, subject, test->second, failure);
   }
   return failures;
 }

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <utility>
 
+#include "judge/attempts.hpp"
 #include "judge/episodes.hpp"
 #include "judge/flips.hpp"
+#include "judge/frequent_failures.hpp"
 #include "judge/recurrence.hpp"
 #include "judge/statistics.hpp"
 
@@ -112,8 +114,13 @@ class KnownErrors {
   std::uint32_t executions_ = 0;
 };
 
-Finding explain(const Episode& episode, const SlotFacts& run) {
-  if (!run.described) return Finding::unexplained;
+/// With no commits to go by, only a streak that its other failures would hardly give is explained.
+Finding explain(const Episode& episode, const SlotFacts& run, double streaks_by_chance) {
+  if (!run.described) {
+    const bool is_long =
+        episode.longest_streak >= kShortestBreakage && streaks_by_chance < kTooRare;
+    return is_long ? Finding::default_branch_broken : Finding::unexplained;
+  }
   if (episode.change != kDefaultBranch) return Finding::pull_request_change;
   return episode.failures > 1 ? Finding::default_branch_broken : Finding::unexplained;
 }
@@ -129,18 +136,40 @@ void weigh_failures(Record& record, const RunTable& runs, Evidence& evidence) {
     if (flake_errors.insert(recurrence.signature).second && !recurrence.shown_on_sound_code)
       evidence.unproven.insert(recurrence.signature);
   }
+  for (const Recurrence& frequent : find_frequent_failures(record, runs)) {
+    recurring.insert(frequent.signature);
+    flake_errors.insert(frequent.signature);
+    evidence.unproven.erase(frequent.signature);
+    evidence.unrelated_changes = std::max(evidence.unrelated_changes, frequent.changes);
+  }
   const KnownErrors known{record, episodes, runs, flake_errors};
+  std::set<SignatureIndex> all_errors;
+  std::set<std::uint32_t> lanes_with_sound_failure;
+  for (const Trouble& trouble : record.troubles) {
+    all_errors.insert(trouble.signature);
+    const SlotFacts& run = runs[trouble.slot];
+    if (is_flake(trouble.finding) ||
+        (run.change == kDefaultBranch && flake_errors.contains(trouble.signature))) {
+      lanes_with_sound_failure.insert(run.lane);
+    }
+  }
+  const KnownErrors any{record, episodes, runs, all_errors};
   for (std::size_t index = 0; index < record.troubles.size(); ++index) {
     Trouble& trouble = record.troubles[index];
     if (is_flake(trouble.finding)) continue;
     const Episode& episode = episodes.of(index);
-    const bool likely =
-        known.expected_streaks(episode.longest_streak, episodes.index_of[index]) >= kUnlikelyStreak;
-    if (likely && flake_errors.contains(trouble.signature)) {
+    const auto by_chance = [&](const KnownErrors& errors) {
+      return errors.expected_streaks(episode.longest_streak, episodes.index_of[index]);
+    };
+    // A flake in one variant is no reason to believe the changes that fail it in another.
+    const bool is_believed = lanes_with_sound_failure.empty() ||
+                             lanes_with_sound_failure.contains(runs[trouble.slot].lane);
+    if (is_believed && flake_errors.contains(trouble.signature) &&
+        by_chance(known) >= kUnlikelyStreak) {
       trouble.finding =
           recurring.contains(trouble.signature) ? Finding::recurring : Finding::like_its_flakes;
     } else {
-      trouble.finding = explain(episode, runs[trouble.slot]);
+      trouble.finding = explain(episode, runs[trouble.slot], by_chance(any));
     }
   }
 }

@@ -32,9 +32,11 @@ void doubt_the_step(const RunFacts& facts, std::vector<Objection>& doubts) {
   // A step that says it succeeded was not cut short: the change removed those tests.
   if (outcome == TestOutcome::success && facts.failures.empty()) return;
   for (const VariantFacts& run : facts.variants) {
-    if (run.missing_tests > 0)
-      doubts.emplace_back(objection::MissingTests{run.variant, run.missing_tests, run.usual_tests});
+    if (run.missing) doubts.emplace_back(*run.missing);
+    if (run.stale) doubts.emplace_back(objection::StaleReport{run.variant});
   }
+  for (const std::string& variant : facts.missing_variants)
+    doubts.emplace_back(objection::MissingVariant{variant});
   if (outcome == TestOutcome::cancelled) doubts.emplace_back(objection::StepCancelled{});
   if (outcome == TestOutcome::skipped) doubts.emplace_back(objection::StepSkipped{});
   if (outcome == TestOutcome::failure && facts.failures.empty())
@@ -61,32 +63,52 @@ void doubt_the_runner(const RunFacts& facts, std::vector<Objection>& doubts) {
     doubts.emplace_back(objection::NeverRanToTheEnd{});
 }
 
-std::optional<Why> why_not_quarantined(const BlamedFailure& failure, const GateRules& rules) {
-  const auto entry = rules.quarantined.find(failure.test);
-  if (entry == rules.quarantined.end()) return Why::not_quarantined;
-  const Excuse& excuse = entry->second;
+const Excuse* excuse_for(const BlamedFailure& failure, const GateRules& rules) {
+  auto entry = rules.quarantined.find(failure.test);
+  if (entry == rules.quarantined.end() && !failure.function.empty())
+    entry = rules.quarantined.find(failure.function);
+  return entry != rules.quarantined.end() ? &entry->second : nullptr;
+}
+
+std::optional<Why> why_not_covered(const BlamedFailure& failure, const Excuse& excuse) {
   if (!excuse.variants.empty() && !holds(excuse.variants, failure.variant))
     return Why::quarantined_elsewhere;
-  if (!failure.attempts.empty()) {  // What was seen counts for more than what the history suggests.
+  const bool was_run_again = !failure.attempts.empty();
+  if (was_run_again) {  // What was seen counts for more than what the history suggests.
     if (failure.blame != Blame::flaky) return Why::quarantined_but_not_flaking;
   } else if (failure.edited) {
     return Why::quarantined_but_edited;
   } else if (failure.persistent) {
     return Why::quarantined_but_persistent;
+  } else if (failure.difference) {
+    return Why::quarantined_for_another_error;
   }
-  const bool known_error = excuse.signatures.empty() ? failure.blame == Blame::flaky
-                                                     : holds(excuse.signatures, failure.signature);
-  if (!known_error) return Why::quarantined_for_another_error;
-  return std::nullopt;
+  if (excuse.signatures.empty()) {
+    const bool is_known = !failure.seen_as.empty() && failure.ground != BlameGround::no_error;
+    if (failure.blame == Blame::flaky || is_known) return std::nullopt;
+    return failure.rate.failures > 0 ? Why::quarantined_for_another_error
+                                     : Why::quarantined_for_no_error;
+  }
+  const auto is_listed = [&](const std::string& one) { return holds(excuse.signatures, one); };
+  if (is_listed(failure.signature) || std::ranges::any_of(failure.seen_as, is_listed))
+    return std::nullopt;
+  return Why::quarantined_for_another_error;
 }
 
 std::optional<Why> why_unexcused(const BlamedFailure& failure, const RunFacts& facts,
                                  const GateRules& rules) {
   if (failure.blame == Blame::mass) return Why::mass_failure;
-  if (rules.fail_on == FailOn::unquarantined) return why_not_quarantined(failure, rules);
-  if (failure.blame == Blame::new_failure) return Why::new_failure;
+  // Its subtests are among the failures, and each answers for itself.
+  if (failure.through_subtests && (failure.attempts.empty() || failure.blame == Blame::flaky))
+    return std::nullopt;
+  const Excuse* excuse = excuse_for(failure, rules);
+  const auto uncovered =
+      excuse != nullptr ? why_not_covered(failure, *excuse) : Why::not_quarantined;
+  if (!uncovered || rules.fail_on == FailOn::unquarantined) return uncovered;
   if (failure.blame == Blame::base && !facts.proposed) return Why::base_without_proposal;
-  return std::nullopt;
+  if (failure.blame != Blame::new_failure) return std::nullopt;
+  if (uncovered == Why::quarantined_for_no_error) return uncovered;
+  return failure.cannot_tell() ? Why::cannot_tell : Why::new_failure;
 }
 
 void object_to_failures(const RunFacts& facts, const GateRules& rules,
@@ -108,8 +130,8 @@ void object_to_excusing(const RunFacts& facts, std::vector<Objection>& objection
   if (observed.quarantine_list_unread) objections.emplace_back(objection::UnreadQuarantineList{});
   for (const std::string& file : observed.missing_reports)
     objections.emplace_back(objection::MissingReport{file});
-  for (const std::string& variant : facts.missing_variants)
-    objections.emplace_back(objection::MissingVariant{variant});
+  for (const std::string& file : observed.unreported_files)
+    objections.emplace_back(objection::UnreportedFile{file});
 }
 
 }  // namespace

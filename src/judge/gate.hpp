@@ -24,6 +24,8 @@ struct Observations {
   std::size_t unreadable_reports = 0;
   /// Named outright by the user, and absent.
   std::vector<std::string> missing_reports;
+  /// Files of tests that the change adds, and that the reports have nothing from.
+  std::vector<std::string> unreported_files;
   /// The job left no report, and those that were found may be another job's or attempt's.
   bool reports_may_be_anothers = false;
   /// The reports are one shard's, so the other shards' tests are not missing.
@@ -47,9 +49,8 @@ struct VariantFacts {
   std::string variant;
   bool damaged = false;
   std::size_t tests_run = 0;
-  /// Of its usual tests; 0 unless they are too many for a change to have removed them.
-  std::size_t missing_tests = 0;
-  std::size_t usual_tests = 0;
+  bool stale = false;
+  std::optional<objection::MissingTests> missing;
 };
 
 struct RunFacts {
@@ -66,7 +67,7 @@ struct RunFacts {
 };
 
 /// What a quarantine entry excuses. No variants means all; no signatures means those that the
-/// history knows the test to flake with.
+/// history knows the test to flake with or, if it knows none, to have failed with.
 struct Excuse {
   std::vector<std::string> variants;
   std::vector<std::string> signatures;

@@ -10,6 +10,7 @@
 #include "judge/evidence.hpp"
 #include "judge/flips.hpp"
 #include "judge/statistics.hpp"
+#include "judge/subtests.hpp"
 #include "support/parallel.hpp"
 
 namespace flaky::judge {
@@ -171,7 +172,8 @@ std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
   }
   std::vector<FailureGroup> groups;
   for (auto& [error, group] : by_error) {
-    if (!error.empty() && group.tests.size() > 1) groups.push_back(std::move(group));
+    if (!error.empty() && error != "Failed" && group.tests.size() > 1)
+      groups.push_back(std::move(group));
   }
   std::ranges::stable_sort(groups, std::greater{},
                            [](const FailureGroup& group) { return group.tests.size(); });
@@ -213,6 +215,13 @@ Judgement judge(const Records& records) {
       }
     }
   });
+  std::vector<Verdict*> flaky;
+  for (std::vector<Verdict>& batch : batches) {
+    for (Verdict& verdict : batch) {
+      if (verdict.status == Status::flaky) flaky.push_back(&verdict);
+    }
+  }
+  if (records.policy.rule == Rule::evidence) count_subtests_once(flaky, history);
   judgement.verdicts = ranked(std::move(batches), history);
   judgement.groups = group_by_error(judgement.verdicts, history);
   return judgement;

@@ -1,104 +1,192 @@
 #include "judge/missing_tests.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <unordered_map>
 #include <unordered_set>
+
+#include "judge/set_up_steps.hpp"
+#include "judge/usual_tests.hpp"
+#include "model/change_kind.hpp"
 
 namespace flaky::judge {
 namespace {
+namespace missing {
 
-constexpr std::size_t kRunsCompared = 5;
+using objection::MissingTests;
+using Ids = std::unordered_set<std::string_view>;
 
-/// The lane's newest whole runs before this one: the base branch's, or failing that other changes'.
-std::vector<const Run*> comparable_runs(const Records& records, const Subject& subject) {
-  const RunTable& runs = records.runs;
-  const Lane* lane = runs.find_lane(subject.run.info);
-  if (lane == nullptr) return {};
-  const auto base = runs.find_change({.branch = subject.base_branch});
-  std::vector<const Run*> on_base;
-  std::vector<const Run*> elsewhere;
-  const SlotRange earlier = slots_before(runs, *lane, subject.run.info);
-  for (Slot slot = earlier.end; slot-- > earlier.begin && on_base.size() < kRunsCompared;) {
-    const Run& run = records.history.runs[runs[slot].run];
-    if (run.damaged || run.ran.empty() || is_same_run(run.info, subject.run.info)) continue;
-    auto& kept = runs[slot].change == base ? on_base : elsewhere;
-    if (kept.size() < kRunsCompared) kept.push_back(&run);
+Ids ids_of(const TestSet& tests, const History& tables) {
+  Ids ids(tests.size());
+  tests.for_each([&](TestIndex test) { ids.insert(tables.tests[test].id); });
+  return ids;
+}
+
+/// Its class or, where a runner makes a class of each test, its file.
+std::string_view group_of(const Test& test) {
+  const bool has_own_class = test.runner == Runner::mocha || test.runner == Runner::jest ||
+                             test.classname() == test.name();
+  return has_own_class ? std::string_view{test.file} : test.classname();
+}
+
+/// Finds a reason, one test at a time, why a usual test is not in the run.
+class Accounts {
+ public:
+  Accounts(const History& history, const Subject& subject, const TestSet& usual,
+           const std::vector<TestIndex>& absent)
+      : subject_{subject}, skipped_{ids_of(subject.run.skipped, subject.tables)} {
+    usual.for_each([&](TestIndex test) { ++groups_[group_of(history.tests[test])].usual; });
+    for (const TestIndex test : absent) ++groups_[group_of(history.tests[test])].absent;
+    const Ids usual_ids = ids_of(usual, history);
+    const Test* last = nullptr;
+    subject.run.ran.for_each([&](TestIndex index) {
+      const Test& test = subject.tables.tests[index];
+      Group& group = groups_[group_of(test)];
+      for (const Test** latest : {&last, &group.last}) {
+        if (*latest == nullptr || test.first_position > (*latest)->first_position) *latest = &test;
+      }
+      functions_.insert(test.function());
+      if (usual_ids.contains(test.id)) return;
+      ++group.newcomers;
+      ++newcomers_named_[test.name()];
+    });
+    Ids failed;
+    for (const Incident& one : subject.run.incidents) {
+      if (one.outcome == Outcome::failed) failed.insert(subject.tables.tests[one.test].id);
+    }
+    for (const auto& [id, index] : find_troubled(history, subject)) {
+      const Test& test = history.tests[index];
+      if (!failed.contains(id)) continue;
+      if (test.is_set_up) steps_.emplace_back(test);
+      Group& group = groups_[group_of(test)];
+      if (group.last != nullptr && group.last->id == id) group.stopped_at = test.first_position;
+      if (last != nullptr && last->id == id) stopped_at_ = test.first_position;
+    }
+    ends_in_failure = stopped_at_ != kNowhere;
   }
-  return on_base.empty() ? elsewhere : on_base;
-}
 
-bool has_failure(const Run& run) {
-  return std::ranges::any_of(run.incidents,
-                             [](const Incident& one) { return one.outcome == Outcome::failed; });
-}
-
-/// What most of the runs ran. A test that the newest run dropped is gone, unless that run failed or
-/// lacks shards and so may have been cut short itself.
-std::vector<TestIndex> usual_tests(const std::vector<const Run*>& runs) {
-  const Run& newest = *runs.front();
-  const bool newest_is_whole =
-      !has_failure(newest) && std::ranges::none_of(runs, [&](const Run* run) {
-        return run->shards.size() > newest.shards.size();
-      });
-  TestSet any = newest.ran;
-  if (!newest_is_whole) {
-    for (const Run* run : runs) any = any.united(run->ran);
+  /// The change, or a set-up step that is judged itself, kept it from running.
+  bool is_explained(const Test& test) {
+    CodeChange& change = subject_.change;
+    return std::ranges::any_of(steps_, [&](const SetUpScope& step) { return step.covers(test); }) ||
+           (skipped_.contains(test.id) ? change.edits_file_of(test) : change.removes(test)) ||
+           (is_row_of_running_function(test) && change.edits(test));
   }
-  std::vector<TestIndex> usual;
-  any.for_each([&](TestIndex test) {
-    const auto ran =
-        std::ranges::count_if(runs, [&](const Run* run) { return run->ran.contains(test); });
-    if (static_cast<std::size_t>(ran) * 2 >= runs.size()) usual.push_back(test);
-  });
-  return usual;
-}
 
-/// Whether the report's last test is a failure, as when the runner stops at the first one.
-bool ends_in_failure(const Subject& subject) {
-  const auto position = [&](TestIndex test) { return subject.tables.tests[test].first_position; };
-  std::uint32_t last = 0;
-  subject.run.ran.for_each([&](TestIndex test) { last = std::max(last, position(test)); });
-  return std::ranges::any_of(subject.run.incidents, [&](const Incident& one) {
-    return one.outcome == Outcome::failed && position(one.test) == last;
-  });
-}
-
-std::optional<MissingTests> compare_shard_size(const std::vector<const Run*>& runs,
-                                               const Subject& subject) {
-  std::vector<std::size_t> sizes;
-  for (const Run* run : runs) {
-    const auto same = subject.run.shards.empty()
-                          ? run->shards.end()
-                          : run->shards.find(subject.run.shards.begin()->first);
-    if (same != run->shards.end()) sizes.push_back(same->second);
+  /// The reports alone make it look renamed, moved or deleted.
+  bool looks_removed(const Test& test) {
+    Group& group = groups_[group_of(test)];
+    if (test.first_position > std::min(stopped_at_, group.stopped_at)) return false;
+    for (std::size_t* places : {&newcomers_named_[test.name()], &group.newcomers}) {
+      if (*places == 0) continue;
+      --*places;
+      return true;
+    }
+    const bool is_one_of_few =
+        group.absent < group.usual && group.absent <= std::max<std::size_t>(1, group.usual / 10);
+    return is_one_of_few && (!subject_.change.is_known() || is_row_of_running_function(test));
   }
-  if (sizes.empty()) return std::nullopt;
-  std::ranges::sort(sizes);
-  const std::size_t usual = sizes[sizes.size() / 2];
-  const std::size_t missing = usual - std::min(usual, subject.run.ran.size());
-  // Tests move between shards, so their sizes drift.
-  const bool many = missing * 4 >= usual || ends_in_failure(subject);
-  return missing > 0 && many ? std::optional{MissingTests{missing, usual}} : std::nullopt;
+
+  bool ends_in_failure = false;
+
+ private:
+  static constexpr std::uint32_t kNowhere = std::numeric_limits<std::uint32_t>::max();
+
+  struct Group {
+    std::size_t usual = 0;
+    std::size_t absent = 0;
+    /// Tests of this run that are not usual, and so may have taken another's place.
+    std::size_t newcomers = 0;
+    const Test* last = nullptr;
+    /// The usual position of its last test, if that failed.
+    std::uint32_t stopped_at = kNowhere;
+  };
+
+  [[nodiscard]] bool is_row_of_running_function(const Test& test) const {
+    return functions_.contains(test.function());
+  }
+
+  const Subject& subject_;
+  Ids skipped_;
+  Ids functions_;
+  std::unordered_map<std::string_view, Group> groups_;
+  std::unordered_map<std::string_view, std::size_t> newcomers_named_;
+  std::vector<SetUpScope> steps_;
+  std::uint32_t stopped_at_ = kNowhere;
+};
+
+/// Tests move between shards, so a shard may be a tenth smaller than it has lately been.
+std::optional<MissingTests> compare_shard_size(std::span<const Run* const> whole, const Run& run,
+                                               std::size_t explained, bool ends_in_failure) {
+  constexpr std::size_t kRunsCompared = 5;
+  if (run.shards.empty()) return std::nullopt;
+  std::optional<std::size_t> least;
+  for (const Run* earlier : whole.last(std::min(whole.size(), kRunsCompared))) {
+    const auto same = earlier->shards.find(run.shards.begin()->first);
+    if (same != earlier->shards.end())
+      least = std::min<std::size_t>(least.value_or(same->second), same->second);
+  }
+  const std::size_t size = run.ran.size() + explained;
+  if (!least || size >= *least || (size * 10 >= *least * 9 && !ends_in_failure))
+    return std::nullopt;
+  return MissingTests{run.info.variant, *least - size, *least};
 }
 
+}  // namespace missing
 }  // namespace
 
-std::optional<MissingTests> find_missing_tests(const Records& records, const Subject& subject,
-                                               bool one_shard) {
-  const std::vector<const Run*> runs = comparable_runs(records, subject);
-  if (runs.empty()) return std::nullopt;
-  if (one_shard) return compare_shard_size(runs, subject);
+std::optional<objection::MissingTests> find_missing_tests(const Records& records,
+                                                          const Subject& subject, bool one_shard) {
+  const History& history = records.history;
+  const std::vector<const Run*> whole =
+      latest_whole_runs(history, runs_to_compare(records, subject));
+  if (whole.empty()) return std::nullopt;
+  std::vector<TestIndex> steps;
+  for (TestIndex test = 0; test < history.tests.size(); ++test) {
+    if (history.tests[test].is_set_up) steps.push_back(test);
+  }
+  const TestSet usual = usual_tests(whole).without(TestSet::of(steps));
+  const auto with_siblings = std::ranges::find_if(history.runs, [&](const Run& run) {
+    return one_shard && is_same_run(run.info, subject.run.info) && run.shards.size() > 1 &&
+           run.shards.size() >= whole.back()->shards.size();
+  });
+  const bool has_siblings = with_siblings != history.runs.end();
+  const missing::Ids present =
+      has_siblings ? missing::ids_of(with_siblings->ran.united(with_siblings->replayed), history)
+                   : missing::ids_of(subject.run.ran, subject.tables);
+  std::vector<TestIndex> absent;
+  usual.for_each([&](TestIndex test) {
+    if (!present.contains(history.tests[test].id)) absent.push_back(test);
+  });
+  if (absent.empty()) return std::nullopt;
 
-  std::unordered_set<std::string_view> present(subject.run.ran.size());
-  subject.run.ran.for_each([&](TestIndex test) { present.insert(subject.tables.tests[test].id); });
-  const std::vector<TestIndex> usual = usual_tests(runs);
-  const auto missing = static_cast<std::size_t>(std::ranges::count_if(
-      usual, [&](TestIndex test) { return !present.contains(records.history.tests[test].id); }));
-  const bool many = (missing >= 3 && missing * 20 >= usual.size()) || missing * 4 >= usual.size() ||
-                    missing >= 100;
-  const bool lacks_a_shard =
-      !subject.run.shards.empty() && subject.run.shards.size() < runs.front()->shards.size();
-  if (missing == 0 || (!many && !lacks_a_shard && !ends_in_failure(subject))) return std::nullopt;
-  return MissingTests{missing, usual.size()};
+  missing::Accounts accounts{history, subject, usual, absent};
+  if (one_shard && !missing::compare_shard_size(whole, subject.run, 0, accounts.ends_in_failure))
+    return std::nullopt;
+  const std::size_t explained = std::erase_if(
+      absent, [&](TestIndex test) { return accounts.is_explained(history.tests[test]); });
+  if (one_shard && !has_siblings)
+    return missing::compare_shard_size(whole, subject.run, explained, accounts.ends_in_failure);
+  std::erase_if(absent,
+                [&](TestIndex test) { return accounts.looks_removed(history.tests[test]); });
+  if (absent.empty()) return std::nullopt;
+  return objection::MissingTests{subject.run.info.variant, absent.size(), usual.size(),
+                                 history.tests[absent.front()].id};
+}
+
+bool lacks_any_test(const History& past, const History& current) {
+  return std::ranges::any_of(current.runs, [&](const Run& run) {
+    const auto newest = std::find_if(past.runs.rbegin(), past.runs.rend(), [&](const Run& other) {
+      return other.info.variant == run.info.variant && other.info.workflow == run.info.workflow &&
+             other.info.id != run.info.id && !is_proposed(other.info);
+    });
+    if (newest == past.runs.rend()) return false;
+    const missing::Ids present = missing::ids_of(run.ran, current);
+    bool lacks = false;
+    newest->ran.for_each(
+        [&](TestIndex test) { lacks = lacks || !present.contains(past.tests[test].id); });
+    return lacks;
+  });
 }
 
 }  // namespace flaky::judge

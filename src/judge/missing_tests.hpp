@@ -1,20 +1,18 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 
-#include "judge/blame.hpp"
+#include "judge/subject.hpp"
+#include "model/objection.hpp"
 
 namespace flaky::judge {
 
-struct MissingTests {
-  std::size_t missing = 0;
-  std::size_t usual = 0;
-};
+/// The variant's usual tests that did not run, and that nothing accounts for; see docs/verdicts.md.
+/// `one_shard` is held to its usual size, unless the history has the run's other shards.
+std::optional<objection::MissingTests> find_missing_tests(const Records& records,
+                                                          const Subject& subject, bool one_shard);
 
-/// Finds that many of the variant's usual tests did not run, as when a runner stops at its first
-/// failure or a shard dies. With `one_shard`, the run is held only to its shard's usual size.
-std::optional<MissingTests> find_missing_tests(const Records& records, const Subject& subject,
-                                               bool one_shard);
+/// Whether `current` lacks a test of the newest run like it, so that a diff is worth asking for.
+bool lacks_any_test(const History& past, const History& current);
 
 }  // namespace flaky::judge

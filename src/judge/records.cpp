@@ -7,11 +7,6 @@
 
 namespace flaky::judge {
 
-SignatureIndex silent_signature(const History& history) {
-  return static_cast<SignatureIndex>(std::ranges::find(history.signatures, "") -
-                                     history.signatures.begin());
-}
-
 const Trouble* Record::failure_at(Slot slot) const {
   const auto found = std::ranges::lower_bound(troubles, slot, {}, &Trouble::slot);
   return found != troubles.end() && found->slot == slot && found->failed ? &*found : nullptr;
@@ -87,11 +82,10 @@ void Records::mark_mass_failures() {
                           SlotSet{row(test)}.count({0, runs.size()}) == own.size() &&
                           std::ranges::all_of(own, &Trouble::failed);
   }
-  const SignatureIndex silent = silent_signature(history);
   mass_errors_.resize(runs.size());
   for (Slot slot = 0; slot < runs.size(); ++slot) {
-    const auto errors = mass_errors(history.runs[runs[slot].run], silent,
-                                    [this](TestIndex test) { return never_passes(test); });
+    const auto errors =
+        mass_errors(history, run_at(slot), [this](TestIndex test) { return never_passes(test); });
     for (const auto& error : errors) mass_errors_[slot].push_back(error.first);
     if (!errors.empty()) mass_failures.push_back(runs[slot].run);
   }

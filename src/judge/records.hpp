@@ -56,6 +56,7 @@ class Records {
   }
   /// Without the runs before its release. Only mass failures have their finding yet.
   [[nodiscard]] Record of(TestIndex test) const;
+  [[nodiscard]] const Run& run_at(Slot slot) const { return history.runs[runs[slot].run]; }
   /// It has failed often, and never passed.
   [[nodiscard]] bool never_passes(TestIndex test) const;
 
@@ -82,8 +83,5 @@ class Records {
   /// For each slot, the errors that took down much of it.
   std::vector<std::vector<SignatureIndex>> mass_errors_;
 };
-
-/// The index of the empty signature, or one that is no signature's.
-SignatureIndex silent_signature(const History& history);
 
 }  // namespace flaky::judge

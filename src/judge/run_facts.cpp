@@ -11,28 +11,43 @@
 
 namespace flaky::judge {
 
-RunFacts gather_facts(const Records& records, const CurrentRun& current,
-                      const std::function<bool(const Test&)>& edits) {
+namespace {
+
+/// Some suites stop the clock, and then all their reports look old.
+bool is_stale(const Records& records, const Subject& subject) {
+  if (subject.run.cells(run_column::kStale).empty()) return false;
+  const std::vector<const Run*> earlier = runs_to_compare(records, subject);
+  return !earlier.empty() && earlier.back()->cells(run_column::kStale).empty();
+}
+
+std::size_t count_real_tests(const Records& records, const Subject& subject) {
+  std::size_t steps = 0;
+  for (const auto& [id, test] : find_troubled(records.history, subject))
+    steps += records.history.tests[test].is_set_up ? 1 : 0;
+  return subject.run.ran.size() - steps;
+}
+
+}  // namespace
+
+RunFacts gather_facts(const Records& records, const CurrentRun& current, CodeChange& change) {
   const std::vector<Run>& runs = current.runs.runs;
   RunFacts facts{.observed = current.observed,
                  .proposed = std::ranges::all_of(runs, is_proposed, &Run::info)};
   for (const Run& run : runs) {
-    const Subject subject{current.runs, run, current.base_branch, edits};
-    if (!current.reruns)
-      std::ranges::move(blame(records, subject), std::back_inserter(facts.failures));
-    const MissingTests gap =
-        find_missing_tests(records, subject, current.observed.one_shard).value_or(MissingTests{});
-    facts.variants.push_back({.variant = run.info.variant,
-                              .damaged = run.damaged,
-                              .tests_run = run.ran.size(),
-                              .missing_tests = gap.missing,
-                              .usual_tests = gap.usual});
+    const Subject subject{current.runs, run, current.base_branch, change};
+    VariantFacts& variant = facts.variants.emplace_back(VariantFacts{
+        .variant = run.info.variant, .damaged = run.damaged, .tests_run = run.ran.size()});
+    if (current.reruns) continue;
+    std::ranges::move(blame(records, subject), std::back_inserter(facts.failures));
+    variant.tests_run = count_real_tests(records, subject);
+    variant.stale = is_stale(records, subject);
+    variant.missing = find_missing_tests(records, subject, current.observed.one_shard);
   }
   if (current.reruns) {
     facts.failures = current.reruns->failures;
     facts.runner = current.reruns->runner;
   }
-  if (current.all_variants)
+  if (current.all_variants && !change.edits_workflow())
     facts.missing_variants = missing_variants(records.history, current.runs);
   std::ranges::sort(facts.failures, {}, [](const BlamedFailure& one) {
     return std::tie(one.blame, one.test, one.variant);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "judge/gate.hpp"
 #include "judge/records.hpp"
+#include "model/code_change.hpp"
 
 namespace flaky::judge {
 
@@ -29,9 +29,7 @@ struct CurrentRun {
   std::optional<Reruns> reruns;
 };
 
-/// Blames the run's failures, and compares it with the usual runs. `edits` says whether the change
-/// edits a test.
-RunFacts gather_facts(const Records& records, const CurrentRun& current,
-                      const std::function<bool(const Test&)>& edits);
+/// Blames the run's failures, and compares it with the usual runs.
+RunFacts gather_facts(const Records& records, const CurrentRun& current, CodeChange& change);
 
 }  // namespace flaky::judge

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,10 @@ enum class BlameGround : std::uint8_t {
   unproven,
   test_edited,
   beyond_known_rate,
+  too_many_flakes,
+  // new_failure, though nothing says whose it is
+  too_little_history,
+  no_error,
   // flaky
   known_flake,
   // base
@@ -59,6 +64,12 @@ struct Attempt {
   std::string message;
 };
 
+/// What sets a failure apart from the flake that is most like it. Either part may be empty.
+struct Difference {
+  std::string now;
+  std::string usually;
+};
+
 /// One failure of the current run. It stands alone, so that one matrix leg can show another's.
 struct BlamedFailure {
   std::string test;
@@ -69,12 +80,21 @@ struct BlamedFailure {
   std::string message;
   /// The test's flake rate before this change.
   FailureRate rate;
-  /// Tests sharing the error, failures running on the base branch, or this change's failures.
+  /// By its ground: tests sharing the error, failures running on the base branch, this change's
+  /// failures, flakes failing together, or the runs that there are to go by.
   std::uint32_t count = 0;
   /// The change edits the test's own lines.
   bool edited = false;
   /// The test keeps failing, on this change or its base, beyond what its flake rate explains.
   bool persistent = false;
+  /// Set where the test flakes with this signature, but not with this very error.
+  std::optional<Difference> difference;
+  /// The signatures of earlier failures with this very error: its flakes' or, if it has none, any.
+  std::vector<std::string> seen_as;
+  /// For a subtest, the id of its function.
+  std::string function;
+  /// It has no error of its own: its subtests failed.
+  bool through_subtests = false;
   /// It is on the base branch's quarantine list.
   bool quarantined = false;
   /// The newest few runs that back the blame.
@@ -89,6 +109,10 @@ struct BlamedFailure {
   FailureRate earlier;
   /// Empty where the failure was judged from the history alone.
   std::vector<Attempt> attempts;
+
+  [[nodiscard]] bool cannot_tell() const {
+    return ground == BlameGround::too_little_history || ground == BlameGround::no_error;
+  }
 };
 
 /// How `run` repeated the tests that a change adds or edits.

@@ -34,6 +34,16 @@ struct Cell {
   TestList tests;
 };
 
+/// The columns of a run that stay cells in memory.
+namespace run_column {
+/// An incident's errors; see `ErrorDetail`.
+inline constexpr const char* kErrors = "errors";
+/// Keyed by the classes whose passes came from a cache.
+inline constexpr const char* kReplayed = "replayed";
+/// One empty cell: its reports are much older than the run.
+inline constexpr const char* kStale = "stale";
+}  // namespace run_column
+
 /// By the column's name. Cells are sorted by test, signature and key, and no two share all three.
 using NamedColumns = std::map<std::string, std::vector<Cell>>;
 

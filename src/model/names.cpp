@@ -13,7 +13,7 @@ std::string_view name_of(Status status) {
 std::string_view name_of(ReasonKind kind) {
   constexpr std::array names{"flip-window",       "same-commit",         "passed-on-retry",
                              "recurring-failure", "pull-request-change", "default-branch-broken",
-                             "mass-failure",      "failing-streak"};
+                             "mass-failure",      "failing-streak",      "counted-once"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -23,11 +23,13 @@ std::string_view name_of(Blame blame) {
 }
 
 std::string_view name_of(BlameGround ground) {
-  constexpr std::array names{
-      "no-known-flake", "unknown-error",     "other-variant", "unproven",
-      "test-edited",    "beyond-known-rate", "known-flake",   "failing-on-base",
-      "shared-error",   "new-flake",         "keeps-failing", "fails-after-other-tests",
-      "made-flakier",   "adds-flaky-test",   "out-of-budget", "not-run-again"};
+  constexpr std::array names{"no-known-flake",  "unknown-error",      "other-variant",
+                             "unproven",        "test-edited",        "beyond-known-rate",
+                             "too-many-flakes", "too-little-history", "no-error",
+                             "known-flake",     "failing-on-base",    "shared-error",
+                             "new-flake",       "keeps-failing",      "fails-after-other-tests",
+                             "made-flakier",    "adds-flaky-test",    "out-of-budget",
+                             "not-run-again"};
   return names.at(static_cast<std::size_t>(ground));
 }
 

@@ -18,6 +18,9 @@ struct UnreadableReports {
 struct DamagedReport {
   std::string variant;
 };
+struct StaleReport {
+  std::string variant;
+};
 struct NoTestRan {
   std::string variant;
 };
@@ -25,6 +28,12 @@ struct MissingTests {
   std::string variant;
   std::size_t missing = 0;
   std::size_t usual = 0;
+  /// One of them, where they are known by name.
+  std::string example;
+};
+/// The change adds a file of tests, and the reports have nothing from it.
+struct UnreportedFile {
+  std::string file;
 };
 struct StepCancelled {};
 struct StepSkipped {};
@@ -35,6 +44,7 @@ struct UnexplainedStepFailure {};
 struct UnexcusedFailures {
   enum class Why : std::uint8_t {
     new_failure,
+    cannot_tell,
     base_without_proposal,
     not_quarantined,
     mass_failure,
@@ -42,6 +52,7 @@ struct UnexcusedFailures {
     quarantined_but_edited,
     quarantined_but_persistent,
     quarantined_for_another_error,
+    quarantined_for_no_error,
     quarantined_but_not_flaking,
   };
   Why why = Why::new_failure;
@@ -97,9 +108,10 @@ struct Quoted {
 
 using Objection =
     std::variant<objection::NoReport, objection::UnreadableReports, objection::DamagedReport,
-                 objection::NoTestRan, objection::MissingTests, objection::StepCancelled,
-                 objection::StepSkipped, objection::UnexplainedStepFailure,
-                 objection::UnexcusedFailures, objection::UnreadHistory, objection::UnknownChanges,
+                 objection::StaleReport, objection::NoTestRan, objection::MissingTests,
+                 objection::UnreportedFile, objection::StepCancelled, objection::StepSkipped,
+                 objection::UnexplainedStepFailure, objection::UnexcusedFailures,
+                 objection::UnreadHistory, objection::UnknownChanges,
                  objection::UnreadQuarantineList, objection::MissingReport,
                  objection::MissingVariant, objection::ReportsOfAnotherJob, objection::RoundFault,
                  objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted>;

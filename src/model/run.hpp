@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,18 +83,22 @@ struct Run {
   TestSet ran;
   /// Disjoint from `ran`.
   TestSet skipped;
+  /// Passes from a cache, once `judge::count_executions` has taken them out of `ran`. Not stored.
+  TestSet replayed;
   /// Sorted by test, one for each at most. A test in `ran` without one passed first time.
   std::vector<Incident> incidents;
   /// How many tests each shard ran, by the shard's label. Empty for an unsharded run.
   std::map<std::string, std::uint32_t> shards;
   /// Time spent in tests. Of parts merged into one run, the longest.
   float seconds = 0;
-  /// One of its reports could not be read, or told of a failure outside any test.
+  /// One of its reports could not be read, or told of a crash or a failure outside any test.
   bool damaged = false;
   /// About the run or, where a cell names a test, about that test's incident.
   NamedColumns named;
 
   [[nodiscard]] const Incident* incident_of(TestIndex test) const;
+  [[nodiscard]] bool has_failure() const;
+  [[nodiscard]] std::span<const Cell> cells(const char* column) const;
 };
 
 }  // namespace flaky

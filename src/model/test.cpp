@@ -10,7 +10,35 @@ constexpr std::array<std::string_view, 11> kRunnerNames{"unknown", "pytest",    
                                                         "mocha",   "playwright", "junit",  "testng",
                                                         "rspec",   "nextest",    "go"};
 
+bool is_absolute(std::string_view path) { return path.starts_with('/') || path.find(':') == 1; }
+
 }  // namespace
+
+std::string_view Test::function() const {
+  const std::string_view own = name();
+  const auto end = own.find_first_of(runner == Runner::go ? "/" : "[( ");
+  const bool has_row = end != std::string_view::npos && end > 0 && own[end] != ' ';
+  return std::string_view{id}.substr(0, has_row ? name_offset + end : id.size());
+}
+
+bool Test::is_subtest_of(const Test& parent) const {
+  return runner == Runner::go && id.size() > parent.id.size() && id[parent.id.size()] == '/' &&
+         id.starts_with(parent.id);
+}
+
+std::string_view file_name_of(std::string_view path) {
+  return path.substr(path.find_last_of("/\\") + 1);
+}
+
+bool is_same_file(std::string_view a, std::string_view b) {
+  if (file_name_of(a) != file_name_of(b)) return false;
+  if (is_absolute(a) && is_absolute(b)) return true;
+  if (a.starts_with("./")) a.remove_prefix(2);
+  if (b.starts_with("./")) b.remove_prefix(2);
+  const auto alike = [](char x, char y) { return (x == '\\' ? '/' : x) == (y == '\\' ? '/' : y); };
+  const auto [in_a, in_b] = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend(), alike);
+  return in_a == a.rend() || in_b == b.rend();
+}
 
 std::string_view name_of(Outcome outcome) {
   constexpr std::array<std::string_view, 3> names{"passed", "failed", "skipped"};

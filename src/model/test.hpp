@@ -33,6 +33,8 @@ struct Test {
   /// Where the name starts in `id`; both parts may hold "::" themselves.
   std::uint32_t name_offset = 0;
   Runner runner = Runner::unknown;
+  /// It is a hook or the like, as `judge::count_executions` has found. Not stored.
+  bool is_set_up = false;
 
   /// Together they give the order in which tests were first seen; the lowest pair wins a merge.
   Timestamp first_seen{};
@@ -54,7 +56,15 @@ struct Test {
   [[nodiscard]] std::string_view classname() const {
     return std::string_view{id}.substr(0, name_offset < 2 ? 0 : name_offset - 2);
   }
+  /// The id less any row of data, as in `TestFetch/page` and `test_fetch[page]`.
+  [[nodiscard]] std::string_view function() const;
+  /// Only Go reports a function beside its rows, and fails it with them.
+  [[nodiscard]] bool is_subtest_of(const Test& parent) const;
 };
+
+std::string_view file_name_of(std::string_view path);
+/// Whether two reports may mean one file. Absolute paths differ from machine to machine.
+bool is_same_file(std::string_view a, std::string_view b);
 
 std::string_view name_of(Outcome outcome);
 std::string_view name_of(Runner runner);

@@ -24,6 +24,8 @@ enum class ReasonKind : std::uint8_t {
   mass_failure,
   // Why a test is broken.
   failing_streak,
+  // Why a function or its subtest is not flaky, though it flakes: the other stands for both.
+  counted_once,
 };
 
 struct Reason {

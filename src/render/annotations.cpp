@@ -45,7 +45,7 @@ std::string_view annotation_title(const BlamedFailure& failure) {
     case Blame::mass: return "Mass failure";
     case Blame::new_failure: break;
   }
-  return "New failure";
+  return failure.cannot_tell() ? "Can't tell whose failure" : "New failure";
 }
 
 }  // namespace

@@ -170,7 +170,8 @@ std::string console_triage(const Triage& triage, Ink ink) {
     out += "  ! " + Ink::plain(doubt) + "\n";
   for (const ListedFailure& listed : list_failures(triage)) {
     const BlamedFailure& failure = *listed.failure;
-    const std::string tag = fmt::format("[{}]", name_of(failure.blame));
+    const std::string tag =
+        fmt::format("[{}]", failure.cannot_tell() ? "can't tell" : name_of(failure.blame));
     const bool excusable = failure.blame == Blame::flaky || failure.blame == Blame::base;
     out += fmt::format("\n  {} {}{}\n", excusable ? ink.yellow(tag) : ink.red(tag),
                        ink.bold(Ink::plain(failure.test)), Ink::plain(listed.company()));

@@ -22,6 +22,10 @@ std::string_view predicate(UnexcusedFailures::Why why) {
     case new_failure: break;
     case base_without_proposal:
       return "not new, but a broken base excuses only pull requests and merge groups";
+    case cannot_tell: return "not excused, since too little is known to tell a flake from a bug";
+    case quarantined_for_no_error:
+      return "quarantined by an entry that can excuse nothing: it lists no `signatures`, and the "
+             "history has no such failure";
     case not_quarantined: return "not quarantined";
     case mass_failure: return "part of a mass failure, which is never excused";
     case quarantined_elsewhere: return "quarantined only in other variants";
@@ -48,16 +52,33 @@ std::string sentence(UnreadableReports reports) {
          " of this run could not be read, and may hide failures.";
 }
 std::string sentence(const DamagedReport& report) {
-  return fmt::format("A report{} is damaged, or tells of a failure outside any test.",
-                     in_variant(report.variant));
+  return fmt::format(
+      "A report{} is damaged, or tells of a failure outside any test, a crash or a data race.",
+      in_variant(report.variant));
 }
 std::string sentence(const NoTestRan& run) {
   return fmt::format("No test ran{}.", in_variant(run.variant));
 }
+std::string sentence(const StaleReport& report) {
+  return fmt::format(
+      "A report{} is more than a day older than this run, so these tests may not have run. Delete "
+      "old reports before testing.",
+      in_variant(report.variant));
+}
 std::string sentence(const MissingTests& gap) {
   return fmt::format(
-      "{} of the {} usual tests did not run{}: the runner may have stopped early, or a shard died.",
-      with_commas(gap.missing), with_commas(gap.usual), in_variant(gap.variant));
+      "{} of the {} usual tests did not run{}: the runner may have stopped early, or a shard "
+      "died.{}",
+      with_commas(gap.missing), with_commas(gap.usual), in_variant(gap.variant),
+      gap.example.empty() ? "" : " Nothing shows that this change removes " + gap.example + ".");
+}
+std::string sentence(const UnreportedFile& added) {
+  return fmt::format(
+      "This change adds {}, but no report has a test from it: it may have failed to load.{}",
+      added.file,
+      contains(added.file, ".test.") || contains(added.file, ".spec.")
+          ? " jest-junit shows that only with JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."
+          : "");
 }
 std::string sentence(StepCancelled) { return "The test step was cancelled."; }
 std::string sentence(StepSkipped) { return "The test step was skipped."; }

@@ -21,13 +21,34 @@ std::string out_of(const FailureRate& rate) {
   return fmt::format("{} of {}", with_commas(rate.failures), count_of(rate.executions, "run"));
 }
 
+constexpr std::string_view kToFindOut =
+    "Run it again: if it passes, it is a flake. `flaky-detector run` does that for you.";
+
+std::string describe_difference(const Difference& difference) {
+  const auto& [now, usually] = difference;
+  if (now.empty())
+    return usually.empty() ? "" : fmt::format(" This lacks its usual \"{}\".", usually);
+  if (usually.empty()) return fmt::format(" New here is \"{}\".", now);
+  return fmt::format(" This has \"{}\" where its flake has \"{}\".", now, usually);
+}
+
 /// A test that fails in several variants counts once, under the blame that asks most of the author.
-std::map<Blame, std::size_t> count_tests_by_blame(const Triage& triage) {
-  std::map<Blame, std::size_t> counts;
+struct BlameCounts {
+  std::map<Blame, std::size_t> known;
+  std::size_t cannot_tell = 0;
+};
+
+BlameCounts count_tests_by_blame(const Triage& triage) {
+  BlameCounts counts;
   std::set<std::string_view> counted;
   for (const Blame blame : {Blame::new_failure, Blame::mass, Blame::base, Blame::flaky}) {
-    for (const BlamedFailure& failure : triage.failures) {
-      if (failure.blame == blame && counted.insert(failure.test).second) ++counts[blame];
+    for (const bool cannot_tell : {false, true}) {
+      for (const BlamedFailure& failure : triage.failures) {
+        if (failure.blame == blame && failure.cannot_tell() == cannot_tell &&
+            counted.insert(failure.test).second) {
+          ++(cannot_tell ? counts.cannot_tell : counts.known[blame]);
+        }
+      }
     }
   }
   return counts;
@@ -73,6 +94,8 @@ std::string describe(const Reason& reason) {
       return fmt::format("{} came while the default branch was broken", failures);
     case ReasonKind::mass_failure:
       return fmt::format("{} came when one error took down much of a run", failures);
+    case ReasonKind::counted_once:
+      return "is one flake with its function or subtest, and is counted there";
     case ReasonKind::failing_streak:
       return fmt::format("failed its last {} runs in a row", with_commas(reason.count));
   }
@@ -85,7 +108,27 @@ std::string describe(const BlamedFailure& failure) {
     case BlameGround::no_known_flake:
       return "It is not a known flake, and it is not failing this way on the base branch.";
     case BlameGround::unknown_error:
-      return "It is a flaky test, but it has never flaked with this error.";
+      return "It is a flaky test, but it has never flaked with this error." +
+             (failure.difference ? describe_difference(*failure.difference) : "");
+    case BlameGround::too_many_flakes:
+      return fmt::format(
+          "It is a known flake, but {} failed together, which is far more than chance gives.",
+          count_of(failure.count, "flaky test"));
+    case BlameGround::too_little_history:
+      if (failure.rate.failures > 0) {
+        return fmt::format("It has flaked much like this once, but with other values. {}",
+                           kToFindOut);
+      }
+      return fmt::format(
+          "The history has {} of it, so nothing shows whether it is flaky or was failing already. "
+          "{}",
+          failure.count == 0 ? "no other run" : "only " + count_of(failure.count, "other run"),
+          kToFindOut);
+    case BlameGround::no_error:
+      return fmt::format(
+          "It is a flaky test, but its report does not say what went wrong, so this may be "
+          "anything. {}",
+          kToFindOut);
     case BlameGround::other_variant:
       return "It flakes in another variant, but never has in this one.";
     case BlameGround::unproven:
@@ -152,7 +195,8 @@ std::string headline(const Triage& triage) {
     return triage.tests_run == 1 ? "The one test passed"
                                  : fmt::format("All {} passed", count_of(triage.tests_run, "test"));
   }
-  auto counts = count_tests_by_blame(triage);
+  const BlameCounts all = count_tests_by_blame(triage);
+  auto counts = all.known;
   std::vector<std::string> parts;
   const auto add = [&](Blame blame, std::string_view one, std::string_view several) {
     const std::size_t count = counts[blame];
@@ -162,6 +206,13 @@ std::string headline(const Triage& triage) {
                                 count == 1 ? one : several));
   };
   add(Blame::new_failure, "looks like yours", "look like yours");
+  if (all.cannot_tell > 0) {
+    parts.push_back(parts.empty()
+                        ? fmt::format("Can't tell whether {} {} from this change",
+                                      count_of(all.cannot_tell, "failure"),
+                                      all.cannot_tell == 1 ? "comes" : "come")
+                        : fmt::format("can't tell about {} more", with_commas(all.cannot_tell)));
+  }
   add(Blame::mass, "is part of a mass failure", "fell to one error");
   if (was_run_again(triage)) {
     add(Blame::flaky, "is a flake, and passed when run again",
@@ -171,7 +222,7 @@ std::string headline(const Triage& triage) {
   }
   add(Blame::base, "also fails on the base branch", "also fail on the base branch");
   std::string counted = join(parts, "; ");
-  if (counts[Blame::new_failure] + counts[Blame::mass] > 0) return counted;
+  if (counts[Blame::new_failure] + counts[Blame::mass] + all.cannot_tell > 0) return counted;
   return (triage.doubts.empty() ? "Nothing here is new: " : "The results are incomplete; ") +
          counted;
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "reports/signature.hpp"
 #include "reports/trace.hpp"
 #include "support/redact.hpp"
 #include "support/text.hpp"
@@ -59,21 +60,6 @@ std::string leading_text(Lines lines) {
   return std::string{trim(text)};
 }
 
-/// A log may hold any amount of other output before the error.
-Lines from_first_complaint(Lines lines) {
-  static const RE2 complaint{
-      R"((?i)\b(?:error|fail|panic|fatal|assert|expect|want|got\b|time[d ]*out|exception|data race))"};
-  const auto found = std::ranges::find_if(lines, [](const std::string& line) {
-    return RE2::PartialMatch(line, complaint) && !is_decoration(line);
-  });
-  if (found != lines.end()) return {found, lines.end()};
-  // Go prints a test's errors as it prints its log, and an error is most often the last word.
-  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
-    return contains(line, "_test.go:");
-  });
-  return last != lines.rend() ? Lines{last.base() - 1, lines.end()} : lines;
-}
-
 /// pytest marks the error with "E" and its statement with ">"; plain Python ends with both.
 std::string python_error(Lines lines) {
   std::string_view statement;
@@ -124,6 +110,28 @@ std::string own_message(std::string_view raw) {
 
 }  // namespace
 
+/// A log may hold any amount of other output before the error.
+Lines from_first_complaint(Lines lines) {
+  static const RE2 complaint{
+      R"((?i)\b(?:error|fail|panic|fatal|assert|expect|want|got\b|time[d ]*out|exception|data race))"};
+  const auto found = std::ranges::find_if(lines, [](const std::string& line) {
+    return RE2::PartialMatch(line, complaint) && !is_decoration(line);
+  });
+  if (found != lines.end()) return {found, lines.end()};
+  // Go prints a test's errors as it prints its log, and an error is most often the last word.
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+    return contains(line, "_test.go:");
+  });
+  return last != lines.rend() ? Lines{last.base() - 1, lines.end()} : lines;
+}
+
+bool is_stock_phrase(std::string_view text) {
+  static const RE2 stock{
+      R"((?i)\s*(?:(?:test )?(?:fail(?:ed|ure)?|error)(?: with exit code \d+)?|null)"
+      R"(|(?:exited with error code|exit (?:status|code)):? \d+)?\.?\s*)"};
+  return RE2::FullMatch({text.data(), text.size()}, stock);
+}
+
 std::string failure_message(const Failure& failure) {
   std::string message = own_message(failure.message);
   if (says_nothing(message)) {
@@ -137,6 +145,22 @@ std::string failure_message(const Failure& failure) {
   }
   // A secret that the last cut splits must still be whole when it is looked for.
   return truncate(redact(truncate(message, 4 * kMessageBytes)), kMessageBytes);
+}
+
+FailureSummary summarise(const Failure& failure, std::string_view test_name) {
+  constexpr std::size_t kLongestSignature = 1000;
+  FailureSummary summary{failure_message(failure)};
+  summary.signature = failure.signature
+                          ? truncate(clean_text(*failure.signature), kLongestSignature)
+                          : signature_of(summary.message, test_name);
+  if (!failure.aftermath.empty()) {
+    summary.signature =
+        joint_signature({summary.signature,
+                         signature_of(failure_message({.message = failure.aftermath}), test_name)});
+  }
+  if (!trim(failure.log).empty())
+    summary.message = failure_message({.trace = failure.log, .trace_is_log = true});
+  return summary;
 }
 
 }  // namespace flaky::reports

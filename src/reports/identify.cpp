@@ -31,6 +31,7 @@ void drop_teardown_errors(Report& report, Namesakes& cases) {
       attempts.push_back(test);
     } else if (attempts.back()->failure != kNoFailure) {
       report.failures[attempts.back()->failure].aftermath = report.failures[test->failure].message;
+      report.attach(*attempts.back(), test->failure);
     }
     after_failure = has_failed(test) && !in_teardown(test);
   }
@@ -38,7 +39,7 @@ void drop_teardown_errors(Report& report, Namesakes& cases) {
 }
 
 /// Leaves the last case that ran. Without `hidden_failures`, a pass before a pass proves nothing.
-void join_attempts(Namesakes& cases, bool hidden_failures) {
+void join_attempts(Report& report, Namesakes& cases, bool hidden_failures) {
   const auto skipped = [](const Case* test) { return test->outcome == Outcome::skipped; };
   // pytest writes the last attempt of an expected failure as a skip.
   if (std::ranges::all_of(cases, skipped) || (hidden_failures && skipped(cases.back()))) {
@@ -52,7 +53,7 @@ void join_attempts(Namesakes& cases, bool hidden_failures) {
   for (auto earlier = cases.rbegin(); earlier != cases.rend(); ++earlier) {
     const bool counts = hidden_failures || has_failed(*earlier) || has_failed(&last);
     retries += (*earlier)->retries + (counts ? 1 : 0);
-    if (last.failure == kNoFailure) last.failure = (*earlier)->failure;
+    report.attach(last, (*earlier)->failure);
   }
   last.retries = retry_count(retries);
   cases = {&last};
@@ -62,16 +63,16 @@ void join_by_dialect(Report& report, Namesakes& cases) {
   switch (report.suites[cases.front()->suite].repeats) {
     case Repeats::pytest_attempts:
       drop_teardown_errors(report, cases);
-      return join_attempts(cases, true);
+      return join_attempts(report, cases, true);
     case Repeats::retries_after_failures:
       // Gradle names the rows of every parametrised method in a class "[1] ...", "[2] ...".
       if (cases.front()->name.starts_with('[') ||
           !std::all_of(cases.begin(), cases.end() - 1, has_failed)) {
         return;
       }
-      return join_attempts(cases, false);
+      return join_attempts(report, cases, false);
     case Repeats::executions:
-    case Repeats::repeated_suites: return join_attempts(cases, false);
+    case Repeats::repeated_suites: return join_attempts(report, cases, false);
     case Repeats::one_error:
       if (has_failed(cases.front())) cases.resize(1);
       return;
@@ -81,18 +82,23 @@ void join_by_dialect(Report& report, Namesakes& cases) {
 }
 
 /// Attempts of one test share a suite, a file and a row.
-Namesakes join_retries(Report& report, const Namesakes& cases) {
+Namesakes join_retries(Report& report, const Namesakes& cases, bool step_succeeded) {
   std::map<std::tuple<std::uint32_t, std::string_view, std::string_view, std::string_view>,
            Namesakes>
       by_place;
+  // Whatever the dialect, a step that succeeded has made its failures good.
+  const bool made_good = step_succeeded && cases.back()->outcome == Outcome::passed &&
+                         std::all_of(cases.begin(), cases.end() - 1, has_failed);
   for (Case* test : cases) {
     const Suite& suite = report.suites[test->suite];
-    const std::uint32_t element = suite.repeats == Repeats::repeated_suites ? 0 : test->suite + 1;
+    const bool in_any_element = suite.repeats == Repeats::repeated_suites || made_good;
+    const std::uint32_t element = in_any_element ? 0 : test->suite + 1;
     by_place[{element, suite.name, test->file, test->row}].push_back(test);
   }
   Namesakes tests;
   for (auto& [place, attempts] : by_place) {
     if (attempts.size() > 1) join_by_dialect(report, attempts);
+    if (attempts.size() > 1 && made_good) join_attempts(report, attempts, false);
     tests.insert(tests.end(), attempts.begin(), attempts.end());
   }
   std::ranges::sort(tests);
@@ -170,7 +176,7 @@ void name_apart(const Report& report, Namesakes& tests, TestIds& ids) {
 
 }  // namespace
 
-void identify(Report& report, TestIds& ids) {
+void identify(Report& report, TestIds& ids, bool step_succeeded) {
   ids.release_all();
   const std::size_t garbled_before = ids.garbled();
   std::map<TestIds::Number, Namesakes> repeated;
@@ -195,7 +201,7 @@ void identify(Report& report, TestIds& ids) {
   };
   for (const Namesakes* cases : groups) {
     for (const Case* test : *cases) joined[position(test)] = true;
-    Namesakes tests = join_retries(report, *cases);
+    Namesakes tests = join_retries(report, *cases, step_succeeded);
     for (const Case* test : tests) joined[position(test)] = false;
     if (tests.size() > 1) name_apart(report, tests, ids);
   }

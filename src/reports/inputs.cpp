@@ -82,15 +82,15 @@ std::string variant_of(const RunFiles& run, const Limits& limits) {
   return variant;
 }
 
-Reading read_each_variant(const RunFiles& files, const Limits& limits) {
+Reading read_each_variant(const RunFiles& files, const RunOptions& options, const Limits& limits) {
   std::map<std::string, RunFiles> by_variant;
   for (RunFiles& part : split_by_run_json(files)) {
     const auto [joined, first] = by_variant.try_emplace(variant_of(part, limits), part);
     if (!first) std::ranges::move(part.files, std::back_inserter(joined->second.files));
   }
-  if (by_variant.size() < 2) return read_one_run(files, {}, limits);
+  if (by_variant.size() < 2) return read_one_run(files, options, limits);
   RunReader reader{limits};
-  for (const auto& [variant, run] : by_variant) reader.read(run, {});
+  for (const auto& [variant, run] : by_variant) reader.read(run, options);
   return merged(RunReader::gather({&reader, 1}));
 }
 
@@ -130,7 +130,8 @@ Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptio
   // A caller that knows the run has found its files by pattern, and some may be anything.
   group.named = !options.info;
   const RunFiles files = list_group(std::move(group), limits);
-  return options.info ? read_one_run(files, options, limits) : read_each_variant(files, limits);
+  return options.info ? read_one_run(files, options, limits)
+                      : read_each_variant(files, options, limits);
 }
 
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,

@@ -38,6 +38,10 @@ struct RunOptions {
   std::optional<RunInfo> info;
   /// Labels this part of a sharded run.
   std::string shard;
+  /// Then a failure that a later case or report of the test passes was a retry.
+  bool step_succeeded = false;
+  /// In a warning. Those of earlier runs are old news.
+  bool names_crashes = false;
 };
 
 /// Files, folders and zips that together are one run. The history holds that one run, even if it

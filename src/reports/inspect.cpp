@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "reports/error_details.hpp"
 #include "reports/failure.hpp"
 #include "reports/identify.hpp"
 #include "reports/layout.hpp"
 #include "reports/parse.hpp"
-#include "reports/signature.hpp"
 #include "reports/trace.hpp"
 #include "support/text.hpp"
 
@@ -23,8 +23,10 @@ InspectedTest inspected(const Case& test, const Report& report, const TestIds& i
                       .file = std::move(place.file),
                       .line = place.line};
   if (test.failure != kNoFailure && test.outcome != Outcome::skipped) {
-    shown.message = failure_message(report.failures[test.failure]);
-    shown.signature = signature_of(shown.message, test.name);
+    FailureSummary summary = summarise(report.failures[test.failure], test.name);
+    shown.message = std::move(summary.message);
+    shown.signature = std::move(summary.signature);
+    shown.errors = error_details(test, report);
     shown.trace = failure_trace(report.failures[test.failure]);
   }
   return shown;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/error_detail.hpp"
 #include "model/history.hpp"
 #include "support/limits.hpp"
 
@@ -24,6 +25,8 @@ struct InspectedTest {
   std::string message;
   std::string signature;
   std::string trace;
+  /// Of every attempt.
+  std::vector<ErrorDetail> errors;
 };
 
 struct Inspection {

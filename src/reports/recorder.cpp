@@ -5,10 +5,11 @@
 #include <tuple>
 #include <utility>
 
+#include "history/cells.hpp"
+#include "reports/error_details.hpp"
 #include "reports/failure.hpp"
-#include "reports/identify.hpp"
+#include "reports/formats/names.hpp"
 #include "reports/joint_error.hpp"
-#include "reports/signature.hpp"
 #include "reports/trace.hpp"
 #include "support/text.hpp"
 
@@ -17,21 +18,26 @@ namespace {
 
 /// An outage fails thousands of tests with one error, and a few samples say all there is to say.
 constexpr std::uint32_t kSamplesOfOneError = 20;
-constexpr std::size_t kLongestSignature = 1000;
+/// More tests than this are never excused for one error anyway.
+constexpr std::uint32_t kDetailsOfOneError = 100;
 
 /// A line shows only where a test failed, so an older report that has one beats a newer without.
 auto place_rank(std::string_view file, std::uint32_t line, Timestamp time) {
   return std::tuple{!file.empty(), line != 0, time, file, line};
 }
 
+bool is_same_claim(std::string_view a, std::string_view b) { return a == b || is_same_file(a, b); }
+
 }  // namespace
 
-void Recorder::add(Report& report, Timestamp time) {
-  identify(report, ids_);
+void Recorder::add(const Report& report, const std::string& path, Timestamp time) {
   tests_.resize(ids_.size(), kNoTest);
-  for (Bits* bits : {&open_.ran, &open_.passed, &open_.skipped}) {
-    bits->words.resize(ids_.size() / 64 + 1);
-  }
+  for (Bits* bits : {&open_.ran, &open_.skipped})
+    bits->words.resize((history_.tests.size() + report.cases.size()) / 64 + 1);
+  for (const std::string_view classname : report.replayed)
+    open_.named[run_column::kReplayed].push_back({.key = clean_line(classname)});
+  ReportOutline& outline = open_.reports.emplace_back(ReportOutline{path, report.started_at});
+  outline.passed.reserve(report.cases.size());
   TestIndex previous = kNoTest;
   for (const Case& test : report.cases) {
     const TestIndex index = index_of(test, time);
@@ -51,7 +57,7 @@ void Recorder::add(Report& report, Timestamp time) {
       continue;
     }
     open_.ran.add(index);
-    if (test.outcome == Outcome::passed) open_.passed.add(index);
+    (test.outcome == Outcome::passed ? outline.passed : outline.failed).push_back(index);
     if (test.outcome == Outcome::failed || test.retries > 0) {
       open_.incidents.push_back({.test = index,
                                  .signature = note_failure(index, test, report, time),
@@ -66,17 +72,26 @@ void Recorder::add(Report& report, Timestamp time) {
   }
 }
 
+TestIndex Recorder::add_test(const Case& test, Timestamp time) {
+  history_.tests.push_back({.id = std::string{ids_.id(test.id)},
+                            .first_seen = time,
+                            .first_position = open_.position,
+                            .last_seen = time});
+  placed_at_.emplace_back();
+  numbers_.push_back(test.id);
+  claimed_files_.emplace_back(inherited(test.file));
+  return static_cast<TestIndex>(history_.tests.size() - 1);
+}
+
 TestIndex Recorder::index_of(const Case& test, Timestamp time) {
   TestIndex& index = tests_[test.id];
-  if (index == kNoTest) {
-    index = static_cast<TestIndex>(history_.tests.size());
-    history_.tests.push_back({.id = std::string{ids_.id(test.id)},
-                              .first_seen = time,
-                              .first_position = open_.position,
-                              .last_seen = time});
-    placed_at_.emplace_back();
+  if (index == kNoTest) index = add_test(test, time);
+  const std::string_view file = inherited(test.file);
+  if (is_same_claim(claimed_files_[index], file)) return index;
+  for (auto [other, end] = in_other_files_.equal_range(test.id); other != end; ++other) {
+    if (is_same_claim(claimed_files_[other->second], file)) return other->second;
   }
-  return index;
+  return in_other_files_.emplace(test.id, add_test(test, time))->second;
 }
 
 void Recorder::note_place(TestIndex index, const Case& test, const Report& report, Timestamp time) {
@@ -123,18 +138,17 @@ SignatureIndex Recorder::signature_index(std::string signature) {
 SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const Report& report,
                                       Timestamp time) {
   const Failure failure = test.failure == kNoFailure ? Failure{} : report.failures[test.failure];
-  std::string message = failure_message(failure);
-  std::string error = failure.signature
-                          ? truncate(clean_text(*failure.signature), kLongestSignature)
-                          : signature_of(message, test.name);
-  // A known flake must not cover for a new error in the same test.
-  if (!failure.aftermath.empty()) {
-    error = joint_signature(
-        {error, signature_of(failure_message({.message = failure.aftermath}), test.name)});
-  }
+  auto [message, error] = summarise(failure, test.name);
   const SignatureIndex signature = signature_index(std::move(error));
+  const std::uint32_t fallen = ++open_.fallen[signature];
+  if (fallen <= kDetailsOfOneError) {
+    std::vector<ErrorDetail> details = error_details(test, report);
+    if (test.failure == kNoFailure && test.outcome == Outcome::failed) details.emplace_back();
+    for (const ErrorDetail& detail : details)
+      open_.named[run_column::kErrors].push_back(cell_of(index, detail));
+  }
 
-  if (message.empty() || ++open_.samples[signature] > kSamplesOfOneError) return signature;
+  if (message.empty() || fallen > kSamplesOfOneError) return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});
   FailureSample& kept = sample->second;
   if (!first && std::tie(time, message) < std::tie(kept.seen_at, kept.message)) return signature;
@@ -145,10 +159,16 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
   return signature;
 }
 
-std::size_t Recorder::contradictions() const {
-  return static_cast<std::size_t>(std::ranges::count_if(open_.incidents, [&](const Incident& one) {
-    return one.outcome == Outcome::failed && open_.passed.has(one.test);
-  }));
+std::size_t Recorder::settle_disagreements(bool step_succeeded) {
+  const Disagreements found = find_disagreements(open_.reports, step_succeeded);
+  for (Incident& incident : open_.incidents) {
+    if (incident.outcome == Outcome::failed &&
+        std::ranges::binary_search(found.retried, incident.test)) {
+      incident.outcome = Outcome::passed;
+      incident.retries = retry_count(incident.retries + 1);
+    }
+  }
+  return found.unexplained;
 }
 
 /// Gives each test's first incident the errors of all its failures.
@@ -178,7 +198,7 @@ TestSet Recorder::shared_set(const Bits& bits) {
   return shared;
 }
 
-void Recorder::close_run(RunInfo info, const std::string& shard, bool damaged) {
+Run& Recorder::close_run(RunInfo info, const std::string& shard) {
   OpenRun open = std::exchange(open_, {});
   for (std::size_t word = 0; word < open.ran.words.size(); ++word) {
     open.skipped.words[word] &= ~open.ran.words[word];
@@ -194,40 +214,52 @@ void Recorder::close_run(RunInfo info, const std::string& shard, bool damaged) {
           .skipped = shared_set(open.skipped),
           .incidents = {open.incidents.begin(), distinct},
           .seconds = static_cast<float>(open.seconds),
-          .damaged = damaged};
+          .named = std::move(open.named)};
+  for (auto& [name, cells] : run.named) history::put_in_order(cells);
   if (!shard.empty()) run.shards[shard] = static_cast<std::uint32_t>(run.ran.size());
-  history_.runs.push_back(std::move(run));
+  return history_.runs.emplace_back(std::move(run));
 }
 
 std::vector<History> Recorder::finish(std::span<Recorder* const> recorders) {
   // A merge knows when a test was last seen but not when it was placed, so that is settled here.
   struct Placed {
+    std::string_view claimed;
     std::string file;
     std::uint32_t line = 0;
     Timestamp at;
   };
-  std::unordered_map<std::string_view, Placed> best;
+  std::unordered_map<std::string_view, std::vector<Placed>> best;
+  const auto best_for = [&](const Recorder& recorder, TestIndex index) -> Placed& {
+    const std::string& claimed = recorder.claimed_files_[index];
+    std::vector<Placed>& namesakes = best[recorder.ids_.id(recorder.numbers_[index])];
+    const auto found = std::ranges::find_if(
+        namesakes, [&](const Placed& one) { return is_same_claim(one.claimed, claimed); });
+    return found != namesakes.end() ? *found : namesakes.emplace_back(Placed{claimed});
+  };
   for (Recorder* recorder : recorders) {
-    for (TestIds::Number number = 0; number < recorder->tests_.size(); ++number) {
-      const TestIndex index = recorder->tests_[number];
-      if (index == kNoTest) continue;
+    for (TestIndex index = 0; index < recorder->history_.tests.size(); ++index) {
       Test& test = recorder->history_.tests[index];
-      test.name_offset = recorder->ids_.name_offset(number);
+      test.name_offset = recorder->ids_.name_offset(recorder->numbers_[index]);
       if (test.file.empty() || recorders.size() == 1) continue;
-      Placed& kept = best[recorder->ids_.id(number)];
+      Placed& kept = best_for(*recorder, index);
       const Timestamp at = recorder->placed_at_[index];
       if (place_rank(test.file, test.line, at) > place_rank(kept.file, kept.line, kept.at)) {
-        kept = {test.file, test.line, at};
+        kept = {kept.claimed, test.file, test.line, at};
       }
     }
   }
   std::vector<History> parts;
+  // A merge takes its first part as it is, which will not do for one that has an id twice.
+  if (std::ranges::any_of(recorders, [](Recorder* one) { return !one->in_other_files_.empty(); }))
+    parts.emplace_back();
   for (Recorder* recorder : recorders) {
-    for (Test& test : recorder->history_.tests) {
-      const auto placed = test.file.empty() ? best.end() : best.find(test.id);
-      if (placed == best.end()) continue;
-      test.file = placed->second.file;
-      test.line = placed->second.line;
+    for (TestIndex index = 0; index < recorder->history_.tests.size(); ++index) {
+      Test& test = recorder->history_.tests[index];
+      if (best.empty()) break;
+      const Placed& placed = best_for(*recorder, index);
+      if (placed.file.empty()) continue;
+      test.file = placed.file;
+      test.line = placed.line;
     }
     parts.push_back(std::move(recorder->history_));
   }

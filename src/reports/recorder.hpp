@@ -8,6 +8,7 @@
 
 #include "model/history.hpp"
 #include "reports/report.hpp"
+#include "reports/rerun_reports.hpp"
 #include "reports/test_ids.hpp"
 
 namespace flaky::reports {
@@ -16,14 +17,18 @@ namespace flaky::reports {
 /// order of runs, nor on how they are shared out among recorders.
 class Recorder {
  public:
-  /// Adds the report to the open run. `time` is the run's, as far as it is known yet.
-  void add(Report& report, Timestamp time);
+  /// Adds the report, once `identify` has been over it with `ids()`, to the open run. `time` is the
+  /// run's, as far as it is known yet.
+  void add(const Report& report, const std::string& path, Timestamp time);
+  TestIds& ids() { return ids_; }
 
-  /// Tests of the open run that passed in one report and failed in another, and so count as failed.
-  [[nodiscard]] std::size_t contradictions() const;
-  void close_run(RunInfo info, const std::string& shard, bool damaged);
+  /// Makes passes on a retry of the failures that a later report made good. Returns how many other
+  /// tests passed in one report and failed in another, and so count as failed.
+  std::size_t settle_disagreements(bool step_succeeded);
+  /// Returns the run, for what else is known of it.
+  Run& close_run(RunInfo info, const std::string& shard);
 
-  /// One history for each recorder, ready to merge.
+  /// Histories to merge, in this order.
   static std::vector<History> finish(std::span<Recorder* const> recorders);
 
  private:
@@ -31,22 +36,22 @@ class Recorder {
   struct Bits {
     std::vector<std::uint64_t> words;
     void add(TestIndex test) { words[test / 64] |= std::uint64_t{1} << (test % 64); }
-    [[nodiscard]] bool has(TestIndex test) const {
-      return (words[test / 64] >> (test % 64) & 1U) != 0;
-    }
   };
 
   struct OpenRun {
     Bits ran;
-    Bits passed;
     Bits skipped;
     std::vector<Incident> incidents;
-    std::unordered_map<SignatureIndex, std::uint32_t> samples;
+    std::vector<ReportOutline> reports;
+    NamedColumns named;
+    /// How many tests each error has failed.
+    std::unordered_map<SignatureIndex, std::uint32_t> fallen;
     std::uint32_t position = 0;
     double seconds = 0;
   };
 
   TestIndex index_of(const Case& test, Timestamp time);
+  TestIndex add_test(const Case& test, Timestamp time);
   void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
   SignatureIndex note_failure(TestIndex index, const Case& test, const Report& report,
@@ -59,6 +64,11 @@ class Recorder {
   TestIds ids_;
   /// By the number of an id. One that was only ever a repeated name has no test.
   std::vector<TestIndex> tests_;
+  /// By test: the number of its id, and the file that reports give for it.
+  std::vector<TestIds::Number> numbers_;
+  std::vector<std::string> claimed_files_;
+  /// The further tests of an id, in other files. Merging finds whether they are namesakes.
+  std::unordered_multimap<TestIds::Number, TestIndex> in_other_files_;
   /// By test: the time of the report that gave its file and line.
   std::vector<Timestamp> placed_at_;
   std::unordered_map<std::string, SignatureIndex> signatures_;

@@ -17,6 +17,8 @@ void Report::reset(Format next) {
   started_at.reset();
   run_id = {};
   outside_failure.clear();
+  crash.clear();
+  replayed.clear();
   document.reset();
   texts.clear();
 }
@@ -29,6 +31,16 @@ std::uint32_t Report::add_suite(const Suite& suite) {
 std::uint32_t Report::add_failure(const Failure& failure) {
   failures.push_back(failure);
   return static_cast<std::uint32_t>(failures.size() - 1);
+}
+
+void Report::attach(Case& test, std::uint32_t failure) {
+  if (test.failure == kNoFailure) {
+    test.failure = failure;
+  } else if (failure != kNoFailure) {
+    std::uint32_t last = failure;
+    while (failures[last].next != kNoFailure) last = failures[last].next;
+    failures[last].next = std::exchange(failures[test.failure].next, failure);
+  }
 }
 
 bool Report::has_failed_case() const {

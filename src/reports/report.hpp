@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "model/test.hpp"
@@ -41,6 +42,8 @@ struct Suite {
   Repeats repeats = Repeats::different_tests;
 };
 
+inline constexpr std::uint32_t kNoFailure = std::numeric_limits<std::uint32_t>::max();
+
 struct Failure {
   std::string_view type;
   std::string_view message;
@@ -51,9 +54,13 @@ struct Failure {
   std::string_view aftermath;
   /// Where the report is our own, which gives it.
   std::optional<std::string_view> signature;
+  /// Likewise an `ErrorDetail`, as the key and value of its cell.
+  std::optional<std::pair<std::string_view, std::string_view>> detail;
+  /// What the test printed, where the failure itself says nothing.
+  std::string_view log;
+  /// The case's next error, from any assertion, hook or attempt. The first gives the signature.
+  std::uint32_t next = kNoFailure;
 };
-
-inline constexpr std::uint32_t kNoFailure = std::numeric_limits<std::uint32_t>::max();
 
 struct Case {
   std::string_view classname;
@@ -85,6 +92,10 @@ struct Report {
   std::string_view run_id;
   /// The first failure that the file tells of outside any test, as a sentence; or empty.
   std::string outside_failure;
+  /// The first crash or data race that it tells of, as a sentence; or empty.
+  std::string crash;
+  /// The classes whose passes came from a cache.
+  std::vector<std::string_view> replayed;
   /// Set by `identify` where a name is not in the file's encoding.
   bool garbled_names = false;
 
@@ -97,6 +108,9 @@ struct Report {
   std::string_view keep(std::string text) { return texts.emplace_back(std::move(text)); }
   std::uint32_t add_suite(const Suite& suite);
   std::uint32_t add_failure(const Failure& failure);
+  /// Gives the case this failure, and those that follow it, besides any that it has.
+  void attach(Case& test, std::uint32_t failure);
+  void attach(Case& test, const Failure& failure) { attach(test, add_failure(failure)); }
   [[nodiscard]] bool has_failed_case() const;
   /// What the user should know of a report that was read.
   [[nodiscard]] std::vector<std::string> warnings() const;

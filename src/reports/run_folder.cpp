@@ -8,6 +8,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "model/error_detail.hpp"
 #include "support/files.hpp"
 #include "support/json.hpp"
 #include "support/timestamps.hpp"
@@ -18,6 +19,14 @@ namespace run_folder {
 
 void set(pugi::xml_node node, const char* name, std::string_view value) {
   node.append_attribute(name).set_value(std::string{value}.c_str());
+}
+
+pugi::xml_node add_property(pugi::xml_node properties, std::string_view name,
+                            std::string_view value) {
+  const pugi::xml_node property = properties.append_child("property");
+  set(property, "name", name);
+  set(property, "value", value);
+  return property;
 }
 
 /// Quick runs follow each other within a second.
@@ -83,6 +92,11 @@ class JunitWriter {
     pugi::xml_node suite = root.append_child("testsuite");
     set(suite, "name", runner == Runner::unknown ? "tests" : name_of(runner));
     set(suite, "timestamp", format_timestamp(run_.info.started_at));
+    if (runner == Runner::go) {
+      const pugi::xml_node properties = suite.append_child("properties");
+      for (const Cell& cell : run_.cells(run_column::kReplayed))
+        add_property(properties, run_column::kReplayed, cell.key);
+    }
     std::map<Outcome, std::size_t> counts;
     for (const TestIndex test : tests) ++counts[write_case(suite.append_child("testcase"), test)];
     set(suite, "tests", std::to_string(tests.size()));
@@ -104,24 +118,27 @@ class JunitWriter {
       set(node, "line", std::to_string(test.line - (test.runner == Runner::pytest ? 1 : 0)));
     const auto found = failures_.find(test.id);
     const BlamedFailure* failure = found != failures_.end() ? found->second : nullptr;
-    if (failure != nullptr) write_properties(node.append_child("properties"), *failure);
+    if (failure != nullptr || incident != nullptr)
+      write_properties(node.append_child("properties"), index, failure);
     if (incident != nullptr) write_failures(node, *incident, failure);
     if (run_.ran.contains(index)) return incident != nullptr ? incident->outcome : Outcome::passed;
     node.append_child("skipped");
     return Outcome::skipped;
   }
 
-  static void write_properties(pugi::xml_node node, const BlamedFailure& failure) {
-    const auto add = [&](std::string_view name, std::string_view value) {
-      const pugi::xml_node property = node.append_child("property");
-      set(property, "name", name);
-      set(property, "value", value);
-    };
-    add("blame", name_of(failure.blame));
-    add("ground", name_of(failure.ground));
-    for (const Attempt& attempt : failure.attempts)
-      add("attempt",
+  void write_properties(pugi::xml_node node, TestIndex test, const BlamedFailure* failure) {
+    for (const ErrorDetail& error : errors_of(run_, test)) {
+      const pugi::xml_node property = add_property(node, "error", cell_of(test, error).key);
+      if (!error.statement.empty()) property.text().set(error.statement.c_str());
+    }
+    if (failure == nullptr) return;
+    add_property(node, "blame", name_of(failure->blame));
+    add_property(node, "ground", name_of(failure->ground));
+    for (const Attempt& attempt : failure->attempts) {
+      add_property(
+          node, "attempt",
           fmt::format("{} {}", name_of(attempt.scope), attempt.passed ? "passed" : "failed"));
+    }
   }
 
   /// As Surefire writes them. The first element stands for the incident.

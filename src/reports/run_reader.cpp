@@ -8,6 +8,8 @@
 
 #include "history/stored.hpp"
 #include "reports/checksum.hpp"
+#include "reports/crash.hpp"
+#include "reports/identify.hpp"
 #include "reports/parse.hpp"
 #include "reports/run_json.hpp"
 #include "support/text.hpp"
@@ -15,7 +17,9 @@
 namespace flaky::reports {
 
 void RunReader::read(const RunFiles& run, const RunOptions& options) {
-  Progress progress{.info = options.info.value_or(RunInfo{})};
+  Progress progress{.info = options.info.value_or(RunInfo{}),
+                    .step_succeeded = options.step_succeeded,
+                    .names_crashes = options.names_crashes};
   const auto metadata = std::ranges::find(run.files, Role::run_json, &ListedFile::role);
   if (!options.info && metadata != run.files.end()) read_metadata(*metadata, progress);
   if (!options.shard.empty()) progress.shard = options.shard;
@@ -32,14 +36,18 @@ void RunReader::read(const RunFiles& run, const RunOptions& options) {
   if (progress.cases > 0 && progress.info.time_source == TimeSource::name_order) {
     untimed_.push_back(run.path);
   }
-  if (const std::size_t count = recorder_.contradictions(); count > 0) {
+  if (const std::size_t count = recorder_.settle_disagreements(options.step_succeeded); count > 0) {
     warn(run.path, fmt::format("{} passed in one report of this run and failed in another, which "
                                "counts as failed. If the reports are of different runs or "
                                "variants, keep them apart.",
                                count_of(count, "test")));
   }
   if (progress.info.id.empty()) name_run(run, progress);
-  recorder_.close_run(std::move(progress.info), progress.shard, progress.damaged);
+  Run& closed = recorder_.close_run(std::move(progress.info), progress.shard);
+  closed.damaged = progress.damaged;
+  // A build tool's cache brings back some old passes, but never a failure.
+  if (progress.has_old_failure || (progress.reports > 0 && progress.old == progress.reports))
+    closed.named[run_column::kStale].emplace_back();
 }
 
 void RunReader::read_metadata(const ListedFile& file, Progress& progress) {
@@ -71,7 +79,9 @@ void RunReader::read_report(const ListedFile& file, Progress& progress) {
   progress.cases += report_.cases.size();
   progress.checksums.push_back(sum);
   if (progress.run_id.empty()) progress.run_id = truncate(clean_line(trim(report_.run_id)), 512);
-  progress.damaged = progress.damaged || !report_.outside_failure.empty();
+  identify(report_, recorder_.ids(), progress.step_succeeded);
+  look_for_crashes(report_);
+  progress.damaged = progress.damaged || !report_.outside_failure.empty() || !report_.crash.empty();
   // Where the caller or run.json gives no time, the earliest report does.
   const bool timed = info.time_source == TimeSource::metadata;
   if (!timed && report_.started_at &&
@@ -79,7 +89,14 @@ void RunReader::read_report(const ListedFile& file, Progress& progress) {
     info.started_at = *report_.started_at;
     info.time_source = TimeSource::report;
   }
-  recorder_.add(report_, timed ? info.started_at : report_.started_at.value_or(info.started_at));
+  // Many reports give a local time with no zone, which may be half a day out.
+  if (timed && report_.started_at && *report_.started_at < info.started_at - Days{1}) {
+    ++progress.old;
+    progress.has_old_failure = progress.has_old_failure || report_.has_failed_case();
+  }
+  recorder_.add(report_, file.path,
+                timed ? info.started_at : report_.started_at.value_or(info.started_at));
+  if (progress.names_crashes && !report_.crash.empty()) warn(file.path, report_.crash);
   for (const std::string& warning : report_.warnings()) warn(file.path, warning);
 }
 

@@ -44,12 +44,17 @@ class RunReader {
   /// What is learnt of a run while its files are read.
   struct Progress {
     RunInfo info;
+    bool step_succeeded = false;
+    bool names_crashes = false;
     std::string shard;
     std::string run_id;
     std::vector<std::string> checksums;
     std::size_t reports = 0;
     std::size_t cases = 0;
     bool damaged = false;
+    /// Reports from long before the run.
+    std::size_t old = 0;
+    bool has_old_failure = false;
   };
 
   void read_metadata(const ListedFile& file, Progress& progress);

@@ -31,22 +31,6 @@ std::string start_and_end(std::string_view text, std::size_t max_bytes) {
       .append(end);
 }
 
-std::string_view file_name_of(std::string_view path) {
-  return path.substr(path.find_last_of("/\\") + 1);
-}
-
-/// Whether a file in a trace is the one that holds the test.
-bool is_own_file(std::string_view path, const Case& test) {
-  const std::string_view name = file_name_of(path);
-  if (!test.file.empty()) return name == file_name_of(test.file);
-  const std::string stem{name.substr(0, name.rfind('.'))};
-  const std::string parts = "." + replace_all(test.classname.substr(0, 1024), "$", ".") + ".";
-  const bool is_package_word =
-      stem.find_first_of("_ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string::npos;
-  return (contains(parts, "." + stem + ".") && (!is_package_word || stem.starts_with("test"))) ||
-         name.ends_with("_test.go") || contains(name, ".test.") || contains(name, ".spec.");
-}
-
 /// Java's frames name the file alone; its package gives the folders.
 std::string with_package(std::string path, std::string_view classname) {
   const auto dot = classname.rfind('.');
@@ -101,10 +85,22 @@ bool is_framework_frame(std::string_view line) {
   return is_frame(line) && RE2::PartialMatch({line.data(), line.size()}, framework);
 }
 
+bool is_own_file(std::string_view path, const Case& test) {
+  const std::string_view name = file_name_of(path);
+  if (!test.file.empty()) return name == file_name_of(test.file);
+  const std::string stem{name.substr(0, name.rfind('.'))};
+  const std::string parts = "." + replace_all(test.classname.substr(0, 1024), "$", ".") + ".";
+  const bool is_package_word =
+      stem.find_first_of("_ABCDEFGHIJKLMNOPQRSTUVWXYZ") == std::string::npos;
+  return (contains(parts, "." + stem + ".") && (!is_package_word || stem.starts_with("test"))) ||
+         name.ends_with("_test.go") || contains(name, ".test.") || contains(name, ".spec.");
+}
+
 std::string failure_trace(const Failure& failure) {
-  std::vector<std::string> lines = trace_lines(failure.trace);
+  const std::string_view trace = failure.log.empty() ? failure.trace : failure.log;
+  std::vector<std::string> lines = trace_lines(trace);
   if (lines.empty()) return {};
-  if (failure.trace.size() > kTraceBytes) std::erase_if(lines, is_framework_frame);
+  if (trace.size() > kTraceBytes) std::erase_if(lines, is_framework_frame);
   return start_and_end(redact(start_and_end(join(lines, "\n"), 4 * kTraceBytes)), kTraceBytes);
 }
 

@@ -18,6 +18,9 @@ bool is_frame(std::string_view line);
 /// The same, in a test framework or a language's runtime.
 bool is_framework_frame(std::string_view line);
 
+/// Whether a file in a trace is the one that holds the test.
+bool is_own_file(std::string_view path, const Case& test);
+
 /// Clean, redacted and at most 2,000 bytes. Frameworks' frames are the first to go.
 std::string failure_trace(const Failure& failure);
 

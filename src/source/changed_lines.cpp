@@ -1,5 +1,11 @@
 #include "source/changed_lines.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/test.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
@@ -29,23 +35,22 @@ struct OpenHunk {
   /// Returns whether the line belonged to a hunk.
   bool take(std::string_view line, ChangedLines& changed) {
     if (!is_open()) {
-      if (line.starts_with("@@ -")) start(line);
-      return line.starts_with("@@ -");
+      if (!line.starts_with("@@ -")) return false;
+      start(line);
+      changed.is_new = changed.is_new || line.starts_with("@@ -0,0 +1");
+      return true;
     }
     if (line.starts_with('\\')) return true;
     const auto here = static_cast<std::uint32_t>(next_line);
-    if (line.starts_with('+')) {
+    if (line.starts_with('+') || line.starts_with('-')) {
+      std::vector<EditedBlock>& blocks = changed.blocks;
+      if (blocks.empty() || blocks.back().line + blocks.back().added_lines != here)
+        blocks.push_back({here});
+      (line[0] == '+' ? blocks.back().added : blocks.back().removed).append(line.substr(1)) += '\n';
+      blocks.back().added_lines += line[0] == '+' ? 1 : 0;
+      // Lines that went from between two may have been the end of one test or the start of another.
+      if (line[0] == '-') changed.lines.push_back(here - 1);
       changed.lines.push_back(here);
-      changed.added.push_back(here);
-    }
-    // Lines went from between these two, and may have been the end of one test or the start of
-    // another.
-    if (line.starts_with('-')) {
-      changed.lines.insert(changed.lines.end(), {here - 1, here});
-      const bool blank = trim(line.substr(1)).empty();
-      if (changed.removals.empty() || changed.removals.back().line != here)
-        changed.removals.push_back({here, blank});
-      changed.removals.back().ends_blank = blank;
     }
     old_lines -= line.starts_with('+') ? 0 : 1;
     new_lines -= line.starts_with('-') ? 0 : 1;
@@ -72,6 +77,23 @@ std::string unquoted_path(std::string_view path) {
   return plain;
 }
 
+std::string path_in_header(std::string_view line) {
+  return unquoted_path(trim(split(line.substr(4), '\t').front()));
+}
+
+/// git's own prefixes are one character. Any other shows in that the two sides begin differently.
+std::string without_prefix(const std::string& path, const std::string& other_side) {
+  const auto slash = path.find('/');
+  if (slash == std::string::npos || path == other_side) return path;
+  const bool differ_only_there = other_side.ends_with(path.substr(slash)) &&
+                                 other_side.size() - (path.size() - slash) == other_side.find('/');
+  return slash == 1 || differ_only_there ? path.substr(slash + 1) : path;
+}
+
+[[noreturn]] void refuse_diff(std::string_view why) {
+  throw Error{fmt::format("{} Write it with `git diff BASE...HEAD`, and no other option.", why)};
+}
+
 }  // namespace
 
 ChangedLines changed_lines(std::string_view patch) {
@@ -90,25 +112,62 @@ ChangedLines changed_lines(std::string_view patch, std::string_view text) {
     if (hunk.is_open() && (line.starts_with('+') || line.starts_with(' '))) {
       const auto index = static_cast<std::size_t>(hunk.next_line - 1);
       if (index >= lines.size() || trim(lines[index]) != trim(line.substr(1)))
-        return {.whole_file = true};
+        changed.whole_file = true;
     }
     hunk.take(line, changed);
   }
+  if (changed.whole_file) changed.lines.clear();
   changed.whole_file = changed.lines.empty();
   return changed;
 }
 
 ChangedFiles changed_files(std::string_view diff) {
+  if (diff.starts_with("\xef\xbb\xbf")) diff.remove_prefix(3);
+  const std::string text = clean_text(diff);
   ChangedFiles files;
   ChangedLines before_any_file;
   ChangedLines* file = &before_any_file;
   OpenHunk hunk;
-  for (const std::string_view line : split(diff, '\n')) {
-    if (hunk.take(line, *file) || !line.starts_with("+++ ")) continue;
-    const std::string path = unquoted_path(trim(split(line.substr(4), '\t').front()));
-    file = &files[path.starts_with("b/") ? path.substr(2) : path];
+  std::string old_path;
+  bool has_header = false;
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (line.starts_with("@@@") || (hunk.is_open() && line.find_first_not_of(" +-\\") == 0))
+      refuse_diff(fmt::format("Line {} is not as a unified diff has it.", number));
+    if (hunk.take(line, *file)) continue;
+    has_header = has_header || line.starts_with("diff --git ");
+    if (line.starts_with("--- ")) old_path = path_in_header(line);
+    if (line.starts_with("rename from ")) files[unquoted_path(line.substr(12))].is_gone = true;
+    if (!line.starts_with("+++ ")) continue;
+    const std::string path = path_in_header(line);
+    const bool is_deleted = path == "/dev/null";
+    file = &files[is_deleted ? without_prefix(old_path, path) : without_prefix(path, old_path)];
+    file->is_gone = is_deleted;
+    old_path.clear();
   }
+  if (files.empty() && !has_header && !trim(text).empty())
+    refuse_diff("It is not a unified diff, so the lines that changed are not known.");
   return files;
+}
+
+ChangedFiles from_root_of(ChangedFiles files, const std::vector<std::string>& paths) {
+  std::multimap<std::string_view, std::string_view> by_name;
+  ChangedFiles placed;
+  for (auto& [path, changed] : files) {
+    std::vector<std::string_view> found;
+    if (!changed.is_gone && !std::ranges::binary_search(paths, path)) {
+      if (by_name.empty()) {
+        for (const std::string& one : paths) by_name.emplace(file_name_of(one), one);
+      }
+      for (auto [one, end] = by_name.equal_range(file_name_of(path)); one != end; ++one) {
+        if (is_same_file(path, one->second)) found.push_back(one->second);
+      }
+    }
+    for (const std::string_view one : found) placed.try_emplace(std::string{one}, changed);
+    if (found.empty()) placed[path] = std::move(changed);
+  }
+  return placed;
 }
 
 }  // namespace flaky::source

@@ -8,12 +8,13 @@
 
 namespace flaky::source {
 
-/// Lines that went from before `line`.
-struct RemovedLines {
+/// Lines in a row that a change removes, and those that it puts in their place.
+struct EditedBlock {
+  /// The first added line or, with none, the line after those removed.
   std::uint32_t line = 0;
-  /// A blank line at its edge parted it from what stands there now.
-  bool starts_blank = false;
-  bool ends_blank = false;
+  std::uint32_t added_lines = 0;
+  std::string added;
+  std::string removed;
 };
 
 /// The lines of one file that a change adds or rewrites, and those next to lines that it removes.
@@ -23,8 +24,10 @@ struct ChangedLines {
   /// The lines are not known, or not in the checkout's numbering: every line counts.
   bool whole_file = false;
   /// The same in more detail.
-  std::vector<std::uint32_t> added;
-  std::vector<RemovedLines> removals;
+  std::vector<EditedBlock> blocks;
+  bool is_new = false;
+  /// Deleted, or moved away.
+  bool is_gone = false;
 };
 
 /// By path from the repository's root.
@@ -35,7 +38,10 @@ ChangedLines changed_lines(std::string_view patch);
 /// The same for a file that now holds `text`. A checkout is often a merge with the base branch, and
 /// where that has moved the lines, the whole file counts.
 ChangedLines changed_lines(std::string_view patch, std::string_view text);
-/// Reads the output of `git diff`.
+/// Reads the output of `git diff`, in any colours and with any prefixes. Throws an `Error` for text
+/// that is no unified diff.
 ChangedFiles changed_files(std::string_view diff);
+/// The same files under their paths in `paths`, which is sorted, where the diff has another root.
+ChangedFiles from_root_of(ChangedFiles files, const std::vector<std::string>& paths);
 
 }  // namespace flaky::source

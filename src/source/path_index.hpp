@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/test.hpp"
+
 namespace flaky::source {
 
 using Paths = std::vector<std::string>;
@@ -16,7 +18,6 @@ bool is_foreign_folder(std::string_view name);
 /// "a/b" of "a/b/c.py"; empty at the root.
 std::string_view folder_of(std::string_view path);
 /// "c.py" of "a/b/c.py".
-std::string_view file_name_of(std::string_view path);
 /// "c" of "a/b/c.py".
 std::string_view stem_of(std::string_view path);
 std::string path_in(std::string_view folder, std::string_view name);

@@ -4,6 +4,7 @@
 #include <map>
 #include <tuple>
 
+#include "source/edits.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
@@ -16,7 +17,46 @@ std::string claimed_path(const Test& test) {
   return path.starts_with('/') || contains("/" + path, "/../") || contains(path, ":") ? "" : path;
 }
 
-/// Whether the test's file, class or package is named like the path.
+bool is_blank_at(std::string_view lines, bool at_start) {
+  lines.remove_suffix(1);
+  return trim(at_start ? lines.substr(0, lines.find('\n')) : lines.substr(lines.rfind('\n') + 1))
+      .empty();
+}
+
+std::int64_t lines_changed(const Definition& definition,
+                           const std::vector<const EditedBlock*>& edits) {
+  const auto holds = [&](std::uint32_t line) {
+    return line >= definition.first_line && line <= definition.last_line;
+  };
+  std::int64_t added = 0;
+  bool touched = false;
+  for (const EditedBlock* block : edits) {
+    const std::uint32_t first = std::max(block->line, definition.first_line);
+    const std::uint32_t end = std::min(block->line + block->added_lines, definition.last_line + 1);
+    if (first < end) {
+      touched = true;
+      // A rename changes only the line with the name, and ranks below any other change.
+      added += end - first - (first <= definition.line && definition.line < end ? 1 : 0);
+    } else if (!block->removed.empty()) {
+      // A blank line at its edge parted what went from what stands there now.
+      const bool before = holds(block->line - 1);
+      const bool after = holds(block->line + block->added_lines);
+      const bool cut = (before && after) || (before && !is_blank_at(block->removed, true)) ||
+                       (after && block->added_lines == 0 && !is_blank_at(block->removed, false));
+      touched = touched || cut;
+      added += cut ? 1 : 0;
+    }
+  }
+  return touched ? 1 + added : 0;
+}
+
+bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
+  return std::ranges::any_of(files,
+                             [&](const auto& file) { return seems_to_hold(file.first, test); });
+}
+
+}  // namespace
+
 bool seems_to_hold(std::string_view path, const Test& test) {
   const auto as_segments = [](std::string_view text) {
     std::string segments = "/" + std::string{text} + "/";
@@ -28,9 +68,7 @@ bool seems_to_hold(std::string_view path, const Test& test) {
         '/');
     return segments;
   };
-  if (!test.file.empty() &&
-      ("/" + replace_all(test.file, "\\", "/")).ends_with("/" + std::string{path}))
-    return true;
+  if (!test.file.empty() && is_same_file(test.file, path)) return true;
   const auto slash = path.rfind('/');
   const std::string_view name = path.substr(slash + 1);
   const std::string owner = as_segments(test.classname());
@@ -40,32 +78,6 @@ bool seems_to_hold(std::string_view path, const Test& test) {
   const std::string stem = as_segments(name.substr(0, name.rfind('.')));
   return stem != "//" && contains(owner, stem);
 }
-
-std::int64_t lines_changed(const Definition& definition, const ChangedFiles& changes) {
-  const auto file = changes.find(definition.path);
-  if (file == changes.end()) return 0;
-  if (file->second.whole_file) return definition.last_line - definition.first_line + 1;
-  const auto holds = [&](std::uint32_t line) {
-    return line >= definition.first_line && line <= definition.last_line;
-  };
-  const auto touches = [&](const RemovedLines& gone) {
-    const bool before = holds(gone.line - 1);
-    const bool after = holds(gone.line);
-    return (before && after) || (before && !gone.starts_blank) || (after && !gone.ends_blank);
-  };
-  const ChangedLines& changed = file->second;
-  const std::int64_t added = std::ranges::count_if(changed.added, holds);
-  if (added == 0 && std::ranges::none_of(changed.removals, touches)) return 0;
-  // A rename changes only the line with the name, and ranks below any other change.
-  return 1 + added - std::ranges::count(changed.added, definition.line) + (added == 0 ? 1 : 0);
-}
-
-bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
-  return std::ranges::any_of(files,
-                             [&](const auto& file) { return seems_to_hold(file.first, test); });
-}
-
-}  // namespace
 
 TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root) {
   if (tree != nullptr) locator_.emplace(*tree, tests_root);
@@ -81,10 +93,35 @@ Place TestPlaces::find(const Test& test) {
   return {claimed, claimed.empty() ? 0 : test.line};
 }
 
+std::int64_t TestPlaces::lines_edited(const Definition& definition, const ChangedFiles& changes) {
+  const auto file = changes.find(definition.path);
+  if (file == changes.end()) return 0;
+  const std::vector<const EditedBlock*>& edits = edits_in(file->second);
+  if (!file->second.whole_file) return lines_changed(definition, edits);
+  return edits.empty() && !file->second.blocks.empty()
+             ? 0
+             : definition.last_line - definition.first_line + 1;
+}
+
+const std::vector<const EditedBlock*>& TestPlaces::edits_in(const ChangedLines& changed) {
+  const auto [known, added] = edits_.try_emplace(&changed);
+  if (added) known->second = edits_of_tests(changed);
+  return known->second;
+}
+
+bool TestPlaces::is_gone(const Test& test) {
+  return locator_ && locator_->find(test).whereabouts == Whereabouts::gone;
+}
+
 bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
   if (changes.empty()) return false;
   const auto definition = definition_of(test);
-  return definition ? lines_changed(*definition, changes) > 0 : seems_to_be_in(test, changes);
+  if (definition) return lines_edited(*definition, changes) > 0;
+  return std::ranges::any_of(changes, [&](const auto& file) {
+    const ChangedLines& changed = file.second;
+    return !changed.is_gone && seems_to_hold(file.first, test) &&
+           (changed.blocks.empty() || !edits_in(changed).empty());
+  });
 }
 
 bool TestPlaces::is_elsewhere(const Test& test, const ChangedFiles& changes) {
@@ -102,7 +139,7 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
   for (const auto& [path, changed] : changes) {
     for (const Definition& definition :
          locator_ ? locator_->tests_in(path) : std::vector<Definition>{}) {
-      if (lines_changed(definition, changes) == 0) continue;
+      if (lines_edited(definition, changes) == 0) continue;
       titles.push_back(definition.titles.back());
       with_changed_tests[path];
     }
@@ -119,7 +156,7 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
     const auto definition = definition_of(test);
     if (!definition && seems_to_be_in(test, with_changed_tests))
       ranked.emplace_back(true, 0, index);
-    if (const std::int64_t lines = definition ? lines_changed(*definition, changes) : 0; lines > 0)
+    if (const std::int64_t lines = definition ? lines_edited(*definition, changes) : 0; lines > 0)
       ranked.emplace_back(++rows[{definition->path, definition->line}] > kRowsAtOnce, -lines,
                           index);
   }

@@ -16,7 +16,11 @@ struct Place {
   std::uint32_t line = 0;
 };
 
-/// Where tests are written, with or without a checkout to look in.
+/// Whether the test's file, class or package is named like the path.
+bool seems_to_hold(std::string_view path, const Test& test);
+
+/// Where tests are written, with or without a checkout to look in. Changes that it is asked about
+/// must outlive it.
 class TestPlaces {
  public:
   /// `tree` may be null.
@@ -31,13 +35,18 @@ class TestPlaces {
                                         const ChangedFiles& changes);
   /// Whether it is found, in a file that the change leaves alone.
   bool is_elsewhere(const Test& test, const ChangedFiles& changes);
+  std::optional<Definition> definition_of(const Test& test);
+  /// Whether the checkout surely lacks it.
+  bool is_gone(const Test& test);
   /// Null without a checkout.
   Locator* locator() { return locator_ ? &*locator_ : nullptr; }
 
  private:
-  std::optional<Definition> definition_of(const Test& test);
+  std::int64_t lines_edited(const Definition& definition, const ChangedFiles& changes);
+  const std::vector<const EditedBlock*>& edits_in(const ChangedLines& changed);
 
   std::optional<Locator> locator_;
+  std::map<const ChangedLines*, std::vector<const EditedBlock*>> edits_;
 };
 
 }  // namespace flaky::source

@@ -7,6 +7,7 @@ import pytest
 from fake_github import FakeGitHub, Runner, local
 from fake_github.openapi import contract_problems
 from shop import Shop
+from stories import Story
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("FLAKY_DETECTOR", ROOT / "build" / "flaky-detector")).resolve()
@@ -63,3 +64,8 @@ def runner(github, tmp_path):
 @pytest.fixture
 def shop(github, runner):
     return Shop(github, runner)
+
+
+@pytest.fixture
+def story(tmp_path, detector):
+    return Story(tmp_path, detector)

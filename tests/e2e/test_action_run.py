@@ -86,7 +86,7 @@ def test_a_bug_in_a_flaky_test_is_red_though_history_alone_excuses_it(shop):
     run = shop.change(LOGIN_NEVER_ANSWERS)
     assert verdicts(shop.test(run, status=3)) == {"test_login": ("new", "keeps-failing")}
 
-    from_history = shop.gate(shop.pull_run(run.pull), FLAKE, passes=True)
+    from_history = shop.gate(shop.change(LOGIN_NEVER_ANSWERS), FLAKE, passes=True)
     assert "not re-run" in from_history.log
 
 

@@ -72,9 +72,16 @@ std::vector<Row> troubles() {
        NoTestRan{}},
       {"cut short",
        [](Situation& s) {
-         for (auto& run : s.facts.variants) run.missing_tests = 9;
+         for (auto& run : s.facts.variants) run.missing.emplace();
        },
        MissingTests{}},
+      {"stale",
+       [](Situation& s) {
+         for (auto& run : s.facts.variants) run.stale = true;
+       },
+       StaleReport{}},
+      {"added file", [](Situation& s) { s.facts.observed.unreported_files = {"a.test.js"}; },
+       UnreportedFile{}},
       {"cancelled", [](Situation& s) { s.facts.observed.test_outcome = TestOutcome::cancelled; },
        StepCancelled{}},
       {"skipped", [](Situation& s) { s.facts.observed.test_outcome = TestOutcome::skipped; },
@@ -129,11 +136,17 @@ BOOST_AUTO_TEST_CASE(no_flake_covers_for_what_was_not_seen) {
 
 BOOST_AUTO_TEST_CASE(new_failures_excuses_flakes_and_a_changes_broken_base) {
   const std::vector<Row> rows{
-      {"new", [](Situation& s) { s.failure().blame = Blame::new_failure; },
+      {"new, and not quarantined",
+       [](Situation& s) {
+         s.failure().blame = Blame::new_failure;
+         BOOST_TEST(s.decide().passed());
+         s.rules.quarantined.clear();
+       },
        unexcused(Why::new_failure)},
       {"broken default branch",
        [](Situation& s) {
          s.failure().blame = Blame::base;
+         s.rules.quarantined.clear();
          BOOST_TEST(s.decide().passed());
          s.facts.proposed = false;
        },
@@ -159,7 +172,13 @@ BOOST_AUTO_TEST_CASE(unquarantined_excuses_only_what_an_entry_covers) {
          s.rules.quarantined["t"] = {};
          BOOST_TEST(s.decide().passed());
          s.failure().blame = Blame::new_failure;
+         s.failure().seen_as = {"A"};
+         BOOST_TEST(s.decide().passed());
+         s.failure().seen_as.clear();
        },
+       unexcused(Why::quarantined_for_no_error)},
+      {"a listed signature with other details",
+       [](Situation& s) { s.failure().difference.emplace(); },
        unexcused(Why::quarantined_for_another_error)}};
   for (const Row& row : rows) check_sole_objection(row, FailOn::unquarantined);
 }
@@ -170,7 +189,7 @@ BOOST_AUTO_TEST_CASE(a_run_that_succeeded_needs_nothing_to_excuse_it) {
                                     .history_unread = true,
                                     .changes_unknown = true,
                                     .quarantine_list_unread = true},
-                       .variants = {{.tests_run = 5, .missing_tests = 95, .usual_tests = 100}},
+                       .variants = {{.tests_run = 5, .stale = true, .missing = {{"", 95, 100}}}},
                        .missing_variants = {"mac"}};
   BOOST_TEST(judge::decide_gate(facts, {.fail_on = FailOn::new_failures}).passed());
 }
@@ -227,8 +246,9 @@ BOOST_AUTO_TEST_CASE(failing_one_more_test_never_turns_a_judged_run_green) {
     const auto passes = [&](const testing::HistoryBuilder::Results& results) {
       testing::HistoryBuilder all = past;
       all.run(results, 7);
+      CodeChange unknown;
       const RunFacts facts =
-          judge::gather_facts({all.history, policy}, {.runs = all.newest_run()}, {});
+          judge::gather_facts({all.history, policy}, {.runs = all.newest_run()}, unknown);
       return judge::decide_gate(facts, {.fail_on = FailOn::new_failures}).passed();
     };
     auto results = random_results(2);

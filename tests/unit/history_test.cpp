@@ -62,11 +62,11 @@ std::string spelt_out(const History& history) {
 
 /// What data/history-v1.fdh holds. Neither may ever change.
 Stored first_release() {
-  History history{.tests = {{"shop.Cart::totals é", 11, Runner::pytest, on_day(0), 1, on_day(2),
-                             "cart.py", 12, on_day(2), 0.25F, 1},
-                            {"shop.Cart::empties", 11, Runner::vitest, on_day(0), 0, on_day(2),
-                             "cart.ts", 3, on_day(0), 1.5F},
-                            {"bare", 0, Runner::go, on_day(2), 7, on_day(2)}},
+  History history{.tests = {{"shop.Cart::totals é", 11, Runner::pytest, false, on_day(0), 1,
+                             on_day(2), "cart.py", 12, on_day(2), 0.25F, 1},
+                            {"shop.Cart::empties", 11, Runner::vitest, false, on_day(0), 0,
+                             on_day(2), "cart.ts", 3, on_day(0), 1.5F},
+                            {"bare", 0, Runner::go, false, on_day(2), 7, on_day(2)}},
                   .signatures = {"Timeout after <n>", ""},
                   .samples = {{{0, 0}, {on_day(2), "Timeout after 3", "at one\nat two"}}}};
   history.runs = {
@@ -110,8 +110,8 @@ History random_part(std::mt19937& random) {
   for (TestIndex at = 0; at < names.size(); ++at) {
     const TestIndex before = at == 0 ? kNoTest : at - 1;
     const float seconds = static_cast<float>(below(5000) / 1000.0);
-    part.tests.push_back({fmt::format("suite::test_{}", names[at]), 7, Runner::pytest, time, at,
-                          time, "suite.py", below(90), time, seconds, before});
+    part.tests.push_back({fmt::format("suite::test_{}", names[at]), 7, Runner::pytest, false, time,
+                          at, time, "suite.py", below(90), time, seconds, before});
     const unsigned fate = below(12);
     (fate == 0 ? skipped : ran).push_back(at);
     if (fate != 1) continue;

@@ -12,6 +12,12 @@ namespace flaky::judge_test {
 
 using testing::HistoryBuilder;
 
+struct Editing : CodeChange {
+  explicit Editing(bool every_test) : edits_all{every_test} {}
+  bool edits(const Test& /*test*/) override { return edits_all; }
+  bool edits_all;
+};
+
 BOOST_AUTO_TEST_SUITE(judging)
 
 BOOST_AUTO_TEST_CASE(the_default_branchs_runs_give_the_status) {
@@ -41,8 +47,9 @@ BOOST_AUTO_TEST_CASE(earlier_runs_give_the_blame) {
     HistoryBuilder built;
     built.runs(row.base).runs(row.own, 7);
     const judge::Policy policy;
-    const auto facts = judge::gather_facts({built.history, policy}, {.runs = built.newest_run()},
-                                           [&](const Test&) { return row.edited; });
+    Editing change{row.edited};
+    const auto facts =
+        judge::gather_facts({built.history, policy}, {.runs = built.newest_run()}, change);
     BOOST_REQUIRE(facts.failures.size() == 1U);
     BOOST_TEST(name_of(facts.failures[0].ground) == row.ground, row.base << " then " << row.own);
   }

@@ -300,6 +300,17 @@ BOOST_AUTO_TEST_CASE(a_collision_between_processes_is_met_again_in_a_slow_comman
   BOOST_TEST(!suite.prove().is_green());
 }
 
+BOOST_AUTO_TEST_CASE(flakes_that_take_turns_hide_no_bad_exit_status) {
+  Suite suite;
+  suite.mishap = [](int, Round& round) {
+    const bool has_leaked = std::ranges::count(round.results, "leak", &TestResult::id) > 0;
+    if (has_leaked && !round.has_failure()) round.fail(Kind::unexplained_exit);
+  };
+  suite.test("leak", passing()).test("t", in_turn("FP")).test("other", in_turn("PF"));
+  BOOST_TEST(!suite.known("other", 100, 200).prove().is_green());
+  BOOST_TEST(suite.proof.runner.fault.has_value());
+}
+
 BOOST_AUTO_TEST_CASE(a_command_that_stopped_early_must_get_through) {
   for (const auto& [later, green] : {std::pair{"P", true}, {"FP", true}, {"F", false}}) {
     Suite suite;

@@ -7,9 +7,12 @@
 #include "app/assess.hpp"
 #include "app/option_keys.hpp"
 #include "collect/collector.hpp"
+#include "judge/missing_tests.hpp"
+#include "judge/missing_variants.hpp"
 #include "quarantine/list.hpp"
 #include "reports/discovery.hpp"
 #include "reports/inputs.hpp"
+#include "source/statements.hpp"
 #include "support/or_warn.hpp"
 
 namespace flaky::app {
@@ -30,12 +33,18 @@ std::vector<std::string> report_patterns(const Step& step) {
   return patterns;
 }
 
-reports::Reading read_workspace(const Step& step) {
+reports::Reading read_workspace(Step& step) {
   const std::vector<std::string> patterns = report_patterns(step);
   const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
                                       : reports::expand_globs(step.event.workspace, patterns);
-  reports::Reading reading = reports::read_run(
-      paths, {.info = step.own_run(), .shard = step.leg.shard}, step.collecting.limits);
+  reports::Reading reading =
+      reports::read_run(paths,
+                        {.info = step.own_run(),
+                         .shard = step.leg.shard,
+                         .step_succeeded = step.test_outcome == judge::TestOutcome::success,
+                         .names_crashes = true},
+                        step.collecting.limits);
+  source::add_statements(reading.history, step.checkout);
   for (Warning& warning : reading.warnings) {
     warning.file = step.from_workspace(warning.file);
   }
@@ -45,11 +54,12 @@ reports::Reading read_workspace(const Step& step) {
   return reading;
 }
 
-bool has_failures(const History& current) {
-  return std::ranges::any_of(current.runs, [](const Run& run) {
-    return std::ranges::find(run.incidents, Outcome::failed, &Incident::outcome) !=
-           run.incidents.end();
-  });
+/// The change's files cost a request, so they are read only where they can alter a verdict.
+bool needs_changes(const judge::CurrentRun& current, const History& past) {
+  if (std::ranges::any_of(current.runs.runs, &Run::has_failure)) return true;
+  if (current.observed.test_outcome == judge::TestOutcome::success) return false;
+  return (!current.observed.one_shard && judge::lacks_any_test(past, current.runs)) ||
+         (current.all_variants && !judge::missing_variants(past, current.runs).empty());
 }
 
 /// When a test step dies with no report, the run's artifacts still hold those of other jobs and
@@ -139,7 +149,7 @@ Verdicts judge_step(Step& step) {
     if (tested) {
       current.observed.changes_unknown = tested->changes_unknown;
       current.reruns = std::move(tested->proved.reruns);
-    } else if (judging::has_failures(current.runs)) {
+    } else if (judging::needs_changes(current, collected.past)) {
       current.observed.changes_unknown =
           !or_warn(warnings, "Cannot tell which tests this change edits.",
                    [&] { assessment.changes = step.read_changes(); });

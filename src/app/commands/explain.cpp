@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <ostream>
 
 #include "app/common_options.hpp"
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
+#include "history/aliases.hpp"
+#include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
 #include "render/explanation.hpp"
@@ -43,11 +46,19 @@ ExitCode run_explain(const Options& options, const Context& context) {
   reports::Reading reading = read_history(std::span{options.operands}.subspan(1), options);
   log_warnings(reading.warnings);
   source::LocalTree tree{options[opt::kRepoRoot]};
-  policy.released = quarantine::read_list(tree).release_dates();
+  const quarantine::List list = quarantine::read_list(tree);
+  policy.released = list.release_dates();
+  const history::JoinedAliases aliases = history::join_aliases(
+      std::array{&reading.history},
+      [&](std::string_view id) { return list.find(std::string{id}) != nullptr; });
+  judge::count_executions(reading.history);
   const Findings findings{.history = std::move(reading.history),
                           .warnings = std::move(reading.warnings)};
 
-  const TestIndex test = pick_test(findings.history, options.operands.front());
+  const std::string& wanted = options.operands.front();
+  const auto alias = aliases.renamed.find(wanted);
+  const TestIndex test =
+      pick_test(findings.history, alias != aliases.renamed.end() ? alias->second : wanted);
   judge::JudgedTest judged = judge::judge_test(findings.history, policy, test);
   Explanation explanation{std::move(judged.verdict)};
   for (const Execution& execution : findings.history.executions_of(test))

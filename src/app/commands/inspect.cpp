@@ -21,6 +21,14 @@ json::value inspected_test_json(const reports::InspectedTest& test) {
   const auto or_null = [](const std::string& text) {
     return text.empty() ? json::value{} : json::value(text);
   };
+  json::array errors;
+  for (const ErrorDetail& error : test.errors) {
+    errors.push_back({{"text", error.text},
+                      {"file", or_null(error.file)},
+                      {"line", error.line == 0 ? json::value{} : json::value(error.line)},
+                      {"path", or_null(error.path)},
+                      {"statement", or_null(error.statement)}});
+  }
   return {{"id", test.id},
           {"outcome", name_of(test.outcome)},
           {"retries", test.retries},
@@ -30,7 +38,8 @@ json::value inspected_test_json(const reports::InspectedTest& test) {
           {"line", test.line == 0 ? json::value{} : json::value(test.line)},
           {"message", or_null(test.message)},
           {"signature", or_null(test.signature)},
-          {"trace", or_null(test.trace)}};
+          {"trace", or_null(test.trace)},
+          {"errors", std::move(errors)}};
 }
 
 std::string inspection_json(const reports::Inspection& inspection) {

@@ -13,6 +13,7 @@
 #include "collect/history_file.hpp"
 #include "execute/local_change.hpp"
 #include "github/event.hpp"
+#include "history/merge.hpp"
 #include "quarantine/list.hpp"
 #include "render/console.hpp"
 #include "render/json.hpp"
@@ -50,12 +51,14 @@ fs::path make_results_folder(const Options& options) {
 }
 
 /// A folder that is both read and written grows by each run.
-void add_to_history(const Options& options, const fs::path& results, const Findings& findings,
-                    Timestamp now) {
+void add_to_history(const Options& options, const fs::path& results, const History& past,
+                    const History& run, Timestamp now) {
   const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
-  if (std::ranges::none_of(options[opt::kHistory], is_results) || findings.history.runs.empty())
-    return;
-  collect::add_to_history_file(results / "history.fdh", {findings.history}, read_limits(options),
+  if (std::ranges::none_of(options[opt::kHistory], is_results)) return;
+  History all = history::merge({past, run});
+  std::erase_if(all.runs, [](const Run& one) { return one.ran.empty() && one.skipped.empty(); });
+  if (all.runs.empty()) return;
+  collect::add_to_history_file(results / "history.fdh", {std::move(all)}, read_limits(options),
                                kKept, now);
 }
 
@@ -130,6 +133,7 @@ ExitCode run_tests(const Options& options, const Context& context) {
   }
   const bool history_unread =
       past.unreadable_histories > 0 || (assessment.past.runs.empty() && past.unreadable > 0);
+  if (!history_unread) add_to_history(options, results, assessment.past, proved.run, context.now);
   assessment.current = {.runs = std::move(proved.run),
                         .observed = {.one_shard = !shard.empty(),
                                      .history_unread = history_unread,
@@ -138,7 +142,6 @@ ExitCode run_tests(const Options& options, const Context& context) {
                         .reruns = std::move(proved.reruns)};
   Findings findings = assess(std::move(assessment));
   findings.notices = std::move(proved.notices);
-  if (!history_unread) add_to_history(options, results, findings, context.now);
   print(findings, options, context);
   if (session.signal() != 0) return interrupted_by(session.signal());
   return findings.current->gate_fails() ? ExitCode::gate_failed : ExitCode::ok;

@@ -1,5 +1,6 @@
 #include "app/commands/scan.hpp"
 
+#include <algorithm>
 #include <ostream>
 
 #include "app/assess.hpp"
@@ -15,7 +16,9 @@
 #include "render/csv.hpp"
 #include "render/json.hpp"
 #include "render/summary.hpp"
+#include "reports/sniff.hpp"
 #include "source/local_tree.hpp"
+#include "source/statements.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
@@ -32,7 +35,7 @@ OptionList current_run_options() {
       {opt::kBaseBranch, "NAME", "",
        "Where the current run's pull request goes, if not to the default branch."},
       {opt::kDiff, "FILE", "",
-       "The change as a unified diff. A flake is not excused in a test that it edits."},
+       "The change as a unified diff, which tells what tests it edits, adds and removes."},
       {opt::kQuarantineList, "FILE", "",
        "The base branch's quarantine list, in place of the working tree's."},
   };
@@ -51,19 +54,41 @@ judge::CurrentRun read_current_run(const Options& options, const reports::Readin
       paths.emplace_back(path);
     }
   }
-  reports::Reading reading = reports::read_run(paths, {}, read_limits(options));
+  reports::Reading reading = reports::read_run(
+      paths,
+      {.step_succeeded = options[opt::kTestOutcome] == judge::TestOutcome::success,
+       .names_crashes = true},
+      read_limits(options));
+  source::add_statements(reading.history, *assessment.tree);
   for (Warning& warning : reading.warnings) assessment.warnings.push_back(std::move(warning));
   const bool one_shard =
       !reading.history.runs.empty() && reading.history.runs.front().shards.size() == 1;
-  const bool all_variants = reading.history.runs.size() > 1;
+  const bool several = reading.history.runs.size() > 1;
+  // As where a job has downloaded every leg's folder, and only one leg left any.
+  const bool holds_legs = std::ranges::any_of(paths, [](const std::filesystem::path& path) {
+    return std::filesystem::is_directory(path) && !std::filesystem::exists(path / "run.json") &&
+           !std::filesystem::exists(path / "run/run.json");
+  });
+  const bool all_variants = several || (holds_legs && !reading.history.runs.empty() &&
+                                        !reading.history.runs.front().info.variant.empty());
   return {.runs = std::move(reading.history),
           .observed = {.test_outcome = options[opt::kTestOutcome],
                        .unreadable_reports = reading.unreadable + missing,
-                       .one_shard = one_shard && !all_variants,
+                       .one_shard = one_shard && !several,
                        .history_unread = past.unreadable_histories > 0 ||
                                          (past.history.runs.empty() && past.unreadable > 0)},
           .all_variants = all_variants,
           .base_branch = options[opt::kBaseBranch]};
+}
+
+source::ChangedFiles read_diff(const std::string& path, source::SourceTree& tree) {
+  std::string text = read_file(path);
+  try {
+    reports::decode_text(text);
+    return source::from_root_of(source::changed_files(text), tree.paths());
+  } catch (const Error& error) {
+    throw Error{"--diff " + path + ": " + error.what()};
+  }
 }
 
 Assessment read_assessment(const Options& options, source::SourceTree& tree) {
@@ -80,13 +105,15 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   assessment.warnings = std::move(past.warnings);
   if (options.given(opt::kCurrent)) {
     assessment.current = read_current_run(options, past, assessment);
-    if (options.given(opt::kDiff))
-      assessment.changes = source::changed_files(read_file(options[opt::kDiff]));
+    if (options.given(opt::kDiff)) assessment.changes = read_diff(options[opt::kDiff], tree);
   }
   assessment.past = std::move(past.history);
   assessment.quarantine_list = options.given(opt::kQuarantineList)
                                    ? read_file(options[opt::kQuarantineList])
                                    : tree.read(std::string{quarantine::kListPath});
+  // `new-failures` needs no list, so a change must not come to excuse itself through one.
+  if (assessment.fail_on == judge::FailOn::new_failures && !options.given(opt::kQuarantineList))
+    assessment.list_is_the_changes = assessment.changes.contains(quarantine::kListPath);
   return assessment;
 }
 

@@ -34,7 +34,7 @@ std::vector<std::string> names_changed_by(const Statement& statement) {
 }
 
 bool re_exports(std::string_view path) {
-  const std::string_view name = source::file_name_of(path);
+  const std::string_view name = file_name_of(path);
   return name == "__init__.py" || name.starts_with("index.");
 }
 

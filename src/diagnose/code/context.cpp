@@ -112,7 +112,7 @@ class ContextWalk {
     std::vector<double> closeness(statements.size(), 1.0);
     std::vector<std::size_t> failing;
     for (const Frame& frame : frames_) {
-      if (source::file_name_of(frame.path) != source::file_name_of(file.path)) continue;
+      if (file_name_of(frame.path) != file_name_of(file.path)) continue;
       const auto found =
           std::ranges::lower_bound(statements, frame.line, {}, &Statement::last_line);
       // Runners also give the line where the test starts, which says nothing.

@@ -36,21 +36,21 @@ Case ctrf_case(const json::value& test, Report& report) {
               .outcome = ctrf_outcome(test)};
   if (result.outcome == Outcome::skipped) return result;
 
-  const json::value* failed = &test;
-  std::int64_t failed_attempts = 0;
+  std::vector<const json::value*> failed;
   for (const json::value& attempt : json_array(test, "retryAttempts")) {
-    if (lowercase(json_view(attempt, "status")) != "failed") continue;
-    ++failed_attempts;
-    if (result.outcome == Outcome::passed) failed = &attempt;
+    if (lowercase(json_view(attempt, "status")) == "failed") failed.push_back(&attempt);
   }
+  const std::int64_t failed_attempts = std::ssize(failed);
+  if (result.outcome == Outcome::failed || failed.empty()) failed.push_back(&test);
   const std::int64_t least = json_flag(test, "flaky") ? 1 : 0;
   result.retries =
       retry_count(std::max(json_integer(test, "retries").value_or(failed_attempts), least));
   // Some runners repeat a whole group, and say of its steady tests that they are not flaky.
   if (result.outcome == Outcome::passed && json_at(test, "flaky") == false) result.retries = 0;
-  if (result.outcome == Outcome::failed || result.retries > 0) {
-    result.failure = report.add_failure(
-        {.message = json_view(*failed, "message"), .trace = json_view(*failed, "trace")});
+  if (result.outcome == Outcome::passed && result.retries == 0) return result;
+  for (auto attempt = failed.rbegin(); attempt != failed.rend(); ++attempt) {
+    report.attach(result, {.message = json_view(**attempt, "message"),
+                           .trace = json_view(**attempt, "trace")});
   }
   return result;
 }

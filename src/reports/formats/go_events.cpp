@@ -2,8 +2,10 @@
 #include <map>
 #include <string>
 
+#include "reports/crash.hpp"
 #include "reports/formats/json_formats.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace flaky::reports {
 namespace {
@@ -89,7 +91,10 @@ class GoEventReader {
   /// A panic or a timeout ends a package with no word on the tests that were running. A package
   /// that fails without any test is named as gotestsum names it.
   void finish_package(Package& package, bool failed, const std::string& failed_build) {
+    const std::string_view package_name = report_.suites[package.suite].name;
+    if (contains(package.output, "\t(cached)")) report_.replayed.push_back(package_name);
     if (failed) {
+      look_for_crash(package.output, package_name, report_);
       for (const auto& [name, output] : package.running)
         add(package, name, Outcome::failed, output);
       if (!package.has_failure) {

@@ -1,5 +1,6 @@
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -58,14 +59,18 @@ void read_jest_outcome(const json::value& test, Runner runner, Case& result, Rep
   const json::array& errors = json_array(test, "failureMessages");
   const json::array& earlier = runner == Runner::jest ? json_array(test, "retryReasons") : errors;
   result.retries = retry_count(retry_count(json_integer(test, "invocations").value_or(1)) - 1);
+  const auto attach = [&](const json::value& error) {
+    report.attach(result, {.trace = json_view(error, "")});
+  };
   if (status == "failed") {
     result.outcome = Outcome::failed;
-    if (!errors.empty()) result.failure = report.add_failure({.trace = json_view(errors[0], "")});
-  } else if (!earlier.empty()) {
+    std::ranges::for_each(errors, attach);
+    if (runner != Runner::jest) return;
+  } else if (runner == Runner::vitest) {
     // Vitest gives no count, but a test that passed keeps the errors of its earlier attempts.
-    if (runner == Runner::vitest) result.retries = retry_count(std::ssize(earlier));
-    result.failure = report.add_failure({.trace = json_view(earlier.back(), "")});
+    result.retries = retry_count(std::ssize(earlier));
   }
+  std::for_each(earlier.rbegin(), earlier.rend(), attach);
 }
 
 /// `entireDescribe` runs a whole block again, its steady tests too. Where every test of a block was

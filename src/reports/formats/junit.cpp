@@ -3,6 +3,7 @@
 
 #include "reports/failure.hpp"
 #include "reports/formats/junit_dialect.hpp"
+#include "reports/formats/junit_ginkgo.hpp"
 #include "reports/formats/junit_pioneer.hpp"
 #include "reports/formats/names.hpp"
 #include "reports/formats/xml_formats.hpp"
@@ -11,6 +12,14 @@
 
 namespace flaky::reports {
 namespace {
+
+bool is_error_tag(std::string_view tag) {
+  return tag == "failure" || tag == "error" || tag == "flakyFailure" || tag == "flakyError" ||
+         tag == "rerunFailure" || tag == "rerunError";
+}
+
+/// nextest adds this to a test that passed on a retry, where that is to fail the run.
+bool only_notes_a_flake(xml::Node node) { return xml::attribute(node, "type") == "flaky failure"; }
 
 /// The children of a `<testcase>` that bear on its outcome.
 struct CaseChildren {
@@ -22,11 +31,14 @@ struct CaseChildren {
   xml::Node flaky;
   xml::Node rerun;
   std::int64_t retries = 0;
+  std::int64_t failures = 0;
 
   explicit CaseChildren(xml::Node first) {
     for (xml::Node child = first; !child.empty(); child = child.next_sibling()) {
       const std::string_view tag = xml::name(child);
       if (tag == "failure" || tag == "error") {
+        if (only_notes_a_flake(child)) continue;
+        ++failures;
         if (failure.empty() || is_blank(failure)) failure = child;
         if (tag != xml::name(failure)) aftermath = child;
       } else if (tag == "skipped" || tag == "ignored") {
@@ -94,6 +106,12 @@ class JunitReader {
     if (tag == "error" || tag == "failure") {
       report_.fail_outside_tests(failure_message(failure_in(node)));
     }
+    if (tag == "properties" && is_own_report()) {
+      for (const xml::Node property : node.children("property")) {
+        if (xml::attribute(property, "name") == run_column::kReplayed)
+          report_.replayed.push_back(xml::attribute(property, "value"));
+      }
+    }
     return tag != "properties";
   }
 
@@ -115,6 +133,10 @@ class JunitReader {
     std::string_view project;
     std::size_t failures_before = 0;
   };
+
+  [[nodiscard]] bool is_own_report() const {
+    return !open_.empty() && xml::attribute(open_.front().node, "name") == kOwnJunitName;
+  }
 
   void open_suite(xml::Node node) {
     Suite suite = junit_dialect(open_.empty() ? node : open_.front().node, node);
@@ -154,6 +176,12 @@ class JunitReader {
       read_outcome(node, CaseChildren{first}, test);
     }
     failures_ += test.outcome == Outcome::failed || test.retries > 0 ? 1 : 0;
+    // pytest has begun this case, and has not come to name it.
+    if (test.name.empty() && test.classname.empty() && test.outcome == Outcome::passed &&
+        report_.suites[test.suite].runner == Runner::pytest) {
+      report_.cases.pop_back();
+      report_.fail_outside_tests("the run was interrupted.");
+    }
   }
 
   void read_attribute(const char* key, const char* value, Case& test) {
@@ -208,24 +236,59 @@ class JunitReader {
       return;
     }
     test.retries = retry_count(children.retries);
+    // Flank and Firebase Test Lab write the failed attempts of a test that passed in the end.
+    if (children.failures > 0 && xml::attribute(node, "flaky") == "true") {
+      test.outcome = Outcome::passed;
+      test.retries = retry_count(children.failures);
+    }
     if (told.empty()) told = children.flaky;
-    if (told.empty()) return;
-    Failure failure = failure_in(told);
+    if (!told.empty()) read_errors(node, told, children, test);
+    if (test.name.starts_with("[It] ")) read_ginkgo_attempts(node, test, report_);
+  }
+
+  /// `told` gives the signature.
+  void read_errors(xml::Node node, xml::Node told, const CaseChildren& children, Case& test) {
+    if (const auto signature = told.attribute("signature"); !signature.empty() && is_own_report()) {
+      Failure failure = failure_in(told);
+      failure.signature = signature.value();
+      report_.attach(test, failure);
+      for (const xml::Node property : node.child("properties").children("property")) {
+        if (xml::attribute(property, "name") != "error") continue;
+        report_.attach(
+            test, {.detail = {{xml::attribute(property, "value"), xml::text(property, report_)}}});
+      }
+      return;
+    }
+    Failure first = error_of_case(told, node, test);
+    first.aftermath = xml::attribute(children.aftermath, "message");
+    report_.attach(test, first);
+    for (const xml::Node child : node.children()) {
+      if (child != told && is_error_tag(xml::name(child)) && !only_notes_a_flake(child))
+        report_.attach(test, error_of_case(child, child, test));
+    }
+  }
+
+  /// `holder` has the output that goes with the error.
+  Failure error_of_case(xml::Node error, xml::Node holder, const Case& test) {
+    Failure failure = failure_in(error);
     const Runner runner = report_.suites[test.suite].runner;
     failure.trace_is_log = runner == Runner::go;
     // Playwright's message is the error's first line at best, and in older versions the test's
     // name.
-    if (runner == Runner::playwright && !failure.trace.empty()) failure = {.trace = failure.trace};
-    if (failure.message.empty() && failure.trace.empty() && failure.type.empty()) {
-      failure = {.trace = xml::text(node.child("system-out"), report_), .trace_is_log = true};
+    if (runner == Runner::playwright && !failure.trace.empty()) return {.trace = failure.trace};
+    const bool is_blank = failure.message.empty() && failure.trace.empty() && failure.type.empty();
+    if (!is_stock_phrase(failure.message) || !trim(failure.trace).empty()) return failure;
+    std::string_view log = xml::text(holder.child("system-out"), report_);
+    if (is_blank && !log.empty()) return {.trace = log, .trace_is_log = true};
+    if (trim(log).empty()) log = xml::text(holder.child("system-err"), report_);
+    // Bazel makes one case of a whole program, and gives the log to its suite.
+    const xml::Node suite = open_.back().node;
+    if (trim(log).empty() && holder.next_sibling("testcase").empty() &&
+        holder.previous_sibling("testcase").empty() && holder.parent() == suite) {
+      log = xml::text(suite.child("system-out"), report_);
     }
-    failure.aftermath = xml::attribute(children.aftermath, "message");
-    if (const auto signature = told.attribute("signature");
-        !signature.empty() && xml::attribute(open_.front().node, "name") == kOwnJunitName) {
-      failure = failure_in(told);
-      failure.signature = signature.value();
-    }
-    test.failure = report_.add_failure(failure);
+    failure.log = log;
+    return failure;
   }
 
   Failure failure_in(xml::Node node) {

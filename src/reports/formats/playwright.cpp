@@ -12,16 +12,20 @@ void read_playwright_outcome(const json::value& test, Case& result, Report& repo
   const std::string_view status = json_view(test, "status");
   const json::array& attempts = json_array(test, "results");
   if (!attempts.empty()) result.seconds = json_seconds(attempts.back(), "duration");
+  if (!attempts.empty() && json_view(attempts.back(), "status") == "interrupted")
+    report.fail_outside_tests("the run was interrupted.");
   if (status == "skipped") result.outcome = Outcome::skipped;
   if (status == "skipped" || status == "expected") return;
   if (status != "flaky") result.outcome = Outcome::failed;
   result.retries = retry_count(std::ssize(attempts) - 1);
   for (auto attempt = attempts.rbegin(); attempt != attempts.rend(); ++attempt) {
     const json::value& error = json_at(*attempt, "error");
-    if (!error.is_object()) continue;
-    result.failure = report.add_failure(
-        {.message = json_view(error, "message"), .trace = json_view(error, "stack")});
-    break;
+    if (error.is_object()) {
+      report.attach(result,
+                    {.message = json_view(error, "message"), .trace = json_view(error, "stack")});
+    }
+    for (const json::value& each : json_array(*attempt, "errors"))
+      report.attach(result, {.trace = json_view(each, "message")});
   }
 }
 

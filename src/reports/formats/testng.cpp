@@ -65,7 +65,8 @@ void read_testng_class(xml::Node node, std::uint32_t suite, Report& report) {
     const auto earlier = retried.find({test.name, test.row});
     if (earlier == retried.end() || test.outcome == Outcome::skipped) continue;
     test.retries = retry_count(std::ssize(earlier->second));
-    if (test.failure == kNoFailure) test.failure = earlier->second.back().failure;
+    for (auto attempt = earlier->second.rbegin(); attempt != earlier->second.rend(); ++attempt)
+      report.attach(test, attempt->failure);
     retried.erase(earlier);
   }
   for (const auto& [key, skips] : retried) report.cases.push_back(skips.back());

@@ -114,7 +114,9 @@ bool runs_under_pytest(const Site& site, const Setup& setup) {
 
 std::vector<std::string> check_setup(const Site& site) {
   static const RE2 plugin{R"((?i)pytest[-_]rerunfailures|--reruns\b)"};
-  static const RE2 rival{R"((?m)(^|["'])\s*flaky\s*([=<>~!;"']|$))"};
+  static const RE2 rival{R"((?m)(^|["']|^\s*- |::)\s*flaky\s*([=<>~!;"']|$))"};
+  static const RE2 installs_rival{R"((?m)\binstall\b.*\sflaky([\s=<>~]|$))"};
+  static const RE2 imports_rival{R"((?m)^\s*(from|import) flaky\b)"};
   static const RE2 selection{R"(-m["',\s=]+[^\n]*\bnot\s+\(?flaky\b)"};
   const Setup& setup = site.file.remember("set-up", [&] { return setup_of(site); });
   const std::string all = setup.settings + setup.dependencies + setup.commands;
@@ -124,7 +126,9 @@ std::vector<std::string> check_setup(const Site& site) {
   if (RE2::PartialMatch(all, selection)) {
     throw Refusal{"the project deselects tests marked flaky, so it would stop running"};
   }
-  if (RE2::PartialMatch(setup.dependencies, rival)) {
+  if (RE2::PartialMatch(setup.dependencies, rival) ||
+      RE2::PartialMatch(setup.commands, installs_rival) ||
+      RE2::PartialMatch(site.file.text(), imports_rival)) {
     throw Refusal{"the project uses the flaky package, which fails on this marker's arguments"};
   }
   if (RE2::PartialMatch(all, plugin) && !contains(all, "no:rerunfailures")) {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "model/history.hpp"
+
+namespace flaky::history {
+
+/// Tests with one id in different files are namesakes if some run has both, or a report has named
+/// them apart already. All but the oldest then become `ID [FILE]`. Otherwise a file has moved, and
+/// they stay one test. Returns whether any id was in several files.
+bool name_namesakes_apart(std::span<History* const> parts);
+
+}  // namespace flaky::history

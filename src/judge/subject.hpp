@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "judge/records.hpp"
+#include "model/code_change.hpp"
+
+namespace flaky::judge {
+
+/// The run to triage, with the history whose tables it refers to. The judged history need not hold
+/// it.
+struct Subject {
+  const History& tables;
+  const Run& run;
+  /// Where its pull request goes; empty for the default branch.
+  std::string base_branch;
+  CodeChange& change;
+};
+
+/// Whether two runs are parts of one.
+bool is_same_run(const RunInfo& a, const RunInfo& b);
+
+/// The slots of `lane` that come before the run; all of them if it has no time.
+SlotRange slots_before(const RunTable& runs, const Lane& lane, const RunInfo& run);
+
+/// The history's numbers for the tests that have an incident in the subject, by id.
+std::unordered_map<std::string_view, TestIndex> find_troubled(const History& history,
+                                                              const Subject& subject);
+
+/// The runs of the subject's lane before it, oldest first: the base branch's or, if it has none,
+/// other changes'.
+std::vector<const Run*> runs_to_compare(const Records& records, const Subject& subject);
+
+}  // namespace flaky::judge

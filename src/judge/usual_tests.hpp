@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/history.hpp"
+
+namespace flaky::judge {
+
+/// The latest of `runs` that did not stop early, oldest first.
+std::vector<const Run*> latest_whole_runs(const History& history, std::span<const Run* const> runs);
+
+/// What the last two of those ran, less the tests that come and go.
+TestSet usual_tests(std::span<const Run* const> whole_runs);
+
+}  // namespace flaky::judge

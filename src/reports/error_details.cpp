@@ -1,0 +1,210 @@
+#include "reports/error_details.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "reports/checksum.hpp"
+#include "reports/error_lines.hpp"
+#include "reports/failure.hpp"
+#include "reports/trace.hpp"
+#include "support/redact.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+namespace detailing {
+
+constexpr std::size_t kMostErrors = 20;
+constexpr std::size_t kTextBytes = 4000;
+constexpr std::size_t kSiteBytes = 200;
+constexpr std::size_t kMostOwnFrames = 6;
+
+using Lines = std::vector<std::string>;
+
+/// Go keeps what a test says through `t.Error` and `t.Log` apart from what the program prints.
+void keep_go_testing_lines(Lines& lines) {
+  static const RE2 own_line{R"(^\s*\S+\.go:\d+: )"};
+  const auto is_own = [](const std::string& line) { return RE2::PartialMatch(line, own_line); };
+  const bool has_own = std::ranges::any_of(lines, is_own);
+  std::erase_if(lines, [&](const std::string& line) {
+    return trim(line).starts_with("--- FAIL") || trim(line).starts_with("--- PASS") ||
+           (has_own && !line.starts_with(' ') && !is_own(line));
+  });
+}
+
+Lines lines_of(const Failure& failure, Runner runner) {
+  Lines lines = trace_lines(failure.log.empty() ? failure.trace : failure.log);
+  if (runner == Runner::go) {
+    keep_go_testing_lines(lines);
+  } else if (failure.trace_is_log || !failure.log.empty()) {
+    const auto traceback = std::ranges::find(lines, "Traceback (most recent call last):");
+    const auto complaint = lines.end() - std::ssize(from_first_complaint(lines));
+    lines.erase(lines.begin(), std::min(traceback, complaint));
+  }
+  return lines;
+}
+
+/// The lines that a diff shows only for context stand deeper than its signs.
+void drop_diff_context(Lines& lines) {
+  std::set<std::size_t> removed;
+  std::set<std::size_t> added;
+  for (const std::string& line : lines) {
+    const auto column = line.find_first_not_of(" \t");
+    if (column != std::string::npos && line[column] == '-') removed.insert(column);
+    if (column != std::string::npos && line[column] == '+') added.insert(column);
+  }
+  const auto signs = std::ranges::find_first_of(removed, added);
+  if (signs == removed.end()) return;
+  std::erase_if(lines, [&](const std::string& line) {
+    const auto column = line.find_first_not_of(" \t");
+    return column > *signs && column <= line.size() && line[column] != '-' && line[column] != '+';
+  });
+}
+
+/// What is cut still counts, through checksums with and without its numbers.
+std::string bounded(const std::string& text) {
+  if (text.size() <= kTextBytes) return text;
+  const std::string_view all = text;
+  const std::string_view start = all.substr(0, all.find_last_of(" \n", kTextBytes / 2) + 1);
+  const std::string_view end =
+      all.substr(std::min(all.find_first_of(" \n", all.size() - kTextBytes / 3), all.size()));
+  std::string middle{all.substr(start.size(), all.size() - start.size() - end.size())};
+  const std::string whole = checksum(middle);
+  std::erase_if(middle, [](char letter) { return letter >= '0' && letter <= '9'; });
+  return fmt::format("{}… 0x{} 0x{} …{}", start, whole, checksum(middle), end);
+}
+
+/// The type and the message, where the trace does not repeat them.
+void add_heading(const Failure& failure, Lines& said) {
+  const auto is_said = [&](std::string_view text) {
+    return std::ranges::any_of(said, [&](const std::string& line) { return contains(line, text); });
+  };
+  if (!is_stock_phrase(failure.message)) {
+    Lines message = sort_error_lines(trace_lines(failure.message)).said;
+    // Some runners cut it short.
+    const auto is_repeated = [&](const std::string& line) {
+      return is_said(trim(line).substr(0, 24));
+    };
+    if (!message.empty() && !is_repeated(message.front()))
+      said.insert(said.begin(), message.begin(), message.end());
+  }
+  const std::string type = clean_line(truncate(trim(failure.type), kSiteBytes));
+  if (!is_stock_phrase(type) && !is_said(type.substr(type.rfind('.') + 1)))
+    said.insert(said.begin(), type);
+}
+
+/// A test that is inherited has its frames in another file.
+std::string own_file(const ErrorLines& error, const Case& test) {
+  const std::string method = "." + std::string{test.name.substr(0, test.name.find_first_of("([ "))};
+  const auto is_method = [&](const Frame& frame) {
+    return !frame.in_library && frame.site.ends_with(method);
+  };
+  const auto is_own = [&](const Frame& frame) {
+    return !frame.in_library && is_own_file(frame.file, test);
+  };
+  auto found = std::ranges::find_if(error.frames, is_method);
+  if (found == error.frames.end()) found = std::ranges::find_if(error.frames, is_own);
+  return found != error.frames.end() ? found->file : "";
+}
+
+void add_place(const ErrorLines& error, const Case& test, ErrorDetail& detail) {
+  detail.file = own_file(error, test);
+  Lines sites;
+  for (const Frame& frame : error.frames) {
+    if (frame.file != detail.file || sites.size() == kMostOwnFrames) continue;
+    // The outermost is the test's own statement, and any others are in its helpers.
+    detail.line = frame.site_is_statement ? 0 : frame.line;
+    const std::string site = truncate(frame.site, kSiteBytes);
+    if (!site.empty() && std::ranges::count(sites, site) == 0) sites.push_back(site);
+  }
+  detail.path = clean_line(redact(join(sites, " < ")));
+  const auto own_frames = std::ranges::count(error.frames, detail.file, &Frame::file);
+  if (own_frames == 1) detail.statement = redact(truncate(error.statement, kSiteBytes));
+  if (detail.file.empty() && !error.mentions.empty()) {
+    detail.file = error.mentions.back().file;
+    detail.line = error.mentions.back().line;
+  }
+}
+
+/// Where the error and its last cause arose, unless that is in the test's own file.
+void add_origins(const ErrorLines& error, const std::string& own_file, Lines& said) {
+  bool wanted = true;
+  for (const Frame& frame : error.frames) {
+    wanted = wanted || frame.starts_cause;
+    if (!wanted || frame.in_library) continue;
+    wanted = false;
+    if (frame.file != own_file)
+      said.push_back(fmt::format("{}{} {}", ErrorDetail::kOrigin, frame.file,
+                                 truncate(frame.site, kSiteBytes)));
+  }
+}
+
+ErrorDetail detail_of(std::span<const std::string> lines, const Failure& heading,
+                      const Case& test) {
+  ErrorLines error = sort_error_lines(lines);
+  ErrorDetail detail;
+  add_place(error, test, detail);
+  Lines said = std::move(error.said);
+  add_heading(heading, said);
+  drop_diff_context(said);
+  std::erase_if(said, is_stock_phrase);
+  for (std::string& line : said) line = std::string{trim(line)};
+  add_origins(error, detail.file, said);
+  detail.text = bounded(redact(join(said, "\n")));
+  return detail;
+}
+
+/// Playwright writes all of a test's attempts into one text.
+void add_details(const Failure& failure, const Case& test, Runner runner,
+                 std::vector<ErrorDetail>& details) {
+  const auto starts_attempt = [](const std::string& line) {
+    return trim(line).starts_with("Retry #") && line.ends_with("─");
+  };
+  const Lines lines = lines_of(failure, runner);
+  Failure heading = failure;
+  auto first = lines.begin();
+  do {
+    const auto end =
+        first == lines.end() ? first : std::find_if(first + 1, lines.end(), starts_attempt);
+    details.push_back(detail_of({first, end}, std::exchange(heading, {}), test));
+    first = end;
+  } while (first != lines.end());
+}
+
+}  // namespace detailing
+}  // namespace
+
+std::vector<ErrorDetail> error_details(const Case& test, const Report& report) {
+  std::vector<ErrorDetail> details;
+  for (auto next = test.failure; next != kNoFailure; next = report.failures[next].next) {
+    const Failure& failure = report.failures[next];
+    if (failure.detail) {
+      details.push_back(error_in(failure.detail->first, failure.detail->second));
+    } else if (!failure.signature) {
+      detailing::add_details(failure, test, report.suites[test.suite].runner, details);
+    }
+  }
+  if (details.size() < 2) return details;
+  const auto key = [](const ErrorDetail& one) {
+    return std::tie(one.text, one.path, one.file, one.line);
+  };
+  std::ranges::sort(details, [&](const ErrorDetail& a, const ErrorDetail& b) {
+    return key(a) != key(b) ? key(a) < key(b) : a.statement > b.statement;
+  });
+  details.erase(std::ranges::unique(details, {}, key).begin(), details.end());
+  // WebdriverIO writes an empty failure before the error that explains it.
+  if (details.size() > 1 && details.front().says_nothing()) details.erase(details.begin());
+  if (details.size() > detailing::kMostErrors) {
+    const auto first_dropped = details.begin() + detailing::kMostErrors - 1;
+    std::vector<std::string> rest;
+    for (auto error = first_dropped; error != details.end(); ++error) rest.push_back(error->text);
+    details.erase(first_dropped, details.end());
+    details.push_back({.text = detailing::bounded(join(rest, "\n"))});
+  }
+  return details;
+}
+
+}  // namespace flaky::reports

@@ -1,0 +1,96 @@
+#include "reports/rerun_reports.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <map>
+
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+namespace rerunning {
+
+/// Where Bazel keeps a test's earlier attempts.
+constexpr std::string_view kEarlierAttempts = "test_attempts/";
+
+std::string folder_of(const ReportOutline& report) {
+  const std::string path = replace_all(report.path, kEarlierAttempts, "");
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+/// Whether the path, from the folder where it leaves the other, speaks of a further attempt.
+bool names_a_rerun(std::string_view path, std::string_view other) {
+  static const RE2 word{"(?i)re-?run|retry|attempt"};
+  const std::string_view shared{path.begin(), std::ranges::mismatch(path, other).in1};
+  path.remove_prefix(shared.rfind('/') + 1);
+  return RE2::PartialMatch({path.data(), path.size()}, word);
+}
+
+/// Reports of other packages or systems disagree too, so one sign is not enough.
+bool is_rerun_of(const ReportOutline& later, const ReportOutline& earlier, bool holds_only_failures,
+                 bool step_succeeded) {
+  const bool is_named_so =
+      contains(earlier.path, kEarlierAttempts)
+          ? folder_of(later) == folder_of(earlier)
+          : names_a_rerun(later.path, earlier.path) && !contains(later.path, kEarlierAttempts);
+  const bool has_times =
+      later.started_at && earlier.started_at && later.started_at != earlier.started_at;
+  if (has_times ? later.started_at < earlier.started_at : !is_named_so && !step_succeeded)
+    return false;
+  const bool is_smaller =
+      later.passed.size() + later.failed.size() < earlier.passed.size() + earlier.failed.size();
+  const std::initializer_list<bool> signs{folder_of(later) == folder_of(earlier), is_named_so,
+                                          holds_only_failures && is_smaller, step_succeeded};
+  return std::ranges::count(signs, true) >= 2;
+}
+
+}  // namespace rerunning
+}  // namespace
+
+Disagreements find_disagreements(const std::vector<ReportOutline>& reports, bool step_succeeded) {
+  struct Places {
+    std::vector<std::size_t> failed;
+    std::vector<std::size_t> passed;
+  };
+  std::map<TestIndex, Places> failures;
+  for (std::size_t at = 0; at < reports.size(); ++at) {
+    for (const TestIndex test : reports[at].failed) failures[test].failed.push_back(at);
+  }
+  if (failures.empty() || reports.size() < 2) return {};
+  std::vector<bool> holds_only_failures(reports.size(), true);
+  for (std::size_t at = 0; at < reports.size(); ++at) {
+    for (const TestIndex test : reports[at].passed) {
+      if (const auto found = failures.find(test); found != failures.end()) {
+        found->second.passed.push_back(at);
+      } else {
+        holds_only_failures[at] = false;
+      }
+    }
+  }
+  std::map<std::pair<std::size_t, std::size_t>, bool> compared;
+  const auto is_rerun = [&](std::size_t later, std::size_t earlier) {
+    const auto [known, added] = compared.try_emplace({later, earlier});
+    if (added) {
+      known->second = rerunning::is_rerun_of(reports[later], reports[earlier],
+                                             holds_only_failures[later], step_succeeded);
+    }
+    return known->second;
+  };
+  Disagreements found;
+  for (const auto& entry : failures) {
+    const Places& places = entry.second;
+    const auto was_made_good = [&](std::size_t earlier) {
+      return std::ranges::any_of(places.passed,
+                                 [&](std::size_t later) { return is_rerun(later, earlier); });
+    };
+    if (std::ranges::all_of(places.failed, was_made_good)) {
+      found.retried.push_back(entry.first);
+    } else if (!places.passed.empty()) {
+      ++found.unexplained;
+    }
+  }
+  return found;
+}
+
+}  // namespace flaky::reports

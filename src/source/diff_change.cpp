@@ -1,0 +1,165 @@
+#include "source/diff_change.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "source/edits.hpp"
+#include "source/path_index.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace {
+namespace differing {
+
+using Mentions = DiffChange::Mentions;
+
+Mentions mentions_in(const ChangedLines& changed, std::string EditedBlock::*side) {
+  static const RE2 word{R"((\w+))"};
+  static const RE2 title{R"re([( ](?:'([^'\n]+)'|"([^"\n]+)"|`([^`\n]+)`))re"};
+  Mentions mentions;
+  for (const EditedBlock& block : changed.blocks) {
+    re2::StringPiece rest{block.*side};
+    for (std::string found; RE2::FindAndConsume(&rest, word, &found);) mentions.words.insert(found);
+    rest = block.*side;
+    for (std::string a, b, c; RE2::FindAndConsume(&rest, title, &a, &b, &c);)
+      mentions.titles.insert(a.append(b).append(c));
+  }
+  return mentions;
+}
+
+/// By its function's name, or by the first or last of its titles.
+bool is_mentioned(const Test& test, const Mentions& mentions) {
+  const std::string_view function = test.function().substr(test.name_offset);
+  const std::string_view name = trim(test.name());
+  if (!contains(function, " ") &&
+      mentions.words.contains(function.substr(function.find_last_of(":.") + 1)))
+    return true;
+  if (mentions.titles.contains(name)) return true;
+  for (auto space = name.find(' '); space != std::string_view::npos;
+       space = name.find(' ', space + 1)) {
+    if (mentions.titles.contains(name.substr(0, space)) ||
+        mentions.titles.contains(name.substr(space + 1)))
+      return true;
+  }
+  return false;
+}
+
+/// The part of its name that marks a file as tests, such as `.spec.ts`; or empty.
+std::string mark_of_tests(std::string_view path) {
+  static const RE2 mark{R"(^(test_).*(\.py)$|(\.(?:test|spec)|_test|_spec|Tests?)(\.\w+)$)"};
+  std::string a;
+  std::string b;
+  std::string c;
+  std::string d;
+  RE2::PartialMatch(std::string{file_name_of(path)}, mark, &a, &b, &c, &d);
+  return a + b + c + d;
+}
+
+/// Other jobs run the tests of other folders. In JavaScript each part has a folder of its own.
+bool is_near(std::string_view added, std::string_view known) {
+  const std::string mark = mark_of_tests(added);
+  if (mark != mark_of_tests(known)) return false;
+  const std::string folder = "/" + std::string{folder_of(added)};
+  const std::string known_folder = "/" + std::string{folder_of(known)};
+  if (!mark.starts_with('.')) return known_folder.ends_with(folder);
+  const std::string above = folder.substr(0, folder.rfind('/'));
+  return folder == "/" || contains(known_folder + "/", (above.empty() ? folder : above) + "/");
+}
+
+}  // namespace differing
+}  // namespace
+
+bool DiffChange::edits_file_of(const Test& test) {
+  return !places_.is_elsewhere(test, files_) && std::ranges::any_of(files_, [&](const auto& file) {
+    return seems_to_hold(file.first, test);
+  });
+}
+
+bool DiffChange::is_removed_by_diff(const Test& test) {
+  if (!removed_) {
+    removed_.emplace();
+    for (const auto& [path, changed] : files_) {
+      const bool removes_lines = std::ranges::any_of(
+          changed.blocks, [](const EditedBlock& block) { return !block.removed.empty(); });
+      if (changed.is_gone || removes_lines || changed.blocks.empty())
+        removed_->emplace(path, differing::mentions_in(changed, &EditedBlock::removed));
+    }
+  }
+  const std::string_view classname = test.classname();
+  const std::string_view last_class = classname.substr(classname.find_last_of(".$") + 1);
+  return std::ranges::any_of(*removed_, [&](const auto& entry) {
+    const auto& [path, mentions] = entry;
+    const ChangedLines& changed = files_.find(path)->second;
+    if (!seems_to_hold(path, test)) {
+      // Many reports name no file, and Rust's tests are anywhere.
+      const bool may_hold = path.ends_with(".rs") || !differing::mark_of_tests(path).empty();
+      const bool is_placed = test.runner == Runner::pytest || test.runner == Runner::junit ||
+                             (!test.file.empty() && test.runner != Runner::go);
+      return may_hold && !is_placed && differing::is_mentioned(test, mentions);
+    }
+    // A Go test's package is all that is known of its file.
+    if (changed.blocks.empty() || (changed.is_gone && test.runner != Runner::go))
+      return changed.is_gone || changed.whole_file;
+    return differing::is_mentioned(test, mentions) ||
+           (mentions.words.contains("class") && mentions.words.contains(last_class));
+  });
+}
+
+bool DiffChange::has_whole_checkout() {
+  constexpr std::size_t kSampled = 10;
+  if (whole_checkout_) return *whole_checkout_;
+  std::size_t found = 0;
+  for (std::size_t sample = 0; sample < kSampled && !reported_.empty(); ++sample)
+    found += places_.definition_of(reported_[sample * reported_.size() / kSampled]) ? 1 : 0;
+  return whole_checkout_.emplace(found >= kSampled - 2);
+}
+
+bool DiffChange::removes(const Test& test) {
+  return is_removed_by_diff(test) || (has_whole_checkout() && places_.is_gone(test));
+}
+
+bool DiffChange::may_edit_file_named(std::string_view name) const {
+  return !is_known() || std::ranges::any_of(files_, [&](const auto& file) {
+    return file_name_of(file.first) == name;
+  });
+}
+
+bool DiffChange::edits_workflow() const {
+  static const RE2 workflow{
+      R"((^|/)(\.github/workflows/|\.circleci/|\.buildkite/|\.gitlab-ci|Jenkinsfile|azure-pipelines))"};
+  return std::ranges::any_of(
+      files_, [](const auto& file) { return RE2::PartialMatch(file.first, workflow); });
+}
+
+std::vector<std::string> DiffChange::unreported_files() const {
+  std::set<std::string_view> known_files;
+  std::vector<std::string> unreported;
+  for (const auto& file : files_) {
+    const std::string& path = file.first;
+    const ChangedLines& changed = file.second;
+    if (!changed.is_new || differing::mark_of_tests(path).empty()) continue;
+    static const RE2 call{R"(\b(?:it|test)\s*\(\s*["'`])"};
+    const auto has_test = [](const EditedBlock& block) {
+      return begins_a_test(block.added) || RE2::PartialMatch(block.added, call);
+    };
+    if (known_files.empty()) {
+      for (const Test& test : reported_) known_files.insert(test.file);
+    }
+    const auto is_near = [&](std::string_view known) { return differing::is_near(path, known); };
+    if (std::ranges::none_of(changed.blocks, has_test) ||
+        std::ranges::none_of(known_files, is_near))
+      continue;
+    const Mentions added = differing::mentions_in(changed, &EditedBlock::added);
+    const auto is_from_it = [&](const Test& test) {
+      const bool may_be_anywhere = test.runner == Runner::go || test.file.empty();
+      return (test.runner != Runner::go && seems_to_hold(path, test)) ||
+             (may_be_anywhere && test.runner != Runner::pytest &&
+              differing::is_mentioned(test, added));
+    };
+    if (std::ranges::none_of(reported_, is_from_it)) unreported.push_back(path);
+  }
+  return unreported;
+}
+
+}  // namespace flaky::source
