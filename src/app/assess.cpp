@@ -127,6 +127,11 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
   return triage;
 }
 
+bool excuses_vitest_unseen(const judge::CurrentRun& current, const Triage& triage) {
+  return !current.reruns && triage.gate && triage.gate->passed() && !triage.failures.empty() &&
+         std::ranges::count(current.runs.tests, Runner::vitest, &Test::runner) > 0;
+}
+
 void add_notes(Findings& findings, const quarantine::List& list, source::SourceTree* tree,
                source::TestPlaces& places) {
   std::optional<source::CodeOwners> owners;
@@ -174,6 +179,11 @@ Findings assess(Assessment assessment) {
   source::TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
   if (assessment.current) findings.current = triage_run(records, assessment, list, places);
+  if (findings.current && excuses_vitest_unseen(*assessment.current, *findings.current)) {
+    findings.notices.emplace_back(
+        "Vitest's reports leave out unhandled errors, so an excused failure can hide one. "
+        "`flaky-detector run` sees them.");
+  }
   diagnose::add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
                           assessment.most_diagnosed);
   return findings;

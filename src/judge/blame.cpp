@@ -295,10 +295,12 @@ class Blamer {
     std::vector<Trouble> on_base;
     on_base.reserve(base.size());
     for (const Slot slot : base) on_base.push_back(*record.failure_at(slot));
+    // One failure on the base cannot show which values vary, but the test's flakes may have.
+    const Likeness enough = found.only_looks_alike ? Likeness::same : Likeness::too_few_sightings;
     if (failure.ground == BlameGround::known_flake && !failure.persistent && !failure.edited) {
       failure.blame = Blame::flaky;
     } else if ((failure.ground != BlameGround::known_flake || base_broken) &&
-               match(accused, on_base).likeness != Likeness::different) {
+               match(accused, on_base).likeness <= enough) {
       failure.blame = Blame::base;
       failure.ground = BlameGround::failing_on_base;
       failure.count = static_cast<std::uint32_t>(base.size());

@@ -17,7 +17,11 @@ namespace {
 bool is_stale(const Records& records, const Subject& subject) {
   if (subject.run.cells(run_column::kStale).empty()) return false;
   const std::vector<const Run*> earlier = runs_to_compare(records, subject);
-  return !earlier.empty() && earlier.back()->cells(run_column::kStale).empty();
+  if (earlier.empty() || !earlier.back()->cells(run_column::kStale).empty()) return false;
+  // Release 1.0.0 did not note it, and its failures have no errors either.
+  const auto newest_failing = std::find_if(earlier.rbegin(), earlier.rend(),
+                                           [](const Run* run) { return run->has_failure(); });
+  return newest_failing == earlier.rend() || !(*newest_failing)->cells(run_column::kErrors).empty();
 }
 
 std::size_t count_real_tests(const Records& records, const Subject& subject) {

@@ -1,8 +1,10 @@
 """What counts as the same error."""
 
 import json
+import shutil
 
 import pytest
+from conftest import ROOT
 from stories import case, diff, error, passing, suite
 
 TEST = "tests.test_shop::test_pay"
@@ -161,3 +163,34 @@ def test_with_too_little_history_the_author_is_not_blamed(story, detector):
         assert "tell whether 1 failure comes from this change" in shown
         assert "Run it again" in shown and "like yours" not in shown
     assert story.add(*[report()] * 4).grounds(failure) == ["no-known-flake"]
+
+
+def test_a_flake_stored_without_details_stays_known_until_three_have_them(story):
+    shutil.copy(ROOT / "tests/unit/data/format-1/flake.fdh", story.history)
+    story.count = 30
+    assert story.passes(report(error("", "got 401"), error("", "and more")))
+    assert not story.passes(report(error("", "no answer")))
+    for _ in range(3):
+        story.add(report(), report(), report(error("", "got 503")))
+    assert story.passes(report(error("", "got 503")))
+    assert not story.passes(report(error("", "got 401")))
+
+
+def test_a_statement_from_the_checkout_survives_any_move(shop):
+    def failing(line):
+        trace = f"Error: late\n    at pays (/work/tests/pay.test.js:{line}:3)"
+        return suite(case("pay::pays", error(trace)), *OTHERS)
+
+    def step(run, source, text, status=0):
+        (shop.runner.workspace / "tests").mkdir(parents=True, exist_ok=True)
+        (shop.runner.workspace / "tests/pay.test.js").write_text(source)
+        (shop.runner.workspace / "junit.xml").write_text(text)
+        inputs = {"fail-on": "new-failures", "test-outcome": "failure", "max-wait": 0}
+        shop.runner.step(run, inputs, status=status)
+        shop.github.advance(minutes=5)
+
+    source = "pay();\nrefund();\n"
+    retried = failing(1).replace("failure", "flakyFailure")
+    step(shop.github.add_run("push"), source, retried, status=3)
+    step(shop.pull_run(shop.github.add_pull()), "\n" + source, failing(2))
+    step(shop.pull_run(shop.github.add_pull()), "refund();\npay();\n", failing(1), status=3)

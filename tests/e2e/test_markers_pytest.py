@@ -164,3 +164,18 @@ def test_a_thousand_tests_in_one_file(detector, tmp_path):
     suite.apply("--retries", "4")
     assert (suite.root / "test_many.py").read_text().count("@pytest.mark.flaky(reruns=4)") == 1000
     suite.unmark(junit(dict.fromkeys(ids, "P")).encode())
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"environment.yml": "dependencies:\n  - pytest\n  - flaky\n"},
+        {"Makefile": "test:\n\tpip install pytest flaky\n"},
+        {"test_a.py": "from flaky import flaky\n\ndef test_a():\n    pass\n"},
+    ],
+)
+def test_no_mark_is_placed_beside_the_flaky_package(detector, tmp_path, files):
+    files = {"test_a.py": "def test_a():\n    pass\n"} | files
+    suite = flaky_suite(detector, tmp_path, files, ["test_a::test_a"])
+    result = suite.apply()
+    assert "uses the flaky package" in result.stdout + result.stderr and not suite.edited()
