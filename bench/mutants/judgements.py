@@ -12,7 +12,13 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from pull_requests import PullRequest, flake_texts, pull_requests, without_line_numbers
+from pull_requests import (
+    PullRequest,
+    flake_texts,
+    pull_requests,
+    without_addresses,
+    without_line_numbers,
+)
 from recordings import Recording
 
 START = datetime(2026, 3, 2)
@@ -25,7 +31,8 @@ class Verdict:
     pull_request: PullRequest
     test: str
     flagged: bool  # The history alone gives the test the status `flaky`.
-    same_text_as_a_flake: bool
+    same_text_as_a_flake: bool  # Line numbers aside.
+    same_text_but_for_addresses: bool
     blame: str
     ground: str
     message: str
@@ -85,6 +92,7 @@ def copy_run(run: Path, target: Path, number: int, **facts: object) -> None:
 
 def judge(binary: Path, recording: Recording) -> Judgement:
     known_texts = flake_texts(recording)
+    known_bare_texts = {(test, without_addresses(text)) for test, text in known_texts}
     verdicts, gates_passed = [], []
     with tempfile.TemporaryDirectory() as folder:
         scanner = Scanner(binary, Path(folder), recording.runs("history"))
@@ -96,8 +104,10 @@ def judge(binary: Path, recording: Recording) -> Judgement:
             for test, text in pull_request.failures.items():
                 if test not in listed:
                     sys.exit(f"{binary} does not list {test} as failed in {pull_request.run}")
-                same_text = (test, without_line_numbers(text)) in known_texts
+                plain = without_line_numbers(text)
+                same = (test, plain) in known_texts
+                alike = (test, without_addresses(plain)) in known_bare_texts
                 said = [listed[test][key] for key in ("blame", "ground", "message")]
-                verdicts.append(Verdict(pull_request, test, test in flagged, same_text, *said))
+                verdicts.append(Verdict(pull_request, test, test in flagged, same, alike, *said))
     flaky = recording.flaky_tests()
     return Judgement(recording.name, len(flaky), len(flaky & flagged), verdicts, gates_passed)

@@ -15,6 +15,7 @@ from recordings import Recording, failed_every_time
 
 README_DIFF = unified_diff("README.md", "A libary.", "A library.")
 LINE_NUMBER = re.compile(r"(\.(?:py|go|js))(?::\d+)+")
+ADDRESS = re.compile(r"\b0x[0-9a-f]+")
 
 
 class Kind(Enum):
@@ -67,3 +68,7 @@ def flake_texts(recording: Recording) -> set[tuple[str, str]]:
 
 def without_line_numbers(text: str) -> str:
     return LINE_NUMBER.sub(r"\1", text)
+
+
+def without_addresses(text: str) -> str:
+    return ADDRESS.sub("0x", text)

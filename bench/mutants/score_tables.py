@@ -40,6 +40,7 @@ def flagged_row(judgement: Judgement) -> Row:
         "Flakes excused beside a code change": share(one.excused for one in beside_code),
         "Bugs' failures excused": share(one.excused for one in bugs),
         "Bugs' failures with a flake's text": share(one.same_text_as_a_flake for one in bugs),
+        "The same, addresses aside": share(one.same_text_but_for_addresses for one in bugs),
     }
 
 
