@@ -3,7 +3,7 @@
 
     bench/told_apart.py build/flaky-detector REAL-BUGS RATIS-CI
 
-REAL-BUGS holds failures.jsonl.gz, with the failures of Defects4J's bugs (github.com/rjust/defects4j).
+REAL-BUGS holds failures.jsonl.gz, from the bugs of github.com/rjust/defects4j.
 RATIS-CI holds failures.jsonl.gz, parsed from github.com/adoroszlai/ratis-build-results.
 """
 

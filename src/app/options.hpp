@@ -44,6 +44,7 @@ struct Choice : Key {
 
   [[nodiscard]] std::vector<std::string> words() const {
     std::vector<std::string> all;
+    all.reserve(Count);
     for (const auto& [word, value] : meanings) all.emplace_back(word);
     return all;
   }

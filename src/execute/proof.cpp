@@ -187,7 +187,7 @@ class Prover {
       if (need != Need::none) names.insert(name);
       if (need == Need::verdict) unsettled.push_back(&suspect);
     }
-    if (names.empty() && !(scope == context && must_finish(stage))) return false;
+    if (names.empty() && (scope != context || !must_finish(stage))) return false;
 
     const Request request = plan(scope, names, !unsettled.empty());
     std::optional<Round> round = run_within_budget(request);

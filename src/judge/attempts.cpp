@@ -48,6 +48,7 @@ bool is_known_flake(const BlamedFailure& failure) {
   return failure.ground == BlameGround::known_flake || failure.ground == BlameGround::test_edited ||
          failure.ground == BlameGround::beyond_known_rate ||
          failure.ground == BlameGround::too_many_flakes ||
+         failure.ground == BlameGround::beside_new_failures ||
          (failure.ground == BlameGround::too_little_history && failure.rate.failures > 0);
 }
 

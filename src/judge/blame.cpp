@@ -1,14 +1,12 @@
 #include "judge/blame.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <set>
 #include <unordered_map>
 
 #include "judge/attempts.hpp"
 #include "judge/evidence.hpp"
-#include "judge/failing_together.hpp"
+#include "judge/joint_blame.hpp"
 #include "judge/known_errors.hpp"
 #include "judge/mass_failure.hpp"
 #include "judge/statistics.hpp"
@@ -325,42 +323,6 @@ class Blamer {
   std::map<SignatureIndex, std::uint32_t> mass_errors_;
 };
 
-/// A function that has failed only through its subtests gets the blame of the worst of them.
-void follow_subtests(const Subject& subject, const std::vector<TestIndex>& tests,
-                     std::vector<BlamedFailure>& failures) {
-  constexpr std::array kWorstFirst{Blame::new_failure, Blame::mass, Blame::base, Blame::flaky};
-  const auto test_at = [&](std::size_t at) -> const Test& {
-    return subject.tables.tests[tests[at]];
-  };
-  std::map<std::string_view, std::size_t> by_id;
-  for (std::size_t at = 0; at < tests.size(); ++at) {
-    if (test_at(at).runner == Runner::go) by_id.emplace(test_at(at).id, at);
-  }
-  // Backwards, so that a subtest has followed its own subtests first.
-  for (auto entry = by_id.rbegin(); entry != by_id.rend(); ++entry) {
-    const Test& test = test_at(entry->second);
-    BlamedFailure& failure = failures[entry->second];
-    if (test.function() != test.id) failure.function = test.function();
-    const BlamedFailure* worst = nullptr;
-    for (auto row = by_id.lower_bound(test.id + "/");
-         row != by_id.end() && test_at(row->second).is_subtest_of(test); ++row) {
-      const BlamedFailure& other = failures[row->second];
-      if (worst == nullptr || std::ranges::find(kWorstFirst, other.blame) <
-                                  std::ranges::find(kWorstFirst, worst->blame))
-        worst = &other;
-    }
-    if (worst == nullptr ||
-        !FailureErrors{{}, errors_of(subject.run, tests[entry->second])}.says_nothing())
-      continue;
-    BlamedFailure followed = *worst;
-    followed.test = failure.test;
-    followed.function = failure.function;
-    followed.signature = failure.signature;
-    followed.through_subtests = true;
-    failure = std::move(followed);
-  }
-}
-
 }  // namespace
 
 std::vector<BlamedFailure> blame(const Records& records, const Subject& subject) {
@@ -368,23 +330,12 @@ std::vector<BlamedFailure> blame(const Records& records, const Subject& subject)
   if (!subject.run.has_failure()) return failures;
   const Blamer blamer{records, subject};
   std::vector<TestIndex> tests;
-  std::set<std::string_view> flaky_functions;
   for (const Incident& incident : subject.run.incidents) {
     if (incident.outcome != Outcome::failed) continue;
     tests.push_back(incident.test);
-    if (failures.emplace_back(blamer.blame(incident)).blame == Blame::flaky)
-      flaky_functions.insert(subject.tables.tests[incident.test].function());
+    failures.push_back(blamer.blame(incident));
   }
-  if (are_too_many_together(flaky_functions.size(), records, subject)) {
-    for (BlamedFailure& failure : failures) {
-      if (failure.blame != Blame::flaky) continue;
-      failure.blame = Blame::new_failure;
-      failure.ground = BlameGround::too_many_flakes;
-      failure.count = static_cast<std::uint32_t>(flaky_functions.size());
-      failure.persistent = true;
-    }
-  }
-  follow_subtests(subject, tests, failures);
+  weigh_together(records, subject, tests, failures);
   return failures;
 }
 

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <cstddef>
+#include <set>
+#include <string_view>
 
 #include "judge/subject.hpp"
 
 namespace flaky::judge {
 
-/// Whether this many flaky test functions have never failed in one run of the subject's variant,
+/// Whether so many unrelated flaky functions have never failed in one run of the subject's variant,
 /// and their rates would give that less than once in 10,000 runs.
-bool are_too_many_together(std::size_t functions, const Records& records, const Subject& subject);
+bool are_too_many_together(const std::set<std::string_view>& functions, const Records& records,
+                           const Subject& subject);
 
 }  // namespace flaky::judge

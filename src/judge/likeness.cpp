@@ -182,7 +182,7 @@ TextMatch match_text(std::string_view text, std::span<const std::string_view> si
   // A test may flake in several ways, and one way must not loosen another.
   TextMatch match = match_among([&](const Tokens& one) { return one.words == now.words; });
   if (match.likeness != Likeness::same && match.sightings.size() < 2) {
-    const TextMatch wider =
+    TextMatch wider =
         match_among([&](const Tokens& one) { return similarity(one, now) >= kSimilar; });
     if (wider.likeness == Likeness::same) return wider;
     if (match.sightings.size() == 1) match.likeness = Likeness::too_few_sightings;

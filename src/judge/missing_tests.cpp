@@ -22,26 +22,19 @@ Ids ids_of(const TestSet& tests, const History& tables) {
   return ids;
 }
 
-/// Its class or, where a runner makes a class of each test, its file.
-std::string_view group_of(const Test& test) {
-  const bool has_own_class = test.runner == Runner::mocha || test.runner == Runner::jest ||
-                             test.classname() == test.name();
-  return has_own_class ? std::string_view{test.file} : test.classname();
-}
-
 /// Finds a reason, one test at a time, why a usual test is not in the run.
 class Accounts {
  public:
   Accounts(const History& history, const Subject& subject, const TestSet& usual,
            const std::vector<TestIndex>& absent)
       : subject_{subject}, skipped_{ids_of(subject.run.skipped, subject.tables)} {
-    usual.for_each([&](TestIndex test) { ++groups_[group_of(history.tests[test])].usual; });
-    for (const TestIndex test : absent) ++groups_[group_of(history.tests[test])].absent;
+    usual.for_each([&](TestIndex test) { ++groups_[history.tests[test].group()].usual; });
+    for (const TestIndex test : absent) ++groups_[history.tests[test].group()].absent;
     const Ids usual_ids = ids_of(usual, history);
     const Test* last = nullptr;
     subject.run.ran.for_each([&](TestIndex index) {
       const Test& test = subject.tables.tests[index];
-      Group& group = groups_[group_of(test)];
+      Group& group = groups_[test.group()];
       for (const Test** latest : {&last, &group.last}) {
         if (*latest == nullptr || test.first_position > (*latest)->first_position) *latest = &test;
       }
@@ -58,7 +51,7 @@ class Accounts {
       const Test& test = history.tests[index];
       if (!failed.contains(id)) continue;
       if (test.is_set_up) steps_.emplace_back(test);
-      Group& group = groups_[group_of(test)];
+      Group& group = groups_[test.group()];
       if (group.last != nullptr && group.last->id == id) group.stopped_at = test.first_position;
       if (last != nullptr && last->id == id) stopped_at_ = test.first_position;
     }
@@ -75,7 +68,7 @@ class Accounts {
 
   /// The reports alone make it look renamed, moved or deleted.
   bool looks_removed(const Test& test) {
-    Group& group = groups_[group_of(test)];
+    Group& group = groups_[test.group()];
     if (test.first_position > std::min(stopped_at_, group.stopped_at)) return false;
     for (std::size_t* places : {&newcomers_named_[test.name()], &group.newcomers}) {
       if (*places == 0) continue;

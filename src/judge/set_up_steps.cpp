@@ -106,7 +106,8 @@ void add_passes_of_set_up_steps(History& history) {
   std::vector<std::pair<TestIndex, TestSet>> steps;
   std::size_t comparisons = 0;
   for (const auto& [step, scope] : candidates) {
-    if ((comparisons += history.tests.size()) > kMostComparisons) break;
+    comparisons += history.tests.size();
+    if (comparisons > kMostComparisons) break;
     std::vector<TestIndex> covered;
     for (TestIndex test = 0; test < history.tests.size(); ++test) {
       if (test != step && scope.covers(history.tests[test])) covered.push_back(test);

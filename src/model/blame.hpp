@@ -25,6 +25,7 @@ enum class BlameGround : std::uint8_t {
   // new_failure, though nothing says whose it is
   too_little_history,
   no_error,
+  beside_new_failures,
   // flaky
   known_flake,
   // base
@@ -81,7 +82,7 @@ struct BlamedFailure {
   /// The test's flake rate before this change.
   FailureRate rate;
   /// By its ground: tests sharing the error, failures running on the base branch, this change's
-  /// failures, flakes failing together, or the runs that there are to go by.
+  /// failures, flakes or new failures beside it, or the runs that there are to go by.
   std::uint32_t count = 0;
   /// The change edits the test's own lines.
   bool edited = false;
@@ -111,7 +112,8 @@ struct BlamedFailure {
   std::vector<Attempt> attempts;
 
   [[nodiscard]] bool cannot_tell() const {
-    return ground == BlameGround::too_little_history || ground == BlameGround::no_error;
+    return ground == BlameGround::too_little_history || ground == BlameGround::no_error ||
+           ground == BlameGround::beside_new_failures;
   }
 };
 

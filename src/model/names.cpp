@@ -23,13 +23,12 @@ std::string_view name_of(Blame blame) {
 }
 
 std::string_view name_of(BlameGround ground) {
-  constexpr std::array names{"no-known-flake",  "unknown-error",      "other-variant",
-                             "unproven",        "test-edited",        "beyond-known-rate",
-                             "too-many-flakes", "too-little-history", "no-error",
-                             "known-flake",     "failing-on-base",    "shared-error",
-                             "new-flake",       "keeps-failing",      "fails-after-other-tests",
-                             "made-flakier",    "adds-flaky-test",    "out-of-budget",
-                             "not-run-again"};
+  constexpr std::array names{
+      "no-known-flake", "unknown-error",       "other-variant",   "unproven",
+      "test-edited",    "beyond-known-rate",   "too-many-flakes", "too-little-history",
+      "no-error",       "beside-new-failures", "known-flake",     "failing-on-base",
+      "shared-error",   "new-flake",           "keeps-failing",   "fails-after-other-tests",
+      "made-flakier",   "adds-flaky-test",     "out-of-budget",   "not-run-again"};
   return names.at(static_cast<std::size_t>(ground));
 }
 

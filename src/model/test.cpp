@@ -21,6 +21,12 @@ std::string_view Test::function() const {
   return std::string_view{id}.substr(0, has_row ? name_offset + end : id.size());
 }
 
+std::string_view Test::group() const {
+  const bool has_own_class =
+      runner == Runner::mocha || runner == Runner::jest || classname() == name();
+  return has_own_class ? std::string_view{file} : classname();
+}
+
 bool Test::is_subtest_of(const Test& parent) const {
   return runner == Runner::go && id.size() > parent.id.size() && id[parent.id.size()] == '/' &&
          id.starts_with(parent.id);

@@ -58,6 +58,8 @@ struct Test {
   }
   /// The id less any row of data, as in `TestFetch/page` and `test_fetch[page]`.
   [[nodiscard]] std::string_view function() const;
+  /// Its class or, where a runner makes a class of each test, its file.
+  [[nodiscard]] std::string_view group() const;
   /// Only Go reports a function beside its rows, and fails it with them.
   [[nodiscard]] bool is_subtest_of(const Test& parent) const;
 };

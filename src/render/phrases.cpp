@@ -124,6 +124,11 @@ std::string describe(const BlamedFailure& failure) {
           "{}",
           failure.count == 0 ? "no other run" : "only " + count_of(failure.count, "other run"),
           kToFindOut);
+    case BlameGround::beside_new_failures:
+      return fmt::format(
+          "It looks like its known flake, but {} beside it newly fail, and their cause may be its "
+          "own. Fix those first.",
+          count_of(failure.count, "test"));
     case BlameGround::no_error:
       return fmt::format(
           "It is a flaky test, but its report does not say what went wrong, so this may be "

@@ -151,10 +151,10 @@ ChangedFiles changed_files(std::string_view diff) {
   return files;
 }
 
-ChangedFiles from_root_of(ChangedFiles files, const std::vector<std::string>& paths) {
+ChangedFiles from_root_of(const ChangedFiles& files, const std::vector<std::string>& paths) {
   std::multimap<std::string_view, std::string_view> by_name;
   ChangedFiles placed;
-  for (auto& [path, changed] : files) {
+  for (const auto& [path, changed] : files) {
     std::vector<std::string_view> found;
     if (!changed.is_gone && !std::ranges::binary_search(paths, path)) {
       if (by_name.empty()) {
@@ -165,7 +165,7 @@ ChangedFiles from_root_of(ChangedFiles files, const std::vector<std::string>& pa
       }
     }
     for (const std::string_view one : found) placed.try_emplace(std::string{one}, changed);
-    if (found.empty()) placed[path] = std::move(changed);
+    if (found.empty()) placed[path] = changed;
   }
   return placed;
 }

@@ -42,6 +42,6 @@ ChangedLines changed_lines(std::string_view patch, std::string_view text);
 /// that is no unified diff.
 ChangedFiles changed_files(std::string_view diff);
 /// The same files under their paths in `paths`, which is sorted, where the diff has another root.
-ChangedFiles from_root_of(ChangedFiles files, const std::vector<std::string>& paths);
+ChangedFiles from_root_of(const ChangedFiles& files, const std::vector<std::string>& paths);
 
 }  // namespace flaky::source

@@ -32,8 +32,8 @@ std::string Git::default_branch() const {
   constexpr std::string_view kRemote = "refs/remotes/origin/";
   const std::string head = line({"symbolic-ref", "--quiet", std::string{kRemote} + "HEAD"});
   if (head.starts_with(kRemote)) return head.substr(kRemote.size());
-  for (const std::string name : {"main", "master"}) {
-    if (!commit_of(name).empty() || !commit_of("origin/" + name).empty()) return name;
+  for (const char* name : {"main", "master"}) {
+    if (!commit_of(name).empty() || !commit_of(std::string{"origin/"} + name).empty()) return name;
   }
   return {};
 }

@@ -72,8 +72,9 @@ bool seems_to_hold(std::string_view path, const Test& test) {
   const auto slash = path.rfind('/');
   const std::string_view name = path.substr(slash + 1);
   const std::string owner = as_segments(test.classname());
-  if (name.ends_with("_test.go")) {
-    return slash != std::string_view::npos && owner.ends_with(as_segments(path.substr(0, slash)));
+  if (name.ends_with(".go")) {
+    return name.ends_with("_test.go") && slash != std::string_view::npos &&
+           owner.ends_with(as_segments(path.substr(0, slash)));
   }
   const std::string stem = as_segments(name.substr(0, name.rfind('.')));
   return stem != "//" && contains(owner, stem);

@@ -83,3 +83,16 @@ def test_a_pass_from_gos_cache_is_no_execution(story):
     story.add(events("0.1s"), *[events("(cached)")] * 29)
     assert story.scan("--all")["tests"][0]["rate"]["executions"] == 1
     assert story.passes(events("(cached)"), outcome=None)
+
+
+def test_a_flake_is_not_vouched_for_where_the_change_breaks_its_class(story):
+    def run(flake, broken):
+        others = (
+            case(f"tests.test_cart::test_{name}", error("", "wrong") if name in broken else "")
+            for name in "abcdefgh"
+        )
+        return suite(case(TEST, flake), *others)
+
+    story.flaking(run("", ""), run(LATE, ""))
+    assert "known-flake" in story.grounds(run(LATE, "ab"))
+    assert "beside-new-failures" in story.grounds(run(LATE, "abc"))

@@ -194,3 +194,17 @@ def test_a_statement_from_the_checkout_survives_any_move(shop):
     step(shop.github.add_run("push"), source, retried, status=3)
     step(shop.pull_run(shop.github.add_pull()), "\n" + source, failing(2))
     step(shop.pull_run(shop.github.add_pull()), "refund();\npay();\n", failing(1), status=3)
+
+
+def test_all_that_a_go_test_says_is_its_error_and_its_package_is_not_its_file(story):
+    def said(*lines):
+        log = "".join(f"    rate_test.go:{line}: {text}\n" for line, text in lines)
+        failure = error(f"=== RUN   TestWait\n{log}--- FAIL: TestWait\n", "Failed") if lines else ""
+        return suite(case("x/rate::TestWait", failure), name="x/rate")
+
+    story.flaking(said(), said((9, "too early"), (12, "too few")))
+    assert story.passes(
+        said((9, "too early"), (12, "too few")), change=diff("rate/rate.go", "a", "b")
+    )
+    assert not story.passes(said((12, "too few")))
+    assert not story.passes(said((9, "too early"), (12, "too few"), (15, "wrong token")))

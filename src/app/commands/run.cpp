@@ -42,7 +42,7 @@ std::optional<execute::CiJob> find_ci_job(const Context& context) {
 
 /// Makes the folder, so that on the first day it can be the history too.
 fs::path make_results_folder(const Options& options) {
-  const fs::path folder = options[opt::kOutputDir];
+  fs::path folder = options[opt::kOutputDir];
   if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
   for (const std::string& input : options[opt::kHistory]) {
     if (!fs::exists(input)) throw Error{"Input not found: " + input};
