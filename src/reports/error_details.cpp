@@ -79,20 +79,20 @@ std::string bounded(const std::string& text) {
 
 /// The type and the message, where the trace does not repeat them.
 void add_heading(const Failure& failure, Lines& said) {
-  const auto is_said = [&](std::string_view text) {
-    return std::ranges::any_of(said, [&](const std::string& line) { return contains(line, text); });
-  };
+  // An attribute has spaces for line breaks.
+  const std::string all = join(said, " ");
+  const auto is_said = [&](std::string_view text) { return contains(all, text); };
   if (!is_stock_phrase(failure.message)) {
     Lines message = sort_error_lines(trace_lines(failure.message)).said;
     // Some runners cut it short.
     const auto is_repeated = [&](const std::string& line) {
-      return is_said(trim(line).substr(0, 24));
+      return is_said(trim(line).substr(0, 16));
     };
     if (!message.empty() && !is_repeated(message.front()))
       said.insert(said.begin(), message.begin(), message.end());
   }
   const std::string type = clean_line(truncate(trim(failure.type), kSiteBytes));
-  if (!is_stock_phrase(type) && !is_said(type.substr(type.rfind('.') + 1)))
+  if (!is_stock_phrase(type) && !contains(join(said, " "), type.substr(type.rfind('.') + 1)))
     said.insert(said.begin(), type);
 }
 
@@ -121,8 +121,10 @@ void add_place(const ErrorLines& error, const Case& test, ErrorDetail& detail) {
     if (!site.empty() && std::ranges::count(sites, site) == 0) sites.push_back(site);
   }
   detail.path = clean_line(redact(join(sites, " < ")));
-  const auto own_frames = std::ranges::count(error.frames, detail.file, &Frame::file);
-  if (own_frames == 1) detail.statement = redact(truncate(error.statement, kSiteBytes));
+  // An excerpt shows the innermost frame.
+  if (!error.frames.empty() && error.frames.front().file == detail.file &&
+      error.frames.front().line == detail.line)
+    detail.statement = redact(truncate(error.statement, kSiteBytes));
   if (detail.file.empty() && !error.mentions.empty()) {
     detail.file = error.mentions.back().file;
     detail.line = error.mentions.back().line;

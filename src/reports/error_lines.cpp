@@ -124,6 +124,11 @@ ErrorLines sort_others(Lines lines) {
     } else if (auto frame = frame_in(*line);
                frame && (is_frame(*line) || RE2::PartialMatch(*line, lone_place))) {
       frame->site = function_in(*line);
+      // Playwright names a place once by itself, and then with its function.
+      if (!error.frames.empty() && error.frames.back().site.empty() &&
+          error.frames.back().file == frame->file && error.frames.back().line == frame->line) {
+        error.frames.pop_back();
+      }
       error.frames.push_back(std::move(*frame));
     } else if (!is_frame(*line)) {
       if (bare.starts_with("Caused by: ")) cause = error.frames.size();

@@ -45,3 +45,17 @@ def scanned_failures(detector, report):
 
 def signatures(report):
     return {failure["id"]: failure["signature"] for failure in report["failures"]}
+
+
+def check_same_errors(project, detector, report):
+    """`run` must keep the errors that a history of the runner's usual reports would have."""
+
+    def errors(path):
+        tests = json.loads(detector("inspect", "--format=json", project.root / path).stdout)[
+            "tests"
+        ]
+        return {
+            (test["id"], error["text"], error["path"]) for test in tests for error in test["errors"]
+        }
+
+    assert errors("flaky-detector-results/run/junit.xml") == errors(report) != set()

@@ -1,7 +1,14 @@
 import json
 
 import pytest
-from node_projects import NAMES, NEW_FLAKE, NodeProject, scanned_failures, signatures
+from node_projects import (
+    NAMES,
+    NEW_FLAKE,
+    NodeProject,
+    check_same_errors,
+    scanned_failures,
+    signatures,
+)
 from projects import AWKWARD_NAMES
 
 pytestmark = pytest.mark.once
@@ -47,6 +54,7 @@ def test_ids_and_signatures_are_those_of_jest_junit(project, detector):
     result = project.run(*JEST, flags=["--budget", "0s"], status=3)
     assert len(result.failures) == 2
     assert signatures(result.report) == scanned_failures(detector, project.root / "junit.xml")
+    check_same_errors(project, detector, "junit.xml")
 
 
 def test_a_victim_of_another_file_is_not_excused_though_jest_would_now_run_it_first(project):

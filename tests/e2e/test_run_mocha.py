@@ -1,7 +1,14 @@
 import json
 
 import pytest
-from node_projects import NAMES, NEW_FLAKE, NodeProject, scanned_failures, signatures
+from node_projects import (
+    NAMES,
+    NEW_FLAKE,
+    NodeProject,
+    check_same_errors,
+    scanned_failures,
+    signatures,
+)
 from projects import AWKWARD_NAMES
 
 pytestmark = pytest.mark.once
@@ -45,6 +52,7 @@ def test_ids_and_signatures_are_those_of_mocha_junit_reporter(project, detector,
     assert len(result.failures) == 5
     usual = scanned_failures(detector, project.root / "test-results.xml")
     assert signatures(result.report) == usual
+    check_same_errors(project, detector, "test-results.xml")
 
 
 def test_a_victim_of_another_file_is_not_excused(project):

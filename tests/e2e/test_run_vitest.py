@@ -1,7 +1,14 @@
 import json
 
 import pytest
-from node_projects import NAMES, NEW_FLAKE, NodeProject, scanned_failures, signatures
+from node_projects import (
+    NAMES,
+    NEW_FLAKE,
+    NodeProject,
+    check_same_errors,
+    scanned_failures,
+    signatures,
+)
 from projects import AWKWARD_NAMES
 
 pytestmark = pytest.mark.once
@@ -50,7 +57,7 @@ def test_ids_and_signatures_are_those_of_the_junit_reporter(project, detector):
       test('slow', () => new Promise(() => {}), 1);
       describe('g', () => {
         test('twin', () => {});
-        test('twin', () => expect([1]).toEqual([2]));
+        test('twin', () => { expect.soft(1).toBe(3); expect([1]).toEqual([2]); });
         describe('in', () => { beforeAll(() => check(0)); test('t', () => {}); });
       });"""
     suite(project, tests)
@@ -58,6 +65,7 @@ def test_ids_and_signatures_are_those_of_the_junit_reporter(project, detector):
     result = project.run(VITEST, "run", *reporter, flags=["--budget", "0s"], status=3)
     assert len(result.failures) == 4
     assert signatures(result.report) == scanned_failures(detector, project.root / "junit.xml")
+    check_same_errors(project, detector, "junit.xml")
 
 
 def test_a_shuffled_suite_is_run_again_in_its_first_order(project):

@@ -36,10 +36,16 @@ function select(suite, options, inWantedGroup = false) {
   suite.suites = round.shuffled(suite.suites);
 }
 
+/** @param {MochaObject} error */
+function diffOf({ actual, expected }) {
+  const { Base } = /** @type {MochaObject} */ (mocha.constructor).reporters;
+  return Base.hideDiff || expected === undefined ? "" : `\n${Base.generateDiff(actual, expected)}`;
+}
+
 /** @param {MochaObject} error @returns {import("./node_junit.cjs").Failure} */
 function failureOf(error) {
   const message = String(error.message || (error.inspect?.() ?? ""));
-  return { type: error.name ?? "", message, trace: error.stack || message };
+  return { type: error.name ?? "", message, trace: (error.stack || message) + diffOf(error) };
 }
 
 class Recorder {

@@ -14,6 +14,7 @@ const { stripVTControlCharacters } = require("node:util");
  * @property {"passed" | "failed" | "skipped"} outcome
  * @property {number} [milliseconds]
  * @property {Failure} [failure]
+ * @property {Failure[]} [further] The last attempt's other errors.
  * @property {Failure[]} [retried] The attempts before the last.
  *
  * @typedef {Record<string, string | undefined>} Attributes
@@ -40,10 +41,12 @@ const failureElement = (tag, { type, message, trace } = {}) =>
   element(tag, { message, type }, escaped(trace ?? ""));
 
 /** @param {Case} test */
-function caseElement({ classname, name, outcome, milliseconds = 0, failure, retried = [] }) {
+function caseElement(test) {
+  const { classname, name, outcome, milliseconds = 0, failure, further = [], retried = [] } = test;
   const retryTag = outcome === "failed" ? "rerunFailure" : "flakyFailure";
   const children = retried.map((earlier) => failureElement(retryTag, earlier));
-  if (outcome === "failed") children.unshift(failureElement("failure", failure));
+  const failures = outcome === "failed" ? [failure, ...further] : [];
+  children.unshift(...failures.map((one) => failureElement("failure", one)));
   const content = outcome === "skipped" ? "<skipped/>" : children.join("");
   return element("testcase", { classname, name, time: String(milliseconds / 1000) }, content);
 }

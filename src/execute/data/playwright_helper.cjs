@@ -30,7 +30,10 @@ function caseOf(test) {
   const retried = failed.map(failureOf);
   const failure = outcome === "failed" ? retried.pop() : undefined;
   const milliseconds = test.results.at(-1)?.duration;
-  return { classname, name: titles.join(" › "), outcome, milliseconds, failure, retried };
+  const further = (failed.at(-1)?.errors ?? [])
+    .slice(1)
+    .map((/** @type {unknown} */ error) => failureOf({ error }));
+  return { classname, name: titles.join(" › "), outcome, milliseconds, failure, further, retried };
 }
 
 /** As after a failed hook, in a serial group or behind a failed project. @param {PlaywrightObject} test */

@@ -78,7 +78,11 @@ function noteOutputs({ root, outputFile, reporters, coverage }) {
 }
 
 /** @param {VitestObject} error @returns {import("./node_junit.cjs").Failure} */
-const failureOf = ({ name, message, stack } = {}) => ({ type: name, message, trace: stack });
+function failureOf({ name, message, diff, stack } = {}) {
+  const frames = stack?.match(/^ {4}at .*/gm) ?? [];
+  const trace = [name ? `${name}: ${message}` : message, diff, ...frames].filter(Boolean);
+  return { type: name, message, trace: trace.join("\n") };
+}
 
 /** @param {VitestObject} task @returns {Omit<import("./node_junit.cjs").Case, "classname" | "name">} */
 function resultOf({ result = {} }) {
@@ -88,6 +92,7 @@ function resultOf({ result = {} }) {
     outcome: state === "pass" ? "passed" : "failed",
     milliseconds,
     failure: failureOf(errors[0]),
+    further: retryCount === 0 ? errors.slice(1).map(failureOf) : [],
     retried: Array.from({ length: retryCount }, (_, at) => failureOf(errors[at])),
   };
 }
