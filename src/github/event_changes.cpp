@@ -67,8 +67,7 @@ source::ChangedFiles read_changes(Client& client, const Event& event,
     source::ChangedLines& changed = files[file.path] =
         source::changed_lines(file.patch, text.value_or(""));
     changed.whole_file = changed.whole_file || !text;
-    changed.is_gone = file.deleted;
-    if (!file.previous_path.empty()) files[file.previous_path].is_gone = true;
+    changed.is_deleted = file.deleted;
   }
   return files;
 }

@@ -15,7 +15,13 @@ constexpr std::uint32_t kMostTries = 60;
 std::pair<Blame, BlameGround> verdict_of(const BlamedFailure& failure, bool cut_off) {
   using enum BlameGround;
   const bool has_passed = std::ranges::any_of(failure.attempts, &Attempt::passed);
-  if (!has_proof(failure) && failure.blame == Blame::base) return {Blame::base, failing_on_base};
+  // Its own attempts can show that the values in which it differs from the base's failure vary.
+  const bool values_vary = std::ranges::any_of(failure.attempts, [&](const Attempt& attempt) {
+    return !attempt.passed && attempt.message != failure.message;
+  });
+  const bool as_on_base =
+      failure.blame == Blame::base || (failure.nearly_as_on_base && values_vary);
+  if (!has_proof(failure) && as_on_base) return {Blame::base, failing_on_base};
   if (has_passed && failure.edited && !is_known_flake(failure))
     return {Blame::new_failure, adds_flaky_test};
   if (has_proof(failure)) {

@@ -100,7 +100,7 @@ class Blamer {
   }
 
   [[nodiscard]] FailureMatch match(const Accused& accused, std::span<const Trouble> earlier) const {
-    return match_failure(accused.errors, earlier, accused.test, records_, subject_.change);
+    return match_failure(accused.errors, earlier, accused.test, records_);
   }
 
   void doubt_a_short_history(const Accused& accused) const {
@@ -293,12 +293,11 @@ class Blamer {
     std::vector<Trouble> on_base;
     on_base.reserve(base.size());
     for (const Slot slot : base) on_base.push_back(*record.failure_at(slot));
-    // One failure on the base cannot show which values vary, but the test's flakes may have.
-    const Likeness enough = found.only_looks_alike ? Likeness::same : Likeness::too_few_sightings;
+    const Likeness to_base = match(accused, on_base).likeness;
     if (failure.ground == BlameGround::known_flake && !failure.persistent && !failure.edited) {
       failure.blame = Blame::flaky;
     } else if ((failure.ground != BlameGround::known_flake || base_broken) &&
-               match(accused, on_base).likeness <= enough) {
+               to_base == Likeness::same) {
       failure.blame = Blame::base;
       failure.ground = BlameGround::failing_on_base;
       failure.count = static_cast<std::uint32_t>(base.size());
@@ -306,6 +305,10 @@ class Blamer {
     } else if (failure.ground == BlameGround::known_flake) {
       failure.ground = failure.edited ? BlameGround::test_edited : BlameGround::beyond_known_rate;
       failure.count = std::max({own.failures, own.streak, accused.retries + 1U});
+    } else if (to_base == Likeness::too_few_sightings && !found.only_looks_alike) {
+      failure.ground = BlameGround::too_little_history;
+      failure.nearly_as_on_base = true;
+      backing = on_base;
     }
     backing.resize(std::min(backing.size(), kEvidenceRuns));
     for (const Trouble& one : backing) failure.evidence.push_back(records_.run_at(one.slot).info);

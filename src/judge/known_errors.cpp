@@ -1,7 +1,5 @@
 #include "judge/known_errors.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <set>
 
@@ -63,18 +61,6 @@ ErrorMatch match_among(const ErrorDetail& error, const Sightings& sightings) {
   return match;
 }
 
-/// With no statement to go by, a line counts only if it has never moved and the change cannot have
-/// moved it.
-bool is_on_another_line(const ErrorDetail& error, const Sightings& alike,
-                        const CodeChange& change) {
-  const std::uint32_t usual = alike.front()->error.line;
-  return error.line != 0 && usual != 0 && error.line != usual &&
-         !change.may_edit_file_named(error.file) &&
-         std::ranges::all_of(alike, [&](const Sighting* one) {
-           return one->error.line == usual && !both_show_statement(error, one->error);
-         });
-}
-
 /// Sightings with no trace show only how the error begins.
 ErrorMatch match_beginning(const ErrorDetail& error, const Sightings& without_place) {
   std::ptrdiff_t breaks = 0;
@@ -88,8 +74,7 @@ ErrorMatch match_beginning(const ErrorDetail& error, const Sightings& without_pl
   return match_among({.text = join(lines, "\n")}, without_place);
 }
 
-ErrorMatch match_error(const ErrorDetail& error, const std::vector<Sighting>& sightings,
-                       const CodeChange& change) {
+ErrorMatch match_error(const ErrorDetail& error, const std::vector<Sighting>& sightings) {
   Sightings all;
   Sightings here;
   for (const Sighting& one : sightings) {
@@ -100,12 +85,6 @@ ErrorMatch match_error(const ErrorDetail& error, const std::vector<Sighting>& si
   if (error.has_place() && std::ranges::none_of(sightings, has_place))
     return match_beginning(error, all);
   ErrorMatch match = match_among(error, here);
-  if (match.likeness == Likeness::same && is_on_another_line(error, match.alike, change)) {
-    const auto line = [&](std::uint32_t number) {
-      return fmt::format("{}:{}", clean_line(error.file), number);
-    };
-    return {.difference = {line(error.line), line(match.alike.front()->error.line)}};
-  }
   if (match.likeness == Likeness::same || here.size() == all.size() || here.size() > 1)
     return match;
   // Its other places can show what varies, but excuse it only if the place varies too.
@@ -124,7 +103,7 @@ bool FailureErrors::says_nothing() const {
 }
 
 FailureMatch match_failure(const FailureErrors& failure, std::span<const Trouble> earlier,
-                           TestIndex test, const Records& records, const CodeChange& change) {
+                           TestIndex test, const Records& records) {
   std::vector<Trouble> newest_first{earlier.begin(), earlier.end()};
   std::ranges::sort(newest_first, std::greater{},
                     [&](const Trouble& one) { return records.runs[one.slot].run; });
@@ -155,7 +134,7 @@ FailureMatch match_failure(const FailureErrors& failure, std::span<const Trouble
   FailureMatch worst{.likeness = Likeness::same};
   std::set<const Trouble*> alike;
   for (const ErrorDetail& error : failure.details) {
-    knowing::ErrorMatch match = knowing::match_error(error, sightings, change);
+    knowing::ErrorMatch match = knowing::match_error(error, sightings);
     for (const knowing::Sighting* one : match.alike) alike.insert(one->trouble);
     if (match.likeness <= worst.likeness) continue;
     worst = {

@@ -6,7 +6,6 @@
 
 #include "judge/likeness.hpp"
 #include "judge/records.hpp"
-#include "model/code_change.hpp"
 #include "model/error_detail.hpp"
 
 namespace flaky::judge {
@@ -35,6 +34,6 @@ struct FailureMatch {
 /// Holds each of a failure's errors against the test's `earlier` failures. Those that were stored
 /// without details match by signature, until three with details can speak for it.
 FailureMatch match_failure(const FailureErrors& failure, std::span<const Trouble> earlier,
-                           TestIndex test, const Records& records, const CodeChange& change);
+                           TestIndex test, const Records& records);
 
 }  // namespace flaky::judge

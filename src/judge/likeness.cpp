@@ -50,7 +50,7 @@ struct Tokens {
     static const RE2 token{
         R"re(((?:(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*)re"
         R"re(|\d[\d/.-]*),? +){0,4}\d\d?:\d\d:\d\d[\d.+Z-]*(?: [AP]M)?(?: [A-Z]{3,4})?(?: [+-]?\d{4})?)re"
-        R"re(|/tmp/[^/\s'"]+|[^\s,;()\[\]{}<>'"`=&?/\\|]*[^\s,;()\[\]{}<>'"`=&?/\\|.:]|[^\s.:]))re"};
+        R"re(|\d{1,3}(?:,\d{3})+\b[\w.]*|/tmp/[^/\s'"]+|[^\s,;()\[\]{}<>'"`=&?/\\|]*[^\s,;()\[\]{}<>'"`=&?/\\|.:]|[^\s.:]))re"};
     re2::StringPiece rest{text.data(), text.size()};
     for (re2::StringPiece found; RE2::FindAndConsume(&rest, token, &found);)
       in_order.emplace_back(found.data(), found.size());
@@ -150,6 +150,19 @@ bool fits(const Tokens& now, const Group& group) {
          keeps_order(now, group, steady);
 }
 
+/// Of lines in a row that differ only in their numbers, keeps the last.
+std::string without_repeated_lines(std::string_view text) {
+  std::vector<std::string> kept;
+  Bag before;
+  for (const std::string_view line : split(text, '\n')) {
+    const Bag words = Tokens{line}.words;
+    if (!kept.empty() && words == before) kept.pop_back();
+    kept.emplace_back(line);
+    before = words;
+  }
+  return join(kept, "\n");
+}
+
 bool fits_one(const Tokens& now, const Tokens& only) {
   return std::ranges::equal(
       now.in_order, only.in_order, [](std::string_view a, std::string_view b) {
@@ -158,11 +171,7 @@ bool fits_one(const Tokens& now, const Tokens& only) {
       });
 }
 
-}  // namespace likening
-}  // namespace
-
-TextMatch match_text(std::string_view text, std::span<const std::string_view> sightings) {
-  using namespace likening;
+TextMatch match_as_written(std::string_view text, std::span<const std::string_view> sightings) {
   constexpr double kSimilar = 0.6;
   if (sightings.empty()) return {};
   const Tokens now{text};
@@ -202,6 +211,26 @@ TextMatch match_text(std::string_view text, std::span<const std::string_view> si
     std::erase_if(news, is_value);
   match.difference = {excerpt(now, news), excerpt(nearest, without(steady, now.all))};
   return match;
+}
+
+}  // namespace likening
+}  // namespace
+
+TextMatch match_text(std::string_view text, std::span<const std::string_view> sightings) {
+  TextMatch match = likening::match_as_written(text, sightings);
+  if (match.likeness == Likeness::same) return match;
+  // A test that polls says one thing again and again, and its sightings show that how often varies.
+  std::vector<std::string> folded;
+  std::set<std::ptrdiff_t> repeats;
+  for (const std::string_view one : sightings) {
+    folded.push_back(likening::without_repeated_lines(one));
+    repeats.insert(std::ranges::count(one, '\n') - std::ranges::count(folded.back(), '\n'));
+  }
+  if (repeats.size() < 3) return match;
+  TextMatch loose =
+      likening::match_as_written(likening::without_repeated_lines(text),
+                                 std::vector<std::string_view>{folded.begin(), folded.end()});
+  return loose.likeness == Likeness::same ? loose : match;
 }
 
 }  // namespace flaky::judge

@@ -77,7 +77,8 @@ class Accounts {
     }
     const bool is_one_of_few =
         group.absent < group.usual && group.absent <= std::max<std::size_t>(1, group.usual / 10);
-    return is_one_of_few && (!subject_.change.is_known() || is_row_of_running_function(test));
+    return is_one_of_few && (!subject_.change.is_known() || is_row_of_running_function(test) ||
+                             subject_.change.edits_file_of(test));
   }
 
   bool ends_in_failure = false;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "support/text.hpp"
+
 namespace flaky::judge {
 namespace {
 namespace stepping {
@@ -51,6 +53,7 @@ bool may_be_step(const Test& test, const SetUpScope& scope) {
 SetUpScope::SetUpScope(const Test& step) : name_{step.classname()}, file_{step.file} {
   static const RE2 mocha_hook{R"re((.*?) ?"(?:before|after) (?:all|each)" hook.*)re"};
   static const RE2 unittest_hook{R"((?:setUp|tearDown)(?:Class|Module) \((.+)\))"};
+  static const RE2 unittest_subtest{R"((test\w*) \(\w+=.*\))"};
   static const RE2 class_hook{
       R"((?i)unknown|(?:initialization|execution)Error|classMethod|(?:set_?up|tear_?down|before|after))"
       R"(_?(?:all|class|suite|module|method|test|each)?(?:\(\))?)"};
@@ -62,6 +65,11 @@ SetUpScope::SetUpScope(const Test& step) : name_{step.classname()}, file_{step.f
   } else if (name_ == "Test suite failed to run") {
     kind_ = Kind::file;
     file_ = name;
+  } else if (contains(name, "could be caused by test hooks")) {  // jest-junit
+    kind_ = Kind::file;
+  } else if (std::string function; RE2::FullMatch(name, unittest_subtest, &function)) {
+    kind_ = Kind::function;
+    name_ = step.id.substr(0, step.name_offset) + function;
   } else if (RE2::FullMatch(name, unittest_hook, &name_)) {
     return;
   } else if (name_.empty()) {  // pytest names a module that does not load.
@@ -80,7 +88,8 @@ SetUpScope::SetUpScope(const Test& step) : name_{step.classname()}, file_{step.f
 bool SetUpScope::covers(const Test& test) const {
   const std::string_view classname = test.classname();
   switch (kind_) {
-    case Kind::file: return is_same_file(test.file, file_);
+    case Kind::file: return !file_.empty() && is_same_file(test.file, file_);
+    case Kind::function: return test.id == name_;
     case Kind::group: return test.id.starts_with(name_);
     case Kind::title:
       return (test.name().starts_with(name_) || classname.starts_with(name_)) &&

@@ -18,7 +18,7 @@ class SetUpScope {
   bool is_named_as_step = true;
 
  private:
-  enum class Kind : std::uint8_t { container, title, file, group };
+  enum class Kind : std::uint8_t { container, title, file, group, function };
   Kind kind_ = Kind::container;
   std::string name_;
   std::string file_;

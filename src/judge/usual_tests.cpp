@@ -10,14 +10,18 @@ constexpr std::size_t kLatestWholeRuns = 20;
 
 std::size_t size_of(const Run& run) { return run.ran.size() + run.replayed.size(); }
 
-bool was_stopped_by_failure(const History& history, const Run& run) {
+/// The usual position of its last test.
+std::uint32_t reach_of(const History& history, const Run& run) {
   std::uint32_t last = 0;
-  run.ran.for_each([&](TestIndex test) {
+  run.ran.united(run.replayed).for_each([&](TestIndex test) {
     if (!history.tests[test].is_set_up) last = std::max(last, history.tests[test].first_position);
   });
+  return last;
+}
+
+bool has_failed_step(const History& history, const Run& run) {
   return std::ranges::any_of(run.incidents, [&](const Incident& one) {
-    const Test& test = history.tests[one.test];
-    return one.outcome == Outcome::failed && (test.is_set_up || test.first_position >= last);
+    return one.outcome == Outcome::failed && history.tests[one.test].is_set_up;
   });
 }
 
@@ -27,7 +31,8 @@ bool has_stopped_early(const History& history, const Run& run, const Run* last_w
   if (run.shards.size() < last_whole->shards.size()) return true;
   // Some suites are never green, and must still be able to lose a test.
   return run.has_failure() &&
-         (size_of(run) * 10 < size_of(*last_whole) * 9 || was_stopped_by_failure(history, run));
+         (size_of(run) * 10 < size_of(*last_whole) * 9 || has_failed_step(history, run) ||
+          reach_of(history, run) < reach_of(history, *last_whole));
 }
 
 }  // namespace
@@ -45,15 +50,19 @@ std::vector<const Run*> latest_whole_runs(const History& history,
 }
 
 TestSet usual_tests(std::span<const Run* const> whole_runs) {
-  TestSet before;
+  TestSet earlier;
   TestSet now;
-  TestSet went;
+  TestSet went_once;
+  TestSet unsteady;
   for (const Run* run : whole_runs) {
-    before = std::exchange(now, run->ran.united(run->replayed));
-    went = went.united(before.without(now));
+    const TestSet before = std::exchange(now, run->ran.united(run->replayed));
+    const TestSet went = before.without(now);
+    unsteady = unsteady.united(run->skipped).united(went.without(went.without(went_once)));
+    went_once = went_once.united(went);
+    earlier = earlier.united(before);
   }
-  const TestSet just_added = whole_runs.size() > 1 ? now.without(before) : TestSet{};
-  return now.without(just_added).without(went);
+  const TestSet just_added = whole_runs.size() > 1 ? now.without(earlier) : TestSet{};
+  return now.without(just_added).without(unsteady);
 }
 
 }  // namespace flaky::judge

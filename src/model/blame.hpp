@@ -92,6 +92,8 @@ struct BlamedFailure {
   std::optional<Difference> difference;
   /// The signatures of earlier failures with this very error: its flakes' or, if it has none, any.
   std::vector<std::string> seen_as;
+  /// The base branch has failed it once, with other values.
+  bool nearly_as_on_base = false;
   /// For a subtest, the id of its function.
   std::string function;
   /// It has no error of its own: its subtests failed.

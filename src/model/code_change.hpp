@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "model/test.hpp"
 
 namespace flaky {
@@ -21,8 +19,6 @@ class CodeChange {
   virtual bool edits_file_of(const Test& /*test*/) { return false; }
   /// The diff takes the test away, or the checkout surely lacks it.
   virtual bool removes(const Test& /*test*/) { return false; }
-  /// True where that is not known.
-  [[nodiscard]] virtual bool may_edit_file_named(std::string_view /*name*/) const { return true; }
   [[nodiscard]] virtual bool edits_workflow() const { return false; }
 };
 

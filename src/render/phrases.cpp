@@ -115,6 +115,10 @@ std::string describe(const BlamedFailure& failure) {
           "It is a known flake, but {} failed together, which is far more than chance gives.",
           count_of(failure.count, "flaky test"));
     case BlameGround::too_little_history:
+      if (failure.nearly_as_on_base) {
+        return "The base branch's last run failed it much like this, but with other values. Fix or "
+               "re-run the base to find out.";
+      }
       if (failure.rate.failures > 0) {
         return fmt::format("It has flaked much like this once, but with other values. {}",
                            kToFindOut);

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "reports/checksum.hpp"
@@ -58,10 +59,22 @@ void drop_diff_context(Lines& lines) {
   }
   const auto signs = std::ranges::find_first_of(removed, added);
   if (signs == removed.end()) return;
-  std::erase_if(lines, [&](const std::string& line) {
-    const auto column = line.find_first_not_of(" \t");
-    return column > *signs && column <= line.size() && line[column] != '-' && line[column] != '+';
-  });
+  const auto depth = [](const std::string& line) { return line.find_first_not_of(" \t"); };
+  const auto has_sign = [&](const std::string& line) {
+    return depth(line) == *signs && (line[*signs] == '-' || line[*signs] == '+');
+  };
+  const auto ends_block = [&](const std::string& line) {
+    return depth(line) <= *signs && !has_sign(line);
+  };
+  Lines kept;
+  for (auto first = lines.begin(); first != lines.end();) {
+    const auto end = std::find_if(first + 1, lines.end(), ends_block);
+    const bool is_diff = std::any_of(first, end, has_sign);
+    std::copy_if(first, end, std::back_inserter(kept),
+                 [&](const std::string& line) { return !is_diff || depth(line) <= *signs; });
+    first = end;
+  }
+  lines = std::move(kept);
 }
 
 /// What is cut still counts, through checksums with and without its numbers.

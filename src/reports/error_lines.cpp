@@ -107,6 +107,11 @@ ErrorLines sort_others(Lines lines) {
   // Or a frame of .NET, which comes in the machine's language.
   static const RE2 lone_place{
       R"(^\s*(?:Error Trace:\s*)?\S+:\d+:?(?: \+0x\w+)?$|\) \w+ .*\.(?:cs|fs|vb):\w+ \d+\.?$)"};
+  static const RE2 pointing{R"(^\s*(?:> *\d+ \||\| +\^))"};
+  // As in "at index 3: expected 1".
+  static const RE2 prose{R"(^\s*at [^(]*: )"};
+  const bool has_excerpt = std::ranges::any_of(
+      lines, [](const std::string& line) { return RE2::PartialMatch(line, pointing); });
   ErrorLines error;
   std::size_t cause = 0;
   bool in_attachment = false;
@@ -117,7 +122,7 @@ ErrorLines sort_others(Lines lines) {
     std::string pointer;
     std::string code;
     if (in_attachment || RE2::PartialMatch(*line, noise)) continue;
-    if (RE2::PartialMatch(*line, excerpt, &pointer, &code)) {
+    if (has_excerpt && RE2::PartialMatch(*line, excerpt, &pointer, &code)) {
       if (!pointer.empty() && error.statement.empty()) error.statement = trim(code);
     } else if (bare.starts_with("File \"")) {
       line = take_python_frame(line, lines.end(), error);
@@ -130,7 +135,7 @@ ErrorLines sort_others(Lines lines) {
         error.frames.pop_back();
       }
       error.frames.push_back(std::move(*frame));
-    } else if (!is_frame(*line)) {
+    } else if (!is_frame(*line) || RE2::PartialMatch(*line, prose)) {
       if (bare.starts_with("Caused by: ")) cause = error.frames.size();
       add_said(*line, error);
     }

@@ -27,9 +27,16 @@ bool names_a_rerun(std::string_view path, std::string_view other) {
   return RE2::PartialMatch({path.data(), path.size()}, word);
 }
 
+TestSet tests_of(const ReportOutline& report) {
+  return TestSet::of(report.passed).united(TestSet::of(report.failed));
+}
+
 /// Reports of other packages or systems disagree too, so one sign is not enough.
 bool is_rerun_of(const ReportOutline& later, const ReportOutline& earlier, bool holds_only_failures,
                  bool step_succeeded) {
+  if (!step_succeeded && !holds_only_failures &&
+      !tests_of(later).without(tests_of(earlier)).empty())
+    return false;
   const bool is_named_so =
       contains(earlier.path, kEarlierAttempts)
           ? folder_of(later) == folder_of(earlier)

@@ -138,12 +138,11 @@ ChangedFiles changed_files(std::string_view diff) {
     if (hunk.take(line, *file)) continue;
     has_header = has_header || line.starts_with("diff --git ");
     if (line.starts_with("--- ")) old_path = path_in_header(line);
-    if (line.starts_with("rename from ")) files[unquoted_path(line.substr(12))].is_gone = true;
     if (!line.starts_with("+++ ")) continue;
     const std::string path = path_in_header(line);
     const bool is_deleted = path == "/dev/null";
     file = &files[is_deleted ? without_prefix(old_path, path) : without_prefix(path, old_path)];
-    file->is_gone = is_deleted;
+    file->is_deleted = is_deleted;
     old_path.clear();
   }
   if (files.empty() && !has_header && !trim(text).empty())
@@ -156,7 +155,7 @@ ChangedFiles from_root_of(const ChangedFiles& files, const std::vector<std::stri
   ChangedFiles placed;
   for (const auto& [path, changed] : files) {
     std::vector<std::string_view> found;
-    if (!changed.is_gone && !std::ranges::binary_search(paths, path)) {
+    if (!changed.is_deleted && !std::ranges::binary_search(paths, path)) {
       if (by_name.empty()) {
         for (const std::string& one : paths) by_name.emplace(file_name_of(one), one);
       }

@@ -26,8 +26,7 @@ struct ChangedLines {
   /// The same in more detail.
   std::vector<EditedBlock> blocks;
   bool is_new = false;
-  /// Deleted, or moved away.
-  bool is_gone = false;
+  bool is_deleted = false;
 };
 
 /// By path from the repository's root.

@@ -71,38 +71,63 @@ bool is_near(std::string_view added, std::string_view known) {
 }  // namespace
 
 bool DiffChange::edits_file_of(const Test& test) {
-  return !places_.is_elsewhere(test, files_) && std::ranges::any_of(files_, [&](const auto& file) {
-    return seems_to_hold(file.first, test);
-  });
+  const auto [known, added] = edited_groups_.try_emplace({std::string{test.group()}, test.file});
+  if (added) {
+    known->second = !places_.is_elsewhere(test, files_) &&
+                    std::ranges::any_of(
+                        files_, [&](const auto& file) { return seems_to_hold(file.first, test); });
+  }
+  return known->second;
+}
+
+const DiffChange::Removals& DiffChange::removals() {
+  if (removals_) return *removals_;
+  Removals& all = removals_.emplace();
+  for (const auto& [path, changed] : files_) {
+    Mentions gone = differing::mentions_in(changed, &EditedBlock::removed);
+    const Mentions kept = differing::mentions_in(changed, &EditedBlock::added);
+    std::erase_if(gone.words, [&](const std::string& word) { return kept.words.contains(word); });
+    std::erase_if(gone.titles, [&](const std::string& one) { return kept.titles.contains(one); });
+    const std::string_view name = file_name_of(path);
+    if (changed.is_deleted) all.deleted_names.emplace(name.substr(0, name.find('.')));
+    if (!differing::mark_of_tests(path).empty() || path.ends_with(".rs") ||
+        name == "CMakeLists.txt") {
+      all.in_any_test_file.words.insert(gone.words.begin(), gone.words.end());
+      all.in_any_test_file.titles.insert(gone.titles.begin(), gone.titles.end());
+    }
+    if (changed.is_deleted || !gone.words.empty() || !gone.titles.empty())
+      all.by_file.emplace(path, std::move(gone));
+  }
+  return all;
+}
+
+const std::vector<std::string_view>& DiffChange::files_that_may_have_held(const Test& test) {
+  const auto [known, added] = holders_.try_emplace({std::string{test.group()}, test.file});
+  if (!added || test.group().empty()) return known->second;
+  for (const auto& [path, gone] : removals().by_file) {
+    if (seems_to_hold(path, test)) known->second.push_back(path);
+  }
+  return known->second;
 }
 
 bool DiffChange::is_removed_by_diff(const Test& test) {
-  if (!removed_) {
-    removed_.emplace();
-    for (const auto& [path, changed] : files_) {
-      const bool removes_lines = std::ranges::any_of(
-          changed.blocks, [](const EditedBlock& block) { return !block.removed.empty(); });
-      if (changed.is_gone || removes_lines || changed.blocks.empty())
-        removed_->emplace(path, differing::mentions_in(changed, &EditedBlock::removed));
-    }
-  }
+  const Removals& all = removals();
+  // A row of data is often named after its file.
+  const std::string_view row = std::string_view{test.id}.substr(test.function().size());
+  if (row.size() > 1 &&
+      all.deleted_names.contains(file_name_of(row.substr(1, row.find_first_of(".])", 1) - 1))))
+    return true;
+  // Many reports name no file, and Rust's tests are anywhere.
+  const bool is_placed = test.runner == Runner::pytest || test.runner == Runner::junit ||
+                         (!test.file.empty() && test.runner != Runner::go);
+  if (!is_placed && differing::is_mentioned(test, all.in_any_test_file)) return true;
   const std::string_view classname = test.classname();
   const std::string_view last_class = classname.substr(classname.find_last_of(".$") + 1);
-  return std::ranges::any_of(*removed_, [&](const auto& entry) {
-    const auto& [path, mentions] = entry;
-    const ChangedLines& changed = files_.find(path)->second;
-    if (!seems_to_hold(path, test)) {
-      // Many reports name no file, and Rust's tests are anywhere.
-      const bool may_hold = path.ends_with(".rs") || !differing::mark_of_tests(path).empty();
-      const bool is_placed = test.runner == Runner::pytest || test.runner == Runner::junit ||
-                             (!test.file.empty() && test.runner != Runner::go);
-      return may_hold && !is_placed && differing::is_mentioned(test, mentions);
-    }
+  return std::ranges::any_of(files_that_may_have_held(test), [&](std::string_view path) {
+    const Mentions& gone = all.by_file.at(path);
     // A Go test's package is all that is known of its file.
-    if (changed.blocks.empty() || (changed.is_gone && test.runner != Runner::go))
-      return changed.is_gone || changed.whole_file;
-    return differing::is_mentioned(test, mentions) ||
-           (mentions.words.contains("class") && mentions.words.contains(last_class));
+    return (files_.find(path)->second.is_deleted && test.runner != Runner::go) ||
+           differing::is_mentioned(test, gone) || gone.words.contains(last_class);
   });
 }
 
@@ -116,13 +141,8 @@ bool DiffChange::has_whole_checkout() {
 }
 
 bool DiffChange::removes(const Test& test) {
-  return is_removed_by_diff(test) || (has_whole_checkout() && places_.is_gone(test));
-}
-
-bool DiffChange::may_edit_file_named(std::string_view name) const {
-  return !is_known() || std::ranges::any_of(files_, [&](const auto& file) {
-    return file_name_of(file.first) == name;
-  });
+  if (is_removed_by_diff(test)) return test.function() != test.id || !places_.definition_of(test);
+  return has_whole_checkout() && places_.is_gone(test);
 }
 
 bool DiffChange::edits_workflow() const {

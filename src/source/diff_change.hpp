@@ -22,7 +22,6 @@ class DiffChange : public CodeChange {
   bool edits(const Test& test) override { return places_.is_edited(test, files_); }
   bool edits_file_of(const Test& test) override;
   bool removes(const Test& test) override;
-  [[nodiscard]] bool may_edit_file_named(std::string_view name) const override;
   [[nodiscard]] bool edits_workflow() const override;
 
   /// The files of tests that it adds beside this run's, and that the run has nothing from.
@@ -35,6 +34,18 @@ class DiffChange : public CodeChange {
   };
 
  private:
+  /// What the change takes away, and does not put back in the same file.
+  struct Removals {
+    std::map<std::string_view, Mentions> by_file;
+    Mentions in_any_test_file;
+    /// Without folders and endings.
+    std::set<std::string_view> deleted_names;
+  };
+  /// A test's group and file.
+  using Group = std::pair<std::string, std::string>;
+
+  const Removals& removals();
+  const std::vector<std::string_view>& files_that_may_have_held(const Test& test);
   bool is_removed_by_diff(const Test& test);
   /// A checkout of part of the source, or of none, lacks tests that nobody removed.
   bool has_whole_checkout();
@@ -42,8 +53,9 @@ class DiffChange : public CodeChange {
   const ChangedFiles& files_;
   TestPlaces& places_;
   const std::vector<Test>& reported_;
-  /// Of each file's removed lines.
-  std::optional<std::map<std::string_view, Mentions>> removed_;
+  std::optional<Removals> removals_;
+  std::map<Group, std::vector<std::string_view>> holders_;
+  std::map<Group, bool> edited_groups_;
   std::optional<bool> whole_checkout_;
 };
 

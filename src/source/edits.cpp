@@ -46,6 +46,16 @@ std::vector<const EditedBlock*> edits_of_tests(const ChangedLines& changed) {
     if (moves_marker && without_marker(block.added) == without_marker(block.removed)) continue;
     edits.push_back(&block);
   }
+  // Vitest's marker takes in a timeout from the test's last line.
+  std::string added;
+  std::string removed;
+  for (const EditedBlock* block : moves_marker ? edits : std::vector<const EditedBlock*>{}) {
+    added += without_marker(block->added);
+    removed += without_marker(block->removed);
+  }
+  std::ranges::sort(added);
+  std::ranges::sort(removed);
+  if (moves_marker && added == removed) edits.clear();
   return edits;
 }
 

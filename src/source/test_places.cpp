@@ -120,7 +120,7 @@ bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
   if (definition) return lines_edited(*definition, changes) > 0;
   return std::ranges::any_of(changes, [&](const auto& file) {
     const ChangedLines& changed = file.second;
-    return !changed.is_gone && seems_to_hold(file.first, test) &&
+    return !changed.is_deleted && seems_to_hold(file.first, test) &&
            (changed.blocks.empty() || !edits_in(changed).empty());
   });
 }
@@ -155,7 +155,9 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
       continue;
     }
     const auto definition = definition_of(test);
-    if (!definition && seems_to_be_in(test, with_changed_tests))
+    // One that is inherited is written in another class, whichever that is.
+    if (!definition && seems_to_be_in(test, with_changed_tests) &&
+        locator_->find(test).whereabouts != Whereabouts::inherited)
       ranked.emplace_back(true, 0, index);
     if (const std::int64_t lines = definition ? lines_edited(*definition, changes) : 0; lines > 0)
       ranked.emplace_back(++rows[{definition->path, definition->line}] > kRowsAtOnce, -lines,

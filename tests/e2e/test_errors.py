@@ -96,10 +96,9 @@ def test_a_broken_base_does_not_cover_for_a_further_error(story):
     assert not story.passes(report(error("", "row a"), error("", "row b")))
 
 
-def test_a_line_counts_only_where_the_change_cannot_have_moved_it(story):
+def test_the_function_counts_and_the_line_does_not(story):
     story.flaking(report(test="shop.PayTest::pays"), java_error(20))
-    assert story.passes(java_error(27))
-    assert story.grounds(java_error(27), change=README) == ["unknown-error"]
+    assert story.passes(java_error(27), change=README)
     assert story.grounds(java_error(20, helper="check")) == ["unknown-error"]
 
 
@@ -208,3 +207,22 @@ def test_all_that_a_go_test_says_is_its_error_and_its_package_is_not_its_file(st
     )
     assert not story.passes(said((12, "too few")))
     assert not story.passes(said((9, "too early"), (12, "too few"), (15, "wrong token")))
+
+
+def test_one_failure_of_the_base_excuses_no_other_value(story):
+    story.add(*[report()] * 8, report(error("", "got 503")))
+    assert story.grounds(report(error("", "got 503"))) == ["failing-on-base"]
+    assert story.grounds(report(error("", "got 401"))) == ["too-little-history"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1) expected: 200\n        got: {}\n2) other\n   Diff:\n   -a\n   +b",
+        "rows differ\n1 | {}",
+        "lists differ\nat index 3: {} is wrong",
+    ],
+)
+def test_nothing_that_an_error_says_is_taken_for_decoration(story, text):
+    story.flaking(report(), report(error(text.format(503))))
+    assert not story.passes(report(error(text.format(401))))

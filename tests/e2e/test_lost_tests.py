@@ -85,6 +85,18 @@ def test_a_run_that_stopped_early_never_becomes_the_usual_one(flaky):
     assert "did not run" in flaky.add(*[stopped] * 6).objections(stopped)
 
 
+@pytest.mark.parametrize("short", [report(stock=[]), report(LATE, stock=STOCK[:380])])
+def test_a_short_run_now_and_then_does_not_shorten_the_usual_one(flaky, short):
+    flaky.add(short, report(), report(LATE, stock=STOCK[:380]))
+    assert not flaky.passes(report(LATE, stock=STOCK[:380]))
+
+
+def test_a_line_that_is_only_edited_removes_no_test(flaky):
+    edits = "".join(f"def test_{number}({{0}}):\n" for number in range(20))
+    change = diff("tests/test_cart.py", edits.format(""), edits.format("shop"))
+    assert not flaky.passes(report(LATE, cart=[]), change=change)
+
+
 def test_a_suite_that_is_never_green_can_still_lose_tests(story):
     broken = error("", "wrong")
     story.add(*[report(broken)] * 4, *[report(broken, cart=[])] * 2)
@@ -124,6 +136,7 @@ STEPS = {
     "surefire": ("", "shop.StockTest::", "shop.StockTest::reserves"),
     "gradle": ("", "shop.StockTest::initializationError", "shop.StockTest$Inner::reserves"),
     "unittest": ("", "::setUpClass (shop.Stock)", "shop.Stock::test_reserves"),
+    "subtest": ("", "shop.Stock::test_rows (v=2)", "shop.Stock::test_rows"),
     "pytest": ("", "::tests.test_depot", "tests.test_depot.TestIt::test_reserves"),
     "vitest file": ("vitest tests", "a.test.js::a.test.js", "a.test.js::reserves"),
     "vitest group": ("vitest tests", "a.test.js::stock", "a.test.js::stock > reserves"),

@@ -33,6 +33,7 @@ RETRIES = {
 NO_RETRIES = {
     "another system": {"py39.xml": FIRST, "py310.xml": later(*OTHERS)},
     "another package": {"a/junit.xml": FIRST, "b/junit.xml": later()},
+    "a package called retry": {"core.xml": FIRST, "retry.xml": later(case("http::get"))},
     "passed first": {"a.xml": FIRST.replace("T10:00", "T11:00"), "b.xml": later()},
     "namesakes": suite(case(TEST, LATE), case(TEST)),
 }

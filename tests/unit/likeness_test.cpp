@@ -50,6 +50,12 @@ BOOST_AUTO_TEST_CASE(what_stayed_the_same_must_stay_and_what_varied_may_vary) {
       {{"assert 503 == 200"}, "assert 503 == 200", same},
       {{"assert 503 == 200"}, "assert 401 == 200", too_few_sightings},
       {{"<Cart at 0x7f01> after 1.5s"}, "<Cart at 0x7f9e> after 2s", same},
+      {{"took 912 ms", "took 980 ms"}, "took 1,204 ms", same},
+      {{"poll 1\npoll 2\nlate", "poll 1\npoll 2\npoll 3\nlate",
+        "poll 1\npoll 2\npoll 3\npoll 4\nlate"},
+       "poll 1\nlate",
+       same},
+      {{"row 1 is bad", "row 1 is bad", "row 1 is bad"}, "row 2 is bad\nrow 1 is bad", different},
       {{}, "anything", different}};
   for (const Row& row : rows)
     BOOST_TEST((likeness(row.now, row.sightings) == row.expected), row.now);

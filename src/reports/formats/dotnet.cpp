@@ -60,7 +60,8 @@ void read_trx_results(xml::Node run, Report& report) {
 void read_trx_summary(xml::Node summary, Report& report) {
   for (const xml::Node info : summary.child("RunInfos").children()) {
     const std::string_view text = xml::text(info.child("Text"), report);
-    if (xml::attribute(info, "outcome") == "Error" && contains(text, "run was aborted")) {
+    if (xml::attribute(info, "outcome") == "Error" &&
+        (contains(text, "run was aborted") || contains(text, "Catastrophic failure"))) {
       report.fail_outside_tests(text);
     }
   }

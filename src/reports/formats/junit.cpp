@@ -122,6 +122,10 @@ class JunitReader {
     if (declares_failure && failures_ == open_.back().failures_before) {
       report_.fail_outside_tests("a suite counts a failure that none of its test cases shows.");
     }
+    // RSpec counts as errors only what goes wrong outside its examples.
+    if (xml::attribute(node, "name") == "rspec" && node.attribute("errors").as_llong() > 0 &&
+        !is_own_report())
+      report_.fail_outside_tests("an error occurred outside of examples.");
     open_.pop_back();
   }
 
