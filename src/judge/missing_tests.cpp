@@ -76,7 +76,7 @@ class Accounts {
       return true;
     }
     const bool is_one_of_few =
-        group.absent < group.usual && group.absent <= std::max<std::size_t>(1, group.usual / 10);
+        group.absent < group.usual && (group.absent == 1 || group.absent * 20 < group.usual);
     return is_one_of_few && (!subject_.change.is_known() || is_row_of_running_function(test) ||
                              subject_.change.edits_file_of(test));
   }
