@@ -51,7 +51,8 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
   const std::unordered_set<std::string_view> wanted{unseen.begin(), unseen.end()};
   for (const Test& test : round.recorded.tests) {
     // One in a file that the change leaves alone came with the base branch.
-    if (wanted.contains(test.id) && !(change_.files && places_.is_elsewhere(test, *change_.files)))
+    if (wanted.contains(test.id) && !places_.is_only_renamed(test, files()) &&
+        !(change_.files && places_.is_elsewhere(test, files())))
       ids.push_back(test.id);
   }
   return ids;

@@ -23,31 +23,45 @@ bool is_blank_at(std::string_view lines, bool at_start) {
       .empty();
 }
 
+/// Whether the block gives the test another name, and does nothing else.
+bool only_renames(const EditedBlock& block, const Definition& definition) {
+  const std::string& title = definition.titles.back();
+  const auto at = block.added.find(title);
+  if (block.line != definition.line || block.added_lines != 1 || at == std::string::npos ||
+      !begins_a_test(block.removed)) {
+    return false;
+  }
+  const std::string_view before = std::string_view{block.added}.substr(0, at);
+  const std::string_view after = std::string_view{block.added}.substr(at + title.size());
+  const std::string_view old = block.removed;
+  return old.size() > before.size() + after.size() && old.starts_with(before) &&
+         old.ends_with(after) &&
+         old.substr(before.size(), old.size() - before.size() - after.size())
+                 .find_first_of("(\n") == std::string_view::npos;
+}
+
 std::int64_t lines_changed(const Definition& definition,
                            const std::vector<const EditedBlock*>& edits) {
   const auto holds = [&](std::uint32_t line) {
     return line >= definition.first_line && line <= definition.last_line;
   };
   std::int64_t added = 0;
-  bool touched = false;
   for (const EditedBlock* block : edits) {
+    if (only_renames(*block, definition)) continue;
     const std::uint32_t first = std::max(block->line, definition.first_line);
     const std::uint32_t end = std::min(block->line + block->added_lines, definition.last_line + 1);
     if (first < end) {
-      touched = true;
-      // A rename changes only the line with the name, and ranks below any other change.
-      added += end - first - (first <= definition.line && definition.line < end ? 1 : 0);
+      added += end - first;
     } else if (!block->removed.empty()) {
       // A blank line at its edge parted what went from what stands there now.
       const bool before = holds(block->line - 1);
       const bool after = holds(block->line + block->added_lines);
       const bool cut = (before && after) || (before && !is_blank_at(block->removed, true)) ||
                        (after && block->added_lines == 0 && !is_blank_at(block->removed, false));
-      touched = touched || cut;
       added += cut ? 1 : 0;
     }
   }
-  return touched ? 1 + added : 0;
+  return added;
 }
 
 bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
@@ -128,6 +142,15 @@ bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
 bool TestPlaces::is_elsewhere(const Test& test, const ChangedFiles& changes) {
   const auto definition = definition_of(test);
   return definition && !changes.contains(definition->path);
+}
+
+bool TestPlaces::is_only_renamed(const Test& test, const ChangedFiles& changes) {
+  const auto definition = definition_of(test);
+  const auto file = definition ? changes.find(definition->path) : changes.end();
+  return file != changes.end() && lines_edited(*definition, changes) == 0 &&
+         std::ranges::any_of(file->second.blocks, [&](const EditedBlock& block) {
+           return only_renames(block, *definition);
+         });
 }
 
 std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,

@@ -35,6 +35,7 @@ class TestPlaces {
                                         const ChangedFiles& changes);
   /// Whether it is found, in a file that the change leaves alone.
   bool is_elsewhere(const Test& test, const ChangedFiles& changes);
+  bool is_only_renamed(const Test& test, const ChangedFiles& changes);
   std::optional<Definition> definition_of(const Test& test);
   /// Whether the checkout surely lacks it.
   bool is_gone(const Test& test);

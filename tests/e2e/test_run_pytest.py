@@ -214,3 +214,13 @@ def test_a_row_that_the_change_adds_to_a_table_is_an_added_test(project):
     suite(project.commit(branch="change"), "ROWS = ['old', 'new']\n\n", test).commit()
     result = project.run(*PYTEST, flags=flags, status=3)
     assert result.verdicts == {"test_it::test_row[new]": ("new", "adds-flaky-test")}
+
+
+@pytest.mark.parametrize(("header", "status"), [("test_renamed()", 0), ("test_flake(tmp_path)", 3)])
+def test_a_flake_that_is_only_renamed_is_not_the_changes(project, header, status):
+    flags = ["--history", "flaky-detector-results"]
+    steady = "def test_steady():\n    pass\n"
+    suite(project, steady, FLAKE.replace("!= 1", "!= 2")).commit().run(*PYTEST, flags=flags)
+    changed = FLAKE.replace("!= 1", "!= 2").replace("test_flake()", header)
+    suite(project.commit(branch="change"), steady, changed).commit()
+    project.run(*PYTEST, flags=flags, status=status)
