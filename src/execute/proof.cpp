@@ -51,6 +51,8 @@ class Prover {
         if (!settings_.can_select && scope != context && scope != repeat) continue;
         while (!is_stopped() && run_round(scope)) continue;
       }
+      // Tests are selected from a round that reached them.
+      if (!proof_.runner.ran_to_the_end) break;
     }
     check_exit_without_failures();
     conclude();

@@ -98,7 +98,11 @@ def test_the_console_is_gos_own(project):
     def shape(text):
         return "".join(letter for letter in text if not letter.isdigit())
 
-    assert shape(log()).startswith(shape(bare(project, *GO_TEST, "./...")).split("ok ")[0] + "ok ")
+    # Under -json, Go prints packages in the order in which they end.
+    failing = shape(bare(project, *GO_TEST, "./...")).split("ok ")[0]
+    assert "TestLoud" in failing
+    assert shape(log()).replace("ok  \tm/b\t.s\n", "", 1).startswith(failing)
+    assert "ok  \tm/b" in log()
     assert "unseen" not in log()
     assert "=== RUN   TestQuiet\n    p_test.go:13: unseen\nprinted\n" in log("-v")
     assert '"Action":"pass","Package":"m/b"' in log("-json")
