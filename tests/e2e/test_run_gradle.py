@@ -88,7 +88,9 @@ def test_only_a_whole_round_publishes(project, gradle):
     build(project, publish, one=HOOK)
     result = project.run(*gradle, "test", "--tests", "*Hook*", "--fail-fast", "publish")
     assert list(result.verdicts.values()) == [NEW_FLAKE]
-    assert (runs_of(project, "behind hook"), runs_of(project, "published")) == (2, 1)
+    # How many rounds there are depends on the machine's speed.
+    whole = result.log.count("of the whole command")
+    assert runs_of(project, "behind hook") > runs_of(project, "published") == whole > 0
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,8 @@ def test_a_selected_round_installs_nothing(project, tmp_path):
     build(project, one=java_class("CartIT", ("flakes", check + 'flake("it");')))
     result = project.run("mvn", "-B", "-o", f"-Dmaven.repo.local={repository}", "install")
     assert result.verdicts == {"shop.CartIT::flakes": NEW_FLAKE}
-    assert (runs_of(project, "it"), runs_of(project, "installed")) == (3, 0)
+    assert runs_of(project, "it") >= 3  # First, alone, and in the whole command.
+    assert runs_of(project, "installed") == 0
     assert (repository / "flaky-detector/one").exists()
 
 
