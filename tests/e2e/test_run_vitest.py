@@ -81,7 +81,7 @@ def test_a_shuffled_suite_is_run_again_in_its_first_order(project):
 )
 def test_a_flake_that_stops_the_rest_hides_no_failure(project, first, flags):
     suite(project, f"describe('g', () => {{ {first} test('later', () => check(0)); }});")
-    result = project.run(VITEST, *flags, flags=["--budget", "60s"], status=3)
+    result = project.run(VITEST, *flags, status=3)
     assert sorted(result.verdicts.values()) == [NEW_FLAKE, ("new", "keeps-failing")]
 
 
