@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "github/errors.hpp"
 #include "github/git_data.hpp"
 #include "net/url.hpp"
 
@@ -47,10 +48,21 @@ std::string GitRepository::read_blob(const std::string& sha) {
 publish::Comparison GitRepository::compare(const std::string& base, const std::string& head) {
   const std::string path =
       fmt::format("compare/{}...{}", net::url_encode(base), net::url_encode(head));
-  const json::value reply = client_.find(path).value_or(nullptr);
+  json::value reply;
+  try {
+    reply = client_.get(path);
+  } catch (const ApiError& error) {
+    if (error.status != 404) throw;
+    return {.unrelated = error.message.starts_with("No common ancestor")};
+  }
   publish::Comparison compared{json_text(reply, "merge_base_commit/sha")};
-  for (const json::value& commit : json_array(reply, "commits"))
-    compared.messages.push_back(json_text(commit, "commit/message"));
+  for (const json::value& commit : json_array(reply, "commits")) {
+    publish::Commit listed{.sha = json_text(commit, "sha"),
+                           .message = json_text(commit, "commit/message")};
+    for (const json::value& parent : json_array(commit, "parents"))
+      listed.parents.push_back(json_text(parent, "sha"));
+    compared.commits.push_back(std::move(listed));
+  }
   return compared;
 }
 

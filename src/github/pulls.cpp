@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "github/errors.hpp"
 #include "net/url.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -100,7 +101,15 @@ void PullRequests::request_review(std::int64_t number, std::string_view reviewer
   json::object fields;
   fields[team ? "team_reviewers" : "reviewers"].emplace_array().emplace_back(
       team ? reviewer.substr(slash + 1) : reviewer);
-  client_.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
+  try {
+    client_.post(fmt::format("pulls/{}/requested_reviewers", number), fields);
+  } catch (const ApiError& error) {
+    if (!team || error.status != 422) throw;
+    throw Error{fmt::format(
+        "{} The workflow's own token cannot see teams: name people, or give the step a token that "
+        "may read the organisation's members.",
+        error.what())};
+  }
 }
 
 }  // namespace flaky::github

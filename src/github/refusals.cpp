@@ -79,6 +79,11 @@ void throw_refusal(std::string_view method, std::string_view path, const net::Re
     if (!line.empty()) {
       what += fmt::format(" The token lacks a permission: add {} under `permissions:`.", line);
     }
+    if (method != "GET" && path.starts_with("git/refs")) {
+      what +=
+          " If it has that, the commit may bring a change to a workflow file, which needs a "
+          "token with the `workflows` permission.";
+    }
     throw PermissionError{what, response.status, std::move(text)};
   }
   if (response.status == 401) what += " The token is missing, wrong or expired.";

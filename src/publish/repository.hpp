@@ -42,8 +42,10 @@ struct TreeChange {
 struct Comparison {
   /// Empty where it is not known.
   std::string merge_base;
-  /// Of the commits that only the second holds; oldest first.
-  std::vector<std::string> messages;
+  /// Those that only the second holds, oldest first. A server may tell only the newest.
+  std::vector<Commit> commits;
+  /// The server says that they have no ancestor in common.
+  bool unrelated = false;
 };
 
 /// The repository has no commit, tree or blob with this id.

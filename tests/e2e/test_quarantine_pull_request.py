@@ -6,6 +6,7 @@ import sys
 import pytest
 from fake_github import User
 from fake_github.routes.issues import Tracker
+from fake_github.routing import Refusal
 from quarantine_shop import (
     BRANCH,
     ERRORS,
@@ -295,3 +296,71 @@ def test_a_merge_during_an_update_turns_nothing_down(shop, github):
     assert first.body == told and shop.pull is not first
     shop.merge()
     assert marked_in(shop.read(SOURCE)) == {"cart", "login"}
+
+
+def assert_brings_no(shop, dropped):
+    assert not shop.github.git.is_ancestor(dropped, shop.head)
+    shop.assert_settled()
+    shop.merge()
+    assert shop.read("dropped.txt") == "" and marked_in(shop.read(SOURCE)) == {"cart"}
+
+
+@pytest.mark.parametrize("by_hand", [{}, {"notes.txt": "Mine.\n"}])
+@pytest.mark.parametrize("taken_in", ["at the start", "by an update"])
+def test_a_commit_dropped_from_the_base_does_not_come_back(shop, github, taken_in, by_hand):
+    before = github.git.head("main")
+    if taken_in == "by an update":
+        shop.open_pr()
+    shop.write({"dropped.txt": "A mistake.\n"})
+    dropped = github.git.head("main")
+    if taken_in == "by an update":
+        title = f"Merge branch 'main' into {BRANCH}"
+        github.move_branch(BRANCH, github.git.merge(shop.head, dropped, title))
+    shop.open_pr()
+    if by_hand:
+        shop.write(by_hand, BRANCH)
+    pull = shop.pull
+    assert github.git.is_ancestor(dropped, shop.head)
+
+    github.move_branch("main", before)
+    shop.open_pr()
+    assert shop.pull is pull
+    assert_brings_no(shop, dropped)
+    assert shop.read("notes.txt") == by_hand.get("notes.txt", "")
+
+
+def test_a_base_that_was_made_anew_gets_none_of_its_old_commits(shop, github):
+    tree = github.git.resolve("main^{tree}")
+    shop.write({"dropped.txt": "A mistake.\n"})
+    dropped = github.git.head("main")
+    shop.open_pr()
+    github.move_branch("main", github.git.write_commit(tree, [], "Start again"))
+    shop.open_pr()
+    assert_brings_no(shop, dropped)
+
+
+def test_a_change_by_hand_to_a_dropped_file_is_left_out_and_named(shop, github):
+    before = github.git.head("main")
+    shop.write({"dropped.txt": "A mistake.\n"})
+    dropped = github.git.head("main")
+    shop.open_pr()
+    shop.write({"dropped.txt": "A mistake, reworded.\n"}, BRANCH)
+    by_hand = shop.head
+    github.move_branch("main", before)
+    shop.open_pr()
+    assert by_hand in shop.pull.body and "dropped.txt" in shop.pull.body
+    assert not github.git.is_ancestor(dropped, shop.head)
+    assert shop.read("dropped.txt", BRANCH) == "" and shop.marked == {"cart"}
+
+
+def test_a_team_that_the_token_cannot_see_is_explained(shop, github):
+    github.fail(422, match="requested_reviewers")
+    shop.open_pr("--reviewers", "octo/qa")
+    assert shop.pull and "cannot see teams" in shop.process.stderr + shop.process.stdout
+
+
+def test_a_refused_branch_names_both_permissions_that_it_may_need(shop, github):
+    refusal = Refusal(403, "Resource not accessible by integration")
+    github.fail(lambda _: refusal.reply, match=r"^POST \S*/git/refs")
+    shop.open_pr(status=1)
+    assert "`contents: write`" in shop.process.stderr and "`workflows`" in shop.process.stderr

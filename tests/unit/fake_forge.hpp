@@ -81,7 +81,7 @@ class FakeRepository final : public publish::Repository {
       if (shared.contains(sha)) {
         compared.merge_base = sha;
       } else {
-        compared.messages.push_back(commits_.at(sha).message);
+        compared.commits.push_back(commits_.at(sha));
       }
     }
     return compared;

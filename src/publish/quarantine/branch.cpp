@@ -26,6 +26,7 @@ struct Origin {
   std::string fork;
   /// Of our newest commit since then.
   std::optional<CommitStamp> stamp;
+  bool base_rewritten = false;
 };
 
 /// Follows first parents back to a commit of ours, or to one of the base branch's.
@@ -53,17 +54,43 @@ Origin walk_back(Repository& repository, Commit commit, const std::string& fork,
                   kQuarantineBranch)};
 }
 
-Origin origin_of(Repository& repository, const Commit& head, const std::string& base_tip) {
-  if (const auto stamp = stamp_of(head.message); stamp && stamp->tree == head.tree)
-    return {stamp->base, stamp};
-  const Comparison compared = repository.compare(base_tip, head.sha);
-  Origin origin{compared.merge_base};
-  // Unlike a walk, this sees past the merge that `git pull` makes.
-  for (const std::string& message : compared.messages) {
-    if (const auto stamp = stamp_of(message)) origin.stamp = stamp;
+/// The base branch's commit that this one took in: by our stamp, or by the message that git and
+/// "Update branch" give a merge. Empty for any other commit.
+std::string base_commit_in(const Commit& commit, const std::string& base_branch) {
+  static const RE2 merge{R"(^Merge (?:remote-tracking branch '[^/']+/|branch ')([^']+)')"};
+  std::string merged;
+  if (commit.parents.size() == 2 && RE2::PartialMatch(commit.message, merge, &merged))
+    return merged == base_branch ? commit.parents.back() : "";
+  return stamp_of(commit.message).value_or(CommitStamp{}).base;
+}
+
+/// The newest commit that the branch took from the base branch, and that has been dropped there.
+std::string dropped_base_commit(const Comparison& compared, const std::string& base_branch) {
+  for (std::size_t at = compared.commits.size(); at-- > 0;) {
+    std::string taken = base_commit_in(compared.commits[at], base_branch);
+    if (std::ranges::count(compared.commits, taken, &Commit::sha) > 0) return taken;
   }
-  return origin.stamp && !origin.fork.empty() ? origin
-                                              : walk_back(repository, head, origin.fork, base_tip);
+  return "";
+}
+
+Origin origin_of(Repository& repository, const Commit& head, const std::string& base_branch,
+                 const std::string& base_tip) {
+  auto own = stamp_of(head.message);
+  if (own && own->tree != head.tree) own.reset();
+  if (own && own->base == base_tip) return {own->base, own};
+  const Comparison compared = repository.compare(base_tip, head.sha);
+  const std::string dropped = dropped_base_commit(compared, base_branch);
+  const bool rewritten = !dropped.empty() || compared.unrelated;
+  if (own) return {own->base, own, rewritten};
+  Origin origin{dropped.empty() ? compared.merge_base : dropped};
+  // Unlike a walk, this sees past the merge that `git pull` makes.
+  for (const Commit& commit : compared.commits) {
+    if (const auto stamp = stamp_of(commit.message)) origin.stamp = stamp;
+  }
+  if (!origin.stamp || origin.fork.empty())
+    origin = walk_back(repository, head, origin.fork, base_tip);
+  origin.base_rewritten = rewritten;
+  return origin;
 }
 
 FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObjects& objects) {
@@ -96,12 +123,14 @@ FileVersion RollingBranch::proposed(const std::string& path) const {
   return found == proposal.end() ? fork_files.at(path) : found->second;
 }
 
-std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std::string& base_tip) {
+std::optional<RollingBranch> read_rolling_branch(GitObjects& objects,
+                                                 const std::string& base_branch,
+                                                 const std::string& base_tip) {
   Repository& repository = objects.repository();
   const auto sha = repository.branch_head(kQuarantineBranch);
   if (!sha) return std::nullopt;
   const Commit head = repository.read_commit(*sha);
-  const auto origin = rolling_branch::origin_of(repository, head, base_tip);
+  const auto origin = rolling_branch::origin_of(repository, head, base_branch, base_tip);
   const Commit fork = repository.read_commit(origin.fork);
   RollingBranch branch{head, {objects, head.tree}, fork, {objects, fork.tree}};
   if (origin.stamp)
@@ -115,6 +144,7 @@ std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std:
   }
   const auto own = rolling_branch::stamp_of(head.message);
   branch.shared = head.sha != fork.sha && (!own || own->shared || !branch.touched.empty());
+  branch.base_rewritten = origin.base_rewritten;
   return branch;
 }
 

@@ -17,7 +17,7 @@ struct CommitStamp {
   std::string base;
   /// That commit's tree with our edits alone.
   std::string tree;
-  /// People have committed to the branch, so it is never reset.
+  /// People have committed to the branch, so it is reset only after the base was rewritten.
   bool shared = false;
 };
 
@@ -35,11 +35,16 @@ struct RollingBranch {
   /// People's version of each file in which the head differs from that.
   FileVersions touched;
   bool shared = false;
+  /// The branch holds commits that a force-push has taken off the base branch. A merge would bring
+  /// them back, so nothing may be built on `head`.
+  bool base_rewritten = false;
 
   [[nodiscard]] FileVersion proposed(const std::string& path) const;
 };
 
 /// Nothing where the branch does not exist.
-std::optional<RollingBranch> read_rolling_branch(GitObjects& objects, const std::string& base_tip);
+std::optional<RollingBranch> read_rolling_branch(GitObjects& objects,
+                                                 const std::string& base_branch,
+                                                 const std::string& base_tip);
 
 }  // namespace flaky::publish

@@ -103,7 +103,7 @@ RollingState read_rolling_state(GitObjects& objects, Proposals& proposals,
   const auto past = proposals.list(kQuarantineBranch);
   const std::string tip = repository.required_branch_head(base_branch);
   RollingState state{.base_tip = repository.read_commit(tip),
-                     .branch = read_rolling_branch(objects, tip)};
+                     .branch = read_rolling_branch(objects, base_branch, tip)};
   read_past_proposals(past, proposals, now, state);
   if (state.open) state.closed_without_state.reset();
   if (state.branch && !state.open) check_if_abandoned(past, state);
@@ -113,8 +113,8 @@ RollingState read_rolling_state(GitObjects& objects, Proposals& proposals,
 NextProposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects& objects) {
   NextProposal on_tip = propose_on(state.base_tip, job, state, objects);
   if (on_tip.files.conflicts.empty()) return on_tip;
-  if (!state.open) {
-    // Nobody is there to resolve it, and it must not keep new tests out for ever.
+  if (!state.open || state.branch->base_rewritten) {
+    // Nobody is there to resolve it, or the older base holds what must not come back.
     for (const std::string& path : on_tip.files.conflicts) state.branch->touched.erase(path);
     NextProposal without = propose_on(state.base_tip, job, state, objects);
     without.left_behind = std::move(on_tip.files.conflicts);

@@ -8,9 +8,10 @@ namespace flaky::publish {
 bool push_proposal(Repository& repository, const RollingState& state, const NextProposal& next,
                    std::string_view subject) {
   const RollingBranch* branch = state.branch ? &*state.branch : nullptr;
-  const bool builds_on_head = branch != nullptr && (state.open || branch->shared);
+  const bool builds_on_head =
+      branch != nullptr && !branch->base_rewritten && (state.open || branch->shared);
   const CommitStamp stamp{next.base.sha, next.base_files.store_with(next.files.ours),
-                          builds_on_head && branch->shared};
+                          !next.files.kept.empty() || (builds_on_head && branch->shared)};
   const std::string tree =
       next.files.kept.empty() ? stamp.tree : next.base_files.store_with(next.files.all);
   std::vector<std::string> parents;
@@ -23,7 +24,7 @@ bool push_proposal(Repository& repository, const RollingState& state, const Next
   if (branch == nullptr) return repository.create_branch(kQuarantineBranch, commit);
   if (repository.advance_branch(kQuarantineBranch, commit)) return true;
   if (builds_on_head || repository.branch_head(kQuarantineBranch) != branch->head.sha) return false;
-  // No proposal is open, and the branch holds nothing but our own old proposals.
+  // The branch holds nothing but our own old proposals, or holds what the base branch dropped.
   repository.reset_branch(kQuarantineBranch, commit);
   return true;
 }

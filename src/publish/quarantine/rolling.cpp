@@ -105,7 +105,7 @@ class Attempt {
         !save_body(quarantine::with_hidden_state(state_.open->body, state_.hidden))) {
       return false;
     }
-    const bool stale = !state_.branch || state_.abandoned ||
+    const bool stale = !state_.branch || state_.abandoned || state_.branch->base_rewritten ||
                        !merges_into(*state_.branch, next_.base_files, next_.files.all, objects_);
     if (stale &&
         !push_proposal(destination_.repository, state_, next_, render::quarantine_title(report_)))

@@ -101,9 +101,8 @@ std::string callouts(const Report& report, const PullRequestFacts& facts) {
   if (!facts.left_behind.empty()) {
     out +=
         callout("WARNING",
-                fmt::format("Changes made by hand on this branch before this pull request conflict "
-                            "with the base branch in {}. They are not part of it; commit {}, in "
-                            "the branch's history, still has them.",
+                fmt::format("Changes made by hand on this branch conflict with the base branch in "
+                            "{}. They are not part of this pull request; commit {} still has them.",
                             some_files(facts.left_behind), markdown::code(facts.left_in_commit)));
   }
   out += rows_that_fit(

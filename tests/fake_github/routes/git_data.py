@@ -180,6 +180,6 @@ def compare(github, request, basehead):
         "total_commits": len(ahead),
         "base_commit": listed_commit_json(github, base),
         "merge_base_commit": listed_commit_json(github, common),
-        "commits": [listed_commit_json(github, sha) for sha in ahead[:250]],
+        "commits": [listed_commit_json(github, sha) for sha in ahead[-250:]],
         "files": github.git.changes(base, head)[:300],
     }
