@@ -158,7 +158,8 @@ json::value Chat::request_body(const Question& question) const {
     messages.push_back({{"role", role}, {"content", content + suffix}});
   }
   json::object body{{"model", settings_.model}, {"messages", std::move(messages)}};
-  body[old_token_limit_ ? "max_tokens" : "max_completion_tokens"] = settings_.answer_tokens;
+  // A server that wants the newer name says so, while one that lacks it ignores it.
+  body[new_token_limit_ ? "max_completion_tokens" : "max_tokens"] = settings_.answer_tokens;
   if (send_temperature_) body["temperature"] = 0;
   if (format_ == Format::schema) {
     body["response_format"] = {
@@ -217,8 +218,8 @@ bool Chat::give_way(const ModelError& error) {
   const std::string complaint = lowercase(error.what());
   if (send_temperature_ && contains(complaint, "temperature")) {
     send_temperature_ = false;
-  } else if (!old_token_limit_ && contains(complaint, "max_completion_tokens")) {
-    old_token_limit_ = true;
+  } else if (!new_token_limit_ && contains(complaint, "max_tokens")) {
+    new_token_limit_ = true;
   } else if (format_ != Format::prose &&
              (contains(complaint, "response_format") || contains(complaint, "json_schema") ||
               contains(complaint, "json_object"))) {

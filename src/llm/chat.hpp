@@ -89,7 +89,7 @@ class Chat {
   std::function<void(const json::value&)> show_;
   std::vector<std::string> problems_;
   bool send_temperature_ = true;
-  bool old_token_limit_ = false;
+  bool new_token_limit_ = false;
   Format format_ = Format::schema;
 };
 

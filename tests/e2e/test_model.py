@@ -103,7 +103,7 @@ def test_the_budget_bounds_the_material_and_tags_cannot_be_closed(ask, model, tm
 
 def test_parameters_that_the_server_refuses_are_dropped(ask, model):
     def strict(body):
-        for name in ("temperature", "max_completion_tokens", "response_format"):
+        for name in ("temperature", "max_tokens", "response_format"):
             if name in body:
                 return error(400, "Unsupported value", param=name)
         return completion(f"Sure!\n```json\n{json.dumps(cause('timing'))}\n```")
@@ -111,7 +111,7 @@ def test_parameters_that_the_server_refuses_are_dropped(ask, model):
     model.chat = strict
     test, warnings = ask("--llm-no-fixes")
     assert (test["cause"], warnings) == ("timing", "")
-    assert model.bodies()[0]["temperature"] == 0 and "max_tokens" in model.bodies()[-1]
+    assert model.bodies()[0]["temperature"] == 0 and "max_completion_tokens" in model.bodies()[-1]
     assert len(model.requests) == 4 + 3
 
 

@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(an_objection_is_passed_on) {
 }
 
 BOOST_AUTO_TEST_CASE(a_refused_parameter_is_left_out) {
-  for (const char* parameter : {"temperature", "max_completion_tokens", "json_schema"}) {
+  for (const char* parameter : {"temperature", "max_tokens", "json_schema"}) {
     Model model{{{.status = 400, .body = std::string{"unsupported: "} + parameter},
                  completion(kYes),
                  completion(kYes),
