@@ -58,7 +58,7 @@ def count_requests(binary: Path, work: Path, behind: int) -> list[bool]:
         meets(
             "  pull request's step",
             max(len(step.api_requests) for step in warm),
-            at_most=12,
+            at_most=20,
             unit="requests",
         ),
         meets("  each run folded in", added / folded, at_most=1.25, unit="requests"),

@@ -26,7 +26,7 @@ jobs:
       - run: .ci/run
         env:
           CCACHE_MAXSIZE: 2G
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: junit-release

@@ -22,7 +22,7 @@ jobs:
       - uses: OWNER/flaky-detector@v1
         if: ${{ !cancelled() }}
       # Only forks.yml needs this step.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() && github.event.pull_request.head.repo.fork }}
         with:
           name: junit

@@ -42,7 +42,7 @@ jobs:
       - uses: actions/checkout@v5
       - run: pip install -r requirements.txt
       - run: pytest --junitxml=junit.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           # What follows "junit-" names the variant.

@@ -88,6 +88,8 @@ inline constexpr Text kLlmApiKey{{"llm-api-key"}};
 inline constexpr Text kLlmBaseUrl{{"llm-base-url"}};
 inline constexpr Text kLlmCache{{"llm-cache"}};
 inline constexpr Text kLlmModel{{"llm-model"}};
+inline constexpr Text kJobId{{"job-id"}};
+inline constexpr Text kJobWorkflow{{"job-workflow"}};
 inline constexpr Text kMatrix{{"matrix"}};
 inline constexpr Text kOutput{{"output"}};
 inline constexpr Text kOutputDir{{"output-dir"}};

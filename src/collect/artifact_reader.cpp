@@ -135,6 +135,7 @@ ReadResult ArtifactReader::fetch(const Candidate& candidate, const history::Ledg
                            : runs_.trace(candidate);
     result.whole_history =
         candidate.kind == Candidate::Kind::history && origin.trust == Trust::whole_history;
+    result.unverifiable = origin.unverifiable;
     if (origin.trust != Trust::nothing) read(candidate, origin, legs, result);
   } catch (const history::NewerHistory& error) {
     give_up(ReadResult::Status::newer, error);

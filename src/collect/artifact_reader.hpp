@@ -32,6 +32,8 @@ struct ReadResult {
   bool whole_history = false;
   /// Some of its reports could not be read.
   bool partly_unreadable = false;
+  /// As in `Provenance`.
+  bool unverifiable = false;
   std::vector<Warning> warnings;
 
   /// Trying again would change nothing.

@@ -12,6 +12,7 @@
 #include "collect/own_run.hpp"
 #include "collect/uploads.hpp"
 #include "collect/variants.hpp"
+#include "history/cells.hpp"
 #include "history/merge.hpp"
 #include "history/prune.hpp"
 #include "support/files.hpp"
@@ -54,12 +55,13 @@ struct Collector::State {
   BranchStore& branches;
   HistoryBranch branch{repository, branches};
   Gathered gathered;
+  /// Nothing until the past has been read.
+  std::optional<Gathering> gathering;
 
   /// The subject's results, as they were read.
   OwnArtifacts own;
   History own_runs;
   bool from_disk = false;
-  bool has_past = false;
   bool branch_works = false;
 
   [[nodiscard]] bool has_branch() const { return !repository.settings.history_branch.empty(); }
@@ -75,8 +77,17 @@ struct Collector::State {
     for (const auto& [id, created_at] : own.ledger.settled) request.in_hand.insert(id);
     if (from_disk) note_leg(gathered.stored.ledger, *request.subject);
     if (has_branch()) branch_works = branch.read(gathered);
-    gather(repository, request, gathered);
-    has_past = true;
+    gathering.emplace(repository, std::move(request), gathered).read_past();
+  }
+
+  /// Returns whether the past holds all that the subject's failures are judged by.
+  bool complete_past() {
+    const auto fails = [](const OwnPart& part) {
+      return std::ranges::any_of(part.history.runs, &Run::has_failure);
+    };
+    if (!gathering || std::ranges::none_of(own.parts, fails)) return true;
+    return gathering->read_needed(subject.base_branch.empty() ? repository.default_branch
+                                                              : subject.base_branch);
   }
 
   /// By the store's record of the run, as any later step will see it.
@@ -146,13 +157,14 @@ Collected Collector::collect(History on_disk) {
   const RunInfo judged = state.from_disk ? on_disk.runs.front().info : state.subject.run;
   if (state.from_disk) {
     state.own.parts.push_back({std::move(on_disk)});
-  } else if (!state.has_past) {
+  } else if (!state.gathering) {
     state.own = read_own_artifacts(state.repository, judged);
     state.gathered.warn(state.own.warnings);
   }
-  if (!state.has_past) state.gather_past(judged);
+  if (!state.gathering) state.gather_past(judged);
 
   Collected collected;
+  collected.lacks_needed_runs = !state.complete_past();
   state.join_own_run(collected);
   const Gathered& gathered = state.gathered;
   const bool nothing_came = gathered.read == 0 && gathered.partial;
@@ -164,6 +176,18 @@ Collected Collector::collect(History on_disk) {
   collected.warnings = std::exchange(state.gathered.warnings, {});
   std::ranges::stable_sort(collected.warnings, {}, &Warning::file);
   return collected;
+}
+
+void Collector::add_to_own_run(const NamedColumns& cells) {
+  State& state = *state_;
+  if (cells.empty() || state.own_runs.runs.empty()) return;
+  Run& own = state.own_runs.runs.back();
+  history::join_cells(state.own_runs, own.named, cells);
+  History& stored = state.gathered.stored.history;
+  const auto copy = std::ranges::find_if(stored.runs, [&](const Run& run) {
+    return run.info.id == own.info.id && run.info.attempt == own.info.attempt;
+  });
+  if (copy != stored.runs.end()) history::join_cells(stored, copy->named, cells);
 }
 
 StoreResult Collector::store(const std::filesystem::path& history_file) {

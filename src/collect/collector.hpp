@@ -27,6 +27,9 @@ struct Collected {
   bool current_incomplete = false;
   /// False where the past could not be read, as opposed to there being none.
   bool history_read = true;
+  /// `current` has a failure, and `past` may lack the base branch's latest results or the change's
+  /// own earlier ones. A warning says why.
+  bool lacks_needed_runs = false;
   /// Earlier runs inside the window are known to be missing; a notice says why.
   bool partial = false;
   std::vector<Warning> warnings;
@@ -47,12 +50,15 @@ class Collector {
   ~Collector();
 
   /// For a step that runs the tests itself, and needs the past before it has its results. `collect`
-  /// then reads nothing more, and takes no artifact for the step's own.
+  /// then reads only what a failure needs, and takes no artifact for the step's own.
   History past_of(const RunInfo& own);
 
   /// `on_disk` is the subject as read from the workspace: one run, or none where there is no
   /// report. Call it once.
   Collected collect(History on_disk);
+
+  /// Stores these cells, which name no test or signature, with the subject's run.
+  void add_to_own_run(const NamedColumns& cells);
 
   /// Writes `history_file`, uploads this run and, where the step may, the whole history and the
   /// history branch. Best called before publishing, so that a failure there loses nothing. A dry

@@ -1,5 +1,7 @@
 #include "collect/gather.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <span>
@@ -14,13 +16,15 @@
 namespace flaky::collect {
 namespace {
 
-/// Of the dozen requests that a pull request's step may make, those for the history.
+/// What a pull request's step spends on the history, unless it has a failure to judge.
 constexpr std::uint64_t kLightStepRequests = 7;
 constexpr std::uint64_t kLightStepBytes = 100 * kMegabyte;
 /// A history that covers this many windows is complete. Older runs are read only if they fit in.
 constexpr int kWindowsNeeded = 2;
 /// So many artifacts in a row with no new run among them show that the rest of a list is known too.
 constexpr std::size_t kSettledStretch = 20;
+/// A list by id is in order of time only to within an hour or so.
+constexpr std::chrono::hours kLongestIdLag{3};
 
 std::set<std::int64_t> run_ids(std::span<const Candidate> candidates) {
   std::set<std::int64_t> ids;
@@ -28,11 +32,26 @@ std::set<std::int64_t> run_ids(std::span<const Candidate> candidates) {
   return ids;
 }
 
+/// Only its step can tell a pull request's merge commit. Claiming a branch's commit would make its
+/// failures look like proof that the branch's tests are flaky.
+void clear_claimed_branch_commits(History& history) {
+  const auto on_a_merge = [](const Run& run) { return !run.info.head_commit.empty(); };
+  std::set<std::string_view> pushed;
+  for (const Run& run : history.runs) {
+    if (!on_a_merge(run)) pushed.insert(run.info.commit);
+  }
+  for (Run& run : history.runs) {
+    if (on_a_merge(run) && pushed.contains(run.info.commit)) run.info.commit.clear();
+  }
+}
+
+}  // namespace
+
 class Gatherer {
  public:
-  Gatherer(Repository& repository, const GatherRequest& request, Gathered& gathered)
+  Gatherer(Repository& repository, GatherRequest request, Gathered& gathered)
       : repository_{repository},
-        request_{request},
+        request_{std::move(request)},
         gathered_{gathered},
         budget_{repository.store, repository.clock},
         list_{repository.store.list_artifacts()},
@@ -43,14 +62,14 @@ class Gatherer {
     if (request_.subject && request_.subject_storable)
       repository_.runs.vouch_for(*request_.subject);
     list_.read_page();
-    budget_.limit_to(repository_.settings.request_budget,
-                     repository_.settings.limits.archive_bytes);
+    allow_whole_budget();
     HistoryCopies copies{repository_, gathered_, list_};
     std::set<std::int64_t> ids = run_ids(candidates_in(list_.items()));
     if (request_.subject && !ids.empty())
       ids.insert(parse_integer(request_.subject->id).value_or(0));
     repository_.runs.list(std::move(ids), 1);
     const auto whole = copies.read_newest();
+    has_newest_copy_ = !gathered_.interrupted;
     gathered_.interrupted = gathered_.interrupted && !gathered_.has_whole_history;
     history::Ledger& ledger = gathered_.stored.ledger;
     // A history that somebody made with `merge` has no ledger, and is taken at its word.
@@ -64,10 +83,56 @@ class Gatherer {
       read_everything();
     } else {
       read_most_relevant();
+      allow_whole_budget();
     }
   }
 
+  /// Throws what is missing, and what to do about it.
+  void read_needed(const std::string& base_branch) {
+    if (!has_newest_copy_) {
+      throw Error{"The newest stored history could not be had. Re-run this job."};
+    }
+    const bool listed_enough = list_since_complete();
+    const std::vector<Candidate> listed = candidates_in(list_.items());
+    const auto needed = [&] {
+      std::vector<Candidate> unread = wanted_of(listed);
+      std::erase_if(unread, [&](const Candidate& one) { return gathered_.settled(one.artifact); });
+      return needed_to_judge(repository_, gathered_.stored, *request_.subject, base_branch,
+                             std::move(unread));
+    };
+    RunLoader{repository_, gathered_, budget_, listed, {}}.load(needed());
+    if (listed_enough && needed().empty()) return;
+    throw Error{fmt::format(
+        "The latest results of {}, or this change's earlier ones, could not all be read. {}",
+        base_branch,
+        budget_.left() < 2 ? fmt::format("Raise the input 'request-budget', or re-run this job "
+                                         "after the next run on {}.",
+                                         repository_.default_branch)
+                           : "Re-run this job.")};
+  }
+
  private:
+  void allow_whole_budget() {
+    budget_.limit_to(repository_.settings.request_budget,
+                     repository_.settings.limits.archive_bytes);
+  }
+
+  /// Returns whether the list has come down to where the history is complete, or needs no more.
+  bool list_since_complete() {
+    const auto& marks = gathered_.stored.ledger.complete_until;
+    const auto mark = marks.find(setting_);
+    const auto is_known_ground = [&](const Artifact& artifact) {
+      return older_than(artifact, needed()) ||
+             (mark != marks.end() &&
+              artifact.created_at.value_or(Timestamp::max()) < mark->second - kLongestIdLag);
+    };
+    while (!list_.finished() && !(list_.newest_first() && is_known_ground(list_.items().back()))) {
+      if (budget_.left() == 0) return false;
+      list_.read_page();
+    }
+    return true;
+  }
+
   [[nodiscard]] std::vector<Candidate> candidates_in(std::span<const Artifact> artifacts) const {
     return find_candidates(artifacts, repository_.settings.artifact_patterns);
   }
@@ -222,38 +287,40 @@ class Gatherer {
   }
 
   Repository& repository_;
-  const GatherRequest& request_;
+  GatherRequest request_;
   Gathered& gathered_;
   RequestBudget budget_;
   ArtifactList list_;
   /// Which artifacts are wanted depends on this, and so does how far the history is complete.
   std::string setting_;
   std::optional<Timestamp> newest_;
+  /// The store handed over the newest copy of the whole history, or has none.
+  bool has_newest_copy_ = false;
 };
 
-/// Only its step can tell a pull request's merge commit. Claiming a branch's commit would make its
-/// failures look like proof that the branch's tests are flaky.
-void clear_claimed_branch_commits(History& history) {
-  const auto on_a_merge = [](const Run& run) { return !run.info.head_commit.empty(); };
-  std::set<std::string_view> pushed;
-  for (const Run& run : history.runs) {
-    if (!on_a_merge(run)) pushed.insert(run.info.commit);
+Gathering::Gathering(Repository& repository, GatherRequest request, Gathered& gathered)
+    : gathered_{gathered},
+      gatherer_{std::make_unique<Gatherer>(repository, std::move(request), gathered)} {}
+
+Gathering::~Gathering() = default;
+
+void Gathering::read_past() {
+  if (!or_warn(gathered_.warnings, "Earlier runs could not be listed.",
+               [&] { gatherer_->run(); })) {
+    gathered_.interrupted = !gathered_.has_whole_history;
+    gathered_.partial = true;
   }
-  for (Run& run : history.runs) {
-    if (on_a_merge(run) && pushed.contains(run.info.commit)) run.info.commit.clear();
-  }
+  clear_claimed_branch_commits(gathered_.stored.history);
 }
 
-}  // namespace
-
-void gather(Repository& repository, const GatherRequest& request, Gathered& gathered) {
-  if (!or_warn(gathered.warnings, "Earlier runs could not be listed.", [&] {
-        Gatherer{repository, request, gathered}.run();
-      })) {
-    gathered.interrupted = !gathered.has_whole_history;
-    gathered.partial = true;
-  }
-  clear_claimed_branch_commits(gathered.stored.history);
+bool Gathering::read_needed(const std::string& base_branch) {
+  bool complete = false;
+  or_warn(gathered_.warnings, "Can't tell whose this run's failures are.", [&] {
+    gatherer_->read_needed(base_branch);
+    complete = true;
+  });
+  clear_claimed_branch_commits(gathered_.stored.history);
+  return complete;
 }
 
 }  // namespace flaky::collect

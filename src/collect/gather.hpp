@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <set>
+#include <string>
 
 #include "collect/gathered.hpp"
 #include "collect/repository.hpp"
@@ -26,8 +28,24 @@ struct GatherRequest {
   ProgressReport progress;
 };
 
-/// Adds the newest whole history and the runs that it lacks to `gathered`. Trouble with the store
-/// ends it with a warning, and what was read is kept.
-void gather(Repository& repository, const GatherRequest& request, Gathered& gathered);
+class Gatherer;
+
+/// Adds stored runs to `gathered`. Trouble with the store ends either step with a warning, and what
+/// was read is kept.
+class Gathering {
+ public:
+  /// Keeps the references.
+  Gathering(Repository& repository, GatherRequest request, Gathered& gathered);
+  ~Gathering();
+
+  /// The newest whole history, and runs that it lacks. Call it once, and first.
+  void read_past();
+  /// What a verdict on a failure of the subject needs. Returns whether all of that is there now.
+  bool read_needed(const std::string& base_branch);
+
+ private:
+  Gathered& gathered_;
+  std::unique_ptr<Gatherer> gatherer_;
+};
 
 }  // namespace flaky::collect

@@ -31,6 +31,8 @@ struct Gathered {
   std::size_t read = 0;
   std::size_t unread = 0;
   bool partial = false;
+  /// Artifacts that were left out because the store does not tell whose code they tested.
+  std::size_t unverifiable = 0;
   /// The runs of which a later attempt than the first was read.
   std::set<std::string> reruns;
   /// An earlier attempt of the subject has left something, even if it was not read.

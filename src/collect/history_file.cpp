@@ -11,6 +11,21 @@
 #include "support/folder_lock.hpp"
 
 namespace flaky::collect {
+namespace {
+
+/// Writing replaces a file, and would replace a link to it. The file need not exist yet.
+std::filesystem::path behind_links(std::filesystem::path path) {
+  std::error_code error;
+  const auto type = std::filesystem::status(path, error).type();
+  // Anything else is a device, which is written in place, or a loop of links.
+  if (type != std::filesystem::file_type::regular && type != std::filesystem::file_type::not_found)
+    return path;
+  while (std::filesystem::is_symlink(path, error))
+    path = path.parent_path() / std::filesystem::read_symlink(path);
+  return path;
+}
+
+}  // namespace
 
 history::Stored read_history_file(const std::filesystem::path& path, const Limits& limits) {
   std::error_code absent;
@@ -28,8 +43,9 @@ history::Stored read_history_file(const std::filesystem::path& path, const Limit
   }
 }
 
-WrittenHistory add_to_history_file(const std::filesystem::path& path, history::Stored stored,
+WrittenHistory add_to_history_file(const std::filesystem::path& name, history::Stored stored,
                                    const Limits& limits, Days keep, Timestamp now) {
+  const std::filesystem::path path = behind_links(name);
   const auto folder = std::filesystem::absolute(path).parent_path();
   std::error_code shown_by_writing;
   std::filesystem::create_directories(folder, shown_by_writing);

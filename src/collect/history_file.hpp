@@ -21,7 +21,7 @@ struct WrittenHistory {
 };
 
 /// Loses nothing to other writers. Throws an `Error` where there would be no run to write.
-WrittenHistory add_to_history_file(const std::filesystem::path& path, history::Stored stored,
+WrittenHistory add_to_history_file(const std::filesystem::path& name, history::Stored stored,
                                    const Limits& limits, Days keep, Timestamp now);
 
 /// What the history files among the inputs record of collecting. It vouches for their runs, so it

@@ -43,6 +43,16 @@ std::string first_run_notice(const Repository& repository) {
       repository.default_branch, join(repository.settings.artifact_patterns, ", "));
 }
 
+std::string unverifiable_notice(const Gathered& gathered, const Repository& repository) {
+  return fmt::format(
+      "Earlier runs left {}, but the server does not tell whether they tested this repository's "
+      "code or a fork's, so they are not believed. {}",
+      count_of(gathered.unverifiable, "artifact"),
+      repository.settings.history_branch.empty()
+          ? "Set the input 'history-branch' to keep a history here."
+          : "The history branch fills from this run on.");
+}
+
 std::string partial_notice(const Gathered& gathered, const Subject& subject,
                            const Repository& repository) {
   if (gathered.has_whole_history && !subject.trusted) {
@@ -66,6 +76,8 @@ std::vector<std::string> history_notices(const Gathered& gathered, const Subject
       gathered.stored.history.runs, [&](const Run& run) { return run.info.id != subject.run.id; });
   if (gathered.partial) {
     notices.push_back(partial_notice(gathered, subject, repository));
+  } else if (!has_past && gathered.unverifiable > 0) {
+    notices.push_back(unverifiable_notice(gathered, repository));
   } else if (!has_past && !gathered.whole_history_lost) {
     notices.push_back(first_run_notice(repository));
   } else if (!gathered.has_whole_history && !subject.trusted) {

@@ -122,7 +122,7 @@ Provenance RunDirectory::trace(const Candidate& candidate) {
   const Artifact& artifact = candidate.artifact;
   const auto run = completed(find(artifact.run_id).value_or(RunRecord{}), artifact);
   const Trust trust = store_.trust_in(run);
-  if (trust == Trust::nothing) return {};
+  if (trust == Trust::nothing) return {.unverifiable = !run.fork.has_value()};
   RunInfo info{.id = std::to_string(run.id),
                .workflow = run.workflow,
                .branch = run.branch,

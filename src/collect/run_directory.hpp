@@ -17,6 +17,8 @@ struct Provenance {
   Trust trust = Trust::nothing;
   /// The run and attempt that made the artifact, without a variant.
   RunInfo info;
+  /// It is not believed because the store does not tell whether its code is a fork's.
+  bool unverifiable = false;
 };
 
 /// Tells from the store's own records, never from an artifact's content, whose results it holds.

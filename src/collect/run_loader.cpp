@@ -29,6 +29,7 @@ class BatchMerger {
     }
     gathered_.warn(std::move(result.warnings));
     if (result.final()) gathered_.settle(candidate.artifact);
+    if (result.unverifiable) ++gathered_.unverifiable;
     if (result.content.history.runs.empty()) return;
     ++gathered_.read;
     const RunInfo& info = result.content.history.runs.back().info;

@@ -13,14 +13,19 @@ namespace {
 
 enum class Relevance : std::uint8_t { earlier_attempt, default_branch, same_branch, none };
 
+bool may_be_one_workflow(const std::string& a, const std::string& b) {
+  return a.empty() || b.empty() || a == b;
+}
+
+bool of_another_workflow(Repository& repository, const RunInfo& subject, const Artifact& artifact) {
+  const auto run = repository.runs.known(artifact.run_id);
+  return run && (run->may_relay_a_fork || !may_be_one_workflow(run->workflow, subject.workflow));
+}
+
 Relevance relevance_to(Repository& repository, const RunInfo& subject, const Candidate& candidate) {
   const Artifact& artifact = candidate.artifact;
   if (std::to_string(artifact.run_id) == subject.id) return Relevance::earlier_attempt;
-  const auto run = repository.runs.known(artifact.run_id);
-  if (run && (run->may_relay_a_fork || (!run->workflow.empty() && !subject.workflow.empty() &&
-                                        run->workflow != subject.workflow))) {
-    return Relevance::none;
-  }
+  if (of_another_workflow(repository, subject, artifact)) return Relevance::none;
   if (artifact.branch == repository.default_branch) return Relevance::default_branch;
   return artifact.branch == subject.branch ? Relevance::same_branch : Relevance::none;
 }
@@ -32,6 +37,23 @@ bool of_subjects_variant(const history::Ledger& ledger, const RunInfo& subject,
   if (candidate.kind != Candidate::Kind::reports) return true;
   return lined_up(ledger, subject.workflow, variant_of(candidate, subject.workflow, ledger)) ==
          lined_up(ledger, subject.workflow, subject.variant);
+}
+
+/// The subject's workflow and variant ran last there. Null where they never did.
+const RunInfo* last_run_on(const std::string& branch, const history::Stored& stored,
+                           const RunInfo& subject) {
+  const std::string variant = lined_up(stored.ledger, subject.workflow, subject.variant);
+  const RunInfo* last = nullptr;
+  for (const Run& run : stored.history.runs) {
+    const RunInfo& info = run.info;
+    if (info.branch == branch && info.id != subject.id && !info.is_provoked() &&
+        may_be_one_workflow(info.workflow, subject.workflow) &&
+        (variant.empty() || lined_up(stored.ledger, subject.workflow, info.variant) == variant) &&
+        (last == nullptr || info.started_at > last->started_at)) {
+      last = &info;
+    }
+  }
+  return last;
 }
 
 }  // namespace
@@ -75,6 +97,25 @@ Shortlist shortlist(Repository& repository, const history::Ledger& ledger, const
         .push_back(std::move(candidate));
   }
   return ordered;
+}
+
+std::vector<Candidate> needed_to_judge(Repository& repository, const history::Stored& stored,
+                                       const RunInfo& subject, const std::string& base_branch,
+                                       std::vector<Candidate> unread) {
+  const RunInfo* base = last_run_on(base_branch, stored, subject);
+  std::erase_if(unread, [&](const Candidate& candidate) {
+    const Artifact& artifact = candidate.artifact;
+    const std::string run = std::to_string(artifact.run_id);
+    // A subject with no variant may stand for all of a matrix.
+    if (!subject.variant.empty() && !of_subjects_variant(stored.ledger, subject, candidate))
+      return true;
+    if (run == subject.id) return !from_earlier_attempt(repository, subject, candidate);
+    if (of_another_workflow(repository, subject, artifact)) return true;
+    if (artifact.branch != base_branch) return artifact.branch != subject.branch;
+    return base != nullptr && run != base->id &&
+           artifact.created_at.value_or(Timestamp::max()) < base->started_at;
+  });
+  return unread;
 }
 
 }  // namespace flaky::collect

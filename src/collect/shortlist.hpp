@@ -1,8 +1,10 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "collect/repository.hpp"
+#include "history/stored.hpp"
 
 namespace flaky::collect {
 
@@ -21,5 +23,11 @@ struct Shortlist {
 /// Expects the newest first.
 Shortlist shortlist(Repository& repository, const history::Ledger& ledger, const RunInfo& subject,
                     std::vector<Candidate> wanted);
+
+/// Those of `unread` without which a failure of the subject cannot be judged: the change's own
+/// earlier results, and the base branch's from the last run on that `stored` knows.
+std::vector<Candidate> needed_to_judge(Repository& repository, const history::Stored& stored,
+                                       const RunInfo& subject, const std::string& base_branch,
+                                       std::vector<Candidate> unread);
 
 }  // namespace flaky::collect

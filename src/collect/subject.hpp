@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "model/run.hpp"
 
 namespace flaky::collect {
@@ -16,6 +18,8 @@ struct Subject {
   bool relayed = false;
   /// Others will believe the whole history that the step uploads.
   bool trusted = false;
+  /// What a change is to be merged into. Empty for the default branch.
+  std::string base_branch;
 
   [[nodiscard]] bool storable() const { return !fork && !may_relay_a_fork; }
 };

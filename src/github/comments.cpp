@@ -90,9 +90,6 @@ void OwnComments::remove(std::int64_t id) {
 }
 
 std::string OwnComments::head_commit() {
-  constexpr std::uint64_t kRequestsOfAWarmStep = 12;
-  // Not worth being the one request that takes a step, with its write and reading, past a dozen.
-  if (client_.requests() + 2 == kRequestsOfAWarmStep) return {};
   try {
     return pull_head_commit(client_, pull_request_);
   } catch (const Error&) {

@@ -131,7 +131,8 @@ collect::Subject Event::subject_to_collect() const {
           .fork = fork,
           .may_relay_a_fork = may_relay_a_fork(subject.event),
           .relayed = relayed(),
-          .trusted = trusted};
+          .trusted = trusted,
+          .base_branch = base_branch};
 }
 
 Event read_event(const Environment& environment, Timestamp now) {

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <fstream>
+#include <utility>
 
 #include "support/error.hpp"
 #include "support/file_owner.hpp"
@@ -77,9 +79,17 @@ std::string from_workspace(std::string_view path, const Environment& environment
   const std::string repository = environment.get("GITHUB_REPOSITORY");
   const std::string on_the_host =
       environment.get("RUNNER_WORKSPACE") + "/" + repository.substr(repository.find('/') + 1);
-  for (const std::string& root : {environment.get("GITHUB_WORKSPACE"), on_the_host}) {
+  const std::string temporary_on_the_host =
+      fs::path{environment.get("RUNNER_WORKSPACE")}.parent_path() / "_temp";
+  const std::string temporary = environment.get("RUNNER_TEMP");
+  const std::array<std::pair<std::string, std::string>, 3> roots{
+      {{environment.get("GITHUB_WORKSPACE"), ""},
+       {on_the_host, ""},
+       {temporary.empty() || !temporary_on_the_host.starts_with('/') ? "" : temporary_on_the_host,
+        temporary + "/"}}};
+  for (const auto& [root, here] : roots) {
     if (!root.empty() && path.substr(negation.size()).starts_with(root + "/")) {
-      return fmt::format("{}{}", negation, path.substr(negation.size() + root.size() + 1));
+      return fmt::format("{}{}{}", negation, here, path.substr(negation.size() + root.size() + 1));
     }
   }
   return std::string{path};

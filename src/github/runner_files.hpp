@@ -34,8 +34,9 @@ class RunnerFiles {
   std::filesystem::path folder_;
 };
 
-/// A path as the job's own steps write it, made relative where it starts with the workspace. The
-/// runner translates only the first line of an input into the container's paths.
+/// A path as the job's own steps write it, made relative where it starts with the workspace, and
+/// moved to RUNNER_TEMP where it starts with the host's temporary folder. The runner translates
+/// only the first line of an input into the container's paths.
 std::string from_workspace(std::string_view path, const Environment& environment);
 
 }  // namespace flaky::github

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <map>
+#include <utility>
 
 #include "render/failure_list.hpp"
 #include "render/phrases.hpp"
@@ -21,6 +21,8 @@ std::string command_property(std::string_view value) {
 
 class Annotations {
  public:
+  explicit Annotations(log::CommandCounts written) : counts_{std::move(written)} {}
+
   void add(std::string_view level, const std::string& file, std::uint32_t line,
            const std::string& title, const std::string& message) {
     if (++counts_[level] > kAnnotationsPerLevel) return;
@@ -34,7 +36,7 @@ class Annotations {
   std::string text;
 
  private:
-  std::map<std::string_view, int> counts_;
+  log::CommandCounts counts_;
 };
 
 std::string_view annotation_title(const BlamedFailure& failure) {
@@ -50,8 +52,8 @@ std::string_view annotation_title(const BlamedFailure& failure) {
 
 }  // namespace
 
-std::string annotations(const Findings& findings) {
-  Annotations all;
+std::string annotations(const Findings& findings, log::CommandCounts written) {
+  Annotations all{std::move(written)};
   std::set<std::string_view> annotated;
   if (findings.current) {
     for (const ListedFailure& listed : list_failures(*findings.current)) {

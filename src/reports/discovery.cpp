@@ -45,7 +45,7 @@ bool has_usual_name(const std::filesystem::path& relative) {
   if (!path.ends_with(".xml") && !path.ends_with(".json") && !path.ends_with(".jsonl"))
     return false;
   const std::string name = lowercase(relative.filename().native());
-  constexpr std::array words{"unit", "report", "result", "ctrf", "rspec", "testlogs"};
+  constexpr std::array words{"unit", "report", "result", "ctrf", "rspec", "testlogs", ".vitest/"};
   return contains(name, "test") ||
          std::ranges::any_of(words, [&](const char* word) { return contains(path, word); });
 }

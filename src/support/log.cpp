@@ -4,6 +4,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <atomic>
+#include <mutex>
 #include <vector>
 
 #include "support/text.hpp"
@@ -22,14 +23,33 @@ void write_line(const std::string& line) {
   logger.log(spdlog::level::info, spdlog::string_view_t{line});
 }
 
+/// Half of what the runner shows, so that failures' annotations always have room.
+constexpr int kMostCommandsPerLevel = 5;
+std::mutex commands_mutex;
+CommandCounts commands;
+
+bool take_command(std::string_view level) {
+  const std::lock_guard lock{commands_mutex};
+  int& written = commands[level];
+  if (written == kMostCommandsPerLevel) return false;
+  ++written;
+  return true;
+}
+
 void write_marked(std::string_view command, std::string_view prefix, std::string_view message) {
-  write_line(workflow_commands ? "::" + std::string{command} + "::" + command_data(message)
-                               : std::string{prefix} + inert(message));
+  write_line(workflow_commands && take_command(command)
+                 ? "::" + std::string{command} + "::" + command_data(message)
+                 : std::string{prefix} + inert(message));
 }
 
 }  // namespace
 
 void use_workflow_commands() { workflow_commands = true; }
+
+CommandCounts commands_written() {
+  const std::lock_guard lock{commands_mutex};
+  return commands;
+}
 
 void info(std::string_view message) { write_line(inert(message)); }
 void notice(std::string_view message) { write_marked("notice", "", message); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,10 @@ namespace flaky::log {
 
 /// From now on, writes notices, warnings and errors as GitHub workflow commands.
 void use_workflow_commands();
+
+/// By level. The runner makes an annotation of each, and shows ten of a level for a step.
+using CommandCounts = std::map<std::string_view, int>;
+CommandCounts commands_written();
 
 void info(std::string_view message);
 void notice(std::string_view message);

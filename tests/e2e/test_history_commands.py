@@ -53,6 +53,16 @@ def test_twenty_merges_into_one_file_lose_no_run(detector, repository):
     assert json.loads(detector("scan", "file", "--format", "json").stdout)["runs"] == 20
 
 
+def test_merging_through_a_link_fills_the_file_behind_it(detector, repository, tmp_path):
+    (tmp_path / "shared").mkdir()
+    link = tmp_path / "link"
+    link.symlink_to("shared/file")
+    for run in repository.runs("PFP").history.iterdir():
+        detector("merge", run, "-o", link)
+    scanned = detector("scan", tmp_path / "shared/file", "--format", "json")
+    assert link.is_symlink() and json.loads(scanned.stdout)["runs"] == 3
+
+
 def test_age_counts_from_the_newest_run(detector, repository):
     repository.runs("FF").wait(100).runs("PPP")
     later = {"FLAKY_DETECTOR_NOW": "2031-01-01T00:00:00Z"}

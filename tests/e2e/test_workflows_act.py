@@ -36,7 +36,7 @@ class Act:
         self.actions = {
             f"{ACTION}@v1": released,
             "actions/setup-python@v6": STAND_INS / "setup-python",
-            "actions/upload-artifact@v4": STAND_INS / "upload-artifact",
+            "actions/upload-artifact@v6": STAND_INS / "upload-artifact",
         }
 
     def passes(self, example, run, timeouts=0):

@@ -12,7 +12,7 @@ from pathlib import Path
 from . import tls
 from .gateway import Gateway
 from .git import Git
-from .records import BOT, Artifact, Comment, Pull, Repository, Run, Token, User
+from .records import BOT, Artifact, Comment, Job, Pull, Repository, Run, Token, User
 from .server import http_listener
 
 SCOPES = ("actions", "contents", "issues", "pull-requests")
@@ -53,7 +53,7 @@ class FakeGitHub:
         self.upload_service = True
 
         self.runs, self.artifacts, self.pulls, self.tokens = {}, {}, {}, {}
-        self.comments = []
+        self.comments, self.jobs = [], {}
         self._states = {}
         self._ids = itertools.count(20_000_000_001)
         self._numbers = itertools.count(1)
@@ -226,6 +226,16 @@ class FakeGitHub:
         run.starts.append(self.now)
         if all_jobs:
             self.artifacts = {key: a for key, a in self.artifacts.items() if a.run is not run}
+
+    def job_of(self, run, key, matrix, called_by):
+        """Each attempt of a job has an id of its own, and a called one has its caller's name."""
+        name = f"{called_by} / {key}" if called_by else key
+        if matrix:
+            name += f" ({', '.join(map(str, matrix.values()))})"
+        file = ".github/workflows/reusable.yml" if called_by else run.workflow
+        reference = f"{self.repository}/{file}@refs/heads/{run.branch}"
+        job = Job(70_000_000_001 + len(self.jobs), run, run.attempt, name, reference)
+        return self.jobs.setdefault((run.id, run.attempt, name), job)
 
     def add_artifact(self, run, name, content, *, at=None, days=90):
         """`content` is {file name: text}, or the bytes to serve."""

@@ -93,6 +93,15 @@ class Run:
 
 
 @dataclass
+class Job:
+    id: int
+    run: Run
+    attempt: int
+    name: str
+    workflow_ref: str
+
+
+@dataclass
 class Artifact:
     id: int
     run: Run

@@ -119,8 +119,10 @@ class Runner:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def _inputs(self, run, inputs, matrix, permissions):
+    def _inputs(self, run, job, inputs, matrix, permissions):
         expressions = {
+            "${{ job.check_run_id }}": job.id,
+            "${{ job.workflow_ref }}": job.workflow_ref,
             "${{ github.token }}": self.github.token_for(run, permissions),
             "${{ toJSON(matrix) }}": json.dumps(matrix, indent=2),
         }
@@ -137,6 +139,7 @@ class Runner:
         matrix=None,
         permissions=None,
         job="test",
+        called_by=None,
         env=None,
         status=0,
         meanwhile=None,
@@ -144,6 +147,7 @@ class Runner:
         """Runs the Action in a job of `run`, and checks its exit status unless that is None.
 
         `permissions` default to all, and are read-only for a fork. In `env`, None unsets.
+        `called_by` is the job that has called a reusable workflow with `job` in it.
         `meanwhile` is called with the step's process as soon as that has started.
         """
         github = self.github
@@ -160,7 +164,8 @@ class Runner:
             with github.gateway.lock:
                 files["GITHUB_EVENT_PATH"].write_text(json.dumps(events.payload(github, run)))
                 variables = events.variables(github, run, job)
-                variables |= self._inputs(run, inputs or {}, matrix, permissions)
+                record = github.job_of(run, job, matrix, called_by)
+                variables |= self._inputs(run, record, inputs or {}, matrix, permissions)
             variables |= files | {"GITHUB_WORKSPACE": self.workspace, "RUNNER_TEMP": temporary}
             variables |= {"FLAKY_DETECTOR_NOW": github.now.isoformat()} | (env or {})
             variables = {key: str(value) for key, value in variables.items() if value is not None}

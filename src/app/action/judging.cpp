@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "app/action/renaming.hpp"
 #include "app/action/testing.hpp"
 #include "app/assess.hpp"
 #include "app/option_keys.hpp"
@@ -33,10 +34,26 @@ std::vector<std::string> report_patterns(const Step& step) {
   return patterns;
 }
 
+/// In the workspace and, for the patterns that name it, in the runner's temporary folder.
+std::vector<std::filesystem::path> find_reports(const Step& step,
+                                                std::vector<std::string> patterns) {
+  auto paths = reports::expand_globs(step.event.workspace, patterns);
+  const std::string temporary = step.context.environment.get("RUNNER_TEMP");
+  std::erase_if(patterns, [&](const std::string& pattern) {
+    return !pattern.starts_with(temporary + "/") && !pattern.starts_with("!" + temporary + "/") &&
+           !pattern.starts_with("!**");
+  });
+  if (temporary.empty() || patterns.empty()) return paths;
+  extend(paths, reports::expand_globs(temporary, patterns));
+  std::ranges::sort(paths);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  return paths;
+}
+
 reports::Reading read_workspace(Step& step) {
   const std::vector<std::string> patterns = report_patterns(step);
   const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
-                                      : reports::expand_globs(step.event.workspace, patterns);
+                                      : find_reports(step, patterns);
   reports::Reading reading =
       reports::read_run(paths,
                         {.info = step.own_run(),
@@ -80,7 +97,7 @@ std::vector<std::string> missing_reports(const Step& step) {
   std::vector<std::string> patterns = report_patterns(step);
   std::erase_if(patterns, [&](const std::string& pattern) {
     return pattern.find_first_of("*?[{!") != std::string::npos ||
-           !reports::expand_globs(step.event.workspace, {pattern}).empty();
+           !find_reports(step, {pattern}).empty();
   });
   return patterns;
 }
@@ -95,7 +112,7 @@ judge::CurrentRun current_run(const Step& step, collect::Collected& collected, b
           on_disk && !step.runs_tests() ? missing_reports(step) : std::vector<std::string>{},
       .reports_may_be_anothers = !on_disk && may_be_anothers(step, collected.current),
       .one_shard = on_disk && !leg.shard.empty(),
-      .history_unread = !collected.history_read};
+      .history_unread = !collected.history_read || collected.lacks_needed_runs};
   return {.runs = std::move(collected.current),
           .observed = std::move(observed),
           .all_variants = !on_disk && leg.variant.empty(),
@@ -137,6 +154,7 @@ Verdicts judge_step(Step& step) {
   }
   collect::Collected collected = collector.collect(std::move(own.history));
   extend(warnings, collected.warnings);
+  collector.add_to_own_run(note_renames(step, collected.past, collected.current, warnings));
   verdicts.has_reports = !collected.current.runs.empty();
   verdicts.history_read = collected.history_read;
   verdicts.history_partial = collected.partial;

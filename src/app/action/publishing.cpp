@@ -176,7 +176,7 @@ void publish_to_runner(const Step& step, const Verdicts& verdicts) {
   step.files.set_output("new-failure-count", std::to_string(new_failures));
   step.files.add_summary(render::summary(findings));
   publishing::log_findings(findings, static_cast<std::size_t>(flaky_tests));
-  step.context.out << render::annotations(findings) << std::flush;
+  step.context.out << render::annotations(findings, log::commands_written()) << std::flush;
 }
 
 }  // namespace flaky::app
