@@ -66,6 +66,12 @@ inputs:
   matrix:
     description: "The job's matrix, which tells the shard."
     default: ${{ toJSON(matrix) }}
+  job-id:
+    description: "The job's check run, which tells two calls of one workflow apart."
+    default: ${{ job.check_run_id }}
+  job-workflow:
+    description: "The job's own workflow, which shows that it was called."
+    default: ${{ job.workflow_ref }}
   artifacts:
     description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line."
     default: "*junit*\n*test-result*\n*test-report*"

@@ -7,8 +7,8 @@
 namespace flaky::collect {
 namespace {
 
-/// In a shuffled list, half the neighbours descend in time. A list sorted by id gets the benefit of
-/// the doubt, since ids follow the clock only roughly.
+/// In a shuffled list, half the neighbours descend in time. Ids follow the clock, though only
+/// to within an hour or so.
 bool mostly_descending(std::span<const Artifact> items) {
   std::size_t by_time = 0;
   std::size_t by_id = 0;
@@ -17,7 +17,7 @@ bool mostly_descending(std::span<const Artifact> items) {
     by_id += items[at - 1].id > items[at].id ? 1 : 0;
   }
   const std::size_t pairs = items.empty() ? 0 : items.size() - 1;
-  return pairs > 0 && (by_time * 5 >= pairs * 4 || (by_id == pairs && by_time * 5 >= pairs * 3));
+  return pairs > 0 && (by_time * 5 >= pairs * 4 || by_id == pairs);
 }
 
 }  // namespace
@@ -44,8 +44,24 @@ void ArtifactList::read_page() {
   newest_first_ = pages_in_order || mostly_descending(all);
 }
 
+bool ArtifactList::has_all_since(Timestamp time) const {
+  constexpr std::chrono::hours kLongestIdLag{3};
+  return finished_ || (newest_first_ &&
+                       items_.back().created_at.value_or(Timestamp::max()) < time - kLongestIdLag);
+}
+
 void ArtifactList::read_all() {
   while (!finished()) read_page();
+}
+
+std::vector<Artifact> artifacts_of_run(RunStore& store, std::int64_t run) {
+  ArtifactList list{store.list_artifacts_of(run)};
+  try {
+    list.read_all();
+  } catch (const UnknownRun&) {
+    // It has no more artifacts than were listed.
+  }
+  return list.items();
 }
 
 }  // namespace flaky::collect

@@ -25,6 +25,8 @@ class ArtifactList {
   [[nodiscard]] bool finished() const { return finished_; }
   /// What has been read gives reason to think that the unread pages are older.
   [[nodiscard]] bool newest_first() const { return newest_first_; }
+  /// The unread pages, if any, are older than this by a safe margin.
+  [[nodiscard]] bool has_all_since(Timestamp time) const;
   /// As listed, without repeats.
   [[nodiscard]] const std::vector<Artifact>& items() const { return items_; }
 
@@ -36,5 +38,8 @@ class ArtifactList {
   std::set<std::int64_t> ids_;
   bool newest_first_ = false;
 };
+
+/// None where the store knows no such run.
+std::vector<Artifact> artifacts_of_run(RunStore& store, std::int64_t run);
 
 }  // namespace flaky::collect

@@ -8,6 +8,7 @@
 
 #include "collect/gather.hpp"
 #include "collect/history_branch.hpp"
+#include "collect/needed_results.hpp"
 #include "collect/notices.hpp"
 #include "collect/own_run.hpp"
 #include "collect/uploads.hpp"
@@ -46,6 +47,16 @@ History without(History history, const History& current) {
   return history;
 }
 
+/// With `retried`, also those that passed in the end.
+void add_failed_tests(const History& results, bool retried, Question& question) {
+  for (const Run& run : results.runs) {
+    for (const Incident& incident : run.incidents) {
+      if (retried || incident.outcome == Outcome::failed)
+        question.failed.insert(results.tests[incident.test].id);
+    }
+  }
+}
+
 }  // namespace
 
 struct Collector::State {
@@ -56,8 +67,10 @@ struct Collector::State {
   HistoryBranch branch{repository, branches};
   Gathered gathered;
   /// Nothing until the past has been read.
-  std::optional<Gathering> gathering;
-
+  std::optional<Backlog> backlog;
+  /// The failures for which it has been.
+  std::optional<Question> answered;
+  bool lacks_needed_runs = false;
   /// The subject's results, as they were read.
   OwnArtifacts own;
   History own_runs;
@@ -66,28 +79,25 @@ struct Collector::State {
 
   [[nodiscard]] bool has_branch() const { return !repository.settings.history_branch.empty(); }
 
-  void gather_past(RunInfo judged) {
-    // However many legs the run has, reading them is not the history's cost.
-    constexpr std::uint64_t kOwnRunRequests = 2;
-    GatherRequest request{.thorough = subject.trusted,
-                          .subject = std::move(judged),
-                          .subject_storable = subject.storable(),
-                          .spent = from_disk ? 0 : kOwnRunRequests,
-                          .now = now};
-    for (const auto& [id, created_at] : own.ledger.settled) request.in_hand.insert(id);
-    if (from_disk) note_leg(gathered.stored.ledger, *request.subject);
-    if (has_branch()) branch_works = branch.read(gathered);
-    gathering.emplace(repository, std::move(request), gathered).read_past();
-  }
-
-  /// Returns whether the past holds all that the subject's failures are judged by.
-  bool complete_past() {
-    const auto fails = [](const OwnPart& part) {
-      return std::ranges::any_of(part.history.runs, &Run::has_failure);
-    };
-    if (!gathering || std::ranges::none_of(own.parts, fails)) return true;
-    return gathering->read_needed(subject.base_branch.empty() ? repository.default_branch
-                                                              : subject.base_branch);
+  void read_past(Question question) {
+    if (!backlog) {
+      backlog.emplace(repository, gathered, &subject);
+      for (const auto& [id, created_at] : own.ledger.settled) backlog->in_hand.insert(id);
+      RunInfo leg = subject.run;
+      leg.variant = subject.leg.variant;
+      if (from_disk) note_leg(gathered.stored.ledger, leg);
+      if (has_branch()) branch_works = branch.read(gathered);
+      gather_past(*backlog, {.has_failure = !question.failed.empty(), .now = now});
+    }
+    if (answered && std::ranges::includes(answered->failed, question.failed)) return;
+    const bool has_failure = !question.failed.empty();
+    const bool complete = or_warn(gathered.warnings,
+                                  has_failure ? "Can't tell whose this run's failures are."
+                                              : "The history lacks earlier attempts.",
+                                  [&] { read_needed_results(*backlog, question); });
+    lacks_needed_runs = lacks_needed_runs || (has_failure && !complete);
+    answered = std::move(question);
+    clear_claimed_branch_commits(gathered.stored.history);
   }
 
   /// By the store's record of the run, as any later step will see it.
@@ -129,7 +139,7 @@ struct Collector::State {
     return subject.storable() && !subject.relayed && (from_disk || own.has_reports);
   }
   [[nodiscard]] bool uploads_whole_history() const {
-    return subject.trusted && !gathered.interrupted && !gathered.newer_exists &&
+    return gathered.folded && !gathered.interrupted && !gathered.newer_exists &&
            !gathered.stored.history.runs.empty();
   }
 };
@@ -143,9 +153,11 @@ Collector::Collector(RunStore& store, BranchStore& branches, Clock& clock, Subje
 
 Collector::~Collector() = default;
 
-History Collector::past_of(const RunInfo& own) {
+History Collector::past_of(const History& first_results) {
   state_->from_disk = true;
-  state_->gather_past(own);
+  Question question;
+  add_failed_tests(first_results, true, question);
+  state_->read_past(std::move(question));
   history::Stored past = state_->gathered.stored;
   line_up(past);
   return std::move(past.history);
@@ -154,17 +166,20 @@ History Collector::past_of(const RunInfo& own) {
 Collected Collector::collect(History on_disk) {
   State& state = *state_;
   state.from_disk = !on_disk.runs.empty();
-  const RunInfo judged = state.from_disk ? on_disk.runs.front().info : state.subject.run;
   if (state.from_disk) {
     state.own.parts.push_back({std::move(on_disk)});
-  } else if (!state.gathering) {
-    state.own = read_own_artifacts(state.repository, judged);
+  } else if (!state.backlog) {
+    state.own = read_own_artifacts(state.repository, state.subject.run);
     state.gathered.warn(state.own.warnings);
   }
-  if (!state.gathering) state.gather_past(judged);
+  Question question{.whole_run = !state.from_disk};
+  for (const OwnPart& part : state.own.parts) {
+    if (!part.replaced) add_failed_tests(part.history, false, question);
+  }
+  state.read_past(std::move(question));
 
-  Collected collected;
-  collected.lacks_needed_runs = !state.complete_past();
+  Collected collected{.lacks_needed_runs = state.lacks_needed_runs,
+                      .folded = state.gathered.folded};
   state.join_own_run(collected);
   const Gathered& gathered = state.gathered;
   const bool nothing_came = gathered.read == 0 && gathered.partial;
@@ -196,8 +211,7 @@ StoreResult Collector::store(const std::filesystem::path& history_file) {
   RunStore& store = state.repository.store;
   if (store.can_upload() && state.uploads_own_run()) {
     or_warn(gathered.warnings, "This run's results were not stored.", [&] {
-      const auto leg =
-          state.from_disk ? std::optional{state.own_runs.runs.front().info.variant} : std::nullopt;
+      const auto leg = state.from_disk ? std::optional{state.subject.leg} : std::nullopt;
       upload_own_run(store, state.own_runs, leg, state.branch_works, gathered, state.now);
     });
   }

@@ -30,6 +30,8 @@ struct Collected {
   /// `current` has a failure, and `past` may lack the base branch's latest results or the change's
   /// own earlier ones. A warning says why.
   bool lacks_needed_runs = false;
+  /// This step added every run that the history lacked. In a matrix, only one leg does.
+  bool folded = false;
   /// Earlier runs inside the window are known to be missing; a notice says why.
   bool partial = false;
   std::vector<Warning> warnings;
@@ -49,9 +51,9 @@ class Collector {
             Settings settings, Timestamp now);
   ~Collector();
 
-  /// For a step that runs the tests itself, and needs the past before it has its results. `collect`
-  /// then reads only what a failure needs, and takes no artifact for the step's own.
-  History past_of(const RunInfo& own);
+  /// For a step that runs the tests itself, and needs the past to judge its first round. `collect`
+  /// then takes no artifact for the step's own.
+  History past_of(const History& first_results);
 
   /// `on_disk` is the subject as read from the workspace: one run, or none where there is no
   /// report. Call it once.

@@ -31,7 +31,9 @@ Gathered fetch_history(Repository& repository, BranchStore& branches, history::S
   gathered.has_whole_history = !gathered.stored.history.runs.empty();
   if (!repository.settings.history_branch.empty())
     HistoryBranch{repository, branches}.read(gathered);
-  Gathering{repository, {.now = now, .progress = std::move(progress)}, gathered}.read_past();
+  Backlog backlog{repository, gathered, nullptr};
+  gather_past(backlog, {.now = now, .progress = std::move(progress)});
+  clear_claimed_branch_commits(gathered.stored.history);
   if (gathered.stored.history.runs.empty()) throw Error{nothing_fetched(repository, gathered)};
   line_up(gathered.stored);
   if (gathered.partial) {

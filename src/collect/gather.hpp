@@ -1,51 +1,23 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <set>
-#include <string>
-
-#include "collect/gathered.hpp"
-#include "collect/repository.hpp"
+#include "collect/backlog.hpp"
 #include "collect/run_loader.hpp"
 
 namespace flaky::collect {
 
 struct GatherRequest {
-  /// Read every run that the history lacks. Otherwise, where there is a whole history, only the
-  /// few that matter most to `subject`.
-  bool thorough = true;
-  /// The run that is being judged, with its variant where the step has reports of its own.
-  std::optional<RunInfo> subject;
-  /// False where the subject's artifacts must stay out of the history, as a fork's must.
-  bool subject_storable = true;
-  /// Artifacts that the step has read already.
-  std::set<std::int64_t> in_hand;
-  /// Requests that the step has spent already, which count against a light step's few.
-  std::uint64_t spent = 0;
+  /// The step has a failure to judge, for which some requests must be left.
+  bool has_failure = false;
   Timestamp now{};
   ProgressReport progress;
 };
 
-class Gatherer;
+/// Reads the newest whole history and, where that is this step's job or there is none, the runs
+/// that it lacks. Trouble with the store ends it with a warning, and what was read is kept.
+void gather_past(Backlog& backlog, const GatherRequest& request);
 
-/// Adds stored runs to `gathered`. Trouble with the store ends either step with a warning, and what
-/// was read is kept.
-class Gathering {
- public:
-  /// Keeps the references.
-  Gathering(Repository& repository, GatherRequest request, Gathered& gathered);
-  ~Gathering();
-
-  /// The newest whole history, and runs that it lacks. Call it once, and first.
-  void read_past();
-  /// What a verdict on a failure of the subject needs. Returns whether all of that is there now.
-  bool read_needed(const std::string& base_branch);
-
- private:
-  Gathered& gathered_;
-  std::unique_ptr<Gatherer> gatherer_;
-};
+/// Only its step can tell a pull request's merge commit. Claiming a branch's commit would make its
+/// failures look like proof that the branch's tests are flaky.
+void clear_claimed_branch_commits(History& history);
 
 }  // namespace flaky::collect

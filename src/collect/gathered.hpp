@@ -18,6 +18,10 @@ struct Gathered {
 
   /// A whole history was read, from an artifact, a branch or a file.
   bool has_whole_history = false;
+  /// The store handed over the newest copy of it, or has none.
+  bool has_newest_copy = false;
+  /// It was this step's turn to add every run that the history lacked.
+  bool folded = false;
   /// A whole history exists that could not be read.
   bool whole_history_lost = false;
   /// The store failed where it may not next time: uploading now could hide a better history.

@@ -15,7 +15,7 @@ namespace flaky::collect {
 /// Finds and reads the copies of the whole history that trusted runs uploaded.
 class HistoryCopies {
  public:
-  /// `newest` holds at least the first page of the repository's artifacts.
+  /// `newest` is as much of the list of all artifacts as has been read, which may be nothing.
   HistoryCopies(Repository& repository, Gathered& gathered, const ArtifactList& newest);
 
   /// Reads the newest copy that can be believed and read. Returns its artifact.

@@ -126,6 +126,11 @@ void name_variants(const std::vector<WordedCandidate>& siblings) {
 
 void read_own_name(Candidate& candidate) {
   static const RE2 own{std::string{kHistoryName} + R"(-run-(\d{1,6})-(\w+)-\w+)"};
+  static const RE2 contents{R"(-\w+_at([0-9a-f]{8})_bad([0-9a-f]{16})_)"};
+  if (TestFilter troubled; RE2::PartialMatch(candidate.artifact.name, contents,
+                                             &candidate.place_tag, RE2::Hex(&troubled.bits))) {
+    candidate.troubled = troubled;
+  }
   candidate.kind = Candidate::Kind::history;
   if (RE2::FullMatch(candidate.artifact.name, own, &candidate.attempt, &candidate.variant)) {
     candidate.kind =
@@ -152,12 +157,36 @@ void count_repeats(std::vector<Candidate>& candidates) {
 
 std::string variant_tag(std::string_view variant) { return sha256(variant).substr(0, 8); }
 
-std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
+std::string place_tag(const std::string& job, const std::string& shard) {
+  return variant_tag(job + "\n" + shard);
+}
+
+void TestFilter::add(std::string_view id) {
+  // What follows tells namesakes apart, and depends on which runs are known.
+  const std::string digest = sha256(id.substr(0, id.find(" [")));
+  for (const std::size_t at : {0U, 2U, 4U})
+    bits |= std::uint64_t{1} << (std::stoul(digest.substr(at, 2), nullptr, 16) % 64);
+}
+
+bool TestFilter::may_hold(std::string_view id) const {
+  TestFilter one;
+  one.add(id);
+  return (bits & one.bits) == one.bits;
+}
+
+std::string run_artifact_name(const History& own, const std::optional<Leg>& leg,
                               std::string_view content) {
-  // Names must differ within a run, and shards or jobs without a matrix share a variant.
-  return fmt::format("{}-run-{}-{}-{}{}", kHistoryName, attempt,
-                     leg ? variant_tag(*leg) : std::string{kEveryVariant},
-                     sha256(content).substr(0, 12), kFormat2Suffix);
+  std::uint32_t attempt = 1;
+  TestFilter troubled;
+  for (const Run& run : own.runs) {
+    attempt = std::max(attempt, run.info.attempt);
+    for (const Incident& incident : run.incidents) troubled.add(own.tests[incident.test].id);
+  }
+  // Names must differ within a run. Release 1.0.0 takes all after the variant for one word.
+  return fmt::format(
+      "{}-run-{}-{}-{}_at{}_bad{:016x}{}", kHistoryName, attempt,
+      leg ? variant_tag(leg->variant) : std::string{kEveryVariant}, sha256(content).substr(0, 12),
+      place_tag(own.runs.front().info.job, leg ? leg->shard : ""), troubled.bits, kFormat2Suffix);
 }
 
 std::vector<Candidate> find_candidates(std::span<const Artifact> artifacts,

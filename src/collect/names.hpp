@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "collect/run_store.hpp"
+#include "collect/settings.hpp"
+#include "model/history.hpp"
 
 /// What artifacts' names tell.
 namespace flaky::collect {
@@ -18,10 +20,22 @@ inline constexpr std::string_view kHistoryName = "flaky-detector-history";
 /// Ends the name of a run's own artifact that may hold named columns.
 inline constexpr std::string_view kFormat2Suffix = "_format2";
 
-/// The name of a run's own small artifact. `leg` is nothing where it holds every variant of the
-/// run.
-std::string run_artifact_name(std::uint32_t attempt, const std::optional<std::string>& leg,
+/// A set of tests in 64 bits, which may seem to hold a test that it does not.
+struct TestFilter {
+  std::uint64_t bits = 0;
+
+  void add(std::string_view id);
+  [[nodiscard]] bool may_hold(std::string_view id) const;
+};
+
+/// The name of a run's own small artifact. It tells which tests had trouble, so that few need be
+/// downloaded. `leg` is nothing where it holds every variant of the run.
+std::string run_artifact_name(const History& own, const std::optional<Leg>& leg,
                               std::string_view content);
+
+/// Stands for the job and shard in such a name.
+std::string place_tag(const std::string& job, const std::string& shard);
+
 /// Stands for a variant in such a name, where the variant itself might match a user's pattern.
 std::string variant_tag(std::string_view variant);
 
@@ -45,6 +59,9 @@ struct Candidate {
   /// As `variant`, keeping the numbers that might be versions after all.
   std::string numbered_variant;
   std::string shard;
+  /// Only this release's own uploads have these two.
+  std::string place_tag;
+  std::optional<TestFilter> troubled;
   /// 0 where the name does not tell.
   std::uint32_t attempt = 0;
   /// Its place, from 1, among the run's artifacts of this very name, and how many those are.

@@ -55,7 +55,7 @@ std::string unverifiable_notice(const Gathered& gathered, const Repository& repo
 
 std::string partial_notice(const Gathered& gathered, const Subject& subject,
                            const Repository& repository) {
-  if (gathered.has_whole_history && !subject.trusted) {
+  if (!gathered.folded && (gathered.has_whole_history || subject.trusted)) {
     return fmt::format("The history is partial: steps on {} are still filling it in.",
                        repository.default_branch);
   }

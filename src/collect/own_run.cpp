@@ -17,14 +17,9 @@ namespace flaky::collect {
 namespace {
 
 std::vector<Candidate> list_own_candidates(Repository& repository, const RunInfo& subject) {
-  ArtifactList list{repository.store.list_artifacts_of(parse_integer(subject.id).value_or(0))};
-  try {
-    list.read_all();
-  } catch (const UnknownRun&) {
-    // It has no more artifacts than were listed.
-  }
   std::vector<Candidate> candidates =
-      find_candidates(list.items(), repository.settings.artifact_patterns);
+      find_candidates(artifacts_of_run(repository.store, parse_integer(subject.id).value_or(0)),
+                      repository.settings.artifact_patterns);
   // The rest only repeat these.
   std::erase_if(candidates, [](const Candidate& candidate) {
     return candidate.kind != Candidate::Kind::reports && candidate.kind != Candidate::Kind::leg;
@@ -122,6 +117,7 @@ History latest_attempts(std::vector<OwnPart> parts) {
       latest.tests[test.id] = std::max(latest.tests[test.id], run.info.attempt);
     for (const auto& [label, size] : run.shards) latest.shards.try_emplace(label, run.info.attempt);
     run.info = latest.info;
+    if (parts.size() > 1) run.info.job.clear();
     kept.push_back(std::move(part));
   }
   reports::join_errors(kept);

@@ -4,17 +4,13 @@
 
 namespace flaky::collect {
 
-void RequestBudget::limit_to(std::uint64_t requests, std::uint64_t bytes) {
-  bytes_left_ = bytes;
-  limit_ = requests;
-  reserve_ = store_.quota().remaining.value_or(0) / 2;
-}
-
 std::uint64_t RequestBudget::left() const {
-  const std::uint64_t own = limit_ - std::min(limit_, spent());
-  const auto quota = store_.quota().remaining;
-  if (!quota) return own;
-  return std::min(own, static_cast<std::uint64_t>(std::max<std::int64_t>(*quota - reserve_, 0)));
+  const Quota quota = store_.quota();
+  const auto spent_here = static_cast<std::int64_t>(quota.sent - start_);
+  std::int64_t left = static_cast<std::int64_t>(limit_) - spent_here;
+  if (quota.remaining && quota.at_first)
+    left = std::min(left, *quota.remaining - *quota.at_first / 2);
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(left - static_cast<std::int64_t>(held_back_), 0));
 }
 
 bool RequestBudget::take_bytes(std::uint64_t bytes) {

@@ -14,11 +14,12 @@ namespace flaky::collect {
 class RequestBudget {
  public:
   /// Counts from now on.
-  RequestBudget(const RunStore& store, Clock& clock)
-      : store_{store}, clock_{clock}, start_{store.quota().sent} {}
+  RequestBudget(const RunStore& store, Clock& clock, std::uint64_t requests, std::uint64_t bytes)
+      : store_{store}, clock_{clock}, start_{store.quota().sent}, limit_{requests}, bytes_left_{bytes} {}
 
-  /// Expects the store to have had a reply, which tells the quota.
-  void limit_to(std::uint64_t requests, std::uint64_t bytes);
+  /// Keeps so many of those that are left for later; 0 gives them back.
+  void hold_back(std::uint64_t requests) { held_back_ = requests; }
+
   [[nodiscard]] std::uint64_t spent() const { return store_.quota().sent - start_; }
   [[nodiscard]] std::uint64_t left() const;
 
@@ -33,9 +34,9 @@ class RequestBudget {
   const RunStore& store_;
   Clock& clock_;
   std::uint64_t start_;
-  std::uint64_t limit_ = 0;
-  std::int64_t reserve_ = 0;
-  std::uint64_t bytes_left_ = 0;
+  std::uint64_t limit_;
+  std::uint64_t bytes_left_;
+  std::uint64_t held_back_ = 0;
 
   std::mutex mutex_;
   /// The count of requests at each download of the last minute.

@@ -27,6 +27,12 @@ RunDirectory::Entry& RunDirectory::entry(std::int64_t id) {
   return entries_[id];
 }
 
+void RunDirectory::learn(RunRecord run) {
+  Entry& learnt = entry(run.id);
+  learnt.asked = true;
+  learnt.run = std::move(run);
+}
+
 void RunDirectory::list(std::set<std::int64_t> ids, std::uint64_t most_pages) {
   std::erase_if(ids, [&](std::int64_t id) { return entry(id).asked; });
   // A page that tells of no wanted run is a wasted request. Wasting at most one for every two runs
@@ -39,9 +45,7 @@ void RunDirectory::list(std::set<std::int64_t> ids, std::uint64_t most_pages) {
       all_listed_ = page.last;
       for (RunRecord& run : page.items) {
         ids.erase(run.id);
-        Entry& learnt = entry(run.id);
-        learnt.asked = true;
-        learnt.run = std::move(run);
+        learn(std::move(run));
       }
     } catch (const Error&) {
       return;  // The list only saves requests. Asking for each run will show what is wrong.
@@ -142,6 +146,7 @@ RunInfo RunDirectory::trace_within(const RunInfo& subject, const Candidate& cand
   const RunRecord as_told{.id = id, .attempt = subject.attempt};
   const auto run = subject.attempt > 1 && candidate.attempt == 0 ? find(id) : known(id);
   RunInfo info = subject;
+  info.job.clear();
   info.started_at =
       std::min(info.started_at, candidate.artifact.created_at.value_or(info.started_at));
   return at_attempt(std::move(info), attempt_of(candidate, run.value_or(as_told)));

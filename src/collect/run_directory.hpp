@@ -31,6 +31,8 @@ class RunDirectory {
   void vouch_for(const RunInfo& subject) { vouched_ = subject; }
   /// Learns of these runs by the page, for as long as that is cheaper than asking for each.
   void list(std::set<std::int64_t> ids, std::uint64_t most_pages);
+  void learn(RunRecord run);
+
   /// Sends nothing.
   [[nodiscard]] std::optional<RunRecord> known(std::int64_t id);
 

@@ -51,6 +51,8 @@ struct RunRecord {
   /// When the first attempt began, and the latest.
   std::optional<Timestamp> created_at;
   std::optional<Timestamp> started_at;
+  /// When it ended or, while it may still upload, `Timestamp::max()`.
+  std::optional<Timestamp> ended_at;
 };
 
 /// How far a run's artifacts are believed.
@@ -71,12 +73,20 @@ struct Quota {
   std::uint64_t sent = 0;
   /// Of those that all the repository's jobs share. Nothing where no limit is known.
   std::optional<std::int64_t> remaining;
+  /// The same, as the first reply told it.
+  std::optional<std::int64_t> at_first;
   /// The most that should be sent in a minute, where there is a limit.
   std::uint64_t per_minute = 0;
 };
 
-/// The store has no such run.
+/// The store has no such run or workflow.
 class UnknownRun : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An upload's name is taken, perhaps by that very upload's first try.
+class NameInDoubt : public Error {
  public:
   using Error::Error;
 };
@@ -101,6 +111,8 @@ class RunStore {
   virtual std::optional<std::string> download(std::int64_t id, std::uint64_t max_bytes) = 0;
 
   virtual Pages<RunRecord> list_runs() = 0;
+  /// Newest first, by their first attempts. Reading a page may throw `UnknownRun`.
+  virtual Pages<RunRecord> list_runs_of(const std::string& workflow) = 0;
   virtual std::optional<RunRecord> find_run(std::int64_t id) = 0;
   virtual std::optional<Timestamp> attempt_start(std::int64_t run_id, std::uint32_t attempt) = 0;
   /// Sends nothing.
@@ -116,7 +128,7 @@ class RunStore {
   /// `life`, or the repository's retention period if that is shorter.
   [[nodiscard]] virtual Days granted_life(Days life) const = 0;
   /// Adds an artifact to the current run and returns its id, which is 0 if the store tells none.
-  /// Nothing where the run has an artifact of that name already.
+  /// Nothing where the run has an artifact of that name already. May throw `NameInDoubt`.
   virtual std::optional<std::int64_t> upload(std::string_view name, std::string_view zip,
                                              Days life) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "collect/settings.hpp"
 #include "model/run.hpp"
 
 namespace flaky::collect {
@@ -20,7 +21,11 @@ struct Subject {
   bool trusted = false;
   /// What a change is to be merged into. Empty for the default branch.
   std::string base_branch;
+  Leg leg;
+  /// The step acts on the whole history, and not only on its own results.
+  bool needs_every_run = false;
 
+  [[nodiscard]] bool in_a_matrix() const { return !leg.variant.empty() || !leg.shard.empty(); }
   [[nodiscard]] bool storable() const { return !fork && !may_relay_a_fork; }
 };
 

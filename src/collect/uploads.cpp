@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "collect/names.hpp"
 #include "collect/zip.hpp"
 
@@ -12,8 +13,6 @@ namespace {
 /// artifacts since then add up to the newest history, so all the other copies can go soon.
 constexpr Days kLastingCopyEvery{3};
 constexpr Days kLongLife = kLongestIdleTime + kLastingCopyEvery;
-/// Over a long weekend, so that pull requests still find the newest copy after it.
-constexpr Days kShortLife{4};
 /// Where the copies add up to much, the weekend is cheaper to bridge with requests.
 constexpr Days kShortestLife{1};
 constexpr std::uint64_t kMuchStorage = 100 * kMegabyte;
@@ -34,15 +33,30 @@ bool needs_lasting_copy(const RunStore& store, const Gathered& gathered, Timesta
 
 }  // namespace
 
-void upload_own_run(RunStore& store, const History& own, const std::optional<std::string>& leg,
+void upload_own_run(RunStore& store, const History& own, const std::optional<Leg>& leg,
                     bool backed_up, Gathered& gathered, Timestamp now) {
   const std::string file = history::encode(own);
-  const std::uint32_t attempt =
-      std::ranges::max(own.runs, {}, [](const Run& run) { return run.info.attempt; }).info.attempt;
-  settle_upload(gathered,
-                store.upload(run_artifact_name(attempt, leg, file), zip_of("run.fdh", file),
-                             backed_up ? kBackedUpLife : kLongLife),
-                now);
+  const auto upload = [&](std::string_view salt) {
+    return store.upload(run_artifact_name(own, leg, file + std::string{salt}),
+                        zip_of("run.fdh", file), backed_up ? kBackedUpLife : kLongLife);
+  };
+  try {
+    settle_upload(gathered, upload(""), now);
+  } catch (const NameInDoubt&) {
+    settle_upload(gathered, upload("again"), now);
+  }
+}
+
+bool is_first_leg(RunStore& store, const RunInfo& leg) {
+  if (!store.can_upload()) return true;
+  try {
+    const std::string name =
+        fmt::format("flaky-detector-turn-{}-{}", leg.attempt, place_tag(leg.job, ""));
+    const std::string note = "One leg of this job adds new runs to the test history.\n";
+    return store.upload(name, zip_of("README.txt", note), kShortestLife).has_value();
+  } catch (const Error&) {
+    return true;  // Two that do the work cost requests; none would cost results.
+  }
 }
 
 bool upload_whole_history(RunStore& store, std::string_view file, Gathered& gathered,

@@ -13,11 +13,17 @@ namespace flaky::collect {
 
 /// A repository may be quiet for this long and lose nothing.
 inline constexpr Days kLongestIdleTime{42};
+/// Of most copies: over a long weekend, so that pull requests still find the newest one after it.
+inline constexpr Days kShortLife{4};
 
 /// Uploads one run's own results, and notes the artifact in the ledger. `leg` is nothing where they
 /// came from its artifacts. `backed_up` says that a history branch is at work.
-void upload_own_run(RunStore& store, const History& own, const std::optional<std::string>& leg,
+void upload_own_run(RunStore& store, const History& own, const std::optional<Leg>& leg,
                     bool backed_up, Gathered& gathered, Timestamp now);
+
+/// Whether this leg is the first of its job, in this attempt, to ask. A run takes only one artifact
+/// of a name, which settles that with no request to the API.
+bool is_first_leg(RunStore& store, const RunInfo& leg);
 
 /// Uploads `file` as the whole history, unless another job of this run has. Returns whether this is
 /// one of the few copies that are meant to last.

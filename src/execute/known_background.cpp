@@ -62,7 +62,8 @@ std::vector<BlamedFailure> KnownBackground::blame(const Round& round) {
   Run run = run_of(round);
   for (Incident& incident : run.incidents) incident.outcome = Outcome::failed;
   source::DiffChange change{files(), places_, round.recorded.tests};
-  return judge::blame_before_reruns(records(), {round.recorded, run, change_.base_branch, change});
+  return judge::blame_before_reruns(
+      records(), {round.recorded, run, change_.base_branch, change, change_.ancestors});
 }
 
 bool KnownBackground::is_near_the_change(const TestResult& test) const {
@@ -78,8 +79,9 @@ bool KnownBackground::is_near_the_change(const TestResult& test) const {
 bool KnownBackground::lacks_usual_tests(const Round& round) {
   source::DiffChange change{files(), places_, round.recorded.tests};
   const Run run = run_of(round);
-  return judge::find_missing_tests(records(), {round.recorded, run, change_.base_branch, change},
-                                   false)
+  return judge::find_missing_tests(
+             records(), {round.recorded, run, change_.base_branch, change, change_.ancestors},
+             false)
       .has_value();
 }
 

@@ -15,6 +15,8 @@ struct Change {
   std::string base_branch;
   /// Nothing where they are not known.
   std::optional<source::ChangedFiles> files;
+  /// As in `judge::Subject`.
+  std::vector<std::string> ancestors;
 };
 
 /// The background that a history and a checkout give. Keeps the references.

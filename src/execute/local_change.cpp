@@ -81,6 +81,7 @@ LocalChange read_local_change(const source::Git& git, source::Locator& locator,
   if (local.default_branch.empty()) local.default_branch = git.default_branch();
   if (local.default_branch.empty() && hints.job) local.default_branch = "main";
   local.base_commit = hints.base_commit.empty() ? find_base(git, hints, local) : hints.base_commit;
+  if (!local.base_commit.empty()) local.change.ancestors = {local.base_commit};
   // Whoever names a base has a change to propose.
   if (!hints.base.empty() && run.event.empty() && !is_proposed(run) &&
       run.branch != local.default_branch) {

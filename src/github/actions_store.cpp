@@ -21,6 +21,7 @@ collect::Quota ActionsStore::quota() const {
   constexpr std::uint64_t kRequestsAMinute = 800;  // GitHub allows 900.
   return {.sent = client_.requests(),
           .remaining = client_.remaining_quota(),
+          .at_first = client_.first_quota(),
           .per_minute = kRequestsAMinute};
 }
 
@@ -41,6 +42,10 @@ std::optional<std::string> ActionsStore::download(std::int64_t id, std::uint64_t
 }
 
 collect::Pages<collect::RunRecord> ActionsStore::list_runs() { return github::list_runs(client_); }
+
+collect::Pages<collect::RunRecord> ActionsStore::list_runs_of(const std::string& workflow) {
+  return github::list_runs_of(client_, workflow);
+}
 
 std::optional<collect::RunRecord> ActionsStore::find_run(std::int64_t id) {
   return github::find_run(client_, id);

@@ -27,6 +27,7 @@ class ActionsStore final : public collect::RunStore {
   std::optional<std::string> download(std::int64_t id, std::uint64_t max_bytes) override;
 
   collect::Pages<collect::RunRecord> list_runs() override;
+  collect::Pages<collect::RunRecord> list_runs_of(const std::string& workflow) override;
   std::optional<collect::RunRecord> find_run(std::int64_t id) override;
   std::optional<Timestamp> attempt_start(std::int64_t run_id, std::uint32_t attempt) override;
   [[nodiscard]] collect::Trust trust_in(const collect::RunRecord& run) const override;

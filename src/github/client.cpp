@@ -80,6 +80,8 @@ std::string Client::owner() const { return repository().substr(0, repository().f
 std::uint64_t Client::requests() const { return pacer_->usage().requests; }
 std::optional<std::int64_t> Client::remaining_quota() const { return pacer_->usage().remaining; }
 
+std::optional<std::int64_t> Client::first_quota() const { return pacer_->usage().at_first; }
+
 std::string Client::url_of(std::string_view path) const {
   if (path.starts_with('/')) return settings_.api_url + std::string{path};
   return fmt::format("{}/repos/{}{}{}", settings_.api_url, repository(), path.empty() ? "" : "/",
@@ -238,10 +240,11 @@ void Client::remove(std::string_view path) {
   }
 }
 
-net::Response Client::send_elsewhere(net::Request request) {
+net::Response Client::send_elsewhere(net::Request request, bool* repeated) {
   if (request.method != "GET" && dry_run()) throw DryRunError{"A dry run uploads nothing."};
   if (request.max_silence.count() == 0) request.max_silence = settings_.timeout;
   for (int tried = 1;; ++tried) {
+    if (repeated != nullptr) *repeated = tried > 1;
     try {
       net::Response response = transport_.send(request);
       const bool passing = is_passing_trouble(response) || response.status == 429;

@@ -84,7 +84,8 @@ class Client {
 
   /// A request to another service, such as artifact storage, that does no harm when repeated. It
   /// is retried like the rest, but goes without the token and comes back whatever its status.
-  net::Response send_elsewhere(net::Request request);
+  /// `repeated` is told whether it was sent more than once.
+  net::Response send_elsewhere(net::Request request, bool* repeated = nullptr);
 
   /// Sleeps this long, or for what is left of `max_wait`.
   void pause(std::chrono::milliseconds wait);
@@ -97,6 +98,8 @@ class Client {
   [[nodiscard]] std::uint64_t requests() const;
   /// Of the hourly quota, as the newest reply told; nothing where the server sets no limit.
   [[nodiscard]] std::optional<std::int64_t> remaining_quota() const;
+  /// The same, as the first reply told.
+  [[nodiscard]] std::optional<std::int64_t> first_quota() const;
 
  private:
   struct Call;

@@ -186,6 +186,7 @@ Event read_event(const Environment& environment, Timestamp now) {
     payload::read_pull_request(event, body, environment);
   }
   event.base_branch = or_else(event.base_branch, payload::queue_base(event.subject.branch));
+  if (!event.relayed()) event.subject.job = event.job;
   event.subject.url = event.run_url(event.subject.id, event.subject.attempt);
   event.trusted = payload::is_trusted(event);
   return event;

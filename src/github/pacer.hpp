@@ -19,6 +19,7 @@ class Pacer {
   struct Usage {
     std::uint64_t requests = 0;
     std::optional<std::int64_t> remaining;
+    std::optional<std::int64_t> at_first;
     std::optional<std::int64_t> limit;
   };
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "github/errors.hpp"
 #include "github/paged.hpp"
 #include "github/trust.hpp"
+#include "net/url.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -34,6 +36,10 @@ collect::RunRecord workflow_run_from(const json::value& item, std::string_view r
                          .head_commit = clean_line(json_text(item, "head_sha")),
                          .created_at = parse_timestamp(json_text(item, "created_at")),
                          .started_at = parse_timestamp(json_text(item, "run_started_at"))};
+  const std::string status = json_text(item, "status");
+  run.ended_at = status.empty() || status == "completed"
+                     ? parse_timestamp(json_text(item, "updated_at"))
+                     : Timestamp::max();
   run.may_relay_a_fork = may_relay_a_fork(run.event);
   if (!run.event.empty()) run.tests_a_merge = run.event.starts_with("pull_request");
   if (run.tests_a_merge == true) run.pull_request = pull_request_of_run(item);
@@ -48,11 +54,34 @@ collect::RunRecord workflow_run_from(const json::value& item, std::string_view r
   return run;
 }
 
+collect::Pages<collect::RunRecord> runs_at(Client& client, std::string path) {
+  return PagedList{client, std::move(path), "workflow_runs"}.as_pages(
+      [&client](const json::value& item) { return workflow_run_from(item, client.repository()); });
+}
+
 }  // namespace
 
 collect::Pages<collect::RunRecord> list_runs(Client& client) {
-  return PagedList{client, "actions/runs", "workflow_runs"}.as_pages(
-      [&client](const json::value& item) { return workflow_run_from(item, client.repository()); });
+  return runs_at(client, "actions/runs");
+}
+
+collect::Pages<collect::RunRecord> list_runs_of(Client& client, const std::string& workflow) {
+  const std::string file = net::url_encode(workflow.substr(workflow.rfind('/') + 1));
+  return [next = runs_at(client, fmt::format("actions/workflows/{}/runs", file))] {
+    try {
+      return next();
+    } catch (const ApiError& error) {
+      if (error.status != 404) throw;
+      throw collect::UnknownRun{error.what()};
+    }
+  };
+}
+
+std::string caller_of_job(Client& client, std::int64_t id) {
+  const auto job = client.find(fmt::format("actions/jobs/{}", id));
+  const std::string name = job ? clean_line(json_text(*job, "name")) : "";
+  const auto end = name.rfind(" / ");
+  return end == std::string::npos ? "" : name.substr(0, end);
 }
 
 std::optional<collect::RunRecord> find_run(Client& client, std::int64_t id) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "collect/run_store.hpp"
 #include "digest/base64.hpp"
 #include "digest/sha256.hpp"
 #include "net/url.hpp"
@@ -66,12 +67,18 @@ Days UploadService::granted(Days life) const { return std::min(life, retention_.
 std::optional<json::value> UploadService::call(std::string_view method, json::object body) const {
   body["workflow_run_backend_id"] = run_;
   body["workflow_job_run_backend_id"] = job_;
+  bool repeated = false;
   const net::Response response = client_->send_elsewhere(
       {.method = "POST",
        .url = net::resolve_url(
            origin_, fmt::format("/twirp/github.actions.results.api.v1.ArtifactService/{}", method)),
        .headers = {{"Authorization", "Bearer " + token_}, {"Content-Type", "application/json"}},
-       .body = json::serialize(body)});
+       .body = json::serialize(body)},
+      &repeated);
+  // The name may be held by our own first try, which nobody will finish.
+  if (response.status == 409 && repeated && method == "CreateArtifact")
+    throw collect::NameInDoubt{
+        "The upload service's reply was lost, and it then refused the name."};
   if (response.status == 409) return std::nullopt;
   boost::system::error_code not_json;
   json::value reply = json::parse(response.body, not_json);

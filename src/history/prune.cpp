@@ -11,6 +11,7 @@
 
 #include "history/cells.hpp"
 #include "model/change_kind.hpp"
+#include "model/jobs.hpp"
 
 namespace flaky::history {
 namespace {
@@ -137,6 +138,21 @@ void drop_old_errors(History& history) {
   }
 }
 
+/// A job is compared with its latest runs alone. Changes cannot push out a branch's own.
+void drop_old_job_tests(History& history) {
+  constexpr std::uint32_t kKept = 25;
+  std::map<std::tuple<std::string, std::string, std::string, std::string>, std::uint32_t> newer;
+  for (auto run = history.runs.rbegin(); run != history.runs.rend(); ++run) {
+    const RunInfo& info = run->info;
+    const auto is_recent = [&](const JobPart& part) {
+      return ++newer[{info.workflow, info.variant, std::string{part.job} + std::string{part.shard},
+                      is_proposed(info) ? "" : info.branch}] <= kKept;
+    };
+    if (std::ranges::count_if(job_parts(*run), is_recent) == 0)
+      run->named.erase(run_column::kJobTests);
+  }
+}
+
 void drop_unused_variants(Stored& stored) {
   std::set<std::pair<std::string_view, std::string_view>> used;
   for (const Run& run : stored.history.runs) used.emplace(run.info.workflow, run.info.variant);
@@ -156,6 +172,7 @@ void drop_leftovers(History& history, Timestamp cutoff) {
 std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   History& history = stored.history;
   drop_old_errors(history);
+  drop_old_job_tests(history);
   std::optional<Timestamp> newest;
   for (const Run& run : history.runs) {
     const Timestamp time = run.info.started_at;

@@ -9,6 +9,7 @@
 #include "judge/joint_blame.hpp"
 #include "judge/known_errors.hpp"
 #include "judge/mass_failure.hpp"
+#include "judge/own_job.hpp"
 #include "judge/statistics.hpp"
 #include "support/text.hpp"
 
@@ -40,7 +41,8 @@ struct Accused {
   BlamedFailure& failure;
   FailureErrors errors;
   TestIndex test = kNoTest;
-  std::uint16_t retries = 0;
+  /// In the subject's tables.
+  const Incident& incident;
 };
 
 class Blamer {
@@ -51,7 +53,8 @@ class Blamer {
         subject_{subject},
         lane_{runs_.find_lane(subject.run.info)},
         change_{runs_.find_change(subject.run.info)},
-        base_{runs_.find_change({.branch = subject.base_branch})},
+        base_slots_{base_slots(records, subject)},
+        own_slots_{earlier_slots_of_change()},
         known_{find_troubled(records.history, subject)} {
     for (Slot slot = 0; slot < runs_.size(); ++slot) {
       if (is_same_run(records.run_at(slot).info, subject.run.info)) own_slot_ = slot;
@@ -80,7 +83,7 @@ class Blamer {
     const Accused accused{failure,
                           {failure.signature, errors_of(subject_.run, incident.test)},
                           known != known_.end() ? known->second : kNoTest,
-                          incident.retries};
+                          incident};
     if (accused.test != kNoTest && records_.has_troubles(accused.test)) weigh(accused);
     if (failure.ground == BlameGround::no_known_flake && !failure.edited)
       doubt_a_short_history(accused);
@@ -122,15 +125,26 @@ class Blamer {
     accused.failure.count = with_test;
   }
 
-  /// The failures with this error that `change` ends in before this run, newest first.
-  [[nodiscard]] std::vector<Slot> streak_on(std::optional<Change> change, const Record& record,
+  [[nodiscard]] std::vector<Slot> earlier_slots_of_change() const {
+    if (change_ == runs_.find_change({.branch = subject_.base_branch})) return base_slots_;
+    std::vector<Slot> slots;
+    if (lane_ == nullptr) return slots;
+    const SlotRange earlier = slots_before(runs_, *lane_, subject_.run.info);
+    for (Slot slot = earlier.begin; slot < earlier.end; ++slot) {
+      if (runs_[slot].change == change_ &&
+          !is_same_run(records_.run_at(slot).info, subject_.run.info))
+        slots.push_back(slot);
+    }
+    return slots;
+  }
+
+  /// The failures with this error that `slots` end in, newest first.
+  [[nodiscard]] std::vector<Slot> streak_in(std::span<const Slot> slots, const Record& record,
                                             const BlamedFailure& failure) const {
     std::vector<Slot> streak;
-    if (lane_ == nullptr) return streak;
-    const SlotRange earlier = slots_before(runs_, *lane_, subject_.run.info);
     int absent = 0;
-    for (Slot slot = earlier.end; slot-- > earlier.begin && absent <= kLongestBaseAbsence;) {
-      if (runs_[slot].change != change || slot == own_slot_) continue;
+    for (auto at = slots.size(); at-- > 0 && absent <= kLongestBaseAbsence;) {
+      const Slot slot = slots[at];
       const Trouble* trouble = record.failure_at(slot);
       if (!record.ran.contains(slot) ||
           (trouble != nullptr && trouble->finding == Finding::mass_failure)) {
@@ -145,8 +159,8 @@ class Blamer {
   }
 
   [[nodiscard]] OwnFailures own_failures(const Record& record, const BlamedFailure& failure) const {
-    OwnFailures own{.streak =
-                        static_cast<std::uint32_t>(streak_on(change_, record, failure).size()) + 1};
+    OwnFailures own{
+        .streak = static_cast<std::uint32_t>(streak_in(own_slots_, record, failure).size()) + 1};
     // Variants where the change never failed the test would only water the count down.
     for (const Lane& lane : runs_.lanes()) {
       std::uint32_t failures = 0;
@@ -241,7 +255,8 @@ class Blamer {
       retries += own;
       failed += trouble.failed ? own : own - 1;
     }
-    return rate * std::pow(std::max(rate, retries > 0 ? failed / retries : 0), accused.retries);
+    return rate *
+           std::pow(std::max(rate, retries > 0 ? failed / retries : 0), accused.incident.retries);
   }
 
   /// A test that is broken in one variant can still be a known flake in another.
@@ -254,7 +269,8 @@ class Blamer {
 
   void weigh(const Accused& accused) const {
     BlamedFailure& failure = accused.failure;
-    const Record record = records_.of(accused.test);
+    Record record = records_.of(accused.test);
+    leave_out_other_jobs(record, accused.test, accused.incident.test, records_, subject_);
     Record others = record;
     others.leave_out(runs_.size(), [&](Slot slot) { return is_own(slot); });
     const int min_flips = records_.policy.min_flips;
@@ -267,7 +283,7 @@ class Blamer {
         std::max({failure.rate.value(), evidence.flake_rate(runs_, true).value(), 0.001});
     const double capped = std::min(rate, 0.99);
 
-    const std::vector<Slot> base = streak_on(base_, record, failure);
+    const std::vector<Slot> base = streak_in(base_slots_, record, failure);
     const FailureMatch found = match_flakes(accused, evidence);
     const OwnFailures own = own_failures(record, failure);
     const bool base_broken =
@@ -276,7 +292,7 @@ class Blamer {
           const Trouble* trouble = evidence.record.failure_at(slot);
           return trouble != nullptr && trouble->finding == Finding::failing_streak;
         });
-    const bool too_many_attempts = failure.rate.failures > 0 && accused.retries > 0 &&
+    const bool too_many_attempts = failure.rate.failures > 0 && accused.incident.retries > 0 &&
                                    chance_of_attempts(accused, evidence, capped) < kTooRare;
     // With no flake on record there is no rate to be beyond, and only three in a row tell.
     const bool beyond = failure.rate.failures == 0
@@ -304,7 +320,7 @@ class Blamer {
       backing = on_base;
     } else if (failure.ground == BlameGround::known_flake) {
       failure.ground = failure.edited ? BlameGround::test_edited : BlameGround::beyond_known_rate;
-      failure.count = std::max({own.failures, own.streak, accused.retries + 1U});
+      failure.count = std::max({own.failures, own.streak, accused.incident.retries + 1U});
     } else if (to_base == Likeness::too_few_sightings && !found.only_looks_alike) {
       failure.ground = BlameGround::too_little_history;
       failure.nearly_as_on_base = true;
@@ -320,7 +336,8 @@ class Blamer {
   /// Null, empty or `kNoSlot` where the history has no such thing.
   const Lane* lane_;
   std::optional<Change> change_;
-  std::optional<Change> base_;
+  std::vector<Slot> base_slots_;
+  std::vector<Slot> own_slots_;
   Slot own_slot_ = kNoSlot;
   std::unordered_map<std::string_view, TestIndex> known_;
   std::map<SignatureIndex, std::uint32_t> mass_errors_;

@@ -9,31 +9,37 @@ namespace {
 
 constexpr double kStreakByChance = 0.01;
 
-void count_earlier_failures(const Records& records, const Subject& subject, TestIndex test,
-                            BlamedFailure& failure) {
+bool is_outage(const Records& records, Slot slot) {
+  return std::ranges::binary_search(records.mass_failures, records.runs[slot].run);
+}
+
+void count_earlier_failures(const Records& records, const Subject& subject,
+                            std::span<const Slot> on_base, TestIndex test, BlamedFailure& failure) {
   const RunTable& runs = records.runs;
   const Lane* lane = runs.find_lane(subject.run.info);
   if (lane == nullptr) return;
   const auto own = runs.find_change(subject.run.info);
   const auto base = runs.find_change({.branch = subject.base_branch});
+  // What the base did from its streak on tells nothing of the test's usual rate.
   std::uint32_t streak_left = failure.blame == Blame::base ? failure.count : 0;
   std::uint32_t streak_attempts = 0;
+  SlotRange earlier = slots_before(runs, *lane, subject.run.info);
+  for (auto at = on_base.size(); streak_left > 0 && at-- > 0;) {
+    const Incident* incident = records.run_at(on_base[at]).incident_of(test);
+    if (incident == nullptr || is_outage(records, on_base[at])) continue;
+    --streak_left;
+    streak_attempts += 1 + incident->retries;
+    earlier.end = std::min(earlier.end, on_base[at]);
+  }
   FailureRate all;
   std::uint32_t with_this_error = 0;
-  const SlotRange earlier = slots_before(runs, *lane, subject.run.info);
   for (Slot slot = earlier.end; slot-- > earlier.begin;) {
     const Run& run = records.run_at(slot);
     if (!run.ran.contains(test) || (own != kDefaultBranch && runs[slot].change == own) ||
-        std::ranges::binary_search(records.mass_failures, runs[slot].run)) {
+        is_outage(records, slot)) {
       continue;
     }
     const Incident* incident = run.incident_of(test);
-    if (streak_left > 0) {
-      if (runs[slot].change != base || incident == nullptr) continue;
-      --streak_left;
-      streak_attempts += 1 + incident->retries;
-      continue;
-    }
     ++all.executions;
     if (incident == nullptr) continue;
     ++all.failures;
@@ -55,10 +61,11 @@ void count_earlier_failures(const Records& records, const Subject& subject, Test
 std::vector<BlamedFailure> blame_before_reruns(const Records& records, const Subject& subject) {
   std::vector<BlamedFailure> failures = blame(records, subject);
   const auto known = find_troubled(records.history, subject);
+  const std::vector<Slot> on_base = base_slots(records, subject);
   for (BlamedFailure& failure : failures) {
     const auto test = known.find(failure.test);
     if (failure.blame != Blame::mass && test != known.end())
-      count_earlier_failures(records, subject, test->second, failure);
+      count_earlier_failures(records, subject, on_base, test->second, failure);
   }
   return failures;
 }

@@ -5,9 +5,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "judge/own_job.hpp"
 #include "judge/set_up_steps.hpp"
 #include "judge/usual_tests.hpp"
 #include "model/change_kind.hpp"
+#include "model/jobs.hpp"
 
 namespace flaky::judge {
 namespace {
@@ -109,20 +111,70 @@ class Accounts {
   std::uint32_t stopped_at_ = kNowhere;
 };
 
+/// The usual tests that `present` lacks.
+struct Comparison {
+  Comparison(const Records& records, const Subject& subject, bool own_shard)
+      : history{records.history}, runs{own_jobs_runs(records, subject, own_shard)} {
+    std::vector<const Run*> all(runs.size());
+    std::ranges::transform(runs, all.begin(), [](const Run& run) { return &run; });
+    whole = latest_whole_runs(history, all);
+    std::vector<TestIndex> steps;
+    for (TestIndex test = 0; test < history.tests.size(); ++test) {
+      if (history.tests[test].is_set_up) steps.push_back(test);
+    }
+    usual = usual_tests(whole).without(TestSet::of(steps));
+  }
+
+  [[nodiscard]] std::vector<TestIndex> absent_from(const Ids& present) const {
+    std::vector<TestIndex> absent;
+    usual.for_each([&](TestIndex test) {
+      if (!present.contains(history.tests[test].id)) absent.push_back(test);
+    });
+    return absent;
+  }
+
+  const History& history;
+  const std::vector<Run> runs;
+  std::vector<const Run*> whole;
+  TestSet usual;
+};
+
+std::optional<MissingTests> compare_by_name(const Comparison& with, const Subject& subject,
+                                            const Ids& present) {
+  std::vector<TestIndex> absent = with.absent_from(present);
+  if (absent.empty()) return std::nullopt;
+  const std::vector<Test>& tests = with.history.tests;
+  Accounts accounts{with.history, subject, with.usual, absent};
+  std::erase_if(absent, [&](TestIndex test) { return accounts.is_explained(tests[test]); });
+  std::erase_if(absent, [&](TestIndex test) { return accounts.looks_removed(tests[test]); });
+  if (absent.empty()) return std::nullopt;
+  return MissingTests{subject.run.info.variant, absent.size(), with.usual.size(),
+                      tests[absent.front()].id};
+}
+
 /// Tests move between shards, so a shard may be a tenth smaller than it has lately been.
-std::optional<MissingTests> compare_shard_size(std::span<const Run* const> whole, const Run& run,
-                                               std::size_t explained, bool ends_in_failure) {
+std::optional<MissingTests> compare_shard_size(const Comparison& with, const Subject& subject) {
   constexpr std::size_t kRunsCompared = 5;
+  const Run& run = subject.run;
   if (run.shards.empty()) return std::nullopt;
   std::optional<std::size_t> least;
-  for (const Run* earlier : whole.last(std::min(whole.size(), kRunsCompared))) {
+  for (const Run* earlier :
+       std::span{with.whole}.last(std::min(with.whole.size(), kRunsCompared))) {
     const auto same = earlier->shards.find(run.shards.begin()->first);
     if (same != earlier->shards.end())
       least = std::min<std::size_t>(least.value_or(same->second), same->second);
   }
-  const std::size_t size = run.ran.size() + explained;
-  if (!least || size >= *least || (size * 10 >= *least * 9 && !ends_in_failure))
-    return std::nullopt;
+  if (!least || run.ran.size() >= *least) return std::nullopt;
+  const std::vector<TestIndex> absent = with.absent_from(ids_of(run.ran, subject.tables));
+  if (absent.empty()) return std::nullopt;
+  Accounts accounts{with.history, subject, with.usual, absent};
+  const std::size_t size =
+      run.ran.size() + static_cast<std::size_t>(std::ranges::count_if(absent, [&](TestIndex test) {
+        return accounts.is_explained(with.history.tests[test]);
+      }));
+  // A change that edits the workflow may have added shards.
+  const bool may_be_smaller = size * 10 >= *least * 9 || subject.change.edits_workflow();
+  if (size >= *least || (may_be_smaller && !accounts.ends_in_failure)) return std::nullopt;
   return MissingTests{run.info.variant, *least - size, *least};
 }
 
@@ -132,40 +184,20 @@ std::optional<MissingTests> compare_shard_size(std::span<const Run* const> whole
 std::optional<objection::MissingTests> find_missing_tests(const Records& records,
                                                           const Subject& subject, bool one_shard) {
   const History& history = records.history;
-  const std::vector<const Run*> whole =
-      latest_whole_runs(history, runs_to_compare(records, subject));
-  if (whole.empty()) return std::nullopt;
-  std::vector<TestIndex> steps;
-  for (TestIndex test = 0; test < history.tests.size(); ++test) {
-    if (history.tests[test].is_set_up) steps.push_back(test);
+  if (!one_shard) {
+    return missing::compare_by_name({records, subject, false}, subject,
+                                    missing::ids_of(subject.run.ran, subject.tables));
   }
-  const TestSet usual = usual_tests(whole).without(TestSet::of(steps));
+  auto too_few = missing::compare_shard_size({records, subject, true}, subject);
+  if (!too_few) return std::nullopt;
+  const missing::Comparison job{records, subject, false};
   const auto with_siblings = std::ranges::find_if(history.runs, [&](const Run& run) {
-    return one_shard && is_same_run(run.info, subject.run.info) && run.shards.size() > 1 &&
-           run.shards.size() >= whole.back()->shards.size();
+    return is_same_run(run.info, subject.run.info) && run.shards.size() > 1 && !job.whole.empty() &&
+           run.shards.size() >= job.whole.back()->shards.size();
   });
-  const bool has_siblings = with_siblings != history.runs.end();
-  const missing::Ids present =
-      has_siblings ? missing::ids_of(with_siblings->ran.united(with_siblings->replayed), history)
-                   : missing::ids_of(subject.run.ran, subject.tables);
-  std::vector<TestIndex> absent;
-  usual.for_each([&](TestIndex test) {
-    if (!present.contains(history.tests[test].id)) absent.push_back(test);
-  });
-  if (absent.empty()) return std::nullopt;
-
-  missing::Accounts accounts{history, subject, usual, absent};
-  if (one_shard && !missing::compare_shard_size(whole, subject.run, 0, accounts.ends_in_failure))
-    return std::nullopt;
-  const std::size_t explained = std::erase_if(
-      absent, [&](TestIndex test) { return accounts.is_explained(history.tests[test]); });
-  if (one_shard && !has_siblings)
-    return missing::compare_shard_size(whole, subject.run, explained, accounts.ends_in_failure);
-  std::erase_if(absent,
-                [&](TestIndex test) { return accounts.looks_removed(history.tests[test]); });
-  if (absent.empty()) return std::nullopt;
-  return objection::MissingTests{subject.run.info.variant, absent.size(), usual.size(),
-                                 history.tests[absent.front()].id};
+  if (with_siblings == history.runs.end()) return too_few;
+  return missing::compare_by_name(
+      job, subject, missing::ids_of(with_siblings->ran.united(with_siblings->replayed), history));
 }
 
 bool lacks_any_test(const History& past, const History& current) {
@@ -176,9 +208,17 @@ bool lacks_any_test(const History& past, const History& current) {
     });
     if (newest == past.runs.rend()) return false;
     const missing::Ids present = missing::ids_of(run.ran, current);
+    const auto is_absent = [&](TestIndex test) {
+      return newest->ran.contains(test) && !present.contains(past.tests[test].id);
+    };
+    const std::vector<JobPart> parts = job_parts(*newest);
+    if (!run.info.job.empty() && !parts.empty()) {
+      return std::ranges::any_of(parts, [&](const JobPart& part) {
+        return part.job == run.info.job && std::ranges::any_of(*part.tests, is_absent);
+      });
+    }
     bool lacks = false;
-    newest->ran.for_each(
-        [&](TestIndex test) { lacks = lacks || !present.contains(past.tests[test].id); });
+    newest->ran.for_each([&](TestIndex test) { lacks = lacks || is_absent(test); });
     return lacks;
   });
 }

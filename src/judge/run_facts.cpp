@@ -31,6 +31,15 @@ std::size_t count_real_tests(const Records& records, const Subject& subject) {
   return subject.run.ran.size() - steps;
 }
 
+/// Only what the run itself has shown still stands.
+void doubt_the_history(BlamedFailure& failure) {
+  if (failure.blame == Blame::mass || (!failure.attempts.empty() && failure.blame != Blame::base))
+    return;
+  failure.blame = Blame::new_failure;
+  failure.ground = BlameGround::unread_history;
+  failure.evidence.clear();
+}
+
 }  // namespace
 
 RunFacts gather_facts(const Records& records, const CurrentRun& current, CodeChange& change) {
@@ -38,7 +47,7 @@ RunFacts gather_facts(const Records& records, const CurrentRun& current, CodeCha
   RunFacts facts{.observed = current.observed,
                  .proposed = std::ranges::all_of(runs, is_proposed, &Run::info)};
   for (const Run& run : runs) {
-    const Subject subject{current.runs, run, current.base_branch, change};
+    const Subject subject{current.runs, run, current.base_branch, change, current.ancestors};
     VariantFacts& variant = facts.variants.emplace_back(VariantFacts{
         .variant = run.info.variant, .damaged = run.damaged, .tests_run = run.ran.size()});
     if (current.reruns) continue;
@@ -51,6 +60,7 @@ RunFacts gather_facts(const Records& records, const CurrentRun& current, CodeCha
     facts.failures = current.reruns->failures;
     facts.runner = current.reruns->runner;
   }
+  if (current.observed.history_unread) std::ranges::for_each(facts.failures, doubt_the_history);
   if (current.all_variants && !change.edits_workflow())
     facts.missing_variants = missing_variants(records.history, current.runs);
   std::ranges::sort(facts.failures, {}, [](const BlamedFailure& one) {

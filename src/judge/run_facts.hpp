@@ -25,6 +25,8 @@ struct CurrentRun {
   bool trusted = true;
   /// Where a pull request goes; empty for the default branch.
   std::string base_branch;
+  /// As in `Subject`.
+  std::vector<std::string> ancestors;
   /// Where set, it takes the place of blame by the history.
   std::optional<Reruns> reruns;
 };

@@ -31,12 +31,6 @@ std::string guess_default_branch(const History& history) {
   return usual || no_pull_request ? likeliest->first : "main";
 }
 
-/// "pr-12" for `gh-readonly-queue/main/pr-12-<commit>`.
-std::string queued_pull_request(std::string_view branch) {
-  const auto last = branch.substr(branch.rfind('/') + 1);
-  return std::string{last.substr(0, last.find('-', 3))};
-}
-
 }  // namespace
 
 RunTable::RunTable(const History& history, const Policy& policy)
@@ -85,7 +79,7 @@ void RunTable::sort_into_lanes(const History& history) {
 
 std::string RunTable::change_name(const RunInfo& run) const {
   if (run.pull_request) return "pr-" + std::to_string(*run.pull_request);
-  if (run.branch.starts_with(kQueuePrefix)) return queued_pull_request(run.branch);
+  if (const auto queued = queued_pull_request(run.branch)) return "pr-" + std::to_string(*queued);
   // A pull request whose number is not known may come from a branch with any name.
   if (!is_proposed(run) && (run.branch.empty() || run.branch == default_branch)) return "";
   const auto pull = pull_of_branch_.find(run.branch);

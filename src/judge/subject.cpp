@@ -1,5 +1,7 @@
 #include "judge/subject.hpp"
 
+#include <algorithm>
+#include <optional>
 #include <tuple>
 #include <unordered_set>
 
@@ -27,20 +29,65 @@ std::unordered_map<std::string_view, TestIndex> find_troubled(const History& his
   return found;
 }
 
-std::vector<const Run*> runs_to_compare(const Records& records, const Subject& subject) {
+std::vector<Slot> base_slots(const Records& records, const Subject& subject) {
   const RunTable& runs = records.runs;
-  const Lane* lane = runs.find_lane(subject.run.info);
+  const RunInfo& own = subject.run.info;
+  const Lane* lane = runs.find_lane(own);
   if (lane == nullptr) return {};
   const auto base = runs.find_change({.branch = subject.base_branch});
-  std::vector<const Run*> on_base;
-  std::vector<const Run*> elsewhere;
+
+  // A re-run tests what the first attempt did, so that attempt's time is the commit's.
+  const bool has_time = own.time_source != TimeSource::name_order;
+  std::unordered_map<std::string_view, Timestamp> first_start;
+  if (has_time) first_start[own.id] = own.started_at;
+  for (const Run& run : records.history.runs) {
+    if (run.info.attempt > 1) first_start.try_emplace(run.info.id, run.info.started_at);
+  }
+  for (const Run& run : records.history.runs) {
+    const auto found = first_start.find(run.info.id);
+    if (found != first_start.end() && run.info.fingerprint.empty())
+      found->second = std::min(found->second, run.info.started_at);
+  }
+
+  std::vector<std::string_view> line{subject.ancestors.begin(), subject.ancestors.end()};
+  if (!line.empty() && !own.commit.empty()) line.insert(line.begin(), own.commit);
+
+  // Nearer ancestors come later, and all of them after the commits that are not known to be one.
+  std::vector<std::tuple<std::ptrdiff_t, Timestamp, Slot>> ranked;
+  std::optional<Timestamp> oldest_ancestor;
+  for (Slot slot = lane->slots.begin; slot < lane->slots.end; ++slot) {
+    const RunInfo& info = records.run_at(slot).info;
+    if (runs[slot].change != base || is_same_run(info, own)) continue;
+    const auto first = info.fingerprint.empty() ? first_start.find(info.id) : first_start.end();
+    const Timestamp time = first != first_start.end() ? first->second : info.started_at;
+    const std::ptrdiff_t nearness =
+        line.end() -
+        std::ranges::find(line, info.head_commit.empty() ? info.commit : info.head_commit);
+    if (nearness > 0) oldest_ancestor = std::min(oldest_ancestor.value_or(time), time);
+    ranked.emplace_back(nearness, time, slot);
+  }
+  std::ranges::sort(ranked);
+  const Timestamp latest =
+      oldest_ancestor.value_or(has_time ? first_start.at(own.id) : Timestamp::max());
+  std::vector<Slot> slots;
+  for (const auto& [nearness, time, slot] : ranked) {
+    if (nearness > 0 || time <= latest) slots.push_back(slot);
+  }
+  return slots;
+}
+
+std::vector<const Run*> runs_to_compare(const Records& records, const Subject& subject) {
+  const RunTable& runs = records.runs;
+  std::vector<const Run*> found;
+  for (const Slot slot : base_slots(records, subject)) found.push_back(&records.run_at(slot));
+  const Lane* lane = runs.find_lane(subject.run.info);
+  if (lane == nullptr || !found.empty()) return found;
   const SlotRange earlier = slots_before(runs, *lane, subject.run.info);
   for (Slot slot = earlier.begin; slot < earlier.end; ++slot) {
     const Run& run = records.run_at(slot);
-    if (!is_same_run(run.info, subject.run.info))
-      (runs[slot].change == base ? on_base : elsewhere).push_back(&run);
+    if (!is_same_run(run.info, subject.run.info)) found.push_back(&run);
   }
-  return on_base.empty() ? elsewhere : on_base;
+  return found;
 }
 
 }  // namespace flaky::judge

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <span>
 #include "judge/records.hpp"
 #include "model/code_change.hpp"
 
@@ -17,6 +18,8 @@ struct Subject {
   /// Where its pull request goes; empty for the default branch.
   std::string base_branch;
   CodeChange& change;
+  /// Commits that the tested code descends from, nearest first, as far as they are known.
+  std::span<const std::string> ancestors;
 };
 
 /// Whether two runs are parts of one.
@@ -29,8 +32,11 @@ SlotRange slots_before(const RunTable& runs, const Lane& lane, const RunInfo& ru
 std::unordered_map<std::string_view, TestIndex> find_troubled(const History& history,
                                                               const Subject& subject);
 
-/// The runs of the subject's lane before it, oldest first: the base branch's or, if it has none,
-/// other changes'.
+/// The base branch's slots in the subject's lane, in the order of their commits, up to the commit
+/// that the subject was tested on or its nearest tested ancestor.
+std::vector<Slot> base_slots(const Records& records, const Subject& subject);
+
+/// Those runs or, if there are none, other changes' runs before the subject.
 std::vector<const Run*> runs_to_compare(const Records& records, const Subject& subject);
 
 }  // namespace flaky::judge

@@ -41,6 +41,8 @@ enum class BlameGround : std::uint8_t {
   adds_flaky_test,
   out_of_budget,
   not_run_again,
+  // new_failure, since what it would be judged by could not be read
+  unread_history,
 };
 
 /// Which tests ran with a test.
@@ -115,7 +117,7 @@ struct BlamedFailure {
 
   [[nodiscard]] bool cannot_tell() const {
     return ground == BlameGround::too_little_history || ground == BlameGround::no_error ||
-           ground == BlameGround::beside_new_failures;
+           ground == BlameGround::beside_new_failures || ground == BlameGround::unread_history;
   }
 };
 

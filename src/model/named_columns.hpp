@@ -38,6 +38,9 @@ struct Cell {
 namespace run_column {
 /// An incident's errors; see `ErrorDetail`.
 inline constexpr const char* kErrors = "errors";
+/// The tests that each job ran or skipped, and those that it had trouble with; see `JobPart`.
+inline constexpr const char* kJobTests = "job-tests";
+inline constexpr const char* kJobTroubles = "job-troubles";
 /// Keyed by the classes whose passes came from a cache.
 inline constexpr const char* kReplayed = "replayed";
 /// One empty cell: its reports are much older than the run.

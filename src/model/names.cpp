@@ -28,7 +28,8 @@ std::string_view name_of(BlameGround ground) {
       "test-edited",    "beyond-known-rate",   "too-many-flakes", "too-little-history",
       "no-error",       "beside-new-failures", "known-flake",     "failing-on-base",
       "shared-error",   "new-flake",           "keeps-failing",   "fails-after-other-tests",
-      "made-flakier",   "adds-flaky-test",     "out-of-budget",   "not-run-again"};
+      "made-flakier",   "adds-flaky-test",     "out-of-budget",   "not-run-again",
+      "unread-history"};
   return names.at(static_cast<std::size_t>(ground));
 }
 

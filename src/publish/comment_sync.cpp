@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "publish/leg_identity.hpp"
 #include "publish/tally_block.hpp"
 #include "render/comment.hpp"
 #include "render/markdown.hpp"
@@ -71,10 +72,17 @@ class Sync {
 
   /// False where the comment holds a later result.
   bool add_own_result() {
-    Tally own = job_.own;
-    auto& [key, leg] = *own.legs.begin();
+    const auto& [own_key, result] = *job_.own.legs.begin();
+    const std::string key =
+        known_.commit == job_.own.commit ? known_.place_for(own_key, result) : own_key;
+    Tally own{.commit = job_.own.commit, .legs = {{key, result}}};
+    LegResult& leg = own.legs.begin()->second;
     const auto held = known_.legs.find(key);
-    has_other_writers_ = has_other_writers_ || (!known_.legs.empty() && held == known_.legs.end());
+    has_other_writers_ =
+        has_other_writers_ || std::ranges::any_of(known_.legs, [&](const auto& other) {
+          return known_.commit == own.commit ? other.first != key
+                                             : lasting_part(other.first) != lasting_part(key);
+        });
     if (known_.commit == own.commit && held != known_.legs.end()) {
       LegResult& earlier = held->second;
       if (std::pair{earlier.run, earlier.attempt} > std::pair{leg.run, leg.attempt}) return false;

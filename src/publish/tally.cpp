@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "publish/leg_identity.hpp"
 #include "render/objections.hpp"
 #include "support/text.hpp"
 
@@ -80,7 +81,27 @@ void Tally::absorb(const Tally& other, const std::string& head) {
       if (!leg.triage.failures.empty()) awaited.emplace(key, leg.label);
     }
   }
-  std::erase_if(awaited, [&](const auto& entry) { return legs.contains(entry.first); });
+  std::set<std::string_view> reported;
+  for (const auto& [key, leg] : legs) reported.insert(lasting_part(key));
+  std::erase_if(awaited,
+                [&](const auto& entry) { return reported.contains(lasting_part(entry.first)); });
+}
+
+std::string Tally::place_for(const std::string& key, const LegResult& leg) const {
+  // Where callers are unknown, the job that is run again is most likely the one that failed.
+  std::optional<std::tuple<bool, bool, bool, std::string>> best;
+  for (const auto& [held_key, held] : legs) {
+    const bool same_job = held.job_id == leg.job_id;
+    const bool is_another_call =
+        (held.run == leg.run && held.attempt == leg.attempt && held.job_id != 0 &&
+         leg.job_id != 0) ||
+        (!held.caller.empty() && !leg.caller.empty() && held.caller != leg.caller);
+    if (lasting_part(held_key) != lasting_part(key) || (is_another_call && !same_job)) continue;
+    const bool has_caller = !leg.caller.empty() && held.caller == leg.caller;
+    const std::tuple fit{same_job, has_caller, !held.triage.failures.empty(), held_key};
+    if (!best || fit > *best) best = fit;
+  }
+  return best ? std::get<std::string>(*best) : key;
 }
 
 bool Tally::covers(const Tally& other) const {

@@ -15,6 +15,9 @@ struct LegResult {
   /// For people, such as "ci: windows, shard 2".
   std::string label;
   std::string workflow;
+  /// As in `LegIdentity`.
+  std::int64_t job_id = 0;
+  std::string caller;
   std::string url;
   std::int64_t run = 0;
   std::uint32_t attempt = 1;
@@ -36,7 +39,7 @@ struct LegResult {
 /// Merging in any order, any number of times, gives the same legs.
 struct Tally {
   std::string commit;
-  /// By a key that is the same for a leg in every run.
+  /// By the key of each leg's first result for this commit.
   std::map<std::string, LegResult> legs;
   /// The labels of legs that failed on the commit before and have not reported on this one.
   std::map<std::string, std::string> awaited;
@@ -44,6 +47,8 @@ struct Tally {
   /// Takes in the newer results of `other`. Of two commits, `head` is the newer or, where it is
   /// neither, the one with the later run.
   void absorb(const Tally& other, const std::string& head);
+  /// The key of the result that `leg` repeats or replaces; with none, its own.
+  [[nodiscard]] std::string place_for(const std::string& key, const LegResult& leg) const;
   /// Nothing in `other` is news to this tally.
   [[nodiscard]] bool covers(const Tally& other) const;
 

@@ -78,7 +78,7 @@ BlamedFailure failure_from(const json::value& value) {
   BlamedFailure failure{.test = json_text(value, "test"),
                         .variant = json_text(value, "variant"),
                         .blame = named(json_text(value, "blame"), Blame::mass),
-                        .ground = named(json_text(value, "ground"), BlameGround::not_run_again),
+                        .ground = named(json_text(value, "ground"), BlameGround::unread_history),
                         .signature = json_text(value, "signature"),
                         .message = json_text(value, "message"),
                         .rate = {.failures = count_at(value, "failures"),
@@ -143,6 +143,9 @@ json::object to_json(const Tally& tally) {
                                 {"unlisted", leg.unlisted},
                                 {"unlisted_new", leg.unlisted_new},
                                 {"triage", to_json(leg.triage)}});
+    if (leg.job_id == 0) continue;
+    legs.back().as_object()["job_id"] = leg.job_id;
+    legs.back().as_object()["caller"] = leg.caller;
   }
   json::array awaited;
   for (const auto& [key, label] : tally.awaited) {
@@ -156,6 +159,8 @@ Tally tally_from(const json::value& value) {
   for (const json::value& leg : json_array(value, "legs")) {
     tally.legs[json_text(leg, "key")] = {.label = json_text(leg, "label"),
                                          .workflow = json_text(leg, "workflow"),
+                                         .job_id = json_integer(leg, "job_id").value_or(0),
+                                         .caller = json_text(leg, "caller"),
                                          .url = json_text(leg, "url"),
                                          .run = json_integer(leg, "run").value_or(0),
                                          .attempt = count_at(leg, "attempt"),

@@ -114,6 +114,8 @@ std::string describe(const BlamedFailure& failure) {
       return fmt::format(
           "It is a known flake, but {} failed together, which is far more than chance gives.",
           count_of(failure.count, "flaky test"));
+    case BlameGround::unread_history:
+      return "Some of the earlier results that would tell could not be read. The warnings say why.";
     case BlameGround::too_little_history:
       if (failure.nearly_as_on_base) {
         return "The base branch's last run failed it much like this, but with other values. Fix or "

@@ -131,7 +131,7 @@ def test_a_damaged_history_file_excuses_nothing(detector, flaky, triage):
     stored = flaky.history / "stored"
     detector("merge", flaky.history, "-o", stored)
     stored.write_bytes(stored.read_bytes()[:-20])
-    assert triage(flaky.current()) == ("flaky", "known-flake", False)
+    assert triage(flaky.current()) == ("new", "unread-history", False)
 
 
 def test_unquarantined_excuses_only_listed_tests_failing_in_a_known_way(

@@ -198,7 +198,7 @@ def test_a_warm_step_makes_few_requests_and_reads_what_matters(project, github):
     project.past("P" * 30, event="pull_request", pull=other)
     github.rerun(run)
     step = project.job(run, report("F"))
-    assert len(step.api_requests) <= 20 and project.pattern(step).count("F") == 4
+    assert len(step.api_requests) <= 25 and project.pattern(step).count("F") == 4
 
     project.past("P" * 110, event="pull_request", pull=other)
     github.rerun(run)

@@ -59,7 +59,7 @@ def test_nothing_is_excused_while_a_needed_artifact_answers_502(project, github,
     github.fail(502, times=math.inf, match=f"{artifact.id}/zip")
     pull = github.add_pull()
     step = project.change(pull, "F", GATE, status=None)
-    assert step.status == 3
+    assert step.status == 3 and step.report["failures"][0]["ground"] == "unread-history"
     assert any("Can't tell" in one and "Re-run" in one for one in step.messages("warning"))
     assert project.change(pull, "P", GATE | {"test-outcome": "success"}).status == 0
 
@@ -99,3 +99,67 @@ def test_a_stacked_change_has_its_own_bases_results(project, github):
     step = project.change(github.add_pull("upper", base="lower"), "F", GATE, status=None)
     assert project.pattern(step).count("F") == 4
     assert not said(step, "partial") and step.outputs["new-failure-count"] == "0"
+
+
+class Commits:
+    """Runs that test real commits, of which the change's are merges."""
+
+    def __init__(self, project):
+        self.project, self.github = project, project.github
+
+    def commit(self):
+        return self.github.push({"app.py": f"{self.github.next_id()}\n"})
+
+    def push(self, outcomes):
+        for outcome in outcomes:
+            run = self.project.start(sha=self.commit())
+            self.project.job(run, report(outcome))
+        return run
+
+    def change(self):
+        pull = self.github.add_pull(f"topic-{self.github.next_id()}")
+        merge = self.github.git.merge(self.github.git.head("main"), pull.head_sha, "Merge")
+        return self.project.start("pull_request", pull=pull, sha=merge)
+
+    def blame(self, run):
+        return self.project.job(run, report("F")).report["failures"][0]["blame"]
+
+
+@pytest.fixture
+def commits(project):
+    return Commits(project)
+
+
+def test_a_rerun_of_an_old_run_is_not_the_base(commits, project, github):
+    broken = commits.push("PPFF")
+    commits.push("P")
+    github.rerun(broken)
+    project.job(broken, report("F"))
+    assert commits.blame(commits.change()) == "new"
+
+
+def test_a_change_that_is_rerun_after_the_base_was_mended_has_its_old_base(commits, github):
+    commits.push("PPFF")
+    run = commits.change()
+    assert commits.blame(run) == "base"
+    commits.push("P")
+    github.rerun(run)
+    assert commits.blame(run) == "base"
+
+
+def test_an_untested_base_is_its_nearest_tested_ancestor(commits, github):
+    commits.push("PP")
+    github.push({"README.md": "Not tested.\n"})
+    untested = github.git.head("main")
+    pull = github.add_pull()
+    commits.push("FF")
+    merge = github.git.merge(untested, pull.head_sha, "Merge")
+    assert commits.blame(commits.project.start("pull_request", pull=pull, sha=merge)) == "new"
+    commits.commit()
+    assert commits.blame(commits.change()) == "base"
+
+
+def test_nothing_is_excused_while_the_tested_commit_is_unknown(commits, github):
+    commits.push("PPFF")
+    github.fail(502, times=math.inf, match=r"/commits\?")
+    assert commits.blame(commits.change()) == "new"

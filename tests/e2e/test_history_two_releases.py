@@ -27,12 +27,12 @@ SUFFIX = "_format2"
 
 
 class Steps:
-    """Steps of this release are given a `job`, which only a named column can hold."""
+    """Steps of this release are given a `repository`, which only a named column can hold."""
 
     def __init__(self, project, released):
         self.project, self.github, self.released = project, project.github, released
         self.inputs = {"max-wait": 0, "fail-on": "new-failures"}
-        self.jobs = []
+        self.names = []
         self.outcomes = ""
 
     def start(self, outcome, pull):
@@ -67,13 +67,13 @@ class Steps:
             self.github.move_branch(BRANCH, git.commit(files, before, "Update the test history"))
         return step
 
-    def with_a_job(self, run, *inputs):
-        """An artifact's content: `inputs`, and a part of the run that names its job."""
-        self.jobs.append(hashlib.sha1(str(run.id).encode()).hexdigest())
+    def with_a_name(self, run, *inputs):
+        """An artifact's content: `inputs`, and a part of the run that names its repository."""
+        self.names.append(hashlib.sha1(str(run.id).encode()).hexdigest())
         folder = self.project.folder / f"part-{run.id}"
         folder.mkdir()
         (folder / "junit.xml").write_text(junit({"tests.test_steady::test_0": "P"}))
-        (folder / "run.json").write_text(json.dumps({"id": run.id, "job": self.jobs[-1]}))
+        (folder / "run.json").write_text(json.dumps({"id": run.id, "repository": self.names[-1]}))
         for number, content in enumerate(inputs):
             (folder / f"{number}.fdh").write_bytes(content)
         self.project.detector("merge", folder, "-o", f"{run.id}.fdh")
@@ -83,22 +83,22 @@ class Steps:
         run = self.start(outcome, pull)
         if pull:
             step = self.project.job(run, report(outcome), self.inputs)
-            # The job is in the run's own artifact alone. A branch would have vouched for that
+            # The name is in the run's own artifact alone. A branch would have vouched for that
             # artifact before it was changed here.
             if "history-branch" not in self.inputs:
                 (upload,) = self.uploads(run)
-                upload.content = self.with_a_job(run, unzip(upload))
+                upload.content = self.with_a_name(run, unzip(upload))
             return step
-        # The job is in the whole history alone.
-        part = self.github.add_artifact(run, f"{WHOLE}-run-1-all-0", self.with_a_job(run))
+        # The name is in the whole history alone.
+        part = self.github.add_artifact(run, f"{WHOLE}-run-1-all-0", self.with_a_name(run))
         step = self.project.job(run, report(outcome), self.inputs)
         del self.github.artifacts[part.id]
         return step
 
-    def lost_jobs(self, step):
+    def lost_names(self, step):
         # Stored text leaves out the start that it shares with the text before it.
         columns = named_columns(history_file(step).read_bytes())
-        return [job for job in self.jobs if job[8:].encode() not in columns]
+        return [name for name in self.names if name[8:].encode() not in columns]
 
 
 @pytest.fixture(
@@ -127,7 +127,7 @@ def test_a_week_on_both_releases_loses_nothing(steps, project, github, store):
         assert not [warning for warning in step.messages("warning") if "history" in warning]
         assert [one["blame"] for one in step.report["failures"]] == (["flaky"] if change else [])
         assert project.pattern(step) == steps.outcomes
-    assert steps.lost_jobs(steps.new()) == []
+    assert steps.lost_names(steps.new()) == []
 
 
 def test_pull_requests_may_be_upgraded_long_before_the_default_branch(steps, project, github):
@@ -140,7 +140,7 @@ def test_pull_requests_may_be_upgraded_long_before_the_default_branch(steps, pro
         # They are no longer on the first page.
         for number in range(60):
             github.add_artifact(project.start(), f"coverage-{number}", b"")
-    assert steps.lost_jobs(steps.new()) == []
+    assert steps.lost_names(steps.new()) == []
     # That is done once: this step reads the whole history and its own run's part.
     assert len(downloads(steps.new())) == 2
 
@@ -152,7 +152,7 @@ def test_a_weekly_job_may_be_upgraded_alone(steps, project, github):
         github.advance(days=2)
         steps.old()
     step = steps.new()
-    assert steps.lost_jobs(step) == [] and project.pattern(step) == steps.outcomes
+    assert steps.lost_names(step) == [] and project.pattern(step) == steps.outcomes
 
 
 def test_an_upgrade_downloads_nothing_twice(steps, project):

@@ -11,7 +11,7 @@ def payload(github, run):
     body = {"repository": github.home.json | {"default_branch": github.default_branch}}
     if run.event.startswith("pull_request"):
         pull = pull_json(github, run.pull)
-        pull["head"]["sha"] = run.head_sha
+        pull["head"]["sha"], pull["base"]["sha"] = run.head_sha, run.base_sha
         pull["head"]["repo"]["fork"] = run.head_repository != github.home
         return body | {"action": "synchronize", "number": run.pull.number, "pull_request": pull}
     if run.event == "merge_group":

@@ -51,6 +51,10 @@ class FakeGitHub:
         self.actions_may_open_pulls = True
         self.drafts_allowed = True
         self.upload_service = True
+        # Whether an upload holds its name from the first call on, even if it is never finished.
+        self.names_are_reserved = False
+        # A function that gives the seconds by which an artifact's id lags the clock.
+        self.id_lag = None
 
         self.runs, self.artifacts, self.pulls, self.tokens = {}, {}, {}, {}
         self.comments, self.jobs = [], {}
@@ -215,6 +219,7 @@ class FakeGitHub:
         elif pull:
             usual |= {"branch": pull.branch, "head_sha": pull.head_sha}
             usual["head_repository"] = pull.head_repository
+            usual["base_sha"] = self.git.head(pull.base)
         starts = [at or self.now]
         run = Run(run_id, event, sha=sha, starts=starts, pull=pull, relays=relays, **usual | fields)
         self.runs[run_id] = run
@@ -242,5 +247,8 @@ class FakeGitHub:
         data = content if isinstance(content, bytes) else streamed_zip(content)
         at = at or run.starts[-1]
         artifact = Artifact(self.next_id(), run, name, data, at, at + timedelta(days=days))
+        if self.id_lag:
+            artifact.id = (int(at.timestamp()) - self.id_lag()) * 100_000 + artifact.id % 100_000
+        run.last_upload = max(at, run.last_upload or at)
         self.artifacts[artifact.id] = artifact
         return artifact

@@ -86,6 +86,9 @@ class Run:
     pull: Pull | None = None
     relays: "Run | None" = None
     conclusion: str | None = "success"
+    # A re-run gets the first attempt's payload, and so its base.
+    base_sha: str | None = None
+    last_upload: datetime | None = None
 
     @property
     def attempt(self):

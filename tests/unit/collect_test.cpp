@@ -286,7 +286,7 @@ BOOST_FIXTURE_TEST_CASE(half_of_the_quota_is_left_to_other_jobs, Ci) {
 BOOST_FIXTURE_TEST_CASE(downloads_keep_to_the_rate_where_there_is_a_limit, Ci) {
   store.usage.per_minute = 10;
   const auto time_for = [&](int downloads) {
-    RequestBudget budget{store, clock};
+    RequestBudget budget{store, clock, 100, kMegabyte};
     for (int sent = 0; sent < downloads; ++sent) {
       budget.pace();
       store.count_request();
@@ -358,7 +358,7 @@ BOOST_FIXTURE_TEST_CASE(a_run_speaks_for_its_own_named_columns_alone, Ci) {
   upload_claims(kHistoryName, "believed");
   store.start_run("pull_request", "change");
   store.now += 1min;
-  upload_claims(run_artifact_name(1, "", ""), "forged");
+  upload_claims(run_artifact_name(results_of(newest_run().run, kPassing), Leg{}, ""), "forged");
 
   const History past = push().past;
   BOOST_REQUIRE_EQUAL(past.runs.size(), 2U);

@@ -85,6 +85,9 @@ class FakeRunStore final : public collect::RunStore {
   collect::Pages<RunRecord> list_runs() override {
     return pages_of(runs, [](const RunRecord&) { return true; });
   }
+  collect::Pages<RunRecord> list_runs_of(const std::string& workflow) override {
+    return pages_of(runs, [&](const RunRecord& run) { return run.workflow == workflow; });
+  }
   std::optional<RunRecord> find_run(std::int64_t id) override {
     count_request();
     return runs.at(static_cast<std::size_t>(id - 1));
@@ -117,6 +120,7 @@ class FakeRunStore final : public collect::RunStore {
     const std::lock_guard lock{mutex_};
     ++usage.sent;
     if (usage.remaining) --*usage.remaining;
+    if (!usage.at_first) usage.at_first = usage.remaining;
   }
 
   Timestamp now{Days{20'000}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "app/action/place.hpp"
 #include "app/action/renaming.hpp"
 #include "app/action/testing.hpp"
 #include "app/assess.hpp"
@@ -143,21 +144,27 @@ Verdicts judge_step(Step& step) {
   Verdicts verdicts{.reports_on_disk = step.runs_tests() || !own.history.runs.empty()};
   auto store = step.run_store();
   auto branches = step.session.branch_store();
-  collect::Collector collector{store,           branches,
-                               system_clock(),  step.event.subject_to_collect(),
-                               step.collecting, step.context.now};
+  collect::Subject subject = step.event.subject_to_collect();
+  subject.leg = step.leg;
+  subject.needs_every_run = step.keeps_quarantine();
+  collect::Collector collector{store,   branches,        system_clock(),
+                               subject, step.collecting, step.context.now};
   std::optional<TestedStep> tested;
   if (step.runs_tests()) {
     tested = test_step(step, collector, assessment, warnings);
     own.history = std::move(tested->proved.run);
     verdicts.signal = tested->signal;
   }
+  const JobCall call = find_job_call(step, own.history, warnings);
+  for (Run& run : own.history.runs) note_job(run, call);
+  verdicts.caller = call.caller;
   collect::Collected collected = collector.collect(std::move(own.history));
   extend(warnings, collected.warnings);
   collector.add_to_own_run(note_renames(step, collected.past, collected.current, warnings));
   verdicts.has_reports = !collected.current.runs.empty();
   verdicts.history_read = collected.history_read;
   verdicts.history_partial = collected.partial;
+  verdicts.anothers_turn = subject.trusted && !collected.folded && collected.history_read;
 
   if (verdicts.has_reports || collected.current_incomplete || !step.keeps_quarantine() ||
       step.fail_on != judge::FailOn::never) {
@@ -166,11 +173,16 @@ Verdicts judge_step(Step& step) {
     current.observed.quarantine_list_unread = !list_read;
     if (tested) {
       current.observed.changes_unknown = tested->changes_unknown;
+      current.observed.history_unread = current.observed.history_unread || tested->base_unknown;
       current.reruns = std::move(tested->proved.reruns);
     } else if (judging::needs_changes(current, collected.past)) {
       current.observed.changes_unknown =
           !or_warn(warnings, "Cannot tell which tests this change edits.",
                    [&] { assessment.changes = step.read_changes(); });
+      if (std::ranges::any_of(current.runs.runs, &Run::has_failure) &&
+          !read_ancestors(step, current.ancestors, warnings)) {
+        current.observed.history_unread = true;
+      }
     }
   }
   assessment.past = std::move(collected.past);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "app/action/place.hpp"
 #include "app/option_keys.hpp"
 #include "app/publish_on_github.hpp"
 #include "app/read_history.hpp"
@@ -37,16 +38,20 @@ publish::LegIdentity identity_of(const Step& step) {
           .variant = step.leg.variant,
           .shard = step.leg.shard,
           .matrix = matrix == "null" ? "" : matrix,
-          .relayed = step.event.relayed()};
+          .relayed = step.event.relayed(),
+          .job_id = job_id(step)};
 }
 
 publish::CommentJob comment_job(const Step& step, const Verdicts& verdicts) {
   const RunInfo& subject = step.event.subject;
   const Triage& triage = *verdicts.findings.current;
-  const publish::LegIdentity leg = identity_of(step);
+  publish::LegIdentity leg = identity_of(step);
+  leg.caller = verdicts.caller;
   publish::Tally own{.commit = subject.head_commit};
   own.legs[leg.key()] = {.label = leg.label(),
                          .workflow = subject.workflow,
+                         .job_id = leg.job_id,
+                         .caller = leg.caller,
                          .url = step.event.run_url(step.event.run_id, step.event.run_attempt),
                          .run = parse_integer(subject.id).value_or(0),
                          .attempt = subject.attempt,
@@ -117,7 +122,9 @@ void log_findings(const Findings& findings, std::size_t flaky_tests) {
 bool publish_quarantine(Step& step, Verdicts& verdicts) {
   std::vector<Warning>& warnings = verdicts.findings.warnings;
   std::string url;
-  const bool done = !step.keeps_quarantine() ||
+  if (step.keeps_quarantine() && verdicts.anothers_turn)
+    log::info("Another leg of this job keeps the quarantine pull request.");
+  const bool done = !step.keeps_quarantine() || verdicts.anothers_turn ||
                     or_warn(warnings, "The quarantine pull request was not kept up.",
                             [&] { url = publishing::keep_quarantine(step, verdicts); });
   step.files.set_output("pull-request-url", url);

@@ -68,6 +68,10 @@ struct Verdicts {
   bool has_reports = false;
   bool history_read = true;
   bool history_partial = false;
+  /// Another leg of this job has the turn to act on the whole history.
+  bool anothers_turn = false;
+  /// As in `JobCall`.
+  std::string caller;
   /// The signal that interrupted the step's own tests; 0 for none.
   int signal = 0;
   /// Members for the JSON report besides the findings.

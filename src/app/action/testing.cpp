@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "app/action/place.hpp"
 #include "app/option_keys.hpp"
 #include "support/or_warn.hpp"
 
@@ -36,11 +37,14 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
   execute::Change change{.run = step.own_run(), .base_branch = step.event.base_branch};
   const bool changes_read = or_warn(warnings, "Cannot tell which tests this change edits.",
                                     [&] { change.files = step.read_changes(); });
-  const History past = collector.past_of(change.run);
+  const History past = collector.past_of(first.recorded);
+  const bool has_trouble = std::ranges::any_of(
+      first.recorded.runs, [](const Run& run) { return !run.incidents.empty(); });
+  const bool base_known = !has_trouble || read_ancestors(step, change.ancestors, warnings);
   ProvedRun proved =
       prove_run(session, std::move(first), proving, past, assessment, change, step.leg.shard);
   write_proved_run(proved, step.files.path_for("run"));
-  return {std::move(proved), !changes_read, session.signal()};
+  return {std::move(proved), !changes_read, !base_known, session.signal()};
 }
 
 }  // namespace flaky::app

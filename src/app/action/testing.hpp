@@ -13,6 +13,7 @@ OptionList command_inputs();
 struct TestedStep {
   ProvedRun proved;
   bool changes_unknown = false;
+  bool base_unknown = false;
   /// The signal that interrupted the tests; 0 for none.
   int signal = 0;
 };

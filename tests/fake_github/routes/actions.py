@@ -37,7 +37,7 @@ def run_json(github, run, attempt=None):
         "run_attempt": attempt,
         "created_at": iso(run.starts[0]),
         "run_started_at": iso(run.starts[attempt - 1]),
-        "updated_at": iso(run.starts[attempt - 1]),
+        "updated_at": iso(max(run.starts[attempt - 1], run.last_upload or run.starts[0])),
         "html_url": github.url(f"actions/runs/{run.id}"),
         "pull_requests": _listed_pulls(github, run),
         "repository": github.home.json,
@@ -126,10 +126,16 @@ def get_attempt(github, request, run_id, attempt_number):
     return run_json(github, run, attempt_number)
 
 
+@route("GET", "/actions/jobs/{job_id}", needs=READ)
+def get_job(github, request, job_id):
+    job = _lookup({job.id: job for job in github.jobs.values()}, job_id)
+    return {"id": job.id, "run_id": job.run.id, "run_attempt": job.attempt, "name": job.name}
+
+
 @route("GET", "/actions/artifacts", needs=READ)
 @route("GET", "/actions/runs/{run_id}/artifacts", needs=READ)
 def list_artifacts(github, request, run_id=None):
-    """Last added first, whatever their times: a test decides how far out of order they come."""
+    """Last added first, unless a test has reordered them. With `id_lag`, by id as on GitHub."""
     run = run_id and _lookup(github.runs, run_id)
     name = request.query.get("name")
     found = [
@@ -137,6 +143,8 @@ def list_artifacts(github, request, run_id=None):
         for artifact in reversed(github.artifacts.values())
         if (not run or artifact.run is run) and name in (None, artifact.name)
     ]
+    if github.id_lag:
+        found.sort(key=lambda artifact: artifact.id, reverse=True)
     return paginate(github, request, found, lambda one: artifact_json(github, one), "artifacts")
 
 

@@ -164,6 +164,17 @@ def get_contents(github, request, path):
     ]
 
 
+@route("GET", "/commits", needs=READ)
+def list_commits(github, request):
+    tip = _object(github, request.query.get("sha", github.default_branch), "commit")
+    most = request.query.get("per_page", 30)
+    lines = github.git("rev-list", "--parents", f"--max-count={most}", tip).splitlines()
+    return [
+        {"sha": sha, "parents": [{"sha": parent} for parent in parents]}
+        for sha, *parents in map(str.split, lines)
+    ]
+
+
 @route("GET", "/compare/{basehead}", needs=READ)
 def compare(github, request, basehead):
     base, head = (_object(github, name, "commit") for name in basehead.split("..."))

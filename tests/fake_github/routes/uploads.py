@@ -54,7 +54,8 @@ def create_artifact(github, request):
         return _refusal(401, "unauthenticated", "The token is not for this job")
     if re.search(r'[":<>|*?\\/\r\n]', key[2]):
         return _refusal(400, "invalid_argument", "The name is not valid")
-    if uploads.finished(key):
+    reserved = github.names_are_reserved and any(upload.key == key for upload in uploads)
+    if reserved or uploads.finished(key):
         return _name_taken()
     expiry = request.json.get("expires_at")
     life = datetime.fromisoformat(expiry) - github.now if expiry else timedelta(days=90)

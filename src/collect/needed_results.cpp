@@ -1,0 +1,259 @@
+#include "collect/needed_results.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "collect/recent_runs.hpp"
+#include "collect/run_loader.hpp"
+#include "collect/variants.hpp"
+#include "support/text.hpp"
+
+namespace flaky::collect {
+namespace {
+namespace needed {
+
+/// A few failures in other variants show what all of them would.
+constexpr std::size_t kMostOfOtherVariants = 4;
+/// Results that only refine a rate are read while the history has cost fewer requests.
+constexpr std::uint64_t kUsualRequests = 12;
+
+/// One artifact, as its name and its run's record describe it.
+struct Part {
+  Candidate candidate;
+  Kinship kinship = Kinship::other_change;
+  std::uint32_t attempt = 1;
+  bool same_variant = false;
+  /// It is the subject's own job and shard.
+  bool same_place = false;
+  /// Its name says that a failed test may have had trouble in it.
+  bool shares_trouble = false;
+
+  [[nodiscard]] std::int64_t run() const { return candidate.artifact.run_id; }
+  [[nodiscard]] bool is_reports() const { return candidate.kind == Candidate::Kind::reports; }
+};
+
+class Reader {
+ public:
+  Reader(Backlog& backlog, const Question& question)
+      : backlog_{backlog},
+        gathered_{backlog.gathered},
+        subject_{*backlog.subject},
+        question_{question} {}
+
+  /// Returns whether nothing that is needed is missing.
+  bool read() {
+    const RecentArtifacts recent =
+        question_.failed.empty() ? list_own_run(backlog_) : list_recent_runs(backlog_, held_runs());
+    listed_ = backlog_.candidates_in(recent.artifacts);
+    for (const Candidate& candidate : listed_) {
+      gathered_.earlier_attempt_listed =
+          gathered_.earlier_attempt_listed ||
+          (recent.kinship.at(candidate.artifact.run_id) == Kinship::own_run &&
+           attempt_of(candidate) < subject_.run.attempt);
+    }
+    for (Candidate& candidate : backlog_.wanted_of(listed_)) {
+      const Kinship kinship = recent.kinship.at(candidate.artifact.run_id);
+      if (!gathered_.settled(candidate.artifact)) describe(std::move(candidate), kinship);
+    }
+
+    bool complete = load([&](const Part& part) { return is_required(part); });
+    // Twice as many each time, since every round merges into the whole history.
+    for (std::size_t at_once = 1; complete; at_once *= 2) {
+      const std::set<std::int64_t> more = search_for_failed_tests(at_once);
+      if (more.empty()) break;
+      complete = load([&](const Part& part) { return more.contains(part.candidate.artifact.id); });
+    }
+    if (complete && !question_.failed.empty()) read_other_evidence();
+    gathered_.unread += parts_.size();
+    return complete && !recent.cut_short;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t attempt_of(const Candidate& candidate) const {
+    if (candidate.attempt != 0) return candidate.attempt;
+    const auto run = backlog_.repository.runs.known(candidate.artifact.run_id);
+    const bool is_latest = candidate.repeat == candidate.repeats && run &&
+                           candidate.artifact.created_at >= run->started_at;
+    return is_latest ? run->attempt : candidate.repeat;
+  }
+
+  [[nodiscard]] std::string own_variant() const {
+    return lined_up(gathered_.stored.ledger, subject_.run.workflow, subject_.leg.variant);
+  }
+
+  void describe(Candidate candidate, Kinship kinship) {
+    const history::Ledger& ledger = gathered_.stored.ledger;
+    const std::string& workflow = subject_.run.workflow;
+    Part part{.kinship = kinship, .attempt = attempt_of(candidate)};
+    if (candidate.kind == Candidate::Kind::reports) {
+      const std::string variant = variant_of(candidate, workflow, ledger);
+      part.same_place = lined_up(ledger, workflow, variant) == own_variant();
+      // A name that no step has met yet may turn out to be this leg's.
+      part.same_variant = part.same_place || !ledger.variants.contains({workflow, variant});
+      part.same_place = part.same_place && candidate.shard == subject_.leg.shard;
+    } else if (candidate.kind == Candidate::Kind::leg) {
+      part.same_variant = candidate.variant == variant_tag(subject_.leg.variant) ||
+                          candidate.variant == variant_tag(own_variant());
+      part.same_place = part.same_variant &&
+                        candidate.place_tag == place_tag(subject_.run.job, subject_.leg.shard);
+    } else {
+      part.same_variant = part.same_place = true;
+    }
+    part.same_variant = part.same_variant || question_.whole_run;
+    part.shares_trouble =
+        candidate.troubled && std::ranges::any_of(question_.failed, [&](const std::string& id) {
+          return candidate.troubled->may_hold(id);
+        });
+    part.candidate = std::move(candidate);
+    // The subject's own attempt counts only where another leg has met the same trouble.
+    if (kinship != Kinship::own_run || part.attempt < subject_.run.attempt || part.shares_trouble)
+      parts_.push_back(std::move(part));
+  }
+
+  [[nodiscard]] bool is_required(const Part& part) const {
+    return part.kinship != Kinship::other_change && part.same_variant &&
+           (part.same_place || part.shares_trouble || question_.whole_run);
+  }
+
+  /// Reads the parts that `wanted` picks, nearest kin first. Returns whether all could be had.
+  template <class Wanted>
+  bool load(const Wanted& wanted) {
+    std::ranges::stable_sort(parts_, {}, &Part::kinship);
+    const auto rest = std::ranges::stable_partition(parts_, wanted);
+    std::vector<Candidate> chosen;
+    for (auto part = parts_.begin(); part != rest.begin(); ++part)
+      chosen.push_back(std::move(part->candidate));
+    parts_.erase(parts_.begin(), rest.begin());
+    if (chosen.empty()) return true;
+    RunLoader loader{backlog_.repository, gathered_, backlog_.budget, listed_, {}};
+    const bool all_read = loader.load(std::move(chosen)).empty();
+    line_up(gathered_.stored);
+    return all_read;
+  }
+
+  /// The failed tests by the history's numbers or, with `only_troubled`, those with a bad record.
+  [[nodiscard]] std::vector<TestIndex> known_tests(bool only_troubled) const {
+    const History& history = gathered_.stored.history;
+    std::vector<TestIndex> tests;
+    for (TestIndex test = 0; test < history.tests.size(); ++test) {
+      const auto is_troubled = [&](const Run& run) { return run.incident_of(test) != nullptr; };
+      if (question_.failed.contains(history.tests[test].id) &&
+          (!only_troubled || std::ranges::any_of(history.runs, is_troubled))) {
+        tests.push_back(test);
+      }
+    }
+    return tests;
+  }
+
+  /// The attempts of which the history has a result for all these tests, in the subject's variant.
+  [[nodiscard]] std::set<std::pair<std::int64_t, std::uint32_t>> attempts_with(
+      const std::vector<TestIndex>& tests) const {
+    const std::string variant = own_variant();
+    std::set<std::pair<std::int64_t, std::uint32_t>> attempts;
+    for (const Run& run : gathered_.stored.history.runs) {
+      const auto has = [&](TestIndex test) {
+        return run.ran.contains(test) || run.skipped.contains(test);
+      };
+      if (run.info.variant == variant && std::ranges::all_of(tests, has))
+        attempts.emplace(parse_integer(run.info.id).value_or(0), run.info.attempt);
+    }
+    return attempts;
+  }
+
+  [[nodiscard]] std::function<bool(const RunRecord&)> held_runs() const {
+    if (question_.whole_run) return [](const RunRecord&) { return false; };
+    return [held = attempts_with(known_tests(false))](const RunRecord& run) {
+      return held.contains({run.id, run.attempt});
+    };
+  }
+
+  /// Tests move between shards and jobs. Returns the next few artifacts to look in, for each
+  /// attempt of the change or its base that lacks a failed test so far.
+  [[nodiscard]] std::set<std::int64_t> search_for_failed_tests(std::size_t at_once) const {
+    if (parts_.empty()) return {};
+    const std::vector<TestIndex> known = known_tests(false);
+    const auto with_all = known.size() == question_.failed.size()
+                              ? attempts_with(known)
+                              : std::set<std::pair<std::int64_t, std::uint32_t>>{};
+    // An artifact that names no trouble with a test can only add a pass, which matters only to a
+    // test that has failed before.
+    const std::vector<TestIndex> troubled = known_tests(true);
+    const auto with_troubled = attempts_with(troubled);
+    std::set<std::int64_t> with_uploads;
+    for (const Candidate& candidate : listed_) {
+      if (candidate.troubled) with_uploads.insert(candidate.artifact.run_id);
+    }
+
+    std::set<std::int64_t> next;
+    std::map<std::pair<std::int64_t, std::uint32_t>, std::size_t> taken;
+    for (const bool reports : {false, true}) {
+      for (const Part& part : parts_) {
+        if (part.kinship == Kinship::other_change || !part.same_variant ||
+            part.is_reports() != reports)
+          continue;
+        const std::pair attempt{part.run(), part.attempt};
+        const bool may_help = with_uploads.contains(part.run())
+                                  ? !troubled.empty() && !with_troubled.contains(attempt)
+                                  : !with_all.contains(attempt);
+        if (may_help && ++taken[attempt] <= at_once) next.insert(part.candidate.artifact.id);
+      }
+    }
+    return next;
+  }
+
+  /// Other changes and variants may have seen the tests flake, or fail as they do here.
+  void read_other_evidence() {
+    std::size_t of_other_variants = 0;
+    std::set<std::tuple<std::int64_t, std::string, std::string>> troubled_legs;
+    for (const Part& part : parts_) {
+      if (part.shares_trouble && (part.same_variant || ++of_other_variants <= kMostOfOtherVariants))
+        troubled_legs.emplace(part.run(), part.candidate.variant, part.candidate.place_tag);
+    }
+    // With their other attempts, in which the same code may have passed.
+    load([&](const Part& part) {
+      return troubled_legs.contains({part.run(), part.candidate.variant, part.candidate.place_tag});
+    });
+
+    std::set<std::int64_t> extras;
+    for (const Part& part : parts_) {
+      const bool may_be_ours =
+          part.same_place || (part.same_variant && !part.candidate.troubled && !part.is_reports());
+      if (may_be_ours && backlog_.budget.spent() + extras.size() < kUsualRequests)
+        extras.insert(part.candidate.artifact.id);
+    }
+    load([&](const Part& part) { return extras.contains(part.candidate.artifact.id); });
+  }
+
+  Backlog& backlog_;
+  Gathered& gathered_;
+  const Subject& subject_;
+  const Question& question_;
+  std::vector<Candidate> listed_;
+  /// Those that are still unread.
+  std::vector<Part> parts_;
+};
+
+}  // namespace needed
+}  // namespace
+
+void read_needed_results(Backlog& backlog, const Question& question) {
+  const Subject& subject = *backlog.subject;
+  if (question.failed.empty() && (subject.run.attempt == 1 || !subject.storable())) return;
+  if (!backlog.gathered.has_newest_copy)
+    throw Error{"The newest stored history could not be had. Re-run this job."};
+  const Repository& repository = backlog.repository;
+  backlog.budget.hold_back(0);
+  if (needed::Reader{backlog, question}.read()) return;
+  throw Error{fmt::format(
+      "The latest results of {}, or this change's earlier ones, could not all be read. {}",
+      subject.base_branch.empty() ? repository.default_branch : subject.base_branch,
+      backlog.budget.left() <= backlog.budget.spent()
+          ? fmt::format(
+                "Raise the input 'request-budget', or re-run this job after the next run on {} or once the hour's quota is back.",
+                repository.default_branch)
+          : "Re-run this job.")};
+}
+
+}  // namespace flaky::collect

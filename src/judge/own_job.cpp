@@ -1,0 +1,159 @@
+#include "judge/own_job.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "model/jobs.hpp"
+
+namespace flaky::judge {
+namespace {
+namespace own_job {
+
+/// With no job where the subject is, or may be, the work of several.
+JobPart job_of(const Run& run) {
+  const std::vector<JobPart> parts = job_parts(run);
+  if (run.info.job.empty() || parts.size() > 1) return {};
+  return parts.empty() ? JobPart{.job = run.info.job} : parts.front();
+}
+
+TestSet common(const TestSet& a, const TestSet& b) { return a.without(a.without(b)); }
+
+TestSet set_of(const JobPart& part) {
+  std::vector<TestIndex> tests = *part.tests;
+  std::erase(tests, kNoTest);
+  return TestSet::of(tests);
+}
+
+Run cut_down(const Run& run, const TestSet& tests) {
+  Run part{.info = run.info,
+           .ran = common(run.ran, tests),
+           .skipped = common(run.skipped, tests),
+           .replayed = common(run.replayed, tests),
+           .shards = run.shards,
+           .damaged = run.damaged};
+  std::ranges::copy_if(run.incidents, std::back_inserter(part.incidents),
+                       [&](const Incident& one) { return tests.contains(one.test); });
+  return part;
+}
+
+/// The subject's tests, by the history's numbers.
+TestSet subjects_tests(const History& history, const Subject& subject) {
+  std::unordered_set<std::string_view> ids(subject.tables.tests.size());
+  subject.run.ran.united(subject.run.skipped).for_each([&](TestIndex test) {
+    ids.insert(subject.tables.tests[test].id);
+  });
+  std::vector<TestIndex> tests;
+  for (TestIndex test = 0; test < history.tests.size(); ++test) {
+    if (ids.contains(history.tests[test].id)) tests.push_back(test);
+  }
+  return TestSet::of(tests);
+}
+
+/// Picks the subject's own part of runs that tell their jobs.
+struct Picker {
+  /// Nothing for any job: one that was renamed is known by its tests.
+  std::optional<JobPart> job;
+  /// Nothing for all the job's shards.
+  std::optional<std::string_view> shard;
+  TestSet own_tests;
+
+  [[nodiscard]] std::optional<Run> part_of(const Run& run) const {
+    // Each call of a reusable workflow has such a job. Of those that name no caller, ours is the
+    // one most like the subject.
+    std::map<std::string_view, TestSet> by_shard;
+    const auto likeness = [&](const TestSet& tests) {
+      return std::pair{common(tests, own_tests).size(), -static_cast<std::int64_t>(tests.size())};
+    };
+    for (const JobPart& part : job_parts(run)) {
+      if ((job && !part.may_be_job_of(*job)) || part.shard != shard.value_or(part.shard)) continue;
+      const TestSet tests = set_of(part);
+      TestSet& kept = by_shard.try_emplace(part.shard, tests).first->second;
+      if (likeness(tests) > likeness(kept)) kept = tests;
+    }
+    TestSet all;
+    for (const auto& [label, tests] : by_shard) all = all.united(tests);
+    // A shard's tests may all be others than before.
+    if (shard && job ? all.empty() : common(all, own_tests).empty()) return std::nullopt;
+    Run part = cut_down(run, all);
+    part.shards.clear();
+    for (const auto& [label, tests] : by_shard) {
+      if (!label.empty())
+        part.shards.emplace(label, common(tests, part.ran.united(part.replayed)).size());
+    }
+    return part;
+  }
+};
+
+/// What jobs ran that share no test with the subject.
+TestSet tests_of_other_jobs(const Records& records, const Subject& subject,
+                            const TestSet& own_tests) {
+  const Lane* lane = records.runs.find_lane(subject.run.info);
+  TestSet others;
+  for (Slot slot = lane->slots.begin; slot < lane->slots.end; ++slot) {
+    for (const JobPart& part : job_parts(records.run_at(slot))) {
+      if (part.job == subject.run.info.job) continue;
+      const TestSet tests = set_of(part);
+      if (common(tests, own_tests).empty()) others = others.united(tests);
+    }
+  }
+  return others;
+}
+
+}  // namespace own_job
+}  // namespace
+
+std::vector<Run> own_jobs_runs(const Records& records, const Subject& subject, bool own_shard) {
+  const std::vector<const Run*> runs = runs_to_compare(records, subject);
+  std::vector<Run> parts;
+  if (runs.empty()) return parts;
+  TestSet others;
+  if (const JobPart own = own_job::job_of(subject.run); !own.job.empty()) {
+    own_job::Picker picker{.own_tests = own_job::subjects_tests(records.history, subject)};
+    if (own_shard && !subject.run.shards.empty()) picker.shard = subject.run.shards.begin()->first;
+    for (const std::optional<JobPart>& job : {std::optional{own}, std::optional<JobPart>{}}) {
+      picker.job = job;
+      for (const Run* run : runs) {
+        if (auto part = picker.part_of(*run)) parts.push_back(std::move(*part));
+      }
+      if (!parts.empty()) return parts;
+    }
+    others = own_job::tests_of_other_jobs(records, subject, picker.own_tests);
+  }
+  for (const Run* run : runs) {
+    parts.push_back({.info = run->info,
+                     .ran = others.empty() ? run->ran : run->ran.without(others),
+                     .skipped = run->skipped,
+                     .replayed = run->replayed.without(others),
+                     .incidents = run->incidents,
+                     .shards = run->shards,
+                     .damaged = run->damaged});
+  }
+  return parts;
+}
+
+void leave_out_other_jobs(Record& record, TestIndex test, TestIndex own_number,
+                          const Records& records, const Subject& subject) {
+  const std::vector<JobPart> own = jobs_troubled_by(subject.run, own_number);
+  const Lane* lane = records.runs.find_lane(subject.run.info);
+  if (own.empty() || lane == nullptr) return;
+  const auto is_another_jobs = [&](const Trouble& trouble) {
+    if (&records.runs.lane_of(trouble.slot) != lane) return false;
+    const std::vector<JobPart> theirs = jobs_troubled_by(records.run_at(trouble.slot), test);
+    return !theirs.empty() && std::ranges::any_of(own, [&](const JobPart& job) {
+      return std::ranges::none_of(theirs,
+                                  [&](const JobPart& one) { return one.may_be_job_of(job); });
+    });
+  };
+  if (std::ranges::none_of(record.troubles, is_another_jobs)) return;
+
+  // Otherwise the job was renamed, or the test has moved to it.
+  const auto has_test = [&](const JobPart& part) { return part.has(test); };
+  for (Slot slot = lane->slots.end; slot-- > lane->slots.begin;) {
+    if (std::ranges::count_if(job_parts(records.run_at(slot)), has_test) < 2) continue;
+    std::erase_if(record.troubles, is_another_jobs);
+    return;
+  }
+}
+
+}  // namespace flaky::judge
