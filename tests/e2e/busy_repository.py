@@ -105,7 +105,9 @@ class BusyRepository:
         if leg.shard is not None:
             # Every day or so, the tests move to other shards.
             turn = run.starts[0].toordinal()
-            tests = [test for at, test in enumerate(tests) if (at + turn) % self.shards == leg.shard]
+            tests = [
+                test for at, test in enumerate(tests) if (at + turn) % self.shards == leg.shard
+            ]
         broken = self._broken(run.sha)
         return {
             test: BUG
@@ -147,7 +149,10 @@ class BusyRepository:
         return {one["id"]: one["blame"] for one in step.report["failures"]}
 
     def _kind(self, step, run, failed):
-        if any(one.path.endswith("CreateArtifact") and one.json["name"] == WHOLE for one in step.requests):
+        if any(
+            one.path.endswith("CreateArtifact") and one.json["name"] == WHOLE
+            for one in step.requests
+        ):
             return "folding"
         if failed:
             return "failing"
@@ -257,7 +262,9 @@ class BusyRepository:
 
     def stored_executions(self):
         command = [self.binary, "scan", self.whole_history(), "--format", "json"]
-        return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["executions"]
+        return json.loads(subprocess.run(command, capture_output=True, check=False).stdout)[
+            "executions"
+        ]
 
     def cost_of_a_push(self):
         """All requests of one green push, after five pull requests. Legs upload their reports too."""
@@ -268,7 +275,15 @@ class BusyRepository:
             self.figures = Figures()
             for leg, run in legs(workflows=["ci"]):
                 self.run_leg(leg, run)
-                name = "-".join(["junit", *(f"{key}-{value}".removeprefix("os-") for key, value in leg.matrix.items())])
+                name = "-".join(
+                    [
+                        "junit",
+                        *(
+                            f"{key}-{value}".removeprefix("os-")
+                            for key, value in leg.matrix.items()
+                        ),
+                    ]
+                )
                 report = (self.runner.workspace / "junit.xml").read_text()
                 self.github.add_artifact(run, name, {"junit.xml": report}, at=self.github.now)
         return sum(map(sum, self.figures.requests.values()))
