@@ -97,7 +97,9 @@ class BusyRepository:
             if self.random.random() < 0.5:
                 files[self._bug_file(test)] = None
         if self.random.random() < breaks:
-            files[self._bug_file(self.random.choice(self.breakable))] = "bug\n"
+            # Files that are alike would pass for renamed ones, and conflict.
+            bug = self._bug_file(self.random.choice(self.breakable))
+            files[bug] = bug
         return files
 
     def _outcomes(self, leg, run):
