@@ -128,6 +128,7 @@ void object_to_excusing(const RunFacts& facts, std::vector<Objection>& objection
   if (observed.history_unread) objections.emplace_back(objection::UnreadHistory{});
   if (observed.changes_unknown) objections.emplace_back(objection::UnknownChanges{});
   if (observed.quarantine_list_unread) objections.emplace_back(objection::UnreadQuarantineList{});
+  if (observed.settings_unusable) objections.emplace_back(objection::UnusableSettings{});
   for (const std::string& file : observed.missing_reports)
     objections.emplace_back(objection::MissingReport{file});
   for (const std::string& file : observed.unreported_files)

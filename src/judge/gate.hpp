@@ -34,6 +34,8 @@ struct Observations {
   /// The change's files were asked for in vain.
   bool changes_unknown = false;
   bool quarantine_list_unread = false;
+  /// The run was not judged by the base branch's settings, whole and alone.
+  bool settings_unusable = false;
 };
 
 /// What `run` saw of the command itself.

@@ -62,6 +62,7 @@ struct UnexcusedFailures {
 struct UnreadHistory {};
 struct UnknownChanges {};
 struct UnreadQuarantineList {};
+struct UnusableSettings {};
 struct MissingReport {
   std::string file;
 };
@@ -114,7 +115,8 @@ using Objection =
                  objection::UnreadHistory, objection::UnknownChanges,
                  objection::UnreadQuarantineList, objection::MissingReport,
                  objection::MissingVariant, objection::ReportsOfAnotherJob, objection::RoundFault,
-                 objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted>;
+                 objection::TooManyFailures, objection::NeverRanToTheEnd, objection::Quoted,
+                 objection::UnusableSettings>;
 
 struct GateResult {
   std::vector<Objection> objections;

@@ -100,6 +100,10 @@ std::string sentence(UnknownChanges) {
 std::string sentence(UnreadQuarantineList) {
   return "The quarantine list could not be read, so no failure is excused.";
 }
+std::string sentence(UnusableSettings) {
+  return "The base branch's .github/flaky-detector.toml could not be applied, so no failure is "
+         "excused. A warning in the log says why.";
+}
 std::string sentence(const MissingReport& report) {
   return fmt::format("The report {} is missing, and may hide failures.", report.file);
 }

@@ -90,6 +90,8 @@ std::vector<Row> troubles() {
       {"changes", [](Situation& s) { s.facts.observed.changes_unknown = true; }, UnknownChanges{}},
       {"list", [](Situation& s) { s.facts.observed.quarantine_list_unread = true; },
        UnreadQuarantineList{}},
+      {"settings", [](Situation& s) { s.facts.observed.settings_unusable = true; },
+       UnusableSettings{}},
       {"named report", [](Situation& s) { s.facts.observed.missing_reports = {"a.xml"}; },
        MissingReport{}},
       {"variant", [](Situation& s) { s.facts.missing_variants = {"mac"}; }, MissingVariant{}},
@@ -188,7 +190,8 @@ BOOST_AUTO_TEST_CASE(a_run_that_succeeded_needs_nothing_to_excuse_it) {
                                     .missing_reports = {"a.xml"},
                                     .history_unread = true,
                                     .changes_unknown = true,
-                                    .quarantine_list_unread = true},
+                                    .quarantine_list_unread = true,
+                                    .settings_unusable = true},
                        .variants = {{.tests_run = 5, .stale = true, .missing = {{"", 95, 100}}}},
                        .missing_variants = {"mac"}};
   BOOST_TEST(judge::decide_gate(facts, {.fail_on = FailOn::new_failures}).passed());
