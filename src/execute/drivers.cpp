@@ -20,16 +20,8 @@ bool is_script_that_names(const Words& command, const DriverKind& kind) {
                            R"((^|[\s/])()" + std::string{kind.programs} + R"()(\s|;|$))");
 }
 
-}  // namespace
-
-Words runner_names() {
-  Words names;
-  for (const DriverKind& kind : driver_kinds()) names.emplace_back(kind.name);
-  return names;
-}
-
-std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& choice,
-                                      const Path& folder, const Environment& environment) {
+std::unique_ptr<Driver> known_driver(const Words& command, const RunnerChoice& choice,
+                                     const Path& folder, const Environment& environment) {
   const bool described = !choice.reports.empty() || !choice.retry_command.empty();
   const TestCommand whole_script{.prefix = command, .may_go_on = true};
   std::vector<std::pair<DriverKind, TestCommand>> candidates;
@@ -54,6 +46,24 @@ std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& 
     if (!described && kind.needs_no_arguments && is_script_that_names(command, kind))
       return kind.make({whole_script, folder, environment});
   }
+  return nullptr;
+}
+
+}  // namespace
+
+Words runner_names() {
+  Words names;
+  for (const DriverKind& kind : driver_kinds()) names.emplace_back(kind.name);
+  return names;
+}
+
+bool shows_its_runner(const Words& command, const Path& folder, const Environment& environment) {
+  return known_driver(command, {}, folder, environment) != nullptr;
+}
+
+std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& choice,
+                                      const Path& folder, const Environment& environment) {
+  if (auto driver = known_driver(command, choice, folder, environment)) return driver;
   return other_driver({{.prefix = command}, folder, environment}, choice);
 }
 

@@ -17,6 +17,9 @@ struct RunnerChoice {
 /// The values of `--runner`.
 Words runner_names();
 
+/// Whether the command shows its runner, with no `RunnerChoice` to tell.
+bool shows_its_runner(const Words& command, const Path& folder, const Environment& environment);
+
 /// Never null: any command can at least be repeated whole.
 std::unique_ptr<Driver> choose_driver(const Words& command, const RunnerChoice& choice,
                                       const Path& folder, const Environment& environment);

@@ -35,7 +35,7 @@ std::string find_base(const source::Git& git, const ChangeHints& hints, const Lo
   if (targets.empty() && !is_proposed(run)) return git.commit_of("HEAD");
   for (const bool fetch : {false, true}) {
     for (const std::string& target : targets) {
-      if (fetch && !hints.job) continue;
+      if (fetch && !(hints.job && hints.may_fetch)) continue;
       if (std::string found = git.merge_base(target, fetch); !found.empty()) return found;
     }
   }
@@ -63,8 +63,7 @@ std::string resolve_base(const source::Git& git, const std::string& base) {
       base)};
 }
 
-LocalChange read_local_change(const source::Git& git, source::Locator& locator,
-                              const ChangeHints& hints) {
+LocalChange locate_change(const source::Git& git, const ChangeHints& hints) {
   const CiJob job = hints.job.value_or(CiJob{});
   LocalChange local{.change = {.run = job.run, .base_branch = job.base_branch},
                     .default_branch = first_of({hints.default_branch, job.default_branch})};
@@ -74,9 +73,9 @@ LocalChange read_local_change(const source::Git& git, source::Locator& locator,
   if (run.id.empty())
     run.id =
         fmt::format("{}-{:04x}", format_timestamp(hints.now), std::random_device{}() % 0x10000);
-  const std::string head = git.commit_of("HEAD");
-  if (head.empty()) return local;
-  if (run.commit.empty()) run.commit = head;
+  local.head = git.commit_of("HEAD");
+  if (local.head.empty()) return local;
+  if (run.commit.empty()) run.commit = local.head;
   if (run.branch.empty()) run.branch = git.branch();
   if (local.default_branch.empty()) local.default_branch = git.default_branch();
   if (local.default_branch.empty() && hints.job) local.default_branch = "main";
@@ -87,6 +86,13 @@ LocalChange read_local_change(const source::Git& git, source::Locator& locator,
       run.branch != local.default_branch) {
     run.event = "pull_request";
   }
+  return local;
+}
+
+LocalChange read_local_change(const source::Git& git, source::Locator& locator,
+                              const ChangeHints& hints) {
+  LocalChange local = locate_change(git, hints);
+  if (local.head.empty()) return local;
   const auto diff = local.base_commit.empty() ? std::nullopt : git.diff_since(local.base_commit);
   local.base_is_lost = !diff;
   if (diff) local.change.files = source::changed_files(*diff);
@@ -94,8 +100,9 @@ LocalChange read_local_change(const source::Git& git, source::Locator& locator,
 
   if (diff) add_untracked_tests(git, locator, *local.change.files);
   // A failure and a pass prove a flake only on the same code, which a commit no longer names.
-  const auto uncommitted = local.base_commit == head ? diff : git.diff_since(head);
-  if (!uncommitted.value_or("").empty()) run.commit += "+" + reports::checksum(*uncommitted);
+  const auto uncommitted = local.base_commit == local.head ? diff : git.diff_since(local.head);
+  if (!uncommitted.value_or("").empty())
+    local.change.run.commit += "+" + reports::checksum(*uncommitted);
   return local;
 }
 

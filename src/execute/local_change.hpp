@@ -13,6 +13,8 @@ namespace flaky::execute {
 struct LocalChange {
   Change change;
   std::string default_branch;
+  /// Empty outside a clone.
+  std::string head;
   /// What it is measured against; empty outside a clone.
   std::string base_commit;
   /// There is a base, and it could not be found or compared with.
@@ -29,8 +31,12 @@ struct ChangeHints {
   std::string base_commit;
   std::string default_branch;
   Timestamp now{};
+  /// In CI, get a base that the clone lacks.
+  bool may_fetch = true;
 };
 
+/// The run and its base, without the changed files.
+LocalChange locate_change(const source::Git& git, const ChangeHints& hints);
 LocalChange read_local_change(const source::Git& git, source::Locator& locator,
                               const ChangeHints& hints);
 
