@@ -238,7 +238,8 @@ StoreResult Collector::store(const std::filesystem::path& history_file) {
             fmt::format("The history branch {} was not updated.",
                         state.repository.settings.history_branch),
             [&] { state.branch.write(gathered, state.now); });
-  } else if (!store.can_upload() && (state.uploads_own_run() || state.uploads_whole_history())) {
+  } else if (state.repository.settings.upload && !store.can_upload() &&
+             (state.uploads_own_run() || state.uploads_whole_history())) {
     result.notices.push_back(no_service_notice());
   }
   result.warnings = std::exchange(gathered.warnings, {});

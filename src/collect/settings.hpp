@@ -23,6 +23,8 @@ struct Settings {
   Days window{};
   Days keep{};
   Limits limits;
+  /// False where the user has turned uploads off, so that none is missed.
+  bool upload = true;
 };
 
 }  // namespace flaky::collect
