@@ -94,11 +94,21 @@ PathGlob glob_in_workspace(const std::string& pattern, const std::filesystem::pa
   return PathGlob{std::move(segments)};
 }
 
+constexpr std::string_view kBazelLogs = "bazel-testlogs";
+
+/// Bazel keeps its reports outside the workspace, and links to them. Empty where it has not.
+std::string bazel_logs(const std::filesystem::path& workspace) {
+  std::error_code absent;
+  const auto real = std::filesystem::canonical(workspace / kBazelLogs, absent);
+  return real.filename() == "testlogs" ? real / "" : "";
+}
+
 /// Files below the workspace that `wanted` takes, in folders that `enter` takes. A link is followed
-/// only to somewhere inside the workspace, and nothing is found twice.
+/// only to somewhere inside the workspace or `also_inside`, and nothing is found twice.
 template <class Enter, class Wanted>
 std::vector<std::filesystem::path> search_workspace(const std::filesystem::path& workspace,
-                                                    Enter enter, Wanted wanted) {
+                                                    Enter enter, Wanted wanted,
+                                                    const std::string& also_inside = "") {
   std::error_code ignored;
   const std::string inside = std::filesystem::canonical(workspace, ignored) / "";
   std::set<std::filesystem::path> seen{std::filesystem::path{inside}.parent_path()};
@@ -109,9 +119,9 @@ std::vector<std::filesystem::path> search_workspace(const std::filesystem::path&
     const auto [linked, relative] = pending.extract(pending.begin()).value();
     const std::filesystem::path path = relative.empty() ? workspace : workspace / relative;
     const auto real = std::filesystem::canonical(path, ignored);
-    if (!relative.empty() && (!real.native().starts_with(inside) || !seen.insert(real).second)) {
-      continue;
-    }
+    const bool allowed = real.native().starts_with(inside) ||
+                         (!also_inside.empty() && (real / "").native().starts_with(also_inside));
+    if (!relative.empty() && (!allowed || !seen.insert(real).second)) continue;
     if (std::filesystem::is_regular_file(real, ignored)) found.push_back(path);
     std::error_code error;
     for (std::filesystem::directory_iterator next{path, error}, end; !error && next != end;
@@ -160,7 +170,9 @@ std::vector<std::filesystem::path> expand_globs(const std::filesystem::path& wor
     const auto matches = [&](const PathGlob& glob) { return glob.matches(file.generic_string()); };
     return std::ranges::any_of(included, matches) && std::ranges::none_of(excluded, matches);
   };
-  return search_workspace(workspace, enter, wanted);
+  const bool names_bazel = std::ranges::any_of(
+      included, [](const PathGlob& glob) { return glob.has_segment(kBazelLogs); });
+  return search_workspace(workspace, enter, wanted, names_bazel ? bazel_logs(workspace) : "");
 }
 
 }  // namespace flaky::reports
