@@ -51,3 +51,25 @@ def test_nextest(detector, tmp_path):
         "cargo nextest run --offline --profile ci --no-fail-fast; "
         'mv target/nextest/ci/junit.xml "$REPORT"'
     )
+
+
+def test_a_marked_flake_passes_under_a_profile_that_fails_flaky_tests(detector, tmp_path):
+    needs("cargo-nextest")
+    files = {
+        "Cargo.toml": '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n',
+        ".config/nextest.toml": '[profile.ci]\nflaky-result = "fail"\njunit.path = "junit.xml"\n',
+        "src/lib.rs": '#[test]\nfn pays() { assert_ne!(std::env::var("NEXTEST_ATTEMPT").unwrap(), '
+        'std::env::var("FAIL").unwrap()) }\n',
+    }
+    suite = Suite(detector, tmp_path, files)
+    command = (
+        'cargo nextest run --offline --profile ci; echo $? > "$ATTEMPTS"; '
+        'mv target/nextest/ci/junit.xml "$REPORT"'
+    )
+    suite.run(command, "no attempt")
+    passing = suite.report.read_bytes()
+    assert suite.run(command, "1") == {"100": 1}
+    suite.record_flips(passing, suite.report.read_bytes())
+    suite.apply()
+    assert suite.run(command, "1") == {"0": 1}
+    suite.unmark(passing)

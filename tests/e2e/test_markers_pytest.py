@@ -179,3 +179,15 @@ def test_no_mark_is_placed_beside_the_flaky_package(detector, tmp_path, files):
     suite = flaky_suite(detector, tmp_path, files, ["test_a::test_a"])
     result = suite.apply()
     assert "uses the flaky package" in result.stdout + result.stderr and not suite.edited()
+
+
+def test_a_filter_on_retried_errors_is_pointed_out(detector, tmp_path):
+    files = {
+        "pytest.ini": "[pytest]\npythonpath = .\naddopts = --only-rerun OSError\n",
+        "probe.py": PROBE,
+        "test_a.py": "from probe import probe\ndef test_a():\n    probe('a')\n",
+    }
+    suite = flaky_suite(detector, tmp_path, files, ["test_a::test_a"])
+    result = suite.apply()
+    assert "sets --only-rerun" in result.stdout + result.stderr
+    assert suite.edited() and suite.run(PYTEST, "a") == {"a": 1}

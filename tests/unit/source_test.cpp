@@ -262,6 +262,9 @@ BOOST_AUTO_TEST_CASE(pytest_refusals) {
         {".github/workflows/ci.yml", "run: pytest --strict-markers", "strict markers"},
         {"tox.ini", "[testenv]\ncommands = pytest -m 'not flaky'", "deselects"},
         {"requirements.txt", "flaky==3.8", "flaky package"},
+        {"environment.yml", "dependencies:\n  - flaky\n", "flaky package"},
+        {"pytest.ini", "[pytest]\naddopts = --reruns 1 --fail-on-flaky", "--fail-on-flaky"},
+        {"Makefile", "test:\n\tpytest --force-reruns 1", "--force-reruns"},
         {"pytest.ini", "[pytest]\naddopts = --reruns 5", "already retries"}}) {
     refused("::test_a", {{"test_x.py", kDef}, {path, text}}, reason);
   }
@@ -323,6 +326,42 @@ BOOST_AUTO_TEST_CASE(other_refusals) {
                  {"Cargo.toml", kCrate},
                  {"src/lib.rs", "#[test] fn a() {}"}},
                 "syntax error");
+}
+
+BOOST_AUTO_TEST_CASE(no_marker_where_a_retry_cannot_turn_a_flake_green) {
+  const std::string spec = "import { test } from '@playwright/test'\n";
+  for (const auto& [path, text] :
+       {std::pair{"playwright.config.ts", "export default { failOnFlakyTests: !!process.env.CI }"},
+        {"package.json", R"({"scripts": {"e2e": "playwright test --fail-on-flaky-tests"}})"},
+        {".github/workflows/e2e.yml", "- run: npx playwright test --fail-on-flaky-tests"}}) {
+    check_refusal(Runner::playwright, "a.spec.ts::a",
+                  {{"a.spec.ts", spec + "test('a', f)\n"}, {path, text}}, "would fail");
+  }
+  check_marking(
+      Runner::playwright, {"a.spec.ts::a"},
+      {{"a.spec.ts", spec + "«test.describe(() => {\n  test.describe.configure({ retries: 2 })\n"
+                            "  »test('a', f)\n«})\n»"},
+       {"playwright.config.ts", "// failOnFlakyTests: true\nx = { failOnFlakyTests: false }"},
+       {".github/workflows/e2e.yml", "- run: npx playwright test # --fail-on-flaky-tests"}});
+
+  const char* const workflow = ".github/workflows/ci.yml";
+  for (const auto& [path, text, reason] :
+       {std::tuple{workflow, "run: cargo nextest run \\\n  --retries 1", "already tells"},
+        {workflow, "env:\n  NEXTEST_RETRIES: '0'", "sets nextest's retries"},
+        {"Makefile", "\tcargo nextest run --flaky-result=fail", "fail flaky tests"},
+        {".config/nextest.toml",
+         "[[profile.ci.overrides]]\nfilter = 'all()'\nflaky-result = 'fail'\n", "come before"}}) {
+    check_refusal(Runner::nextest, "app::a",
+                  {{"Cargo.toml", kCrate}, {"src/lib.rs", "#[test] fn a() {}"}, {path, text}},
+                  reason);
+  }
+  check_marking(Runner::nextest, {"app::a"},
+                {{"Cargo.toml", kCrate},
+                 {"src/lib.rs", "#[test] fn a() {}"},
+                 {workflow, "run: cargo nextest run\nrun: pip install --retries 5 x"},
+                 {".config/nextest.toml",
+                  "[profile.ci]\nflaky-result = 'fail'\n«\n[[profile.default.overrides]]\n"
+                  "filter = 'binary_id(=app) & test(=a)'\nretries = 2\nflaky-result = 'pass'\n»"}});
 }
 
 BOOST_AUTO_TEST_CASE(a_test_is_gone_only_if_nothing_could_make_it) {

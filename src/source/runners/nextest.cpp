@@ -43,6 +43,42 @@ void refuse_if_retried(const Site& site, const json::value& configuration) {
   }
 }
 
+/// nextest's flags and variables take the place of every override.
+void refuse_if_overridden(const Site& site) {
+  const auto setting = [&](std::string_view flag, std::string_view variable, const char* value) {
+    return launcher_matching(
+        site, fmt::format(R"((?:nextest\b(?:[^#\n]|\\\r?\n)*\s{}|{})["']?[\s=:]+["']?{})", flag,
+                          variable, value));
+  };
+  if (const auto path = setting("--flaky-result", "NEXTEST_FLAKY_RESULT", "fail"); !path.empty()) {
+    throw Refusal{path + " tells nextest to fail flaky tests, whatever an override says"};
+  }
+  if (const auto path = setting("--retries", "NEXTEST_RETRIES", "[1-9]"); !path.empty()) {
+    throw RetriedAlready{path + " already tells nextest to retry every test"};
+  }
+  if (const auto path = setting("--retries", "NEXTEST_RETRIES", ""); !path.empty()) {
+    throw Refusal{path + " sets nextest's retries, whatever an override says"};
+  }
+}
+
+/// Whether a profile fails a test that passes on a retry. Our override outranks a profile's own
+/// setting, but not an earlier override, which may or may not cover the test.
+bool fails_flaky_tests(const json::value& configuration) {
+  const auto fails = [](const json::value& table) {
+    return json_text(table, "flaky-result") == "fail";
+  };
+  const json::object* const profiles = json_at(configuration, "profile").if_object();
+  if (profiles == nullptr) return false;
+  bool any = false;
+  for (const auto& profile : *profiles) {
+    if (std::ranges::any_of(json_array(profile.value(), "overrides"), fails)) {
+      throw Refusal{"an override sets flaky-result to fail, and would come before the marker"};
+    }
+    any = any || fails(profile.value());
+  }
+  return any;
+}
+
 /// From a table's heading to the end of its last line that is not blank or a comment.
 Span table_at(std::string_view text, std::size_t heading) {
   Span table{heading, heading};
@@ -95,6 +131,7 @@ class Nextest : public RunnerModule {
       throw Refusal{clean_line(path) + " is empty or not valid TOML"};
     }
     refuse_if_retried(site, site.project.manifest(path));
+    refuse_if_overridden(site);
     const std::string& binary = site.entry.classname;
     const std::string& name = site.entry.name;
     if (contains_any(binary + name, {"'", "(", ")", ",", "\\", "\n"})) {
@@ -103,9 +140,11 @@ class Nextest : public RunnerModule {
     const std::string filter =
         fmt::format("filter = 'binary_id(={}) & test({})'", binary,
                     site.entry.parametrised ? "/^" + name + "(::|$)/" : "=" + name);
-    const std::string retries = fmt::format("retries = {}", site.retries);
-    return {{insert_lines(text, text.size(), override_text(text, filter + "\n" + retries))},
-            filter + ", " + retries};
+    std::vector<std::string> settings{filter, fmt::format("retries = {}", site.retries)};
+    if (fails_flaky_tests(site.project.manifest(path)))
+      settings.emplace_back("flaky-result = 'pass'");
+    return {{insert_lines(text, text.size(), override_text(text, join(settings, "\n")))},
+            join(settings, ", ")};
   }
 
   [[nodiscard]] std::vector<Splice> unmark(Project& project, const Marker& marker) const override {

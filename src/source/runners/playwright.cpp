@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "source/finders/script.hpp"
 #include "source/runners/wrapper.hpp"
@@ -21,6 +22,20 @@ void check_group(const std::vector<Node>& statements, bool is_serial) {
   if (is_serial) throw Refusal{"it is in a serial group, whose tests are only retried together"};
 }
 
+/// A retried test would then fail the run, and leave no failure in the report for a list to excuse.
+void refuse_if_flakes_fail(const Site& site, const Paths& configurations) {
+  static const RE2 setting{R"((?m)^[^/*\n]*\bfailOnFlakyTests\b["']?\s*(?::\s*([^\s,}]+))?)"};
+  for (const std::string& path : configurations) {
+    std::string value;
+    if (RE2::PartialMatch(site.project.text(path), setting, &value) && value != "false") {
+      throw Refusal{clean_line(path) + " sets failOnFlakyTests, so a pass on a retry would fail"};
+    }
+  }
+  if (const auto path = launcher_matching(site, "--fail-on-flaky-tests"); !path.empty()) {
+    throw Refusal{path + " passes --fail-on-flaky-tests, so a pass on a retry would fail"};
+  }
+}
+
 class Playwright : public RunnerModule {
   [[nodiscard]] Proposal mark(const Site& site) const override {
     const auto version = script::lowest_version(site.project, site.file.path, "@playwright/test");
@@ -32,8 +47,9 @@ class Playwright : public RunnerModule {
       check_group(script::statements_in(group), script::callee_of(group).has("serial"));
     }
     const auto is_configuration = [](auto name) { return name.starts_with("playwright.config."); };
-    refuse_to_lower_retries(site, site.project.files_above(site.file.path, is_configuration),
-                            R"(\bretries:\s*(?:[\w.]+\s*\?\s*)?)");
+    const Paths configurations = site.project.files_above(site.file.path, is_configuration);
+    refuse_if_flakes_fail(site, configurations);
+    refuse_to_lower_retries(site, configurations, R"(\bretries:\s*(?:[\w.]+\s*\?\s*)?)");
     const std::string_view test = script::callee_of(site.entry.syntax).base;
     return script::wrap(
         site, {fmt::format("{}.describe(() => {{", test),

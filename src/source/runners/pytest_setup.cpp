@@ -110,10 +110,28 @@ bool runs_under_pytest(const Site& site, const Setup& setup) {
   return site.entry.scopes.empty() || !site.entry.scopes.back().field("superclasses");
 }
 
+/// The plugin's own options can take a mark's effect away, for all errors or for some.
+std::vector<std::string> check_plugin_options(const std::string& setup) {
+  static const RE2 fails{R"((?m)--fail-on-flaky([^\w-]|$))"};
+  static const RE2 filter{
+      R"((?m)(--only-rerun|--rerun-except)\b|^\s*(only_rerun|rerun_except)\s*=)"};
+  if (RE2::PartialMatch(setup, fails)) {
+    throw Refusal{"the project passes --fail-on-flaky, so a pass on a retry would fail"};
+  }
+  if (contains(setup, "--force-reruns")) {
+    throw RetriedAlready{"the project passes --force-reruns, which overrides every mark"};
+  }
+  std::string flag;
+  std::string key;
+  if (!RE2::PartialMatch(setup, filter, &flag, &key)) return {};
+  return {"The project sets " + flag + key +
+          ", which holds for marked tests too. Check that it lets their errors be retried."};
+}
+
 }  // namespace
 
 std::vector<std::string> check_setup(const Site& site) {
-  static const RE2 plugin{R"((?i)pytest[-_]rerunfailures|--reruns\b)"};
+  static const RE2 plugin{R"((?i)pytest[-_]rerunfailures|--(force-)?reruns\b|--only-rerun\b)"};
   static const RE2 rival{R"((?m)(^|["']|^\s*- |::)\s*flaky\s*([=<>~!;"']|$))"};
   static const RE2 installs_rival{R"((?m)\binstall\b.*\sflaky([\s=<>~]|$))"};
   static const RE2 imports_rival{R"((?m)^\s*(from|import) flaky\b)"};
@@ -133,7 +151,7 @@ std::vector<std::string> check_setup(const Site& site) {
   }
   if (RE2::PartialMatch(all, plugin) && !contains(all, "no:rerunfailures")) {
     refuse_to_lower_retries(site, setup.configurations, R"(\breruns[\s="',]+)");
-    return {};
+    return check_plugin_options(all);
   }
   if ((is_strict(setup) || fails_on_warnings(setup)) && !is_registered(site, setup)) {
     throw Refusal{std::string{"pytest-rerunfailures seems to be missing, and "} +

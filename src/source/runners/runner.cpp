@@ -73,6 +73,18 @@ void refuse_to_lower_retries(const Site& site, const Paths& configurations,
   }
 }
 
+std::string launcher_matching(const Site& site, std::string_view expression) {
+  const RE2 pattern{fmt::format(R"((?m)^[^#\n]*?(?:{}))", expression)};
+  Paths paths = site.project.files_above(site.file.path, [](std::string_view name) {
+    return is_one_of(name, {"package.json", "Makefile", "justfile", "Justfile", ".gitlab-ci.yml"});
+  });
+  std::ranges::copy(site.project.workflows(), std::back_inserter(paths));
+  const auto found = std::ranges::find_if(paths, [&](const std::string& path) {
+    return RE2::PartialMatch(site.project.text(path), pattern);
+  });
+  return found == paths.end() ? "" : clean_line(*found);
+}
+
 void refuse_if_inherited(const Site& site, const Paths& neighbours) {
   if (site.entry.scopes.empty()) return;
   const std::string& owner = site.entry.titles[site.entry.titles.size() - 2];

@@ -89,6 +89,9 @@ const RunnerModule& nextest_runner();
 /// regular expression for what precedes that number in one of `configurations`.
 void refuse_to_lower_retries(const Site& site, const Paths& configurations,
                              std::string_view setting);
+/// The first workflow or script that may start the test and, outside its comments, matches the
+/// regular expression; empty for none.
+std::string launcher_matching(const Site& site, std::string_view expression);
 /// Refuses a method that a subclass inherits, in its own file or in one of `neighbours`.
 void refuse_if_inherited(const Site& site, const Paths& neighbours);
 /// The other test files that hold `word`, as far as they may be searched, the nearest first.
