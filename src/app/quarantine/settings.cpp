@@ -8,7 +8,6 @@
 #include "support/text.hpp"
 
 namespace flaky::app {
-namespace {
 
 std::vector<std::string> read_reviewers(const Options& options) {
   auto reviewers = options[opt::kReviewers];
@@ -22,8 +21,6 @@ std::vector<std::string> read_reviewers(const Options& options) {
   }
   return reviewers;
 }
-
-}  // namespace
 
 OptionList quarantine_options() {
   const quarantine::Rules rules;

@@ -8,6 +8,8 @@ namespace flaky::app {
 using publish::QuarantineSettings;
 
 OptionList quarantine_options();
+/// Throws a `UsageError` for what is no user or team.
+std::vector<std::string> read_reviewers(const Options& options);
 /// Also reads `tests-root`.
 QuarantineSettings read_quarantine_settings(const Options& options);
 
