@@ -56,11 +56,14 @@ flaky_module(render support)
 flaky_module(collect reports digest)
 flaky_module(publish render quarantine digest ZSTD)
 flaky_module(github net collect publish mining)
-flaky_module(app github execute diagnose evaluation)
+flaky_module(setup source)
+flaky_module(app github execute diagnose evaluation setup)
 
 file(GLOB entrypoint_sources CONFIGURE_DEPENDS entrypoint/*.cpp)
 add_executable(flaky-detector ${entrypoint_sources})
 target_link_libraries(flaky-detector PRIVATE app Boost::program_options)
+# Where a release's actions are, for the workflows that `init` writes.
+target_compile_definitions(flaky-detector PRIVATE FLAKY_ACTION_REPOSITORY="$ENV{ACTION_REPOSITORY}")
 
 if(FLAKY_TESTS)
   enable_testing()

@@ -5,6 +5,8 @@ WORKDIR /source
 COPY scripts/lib.sh scripts/install-build-tools scripts/
 RUN scripts/install-build-tools $ARCHITECTURE
 COPY . .
+# OWNER/REPO of this release, for the workflows that `init` writes.
+ARG ACTION_REPOSITORY=
 RUN scripts/package $ARCHITECTURE \
  && cmake --install build --prefix /image/usr --component runtime --strip \
  && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \

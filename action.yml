@@ -10,32 +10,32 @@ inputs:
     description: "The token for GitHub's API."
     default: ${{ github.token }}
   reports:
-    description: "This run's reports; by default, files with the usual names. With none on disk, this run's artifacts are read. One a line."
+    description: "This run's reports; by default, files with the usual names. With none on disk, this run's artifacts are read. One a line. If not given, as in the settings file."
     default: ""
   comment:
-    description: "With auto, the comment is posted once there is something to say, and then kept current. One of `auto`, `always`, `never`."
-    default: "auto"
+    description: "With auto, the comment is posted once there is something to say, and then kept current. One of `auto`, `always`, `never`. If not given, as in the settings file, or else `auto`."
+    default: ""
   quarantine:
-    description: "With auto, the default branch's schedule and workflow_dispatch runs keep the quarantine pull request. One of `auto`, `always`, `never`."
-    default: "auto"
+    description: "With auto, the default branch's schedule and workflow_dispatch runs keep the quarantine pull request. One of `auto`, `always`, `never`. If not given, as in the settings file, or else `auto`."
+    default: ""
   dry-run:
     description: "Read everything, and write nothing to GitHub."
     default: "false"
   fail-on:
-    description: "Fail unless every failure of the current run is a known flake, the base's or quarantined; or unless it is quarantined. One of `never`, `new-failures`, `unquarantined`."
-    default: "never"
+    description: "Fail unless every failure of the current run is a known flake, the base's or quarantined; or unless it is quarantined. One of `never`, `new-failures`, `unquarantined`. If not given, as in the settings file, or else `never`."
+    default: ""
   test-outcome:
     description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."
     default: ""
   min-flips:
-    description: "Flips inside one window that make a violation."
-    default: "3"
+    description: "Flips inside one window that make a violation. If not given, as in the settings file, or else `3`."
+    default: ""
   window-days:
-    description: "The window's length in days."
-    default: "14"
+    description: "The window's length in days. If not given, as in the settings file, or else `14`."
+    default: ""
   rule:
-    description: "Weigh the evidence, or only count flips. One of `evidence`, `flips`."
-    default: "evidence"
+    description: "Weigh the evidence, or only count flips. One of `evidence`, `flips`. If not given, as in the settings file, or else `evidence`."
+    default: ""
   variant:
     description: "This matrix leg; by default the matrix, less shard keys."
     default: ${{ toJSON(matrix) }}
@@ -49,86 +49,89 @@ inputs:
     description: "The job's own workflow, which shows that it was called."
     default: ${{ job.workflow_ref }}
   artifacts:
-    description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line."
-    default: "*junit*\n*test-result*\n*test-report*"
+    description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line. If not given, as in the settings file, or else `*junit*`, `*test-result*`, `*test-report*`."
+    default: ""
   history-branch:
-    description: "The branch that also keeps the history."
+    description: "The branch that also keeps the history. If not given, as in the settings file."
     default: ""
   request-budget:
-    description: "The most requests to spend on earlier runs; never over half of the quota that is left."
-    default: "400"
+    description: "The most requests to spend on earlier runs; never over half of the quota that is left. If not given, as in the settings file, or else `400`."
+    default: ""
   keep-days:
-    description: "Drop runs that are this much older than the newest."
-    default: "90"
+    description: "Drop runs that are this much older than the newest. If not given, as in the settings file, or else `90`."
+    default: ""
   tests-root:
-    description: "Where to look first for a test's source."
-    default: "tests"
+    description: "Where to look first for a test's source. If not given, as in the settings file, or else `tests`."
+    default: ""
   exclude:
-    description: "Never quarantine a test whose id or file matches; * and ? are wildcards. One a line."
+    description: "Never quarantine a test whose id or file matches; * and ? are wildcards. One a line. If not given, as in the settings file."
     default: ""
   retries:
-    description: "Retries that a marker allows; with 0, tests are only listed."
-    default: "2"
+    description: "Retries that a marker allows; with 0, tests are only listed. If not given, as in the settings file, or else `2`."
+    default: ""
   max-tests:
-    description: "The most tests that one pull request adds, costliest first."
-    default: "25"
+    description: "The most tests that one pull request adds, costliest first. If not given, as in the settings file, or else `25`."
+    default: ""
   trial-after-days:
-    description: "Days until a test is tried without its marker."
-    default: "30"
+    description: "Days until a test is tried without its marker. If not given, as in the settings file, or else `30`."
+    default: ""
   old-after-days:
-    description: "Days until a quarantine is pointed out as old."
-    default: "90"
+    description: "Days until a quarantine is pointed out as old. If not given, as in the settings file, or else `90`."
+    default: ""
   labels:
-    description: "Labels for the pull request. One a line."
+    description: "Labels for the pull request. One a line. If not given, as in the settings file."
     default: ""
   reviewers:
-    description: "Users and ORG/TEAM names to ask for a review, once. One a line."
+    description: "Users and ORG/TEAM names to ask for a review, once. One a line. If not given, as in the settings file."
     default: ""
   issues:
-    description: "Keep a tracking issue for each quarantined test or group."
-    default: "false"
+    description: "Keep a tracking issue for each quarantined test or group. If not given, as in the settings file, or else `false`."
+    default: ""
   link-issues:
-    description: "Link flaky tests to the issues and pull requests that report them."
-    default: "false"
+    description: "Link flaky tests to the issues and pull requests that report them. If not given, as in the settings file, or else `false`."
+    default: ""
   link-issues-requests:
-    description: "Most requests for that, at 100 reports each."
-    default: "10"
+    description: "Most requests for that, at 100 reports each. If not given, as in the settings file, or else `10`."
+    default: ""
   llm-model:
-    description: "Also ask this model. Without it, no model is called."
+    description: "Also ask this model. Without it, no model is called. If not given, as in the settings file."
     default: ""
   llm-base-url:
-    description: "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."
+    description: "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI. If not given, as in the settings file."
     default: ""
   llm-samples:
-    description: "Answers to vote over."
-    default: "3"
+    description: "Answers to vote over. If not given, as in the settings file, or else `3`."
+    default: ""
   llm-max-calls:
-    description: "Most requests to the model in one run."
-    default: "100"
+    description: "Most requests to the model in one run. If not given, as in the settings file, or else `100`."
+    default: ""
   llm-context-tokens:
-    description: "Most code and text to send with one question."
-    default: "3000"
+    description: "Most code and text to send with one question. If not given, as in the settings file, or else `3000`."
+    default: ""
   llm-answer-tokens:
-    description: "Longest answer, reasoning included."
-    default: "4096"
+    description: "Longest answer, reasoning included. If not given, as in the settings file, or else `4096`."
+    default: ""
   llm-timeout:
-    description: "Longest wait for one answer."
-    default: "120"
+    description: "Longest wait for one answer. If not given, as in the settings file, or else `120`."
+    default: ""
   llm-api-key:
     description: "The model server's key; else OPENAI_API_KEY."
     default: ""
   llm-fixes:
-    description: "Show the model's suggested fixes in the quarantine pull request."
-    default: "true"
+    description: "Show the model's suggested fixes in the quarantine pull request. If not given, as in the settings file, or else `true`."
+    default: ""
   risky-tests:
-    description: "Note in the comment the tests that a pull request adds and that look likely to flake."
-    default: "false"
+    description: "Note in the comment the tests that a pull request adds and that look likely to flake. If not given, as in the settings file, or else `false`."
+    default: ""
   output-dir:
     description: "The folder in the workspace for the files that the outputs name."
     default: "flaky-detector-results"
+  upload:
+    description: "Upload artifacts of our own. Without them, history-branch or your own artifacts must keep the history. If not given, as in the settings file, or else `true`."
+    default: ""
   upload-report:
-    description: "Upload the HTML report as an artifact, where it has a test to show."
-    default: "true"
+    description: "Upload the HTML report as an artifact, where it has a test to show. If not given, as in the settings file, or else `true`."
+    default: ""
   ca-file:
     description: "PEM certificates to trust besides the system's."
     default: ""
@@ -139,17 +142,17 @@ inputs:
     description: "The longest to pause in all, for rate limits and between retries."
     default: "120"
   max-report-mb:
-    description: "Refuse a larger report."
-    default: "512"
+    description: "Refuse a larger report. If not given, as in the settings file, or else `512`."
+    default: ""
   max-archive-mb:
-    description: "Refuse an archive that unpacks to more."
-    default: "2048"
+    description: "Refuse an archive that unpacks to more. If not given, as in the settings file, or else `2048`."
+    default: ""
   max-archive-entries:
-    description: "Refuse an archive with more entries."
-    default: "100000"
+    description: "Refuse an archive with more entries. If not given, as in the settings file, or else `100000`."
+    default: ""
   max-depth:
-    description: "Refuse a report that nests deeper."
-    default: "256"
+    description: "Refuse a report that nests deeper. If not given, as in the settings file, or else `256`."
+    default: ""
 
 outputs:
   flaky-count:

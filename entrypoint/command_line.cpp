@@ -64,6 +64,22 @@ app::ExitCode run_command(const app::Command& command, std::vector<std::string> 
   return command.run(options, context);
 }
 
+/// A folder named `run` or `init` was an INPUT of `scan` before that was a command. It stays one,
+/// unless `--` or an option that `scan` lacks shows otherwise.
+bool names_an_input(const app::Command& command, const app::Command& scan,
+                    const std::vector<std::string>& arguments) {
+  const auto is_the_commands_own = [&](const std::string& argument) {
+    const auto names_it = [&](const app::Option& option) {
+      return "--" + option.name == argument.substr(0, argument.find('='));
+    };
+    return argument == "--" || (std::ranges::any_of(command.options, names_it) &&
+                                std::ranges::none_of(scan.options, names_it));
+  };
+  std::error_code absent;
+  return command.yields_to_a_path && std::filesystem::exists(command.name, absent) &&
+         std::ranges::none_of(arguments, is_the_commands_own);
+}
+
 }  // namespace
 
 app::ExitCode run_command_line(std::vector<std::string> arguments, const app::Context& context) {
@@ -71,13 +87,9 @@ app::ExitCode run_command_line(std::vector<std::string> arguments, const app::Co
   const auto named = arguments.empty()
                          ? commands.end()
                          : std::ranges::find(commands, arguments.front(), &app::Command::name);
-  // A folder named `run` was an INPUT before that was a command, and stays one.
-  const auto is_an_input = [&] {
-    std::error_code absent;
-    return named->takes_command && std::ranges::count(arguments, "--") == 0 &&
-           std::filesystem::exists(arguments.front(), absent);
-  };
-  const bool is_named = named != commands.end() && !is_an_input();
+  const bool is_shadowed =
+      named != commands.end() && names_an_input(*named, commands.front(), arguments);
+  const bool is_named = named != commands.end() && !is_shadowed;
   if (is_named) arguments.erase(arguments.begin());
   const app::Command& command = is_named ? *named : commands.front();
   try {
@@ -93,6 +105,10 @@ app::ExitCode run_command_line(std::vector<std::string> arguments, const app::Co
     log::error("Out of memory. Give fewer inputs at a time, or lower --max-report-mb.");
   } catch (const std::exception& error) {
     log::error(error.what());
+    if (is_shadowed) {
+      log::info(fmt::format("'{0}' is a path here, and was scanned. The command is '{0} --'.",
+                            named->name));
+    }
   }
   return app::ExitCode::failed;
 }

@@ -6,29 +6,34 @@
 #include "app/commands/evaluate.hpp"
 #include "app/commands/explain.hpp"
 #include "app/commands/fetch.hpp"
+#include "app/commands/init.hpp"
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
 #include "app/commands/mine.hpp"
 #include "app/commands/run.hpp"
 #include "app/commands/scan.hpp"
+#include "app/option_keys.hpp"
+#include "app/settings/from_shell.hpp"
 #include "completion.hpp"
 
 namespace flaky {
 
 std::vector<app::Command> all_commands() {
+  using app::with_settings;
   // clang-format off
   return {
-      app::scan_command(),
-      app::run_command(),
+      with_settings(app::scan_command()),
+      with_settings(app::run_command()),
+      app::init_command(FLAKY_ACTION_REPOSITORY),
       app::action_command(),
-      app::inspect_command(),
-      app::explain_command(),
-      app::merge_command(),
-      app::fetch_command(),
-      app::mine_command(),
-      app::diagnose_command(),
-      app::classify_command(),
-      app::evaluate_command(),
+      with_settings(app::inspect_command()),
+      with_settings(app::explain_command()),
+      with_settings(app::merge_command()),
+      with_settings(app::fetch_command()),
+      with_settings(app::mine_command()),
+      with_settings(app::diagnose_command()),
+      with_settings(app::classify_command()),
+      with_settings(app::evaluate_command(), {app::opt::kAnswerRepeats}),
       completion_command(),
   };
   // clang-format on

@@ -38,6 +38,8 @@ struct Command {
   std::size_t max_operands = kAnyNumber;
   /// The user's test command follows, after `--`.
   bool takes_command = false;
+  /// Its name was a possible INPUT of `scan` first, and still is where such a path exists.
+  bool yields_to_a_path = false;
   OptionList options;
   std::function<ExitCode(const Options&, const Context&)> run;
 };

@@ -2,6 +2,8 @@
 
 #include "app/common_options.hpp"
 #include "app/option_keys.hpp"
+#include "net/url.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -12,6 +14,17 @@ std::string answer_cache_path(const Options& options, const Environment& environ
   if (options.given(opt::kLlmCache)) return options[opt::kLlmCache];
   const std::string folder = user_cache_folder(environment);
   return folder.empty() ? folder : folder + "/answers.json";
+}
+
+/// The Actions runner gives this home to whatever it starts in a container.
+std::string loopback_advice(const std::string& url, const Environment& environment) {
+  try {
+    if (environment.get("HOME") != "/github/home" || !net::parse_url(url).loopback()) return {};
+  } catch (const Error&) {
+    return {};
+  }
+  return "This step runs in a container, whose loopback is its own. For a model on the runner, use "
+         "the run action outside any container.";
 }
 
 }  // namespace
@@ -51,11 +64,22 @@ llm::EndpointSettings read_endpoint_settings(const Options& options,
     const std::string given = options.has(option) ? options[option] : "";
     return std::string{trim(given.empty() ? environment.get(variable) : given)};
   };
-  const std::string base_url = setting(opt::kLlmBaseUrl, "OPENAI_BASE_URL");
+  const bool is_the_files = options.from_file(opt::kLlmBaseUrl);
+  const std::string own_url{trim(environment.get("OPENAI_BASE_URL"))};
+  const std::string base_url =
+      is_the_files && !own_url.empty() ? own_url : setting(opt::kLlmBaseUrl, "OPENAI_BASE_URL");
+  // In a shell the key is a person's, and the clone may be a stranger's.
+  const bool withholds_key = is_the_files && own_url.empty() && !options.has(opt::kLlmApiKey);
+  if (withholds_key && !environment.get("OPENAI_API_KEY").empty()) {
+    log::info(
+        "OPENAI_API_KEY is not sent to an address that only the settings name. To send it, "
+        "set OPENAI_BASE_URL too.");
+  }
   return {.base_url = base_url.empty() ? "https://api.openai.com/v1" : base_url,
-          .api_key = setting(opt::kLlmApiKey, "OPENAI_API_KEY"),
+          .api_key = withholds_key ? "" : setting(opt::kLlmApiKey, "OPENAI_API_KEY"),
           .max_calls = options[opt::kLlmMaxCalls],
-          .timeout = std::chrono::seconds{options[opt::kLlmTimeout]}};
+          .timeout = std::chrono::seconds{options[opt::kLlmTimeout]},
+          .if_unreachable = loopback_advice(base_url, environment)};
 }
 
 std::unique_ptr<llm::Session> open_model(const Options& options, const Context& context,

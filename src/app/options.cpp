@@ -57,6 +57,11 @@ void Options::set(std::string_view name, std::string_view value) {
   }
 }
 
+void Options::set_from_file(std::string_view name, std::string_view value) {
+  set(name, value);
+  from_file_.emplace(name);
+}
+
 bool Options::has(const opt::Key& key) const {
   return std::ranges::find(known_, key.name, &Option::name) != known_.end();
 }
@@ -114,6 +119,7 @@ std::chrono::duration<double> Options::operator[](const opt::Duration& key) cons
 }
 
 std::string Options::spelling(const opt::Key& key) const {
+  if (origin_ == Origin::settings_file || from_file(key)) return fmt::format("'{}'", key.name);
   return origin_ == Origin::action ? fmt::format("The input '{}'", key.name)
                                    : fmt::format("--{}", key.name);
 }

@@ -6,10 +6,13 @@
 #include <initializer_list>
 #include <limits>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "model/history.hpp"
 
 namespace flaky::app {
 
@@ -75,18 +78,35 @@ using OptionList = std::vector<Option>;
 
 OptionList concat(std::initializer_list<OptionList> lists);
 
+/// What became of the settings file.
+struct SettingsUse {
+  /// Some of the base's settings may be missing, so nothing is edited or dropped on the rest.
+  bool incomplete = false;
+  bool excuses_nothing = false;
+  /// The command line found no base to read them from, or needed none.
+  bool from_working_tree = false;
+  /// Where it did read them.
+  std::string base_commit;
+  std::vector<Warning> warnings;
+  std::vector<std::string> notices;
+};
+
 /// The values that a front end has read. Wrong ones throw a `UsageError` that names the option.
 class Options {
  public:
-  enum class Origin : std::uint8_t { command_line, action };
+  enum class Origin : std::uint8_t { command_line, action, settings_file };
 
   Options(OptionList known, Origin origin);
   /// A switch takes `true` or `false`.
   void set(std::string_view name, std::string_view value);
+  /// For an option that was not given.
+  void set_from_file(std::string_view name, std::string_view value);
 
   /// Whether this command has the option at all; asking for another one's value is a bug.
   [[nodiscard]] bool has(const opt::Key& key) const;
+  /// As an input or a flag, or in the settings file.
   [[nodiscard]] bool given(const opt::Key& key) const;
+  [[nodiscard]] bool from_file(const opt::Key& key) const { return from_file_.contains(key.name); }
   /// The option as its user writes it, for messages.
   [[nodiscard]] std::string spelling(const opt::Key& key) const;
 
@@ -109,6 +129,7 @@ class Options {
   std::vector<std::string> operands;
   /// What follows `--`, where the command takes one.
   std::vector<std::string> command;
+  SettingsUse settings;
 
  private:
   [[nodiscard]] const Option& option(std::string_view name) const;
@@ -117,6 +138,7 @@ class Options {
   OptionList known_;
   Origin origin_;
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
+  std::set<std::string, std::less<>> from_file_;
 };
 
 }  // namespace flaky::app

@@ -34,9 +34,21 @@ OptionList proof_options() {
 }
 
 execute::SessionSettings read_session_settings(const Options& options, const Context& context,
-                                               execute::Words command) {
+                                               execute::Words command,
+                                               const std::filesystem::path& folder) {
+  execute::RunnerChoice runner{options[opt::kRunner], options[opt::kReports],
+                               options[opt::kRetryCommand]};
+  // The file speaks for every command of the repository, and a recognised one is better left so.
+  const bool is_described = options.from_file(opt::kRunner) || options.from_file(opt::kReports) ||
+                            options.from_file(opt::kRetryCommand);
+  if (is_described && execute::shows_its_runner(command, folder, context.environment)) {
+    if (options.from_file(opt::kRunner)) runner.runner.clear();
+    if (options.from_file(opt::kReports)) runner.reports.clear();
+    if (options.from_file(opt::kRetryCommand)) runner.retry_command.clear();
+  }
   return {.command = std::move(command),
-          .runner = {options[opt::kRunner], options[opt::kReports], options[opt::kRetryCommand]},
+          .runner = std::move(runner),
+          .folder = folder,
           .environment = context.environment,
           .passed_on = options[opt::kPassEnv],
           .limits = read_limits(options)};

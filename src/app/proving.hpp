@@ -16,7 +16,8 @@ OptionList proof_options();
 
 /// Also reads `reports` and the limits.
 execute::SessionSettings read_session_settings(const Options& options, const Context& context,
-                                               execute::Words command);
+                                               execute::Words command,
+                                               const std::filesystem::path& folder);
 execute::ProofSettings read_proof_settings(const Options& options);
 
 struct ProvedRun {

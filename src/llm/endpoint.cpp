@@ -87,7 +87,9 @@ net::Response Endpoint::send_with_retries(const net::Request& request) {
     } catch (const Error& error) {
       const bool passing = dynamic_cast<const net::TransportError*>(&error) != nullptr;
       if (!passing || attempt == kAttemptsPerPost) {
-        close("the model's server could not be reached: " + presentable(error.what()));
+        const std::string& cause = settings_.if_unreachable;
+        close("the model's server could not be reached: " + presentable(error.what()) +
+              (cause.empty() ? "" : " " + cause));
       }
     }
     const auto pause = pause_before_retry(response, attempt);

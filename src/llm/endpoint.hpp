@@ -17,6 +17,8 @@ struct EndpointSettings {
   /// Requests in all, retries included.
   int max_calls = 100;
   std::chrono::seconds timeout{120};
+  /// A likely cause, to add where the server cannot be reached.
+  std::string if_unreachable;
 };
 
 /// The server gave no usable answer. The message is one clean line, without the key.

@@ -2,21 +2,45 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "support/error.hpp"
 
 namespace flaky::source {
+namespace {
+
+json::value toml_as_json(const toml::node& node) {
+  std::ostringstream converted;
+  // Indenting would take quadratic time over a deep key.
+  converted << toml::json_formatter{
+      node, toml::json_formatter::default_flags & ~toml::format_flags::indentation};
+  try {
+    return parse_json(converted.str(), "TOML");
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
 
 json::value parse_toml(std::string_view text) {
   try {
-    std::ostringstream converted;
-    converted << toml::json_formatter{toml::parse(text)};
-    return parse_json(converted.str(), "TOML");
+    return toml_as_json(toml::parse(text));
   } catch (const toml::parse_error&) {
     return nullptr;
-  } catch (const Error&) {
-    return nullptr;
+  }
+}
+
+std::variant<std::vector<TomlEntry>, TomlSyntaxError> read_toml_entries(std::string_view text) {
+  try {
+    std::vector<TomlEntry> entries;
+    for (const auto& [key, node] : toml::parse(text))
+      entries.push_back({std::string{key.str()}, key.source().begin.line, toml_as_json(node)});
+    std::ranges::stable_sort(entries, {}, &TomlEntry::line);
+    return entries;
+  } catch (const toml::parse_error& error) {
+    return TomlSyntaxError{error.source().begin.line, std::string{error.description()}};
   }
 }
 

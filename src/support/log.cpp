@@ -56,6 +56,14 @@ void notice(std::string_view message) { write_marked("notice", "", message); }
 void warn(std::string_view message) { write_marked("warning", "warning: ", message); }
 void error(std::string_view message) { write_marked("error", "", message); }
 
+void error_at(std::string_view path, unsigned line, std::string_view message) {
+  const std::string file{path};
+  const std::string number = std::to_string(line);
+  write_line(workflow_commands && take_command("error")
+                 ? "::error file=" + file + ",line=" + number + "::" + command_data(message)
+                 : file + ":" + number + ": " + inert(message));
+}
+
 std::string inert(std::string_view text) {
   const std::string clean = replace_all(clean_text(text), "##[", "## [");
   std::vector<std::string> lines;

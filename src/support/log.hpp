@@ -18,6 +18,8 @@ void info(std::string_view message);
 void notice(std::string_view message);
 void warn(std::string_view message);
 void error(std::string_view message);
+/// In a workflow, also marks that line of a file, whose path must need no escaping.
+void error_at(std::string_view path, unsigned line, std::string_view message);
 
 /// Text that the Actions runner cannot take for a command, wherever in a log it lands.
 std::string inert(std::string_view text);

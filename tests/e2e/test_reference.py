@@ -25,8 +25,11 @@ def test_action_yml_reads_back_as_the_binarys_inputs(detector, action, flag):
     listed = json.loads(detector("action", flag).stdout)
     declared = {name: spec["default"] for name, spec in action["inputs"].items()}
     by_the_runner = {name: "" for name, default in declared.items() if "${{" in default}
-    assert declared | by_the_runner == {item["name"]: item["default"] for item in listed}
-    assert by_the_runner.keys() == {"token", "variant", "matrix"}
+    # A default in action.yml would hide the settings file.
+    defaults = {item["name"]: "" if item["setting"] else item["default"] for item in listed}
+    assert declared | by_the_runner == defaults
+    assert by_the_runner.keys() == {"token", "variant", "matrix", "job-id", "job-workflow"}
+    assert not any(item["setting"] for item in listed if item["name"] in by_the_runner)
 
 
 def test_a_step_sets_exactly_the_declared_outputs(github, runner):

@@ -44,6 +44,9 @@ OptionList action_settings() {
       advice_inputs(),
       {{opt::kOutputDir, "DIR", "flaky-detector-results",
         "The folder in the workspace for the files that the outputs name."},
+       {opt::kUpload, "", "true",
+        "Upload artifacts of our own. Without them, history-branch or your own artifacts must keep "
+        "the history."},
        {opt::kUploadReport, "", "true",
         "Upload the HTML report as an artifact, where it has a test to show."}},
       github_options(),

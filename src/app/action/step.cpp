@@ -1,42 +1,29 @@
 #include "app/action/step.hpp"
 
+#include <tuple>
+
+#include "app/action/base_settings.hpp"
 #include "app/action/inputs.hpp"
 #include "app/assess.hpp"
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
 #include "app/option_keys.hpp"
+#include "app/proving.hpp"
+#include "app/settings/keys.hpp"
 #include "collect/single_file.hpp"
 #include "github/event_changes.hpp"
 #include "github/git_data.hpp"
+#include "support/or_warn.hpp"
 #include "support/redact.hpp"
 
 namespace flaky::app {
-namespace {
-
-judge::FailOn read_step_gate(const Options& inputs) {
-  const judge::FailOn fail_on = inputs[opt::kFailOn];
-  if (inputs.given(opt::kCommand))
-    return inputs.given(opt::kFailOn) ? fail_on : judge::FailOn::new_failures;
-  if (fail_on != judge::FailOn::never && inputs[opt::kTestOutcome] == judge::TestOutcome::unknown) {
-    throw UsageError{
-        "The input 'fail-on' needs 'test-outcome', or a test step that crashed could pass. Give "
-        "the test step `id: tests`, and this one `test-outcome: ${{ steps.tests.outcome }}`."};
-  }
-  return fail_on;
-}
-
-}  // namespace
 
 Step::Step(const Context& outside)
     : context{outside},
       inputs{read_action_inputs(context.environment)},
       event{github::read_event(context.environment, context.now)},
-      policy{read_policy(inputs)},
-      fail_on{read_step_gate(inputs)},
       test_outcome{inputs[opt::kTestOutcome]},
       leg{read_leg(inputs)},
-      collecting{read_collect_settings(inputs)},
-      quarantining{read_quarantine_settings(inputs)},
       session{connect_github(
           inputs, context,
           {.api_url = event.api_url,
@@ -46,12 +33,49 @@ Step::Step(const Context& outside)
            .dry_run = inputs[opt::kDryRun]},
           event.server_url)},
       checkout{event.workspace},
-      files{context.environment, event.workspace, from_workspace(inputs[opt::kOutputDir])},
-      model{open_model(inputs, context)} {
-  policy.now = context.now;
+      files{context.environment, event.workspace, from_workspace(inputs[opt::kOutputDir])} {
   for (const char* name : {"INPUT_TOKEN", "GITHUB_TOKEN", "INPUT_LLM-API-KEY", "OPENAI_API_KEY"}) {
     always_redact(context.environment.get(name));
   }
+  read_inputs();
+  if (inputs[opt::kFailOn] != judge::FailOn::never && !knows_test_outcome()) {
+    throw UsageError{
+        "The input 'fail-on' needs 'test-outcome', or a test step that crashed could pass. Give "
+        "the test step `id: tests`, and this one `test-outcome: ${{ steps.tests.outcome }}`."};
+  }
+  or_warn(warnings, "Cannot look up this run.", [&] { github::complete_event(event, client()); });
+  read_base_settings(*this);
+  read_inputs();
+  choose_gate();
+  warnings.insert(warnings.end(), inputs.settings.warnings.begin(), inputs.settings.warnings.end());
+}
+
+void Step::read_inputs() {
+  policy = read_policy(inputs);
+  policy.now = context.now;
+  policy.default_branch = event.default_branch;
+  collecting = read_collect_settings(inputs);
+  collecting.upload = inputs[opt::kUpload];
+  quarantining = read_quarantine_settings(inputs);
+  if (runs_tests()) std::ignore = read_proof_settings(inputs);
+  model = open_model(inputs, context);
+}
+
+void Step::choose_gate() {
+  fail_on = runs_tests() && !inputs.given(opt::kFailOn) ? judge::FailOn::new_failures
+                                                        : inputs[opt::kFailOn];
+  if (fail_on == judge::FailOn::never || knows_test_outcome()) return;
+  // The settings' gate is for steps that follow tests. As an error, this would also stop the
+  // change that mends the file.
+  if (event.relayed() || keeps_quarantine()) {
+    fail_on = judge::FailOn::never;
+    return;
+  }
+  inputs.settings.excuses_nothing = true;
+  warnings.push_back({std::string{kSettingsPath},
+                      "It sets fail-on, and this step has no test-outcome, so no failure is "
+                      "excused. Give the step `test-outcome: ${{ steps.tests.outcome }}`, or "
+                      "`fail-on: never`."});
 }
 
 bool Step::keeps_quarantine() const {
@@ -65,16 +89,14 @@ RunInfo Step::own_run() const {
   return run;
 }
 
-void Step::complete_event() { github::complete_event(event, client()); }
-
 github::ActionsStore Step::run_store() const {
+  if (!collecting.upload) return session.run_store(event.default_branch);
   return session.run_store(event.default_branch,
                            github::UploadService::find(client(), context.environment, context.now));
 }
 
 std::optional<std::string> Step::read_base_file(std::string_view path) const {
-  return github::read_file_at(client(), path,
-                              event.base_branch.empty() ? event.default_branch : event.base_branch);
+  return github::read_file_at(client(), path, base_branch());
 }
 
 source::ChangedFiles Step::read_changes() {

@@ -22,7 +22,7 @@ namespace flaky::app {
 
 /// What every part of one workflow step works with.
 struct Step {
-  /// Checks every input before the first request.
+  /// Checks every input, and only then asks for the settings and what the event left out.
   explicit Step(const Context& outside);
 
   [[nodiscard]] github::Client& client() const { return *session.client; }
@@ -30,13 +30,17 @@ struct Step {
   [[nodiscard]] bool keeps_quarantine() const;
 
   [[nodiscard]] bool runs_tests() const { return inputs.given(opt::kCommand); }
+  [[nodiscard]] bool knows_test_outcome() const {
+    return runs_tests() || test_outcome != judge::TestOutcome::unknown;
+  }
   /// The subject, in this leg.
   [[nodiscard]] RunInfo own_run() const;
 
-  /// Asks for what the event's payload left out, which the three below need.
-  void complete_event();
   [[nodiscard]] github::ActionsStore run_store() const;
-  /// From the branch that the subject is to be merged into, or else the default branch.
+  /// The branch that the subject is to be merged into, or else the default branch.
+  [[nodiscard]] const std::string& base_branch() const {
+    return event.base_branch.empty() ? event.default_branch : event.base_branch;
+  }
   [[nodiscard]] std::optional<std::string> read_base_file(std::string_view path) const;
   /// Throws an `Error` where what the subject changes cannot be told in full.
   [[nodiscard]] source::ChangedFiles read_changes();
@@ -48,7 +52,7 @@ struct Step {
   Options inputs;
   github::Event event;
   judge::Policy policy;
-  judge::FailOn fail_on;
+  judge::FailOn fail_on = judge::FailOn::never;
   judge::TestOutcome test_outcome;
   collect::Leg leg;
   collect::Settings collecting;
@@ -58,6 +62,13 @@ struct Step {
   github::RunnerFiles files;
   /// Null unless the input `llm-model` is set.
   std::unique_ptr<llm::Session> model;
+  /// Of the event and the settings.
+  std::vector<Warning> warnings;
+
+ private:
+  /// Those that the settings file may give too.
+  void read_inputs();
+  void choose_gate();
 };
 
 /// What a step has learnt.

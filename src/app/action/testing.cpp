@@ -21,8 +21,8 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
                      std::vector<Warning>& warnings) {
   const execute::ProofSettings proving = read_proof_settings(step.inputs);
   execute::SessionSettings settings = read_session_settings(
-      step.inputs, step.context, execute::command_of_script(step.inputs[opt::kCommand]));
-  settings.folder = step.event.workspace / step.inputs[opt::kWorkingDirectory];
+      step.inputs, step.context, execute::command_of_script(step.inputs[opt::kCommand]),
+      step.event.workspace / step.inputs[opt::kWorkingDirectory]);
   if (!std::filesystem::is_directory(settings.folder)) {
     throw UsageError{fmt::format("The input 'working-directory' is '{}', which is no folder.",
                                  step.inputs[opt::kWorkingDirectory])};

@@ -10,9 +10,9 @@
 #include "app/option_keys.hpp"
 #include "app/proving.hpp"
 #include "app/read_history.hpp"
+#include "app/settings/from_shell.hpp"
 #include "collect/history_file.hpp"
 #include "execute/local_change.hpp"
-#include "github/event.hpp"
 #include "history/merge.hpp"
 #include "quarantine/list.hpp"
 #include "render/console.hpp"
@@ -30,24 +30,29 @@ namespace fs = std::filesystem;
 
 constexpr Days kKept{90};
 
-std::optional<execute::CiJob> find_ci_job(const Context& context) {
-  if (context.environment.get("GITHUB_EVENT_NAME").empty())
-    return execute::read_ci_job(context.environment);
-  const github::Event event = github::read_event(context.environment, context.now);
-  return execute::CiJob{.run = event.subject,
-                        .default_branch = event.default_branch,
-                        .base_branch = event.base_branch,
-                        .base_commit = event.base_commit};
-}
-
 /// Makes the folder, so that on the first day it can be the history too.
 fs::path make_results_folder(const Options& options) {
   fs::path folder = options[opt::kOutputDir];
   if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
   for (const std::string& input : options[opt::kHistory]) {
-    if (!fs::exists(input)) throw Error{"Input not found: " + input};
+    if (!fs::exists(input) && !options.from_file(opt::kHistory))
+      throw Error{"Input not found: " + input};
   }
   return folder;
+}
+
+/// A wrong path in the settings must not stop the change that mends it.
+reports::Reading read_earlier_runs(const Options& options) {
+  std::vector<std::string> found;
+  std::vector<std::string> missing;
+  for (const std::string& input : options[opt::kHistory])
+    (fs::exists(input) ? found : missing).push_back(input);
+  reports::Reading past = found.empty() ? reports::Reading{} : read_history(found, options, true);
+  for (const std::string& input : missing) {
+    past.warnings.push_back({input, "not found, though the settings name it as history."});
+    ++past.unreadable_histories;
+  }
+  return past;
 }
 
 /// A folder that is both read and written grows by each run.
@@ -77,8 +82,7 @@ Before look_around(const Options& options, const source::Git& git,
   const std::string& base = before.local.base_commit;
   before.quarantine_list = base.empty() ? tree.read(std::string{quarantine::kListPath})
                                         : git.file_at(base, quarantine::kListPath);
-  if (options.given(opt::kHistory))
-    before.past = read_history(options[opt::kHistory], options, true);
+  before.past = read_earlier_runs(options);
   return before;
 }
 
@@ -102,14 +106,10 @@ ExitCode run_tests(const Options& options, const Context& context) {
                         .tree = &tree,
                         .tests_root = options[opt::kTestsRoot]};
   const execute::ProofSettings proving = read_proof_settings(options);
-  execute::SessionSettings settings = read_session_settings(options, context, options.command);
+  execute::SessionSettings settings = read_session_settings(options, context, options.command, ".");
   if (options[opt::kFormat] != Format::text) settings.output = Program::Output::standard_error;
   const source::Git git{options[opt::kRepoRoot], context.environment};
-  const execute::ChangeHints hints{.job = find_ci_job(context),
-                                   .base = options[opt::kBase],
-                                   .base_commit = execute::resolve_base(git, options[opt::kBase]),
-                                   .default_branch = assessment.policy.default_branch,
-                                   .now = context.now};
+  const execute::ChangeHints hints = read_change_hints(options, context, git);
   const fs::path results = make_results_folder(options);
 
   execute::Session session{std::move(settings)};
@@ -140,6 +140,7 @@ ExitCode run_tests(const Options& options, const Context& context) {
                                      .changes_unknown = local.base_is_lost},
                         .base_branch = local.change.base_branch,
                         .reruns = std::move(proved.reruns)};
+  note_settings(options, assessment);
   Findings findings = assess(std::move(assessment));
   findings.notices = std::move(proved.notices);
   print(findings, options, context);
@@ -157,6 +158,7 @@ Command run_command() {
           .summary = "run the tests, and prove each failure flaky or real by running it again",
           .max_operands = 0,
           .takes_command = true,
+          .yields_to_a_path = true,
           .options = concat(
               {{{.name = opt::kHistory,
                  .value = "INPUT",

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace flaky::app {
+
+/// One version of the settings file.
+struct SettingsFile {
+  struct Problem {
+    std::uint32_t line = 0;
+    std::string message;
+    bool operator==(const Problem&) const = default;
+  };
+
+  /// Those that are right, as an input would give them.
+  std::map<std::string, std::string, std::less<>> values;
+  /// In the order of their lines.
+  std::vector<Problem> problems;
+
+  /// "Line 3: …" for the first few.
+  [[nodiscard]] std::string describe_problems() const;
+  bool operator==(const SettingsFile&) const = default;
+};
+
+/// Checks every key, whichever command it is for. A bad line costs only its own setting.
+SettingsFile parse_settings(std::string text);
+
+}  // namespace flaky::app

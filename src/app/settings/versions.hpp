@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/options.hpp"
+#include "app/settings/file.hpp"
+
+namespace flaky::app {
+
+/// The settings file as a run that is being judged finds it.
+struct SettingsVersions {
+  /// For messages, such as "main".
+  std::string base_name;
+  /// Empty where the base has no file.
+  SettingsFile base;
+  /// Why the base's could not be read; empty if it was.
+  std::string base_unread;
+  /// The checkout's, if it has one.
+  std::optional<SettingsFile> own;
+  /// The checkout holds a change to the base, rather than the base itself or unrelated code.
+  bool own_is_a_change = false;
+  /// The caller knows enough of the tests to fail the build for them.
+  bool can_gate = false;
+};
+
+struct ChosenSettings {
+  decltype(SettingsFile::values) values;
+  SettingsUse use;
+};
+
+/// The base's settings, but for what `Setting::Kind` leaves to a change. `options` tells which of
+/// them matter: those that the command has, and that no input or flag overrides.
+ChosenSettings choose_settings(const SettingsVersions& versions, const Options& options);
+
+/// Gives `options` those that it has and lacks, and says in the log which.
+void apply_settings(ChosenSettings chosen, std::string_view source, Options& options);
+
+}  // namespace flaky::app

@@ -1,0 +1,74 @@
+#include "setup/survey.hpp"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <set>
+
+#include "setup/layout.hpp"
+#include "support/text.hpp"
+
+namespace flaky::setup {
+namespace {
+
+std::string sole_tests_folder(const Layout& layout) {
+  static const RE2 top{"(tests?|specs?|__tests__)/.*"};
+  std::set<std::string> folders;
+  for (const std::string& path : layout.files()) {
+    if (std::string folder; RE2::FullMatch(path, top, &folder)) folders.insert(folder);
+  }
+  return folders.size() == 1 ? *folders.begin() : "";
+}
+
+/// A workflow would evaluate an expression in a folder's name, however it is quoted.
+void drop_unwritable_suites(Survey& survey) {
+  std::erase_if(survey.suites, [&](const Suite& suite) {
+    if (clean_line(suite.folder) == suite.folder && !contains(suite.folder, "${{")) return false;
+    survey.notes.push_back(fmt::format("The tests in {} are left out: no workflow can name it.",
+                                       clean_line(suite.folder)));
+    return true;
+  });
+}
+
+void read_workflows(Layout& layout, Repository& repository) {
+  static const RE2 ours{R"((?m)^[^#\n]*uses:\s*["']?([\w.-]+/flaky-detector)(?:/run)?(@[\w./-]+))"};
+  static const RE2 tests{
+      R"((?m)^[^#\n]*?\b(?:pytest|tox|go test|gotestsum|jest|vitest|mocha|playwright test|rspec|ctest|)"
+      R"(cargo (?:nextest|test)|(?:npm|pnpm|yarn)(?: run)? test|(?:mvnw?|gradlew?) .*\b(?:test|verify|check))\b)"};
+  std::vector<std::string> testing;
+  for (const auto& [path, text] : layout.workflows()) {
+    std::string name;
+    std::string version;
+    if (RE2::PartialMatch(text, ours, &name, &version)) {
+      repository.action = name + version;
+      const bool scheduled = contains(text, "schedule:") && contains(text, "contents: write");
+      repository.has_schedule = repository.has_schedule || scheduled;
+      if (contains(text, "pull_request")) repository.our_workflows.push_back(clean_line(path));
+    } else if (RE2::PartialMatch(text, tests)) {
+      testing.push_back(clean_line(path));
+    }
+  }
+  if (testing.empty() || !repository.our_workflows.empty()) return;
+  repository.survey.notes.push_back(fmt::format(
+      "Tests seem to run in {} already. To keep that set-up and run them once, put a job's last "
+      "step in place of the test step there, with the same permissions.",
+      join(testing, ", ")));
+}
+
+}  // namespace
+
+Repository survey_repository(source::SourceTree& tree) {
+  Layout layout{tree};
+  Repository repository{.tests_root = sole_tests_folder(layout)};
+  for (const auto find : {find_python_suites, find_node_suites, find_go_suites, find_jvm_suites,
+                          find_rust_suites, find_ruby_suites, find_cmake_suites}) {
+    find(layout, repository.survey);
+  }
+  drop_unwritable_suites(repository.survey);
+  std::ranges::stable_sort(repository.survey.suites, {}, &Suite::folder);
+  read_workflows(layout, repository);
+  return repository;
+}
+
+}  // namespace flaky::setup
