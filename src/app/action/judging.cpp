@@ -128,8 +128,7 @@ Verdicts judge_step(Step& step) {
   using judging::extend;
   reports::Reading own = step.runs_tests() ? reports::Reading{} : judging::read_workspace(step);
   std::vector<Warning> warnings = std::move(own.warnings);
-  or_warn(warnings, "Cannot look up this run.", [&] { step.complete_event(); });
-  step.policy.default_branch = step.event.default_branch;
+  extend(warnings, step.warnings);
 
   Assessment assessment{.policy = step.policy,
                         .fail_on = step.fail_on,
@@ -171,6 +170,7 @@ Verdicts judge_step(Step& step) {
     judge::CurrentRun& current = assessment.current.emplace(
         judging::current_run(step, collected, verdicts.reports_on_disk, own.unreadable));
     current.observed.quarantine_list_unread = !list_read;
+    current.observed.settings_unusable = step.inputs.settings.excuses_nothing;
     if (tested) {
       current.observed.changes_unknown = tested->changes_unknown;
       current.observed.history_unread = current.observed.history_unread || tested->base_unknown;

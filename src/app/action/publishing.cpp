@@ -86,6 +86,7 @@ void explain_refusal(const publish::CommentRefused& refusal, const github::Event
 /// Returns the pull request's address; empty where none is open.
 std::string keep_quarantine(const Step& step, Verdicts& verdicts) {
   if (!verdicts.history_read) throw Error{"The history could not be read."};
+  if (step.inputs.settings.incomplete) throw Error{"The settings are invalid or were not read."};
   Findings& findings = verdicts.findings;
   const publish::QuarantineResult result =
       quarantine_on_github(step.session,

@@ -9,6 +9,7 @@
 #include "app/option_keys.hpp"
 #include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
+#include "app/settings/from_shell.hpp"
 #include "publish/html_report.hpp"
 #include "quarantine/list.hpp"
 #include "render/badge.hpp"
@@ -114,6 +115,7 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   // `new-failures` needs no list, so a change must not come to excuse itself through one.
   if (assessment.fail_on == judge::FailOn::new_failures && !options.given(opt::kQuarantineList))
     assessment.list_is_the_changes = assessment.changes.contains(quarantine::kListPath);
+  note_settings(options, assessment);
   return assessment;
 }
 

@@ -46,6 +46,10 @@ std::optional<QuarantineRequest> read_quarantine_request(const Options& options)
     throw UsageError{
         "--apply edits the working tree, and cannot go with --dry-run-pr or --open-pr."};
   }
+  if (options.settings.incomplete && (options[opt::kApply] || options[opt::kOpenPr])) {
+    throw Error{options.settings.warnings.front().message +
+                " Nothing is quarantined without them."};
+  }
   if (options[opt::kDryRunPr]) return QuarantineRequest{Mode::preview, settings};
   if (options[opt::kApply]) return QuarantineRequest{Mode::apply, settings};
   if (options[opt::kOpenPr]) return QuarantineRequest{Mode::open, settings};
