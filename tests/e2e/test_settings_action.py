@@ -1,7 +1,7 @@
 """The settings file in the Action: whose version counts, and what a bad one costs."""
 
 import pytest
-from shop import BUG, FLAKE, SOURCE_PATH
+from shop import BUG, FLAKE, SOURCE_PATH, junit
 
 SETTINGS = ".github/flaky-detector.toml"
 FAILED = {"test-outcome": "failure"}
@@ -105,3 +105,10 @@ def test_a_change_that_moves_its_reports_passes_only_without_failures(shop):
     moved = GATE + 'reports = ["junit.xml"]\n'
     shop.step(change(shop, moved), inputs=PASSED)
     assert SETTINGS in objections(shop.step(change(shop, moved), FLAKE, FAILED, status=3))
+
+
+def test_a_change_cannot_hide_a_report_that_the_bases_settings_find(shop):
+    merge(shop, GATE)
+    shop.runner.write({"passing.dat": junit()})
+    step = shop.step(change(shop, GATE + 'reports = ["passing.dat"]\n'), BUG, PASSED, status=3)
+    assert "test_total" in objections(step)

@@ -69,6 +69,7 @@ def test_scan_judges_by_the_base_commits_file(project, scan):
     project.commit({SETTINGS: 'fail-on = "never"'}, branch="change")
     assert "once it is merged" in scan("--current", "../now.xml", status=3).stderr
     scan("--current", "../now.xml", "--settings", SETTINGS)
+    scan("--current", "../now.xml", env={"GITHUB_EVENT_NAME": "push"}, status=3)
     (project.root / SETTINGS).unlink()
     scan("--current", "../now.xml", status=3)
 

@@ -4,9 +4,35 @@
 
 #include "app/settings/keys.hpp"
 #include "app/settings/versions.hpp"
+#include "reports/discovery.hpp"
 #include "support/log.hpp"
+#include "support/text.hpp"
 
 namespace flaky::app {
+namespace {
+
+/// Searches only where the answer matters: the checkout's `reports` is not the base's.
+bool base_finds_reports(const Step& step, const SettingsVersions& versions) {
+  const auto patterns_of = [](const SettingsFile& file) {
+    const auto found = file.values.find(opt::kReports.name);
+    return found == file.values.end() ? "" : found->second;
+  };
+  const std::string patterns = patterns_of(versions.base);
+  if (step.runs_tests() || patterns == patterns_of(*versions.own)) return false;
+  // A base with a bad line may have lost its patterns there.
+  if (patterns.empty()) {
+    return versions.base_unread.empty() && versions.base.problems.empty() &&
+           !reports::find_usual_reports(step.event.workspace).empty();
+  }
+  const auto lines = split(patterns, '\n');
+  try {
+    return !reports::expand_globs(step.event.workspace, {lines.begin(), lines.end()}).empty();
+  } catch (const UsageError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 void read_base_settings(Step& step) {
   const github::Event& event = step.event;
@@ -22,6 +48,7 @@ void read_base_settings(Step& step) {
   }
   if (auto text = step.checkout.read(std::string{kSettingsPath})) {
     versions.own = parse_settings(std::move(*text));
+    versions.base_finds_reports = base_finds_reports(step, versions);
     if (versions.own_is_a_change && !versions.own->problems.empty()) {
       const auto& [line, message] = versions.own->problems.front();
       log::error_at(kSettingsPath, line, message);

@@ -115,7 +115,13 @@ class Reader {
   const execute::LocalChange& located() {
     if (local_) return *local_;
     if (git_.commit_of("HEAD").empty()) return local_.emplace();
-    execute::ChangeHints hints = read_change_hints(options_, context_, git_);
+    execute::ChangeHints hints;
+    try {
+      hints = read_change_hints(options_, context_, git_);
+    } catch (const Error&) {
+      // Only `run` needs the CI service's word. The others do with git's.
+      if (!options_.command.empty()) throw;
+    }
     hints.may_fetch = own_ || !options_.command.empty();
     return local_.emplace(execute::locate_change(git_, hints));
   }

@@ -77,7 +77,7 @@ const std::vector<Setting>& all_settings() {
       of(kBudget), of(kMaxFailures), of(kRepeats), runner(),
       of(kRetryCommand, guarded), of(kPassEnv, guarded),
 
-      of(kReports, finds_reports), of(kArtifacts, finds_reports),
+      of(kArtifacts), of(kReports, finds_reports),
       of(kMaxReportMb, finds_reports), of(kMaxArchiveMb, finds_reports),
       of(kMaxArchiveEntries, finds_reports), of(kMaxDepth, finds_reports),
 

@@ -44,7 +44,8 @@ void take_from_own(const SettingsVersions& versions, const Options& options,
     const std::string& name = setting.option.name;
     const auto own = value_in(*versions.own, name);
     if (own == value_in(versions.base, name)) continue;
-    const bool finds_reports = setting.kind == Setting::Kind::finds_reports;
+    const bool finds_reports = setting.kind == Setting::Kind::finds_reports &&
+                               !(name == opt::kReports.name && versions.base_finds_reports);
     const bool stands_in = setting.kind == Setting::Kind::harmless && chosen.use.incomplete &&
                            !chosen.values.contains(name);
     const bool counts = matters(options, name) && (finds_reports || stands_in);

@@ -23,6 +23,8 @@ struct SettingsVersions {
   bool own_is_a_change = false;
   /// The caller knows enough of the tests to fail the build for them.
   bool can_gate = false;
+  /// The base's `reports` is seen to find some, so a change cannot narrow it.
+  bool base_finds_reports = false;
 };
 
 struct ChosenSettings {
