@@ -32,6 +32,14 @@ def test_with_upload_off_nothing_is_uploaded_or_missed(shop, github):
     assert len(github.artifacts) > before
 
 
+def test_with_upload_off_the_branch_keeps_the_history(shop, github):
+    github.push({".github/flaky-detector.toml": 'upload = false\nhistory-branch = "history"\n'})
+    for runs in (1, 2):
+        github.advance(hours=1)
+        assert shop.step(github.add_run("push")).report["runs"] == runs
+    assert not github.artifacts
+
+
 def test_a_container_is_told_that_loopback_is_its_own(shop, github):
     shop.add_past()
     with socket.socket() as closed:

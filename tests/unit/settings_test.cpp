@@ -85,6 +85,11 @@ BOOST_AUTO_TEST_CASE(a_bad_line_is_named_with_what_was_meant_and_costs_no_other)
   }
 }
 
+BOOST_AUTO_TEST_CASE(each_pasted_line_is_told_of_but_not_what_follows_from_an_open_list) {
+  BOOST_TEST(parse_settings("retries: 3\nissues: true\n").problems.size() == 2U);
+  BOOST_TEST(parse_settings("labels = [\n'a'\n'b'\n'c'\n").problems.size() == 1U);
+}
+
 BOOST_AUTO_TEST_CASE(every_input_is_a_setting_or_has_a_reason_not_to_be) {
   for (const Option& input : run_action_inputs()) {
     const Setting* setting = find_setting(input.name);

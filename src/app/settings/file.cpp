@@ -26,17 +26,18 @@ constexpr int kMostLinesSkipped = 20;
 std::string printable(std::string_view text) { return truncate(clean_line(redact(text)), 300); }
 
 std::string why_no_setting(const std::string& key) {
-  const auto& others = options_outside_settings();
+  const std::string plain = replace_all(lowercase(key), "_", "-");
+  for (const auto& [name, reason] : options_outside_settings()) {
+    // As `github-token` and `api-key` stand for secrets.
+    if (plain == name || (name == "token" && plain.ends_with("-token")) ||
+        (name == "llm-api-key" && plain.ends_with("api-key"))) {
+      return fmt::format("'{}' cannot be set here: {}.", printable(key), reason);
+    }
+  }
   std::vector<std::string> names;
   for (const Setting& setting : all_settings()) names.push_back(setting.option.name);
-  for (const NoSetting& other : others) names.push_back(other.name);
-  const std::string nearest = nearest_word(key, names);
-  const auto other = std::ranges::find(others, nearest, &NoSetting::name);
-  if (nearest == key) return fmt::format("'{}' cannot be set here: {}.", key, other->reason);
-  const std::string unknown = fmt::format("There is no setting '{}'.", printable(key));
-  if (other == others.end()) return fmt::format("{} Did you mean '{}'?", unknown, nearest);
-  return fmt::format("{} The nearest name, '{}', cannot be set here: {}.", unknown, nearest,
-                     other->reason);
+  return fmt::format("There is no setting '{}'. Did you mean '{}'?", printable(key),
+                     nearest_word(key, names));
 }
 
 /// As TOML; empty where nothing is near.
@@ -122,8 +123,9 @@ void read_entry(const source::TomlEntry& entry, SettingsFile& file) {
   }
 }
 
-/// Settings are often pasted from a workflow, which has colons and no quotes.
-std::string explain_syntax(const source::TomlSyntaxError& error, std::string_view line) {
+/// Settings are often pasted from a workflow, which has colons and no quotes. Empty for any other
+/// mistake.
+std::string explain_pasted_line(std::string_view line) {
   static const RE2 pasted{R"(\s*([\w-]+)\s*([:=])\s*([^\s"'\[{|#][^"#\\]*?)\s*(?:#.*)?)"};
   static const RE2 has_colon{R"(^\s*[\w-]+\s*:)"};
   static const RE2 needs_no_quotes{R"(true|false|(0|[1-9]\d*)(\.\d+)?)"};
@@ -139,10 +141,11 @@ std::string explain_syntax(const source::TomlSyntaxError& error, std::string_vie
   }
   if (RE2::PartialMatch(written, has_colon))
     return "This is not TOML, which has = where a workflow has a colon.";
-  return fmt::format("This is not TOML. {}.", printable(error.description));
+  return {};
 }
 
-/// Leaves out the lines that do not parse. Only the first is told of: it may cause the others.
+/// Leaves out the lines that do not parse. The first may cause the others, so those are told of
+/// only where the mistake is plain.
 std::vector<source::TomlEntry> read_entries(std::string_view text, SettingsFile& file) {
   const auto pieces = split(text, '\n');
   std::vector<std::string> lines{pieces.begin(), pieces.end()};
@@ -152,9 +155,10 @@ std::vector<source::TomlEntry> read_entries(std::string_view text, SettingsFile&
     if (error == nullptr) return std::get<0>(std::move(read));
     std::size_t at = std::clamp<std::size_t>(error->line, 1, lines.size());
     while (at > 1 && trim(lines[at - 1]).empty()) --at;
-    if (skipped == 0)
-      file.problems.push_back(
-          {static_cast<std::uint32_t>(at), explain_syntax(*error, lines[at - 1])});
+    std::string message = explain_pasted_line(lines[at - 1]);
+    if (message.empty() && skipped == 0)
+      message = fmt::format("This is not TOML. {}.", printable(error->description));
+    if (!message.empty()) file.problems.push_back({static_cast<std::uint32_t>(at), message});
     lines[at - 1].clear();
   }
   return {};
