@@ -86,6 +86,11 @@ std::unique_ptr<llm::Session> open_model(const Options& options, const Context& 
                                          bool remember) {
   const bool showing = options.has(opt::kLlmShowPrompt) && options[opt::kLlmShowPrompt];
   if (options[opt::kLlmModel].empty() && !showing) return nullptr;
+  if (options.settings.may_lack_model_address && !showing && !options.given(opt::kLlmBaseUrl) &&
+      context.environment.get("OPENAI_BASE_URL").empty()) {
+    log::warn("No model is asked: its address may be among settings that were not applied.");
+    return nullptr;
+  }
   const llm::SessionSettings settings{
       .endpoint = read_endpoint_settings(options, context.environment),
       .chat = {.model = options[opt::kLlmModel],

@@ -83,6 +83,8 @@ struct SettingsUse {
   /// Some of the base's settings may be missing, so nothing is edited or dropped on the rest.
   bool incomplete = false;
   bool excuses_nothing = false;
+  /// A model's address may be among what was not applied, so its key is not for OpenAI.
+  bool may_lack_model_address = false;
   /// The command line found no base to read them from, or needed none.
   bool from_working_tree = false;
   /// Where it did read them.

@@ -112,3 +112,9 @@ def test_a_change_cannot_hide_a_report_that_the_bases_settings_find(shop):
     shop.runner.write({"passing.dat": junit()})
     step = shop.step(change(shop, GATE + 'reports = ["passing.dat"]\n'), BUG, PASSED, status=3)
     assert "test_total" in objections(step)
+
+
+def test_a_key_does_not_go_to_openai_because_the_models_address_was_lost(shop, github):
+    merge(shop, 'llm-model = "tiny"\nllm_base_url = "https://models.invalid/v1"\n')
+    log = shop.step(github.add_run("push"), inputs={"llm-api-key": "for-our-own-server"}).log
+    assert "No model is asked" in log and "went to the model" not in log

@@ -141,7 +141,6 @@ class Reader {
         guarded.push_back(name);
     }
     if (guarded.empty()) return chosen;
-    // All of them: a model that is named without its server's address would be sought at OpenAI.
     const SettingsFile base = of_the_base();
     const auto differs = [&](const std::string& name) {
       return !base.values.contains(name) || base.values.at(name) != chosen.values.at(name);
@@ -150,6 +149,8 @@ class Reader {
                                base.values.contains(opt::kLlmBaseUrl.name) &&
                                !chosen.values.contains(opt::kLlmBaseUrl.name);
     if (!drops_address && std::ranges::none_of(guarded, differs)) return chosen;
+    chosen.use.may_lack_model_address =
+        drops_address || chosen.values.contains(opt::kLlmBaseUrl.name);
     for (const std::string& name : guarded) chosen.values.erase(name);
     log::warn(fmt::format(
         "{} of {} count only as the base commit has them, and are left out. If you trust this "

@@ -98,6 +98,9 @@ ChosenSettings choose_settings(const SettingsVersions& versions, const Options& 
              versions.own->describe_problems());
   }
   keep_a_gate(versions, chosen);
+  chosen.use.may_lack_model_address =
+      chosen.use.incomplete ||
+      (versions.own && versions.own->values.contains(opt::kLlmBaseUrl.name));
   // Runs that are dropped cannot be had back, and the lost setting may have kept them.
   if (chosen.use.incomplete)
     chosen.values.emplace(opt::kKeepDays, std::to_string(opt::kKeepDays.max));
