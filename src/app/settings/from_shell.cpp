@@ -32,6 +32,7 @@ std::optional<execute::CiJob> find_ci_job(const Context& context) {
 SettingsFile valid_or_throw(SettingsFile file, const fs::path& path) {
   if (file.problems.empty()) return file;
   std::vector<std::string> lines;
+  lines.reserve(file.problems.size());
   for (const auto& [line, message] : file.problems)
     lines.push_back(fmt::format("{}:{}: {}", path.lexically_normal().string(), line, message));
   throw UsageError{join(lines, "\n")};
