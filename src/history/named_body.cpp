@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "history/packages.hpp"
 #include "support/text.hpp"
 
 namespace flaky::history {
@@ -25,6 +26,7 @@ class NamedWriter {
   std::string write(const History& history, const Ledger& ledger, CellRenumbering& to_stored) {
     // The history's cells, then each run's. They must outlive the writers, which look back at text.
     std::vector<NamedColumns> holders{history.named};
+    add_packages(history, holders.front());
     for (const Run& run : history.runs) {
       holders.push_back(run.named);
       for (const auto& [name, field] : kRunTexts) {
@@ -54,6 +56,15 @@ class NamedWriter {
   struct Column {
     ColumnWriter counts, tests, references, keys, values;
   };
+
+  static void add_packages(const History& history, NamedColumns& columns) {
+    std::vector<Cell> cells;
+    for (TestIndex test = 0; test < history.tests.size(); ++test) {
+      if (!history.tests[test].package.empty())
+        cells.push_back({.test = test, .value = history.tests[test].package});
+    }
+    if (!cells.empty()) join_cells(history, columns, {{kPackageColumn, std::move(cells)}});
+  }
 
   static void write_ledger(ColumnWriter& body, const Ledger& ledger) {
     for (const auto& [id, created_at] : ledger.settled) {
@@ -108,6 +119,7 @@ class NamedReader {
     read_lists(ColumnReader{body.sized_bytes()});
     while (body.left() > 0) read_column(body);
     for (Run& run : history_.runs) take_run_texts(run);
+    take_packages();
   }
 
  private:
@@ -172,6 +184,17 @@ class NamedReader {
     }
     require(tests.left() + references.left() + keys.left() + values.left() == 0,
             "a named column holds too many values");
+  }
+
+  void take_packages() {
+    const auto column = history_.named.find(kPackageColumn);
+    if (column == history_.named.end()) return;
+    std::erase_if(column->second, [&](const Cell& cell) {
+      if (cell.test == kNoTest || cell.signature != kNoSignature || !cell.key.empty()) return false;
+      history_.tests[cell.test].package = clean_line(cell.value);
+      return true;
+    });
+    if (column->second.empty()) history_.named.erase(column);
   }
 
   static void take_run_texts(Run& run) {

@@ -69,30 +69,6 @@ void renumber_sets(std::vector<Run>& runs, const std::vector<TestIndex>& positio
   }
 }
 
-void drop_unused_tests(History& history) {
-  TestSet held;
-  for (const Run& run : history.runs) held = held.united(run.ran).united(run.skipped);
-  if (held.size() == history.tests.size()) return;
-  std::vector<bool> used(history.tests.size());
-  held.for_each([&](TestIndex test) { used[test] = true; });
-  const auto position = drop_unused(history.tests, used);
-  const auto renumber = [&](TestIndex& test) { test = test == kNoTest ? kNoTest : position[test]; };
-
-  for (Test& test : history.tests) renumber(test.passed_after);
-  renumber_sets(history.runs, position);
-  CellRenumbering{position, {}}.apply(history);
-  for (Run& run : history.runs) {
-    for (Incident& incident : run.incidents) {
-      renumber(incident.test);
-      renumber(incident.ran_after);
-    }
-  }
-  for (auto& [key, sample] : std::exchange(history.samples, {})) {
-    if (!used[key.first]) continue;
-    history.samples.emplace(std::pair{position[key.first], key.second}, std::move(sample));
-  }
-}
-
 bool fails_so(const Run& run, TestIndex test, SignatureIndex signature) {
   const Incident* incident = run.incident_of(test);
   if (incident == nullptr) return false;
@@ -168,6 +144,30 @@ void drop_leftovers(History& history, Timestamp cutoff) {
 }
 
 }  // namespace
+
+void drop_unused_tests(History& history) {
+  TestSet held;
+  for (const Run& run : history.runs) held = held.united(run.ran).united(run.skipped);
+  if (held.size() == history.tests.size()) return;
+  std::vector<bool> used(history.tests.size());
+  held.for_each([&](TestIndex test) { used[test] = true; });
+  const auto position = drop_unused(history.tests, used);
+  const auto renumber = [&](TestIndex& test) { test = test == kNoTest ? kNoTest : position[test]; };
+
+  for (Test& test : history.tests) renumber(test.passed_after);
+  renumber_sets(history.runs, position);
+  CellRenumbering{position, {}}.apply(history);
+  for (Run& run : history.runs) {
+    for (Incident& incident : run.incidents) {
+      renumber(incident.test);
+      renumber(incident.ran_after);
+    }
+  }
+  for (auto& [key, sample] : std::exchange(history.samples, {})) {
+    if (!used[key.first]) continue;
+    history.samples.emplace(std::pair{position[key.first], key.second}, std::move(sample));
+  }
+}
 
 std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   History& history = stored.history;

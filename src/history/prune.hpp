@@ -15,6 +15,9 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now);
 /// Drops the runs that `unwanted` picks, with every test, signature and sample that only they had.
 void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted);
 
+/// Drops the tests that no run holds, with their samples.
+void drop_unused_tests(History& history);
+
 /// Drops the cells that belong to no run, test or signature.
 void drop_standalone_cells(History& history);
 

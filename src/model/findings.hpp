@@ -9,6 +9,7 @@
 #include "model/diagnosis.hpp"
 #include "model/history.hpp"
 #include "model/objection.hpp"
+#include "model/rename.hpp"
 #include "model/verdict.hpp"
 
 namespace flaky {
@@ -72,6 +73,8 @@ struct Findings {
   /// Where to find more: the full report, the quarantine pull request.
   std::vector<Link> links;
   std::vector<RiskyTest> risky_tests;
+  /// Oldest first. The history has followed them.
+  std::vector<Rename> renames;
 };
 
 }  // namespace flaky
