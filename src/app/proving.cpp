@@ -3,6 +3,7 @@
 #include <random>
 
 #include "app/common_options.hpp"
+#include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "execute/recording.hpp"
 #include "quarantine/list.hpp"
@@ -73,7 +74,10 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
       policy.released = quarantine::parse_list(*assessment.quarantine_list).release_dates();
   });
   source::TestPlaces places{assessment.tree, assessment.tests_root};
-  execute::KnownBackground background{past, policy, change, places};
+  std::optional<History> settled;
+  if (history::may_know_by_other_ids(past, first.recorded))
+    settled = history::seen_from(first.recorded, past, {default_branch_of(past, policy)});
+  execute::KnownBackground background{settled ? *settled : past, policy, change, places};
   if (first.has_failure() && shard.empty() && background.lacks_usual_tests(first))
     first.unfinished = true;
   settings.can_select = session.driver().can_select();

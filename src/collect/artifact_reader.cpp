@@ -109,7 +109,8 @@ void ArtifactReader::read(const Candidate& candidate, const Provenance& origin,
     RunInfo info = origin.info;
     info.variant = variant_of(candidate, info.workflow, legs);
     const std::string shard = info.variant == candidate.variant ? candidate.shard : "";
-    auto reading = reports::read_artifact(*bytes, describe(artifact), info, shard, limits_);
+    auto reading =
+        reports::read_artifact(*bytes, describe(artifact), info, shard, limits_, checkout_);
     result.warnings = std::move(reading.warnings);
     result.partly_unreadable = reading.unreadable > 0;
     // A run of which nothing could be read is no run.

@@ -8,6 +8,7 @@
 #include "collect/download_limiter.hpp"
 #include "collect/run_directory.hpp"
 #include "history/stored.hpp"
+#include "reports/checkout.hpp"
 #include "support/limits.hpp"
 
 namespace flaky::collect {
@@ -44,8 +45,9 @@ struct ReadResult {
 /// exception.
 class ArtifactReader {
  public:
-  ArtifactReader(RunStore& store, RunDirectory& runs, const Limits& limits)
-      : store_{store}, runs_{runs}, limits_{limits} {}
+  ArtifactReader(RunStore& store, RunDirectory& runs, const Limits& limits,
+                 const reports::Checkout* checkout)
+      : store_{store}, runs_{runs}, limits_{limits}, checkout_{checkout} {}
 
   /// `legs` is only asked which variants are matrix legs. With a `subject`, the artifact is taken
   /// to be that run's, even a fork's.
@@ -64,6 +66,7 @@ class ArtifactReader {
   RunStore& store_;
   RunDirectory& runs_;
   Limits limits_;
+  const reports::Checkout* checkout_;
   DownloadLimiter limiter_;
 };
 

@@ -21,7 +21,7 @@ struct Repository {
   Clock& clock;
   std::string default_branch = store.default_branch();
   RunDirectory runs{store};
-  ArtifactReader reader{store, runs, settings.limits};
+  ArtifactReader reader{store, runs, settings.limits, settings.checkout.get()};
 };
 
 }  // namespace flaky::collect

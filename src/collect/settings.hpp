@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "model/time.hpp"
+#include "reports/checkout.hpp"
 #include "support/limits.hpp"
 
 namespace flaky::collect {
@@ -25,6 +27,8 @@ struct Settings {
   Limits limits;
   /// False where the user has turned uploads off, so that none is missed.
   bool upload = true;
+  /// Tells the packages of the tests in report artifacts; may be null.
+  std::shared_ptr<const reports::Checkout> checkout;
 };
 
 }  // namespace flaky::collect

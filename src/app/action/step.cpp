@@ -7,6 +7,7 @@
 #include "app/assess.hpp"
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
+#include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "app/proving.hpp"
 #include "app/settings/keys.hpp"
@@ -56,6 +57,7 @@ void Step::read_inputs() {
   policy.default_branch = event.default_branch;
   collecting = read_collect_settings(inputs);
   collecting.upload = inputs[opt::kUpload];
+  collecting.checkout = open_checkout(event.workspace);
   quarantining = read_quarantine_settings(inputs);
   if (runs_tests()) std::ignore = read_proof_settings(inputs);
   model = open_model(inputs, context);

@@ -27,6 +27,8 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
     throw UsageError{fmt::format("The input 'working-directory' is '{}', which is no folder.",
                                  step.inputs[opt::kWorkingDirectory])};
   }
+  settings.checkout = step.collecting.checkout;
+  settings.labels = {step.leg.variant, step.event.job};
   for (std::string& pattern : settings.runner.reports) pattern = step.from_workspace(pattern);
   // Our own inputs may hold secrets, and would mislead an action that the tests start.
   std::erase_if(settings.environment.variables,

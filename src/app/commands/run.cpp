@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "app/common_options.hpp"
+#include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "app/proving.hpp"
 #include "app/read_history.hpp"
@@ -107,6 +108,8 @@ ExitCode run_tests(const Options& options, const Context& context) {
                         .tests_root = options[opt::kTestsRoot]};
   const execute::ProofSettings proving = read_proof_settings(options);
   execute::SessionSettings settings = read_session_settings(options, context, options.command, ".");
+  settings.checkout = open_checkout(options[opt::kRepoRoot]);
+  settings.labels = {options[opt::kVariant]};
   if (options[opt::kFormat] != Format::text) settings.output = Program::Output::standard_error;
   const source::Git git{options[opt::kRepoRoot], context.environment};
   const execute::ChangeHints hints = read_change_hints(options, context, git);
@@ -120,6 +123,8 @@ ExitCode run_tests(const Options& options, const Context& context) {
   assessment.policy.default_branch = local.default_branch;
   assessment.quarantine_list = std::move(quarantine_list);
   assessment.past = std::move(past.history);
+  note_renames_in_clone(assessment.past, nullptr, assessment.policy, options[opt::kRepoRoot],
+                        assessment.tests_root, context.environment);
   assessment.warnings = std::move(past.warnings);
   const std::string shard = hints.job ? hints.job->shard : "";
   ProvedRun proved = prove_run(session, std::move(first), proving, assessment.past, assessment,
