@@ -2,16 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
+#include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "diagnose/findings.hpp"
-#include "history/aliases.hpp"
 #include "history/merge.hpp"
-#include "history/namesakes.hpp"
 #include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "judge/subject.hpp"
+#include "model/package.hpp"
 #include "quarantine/list.hpp"
+#include "quarantine/renamed_entries.hpp"
 #include "source/codeowners.hpp"
 #include "source/diff_change.hpp"
 #include "support/error.hpp"
@@ -73,23 +75,56 @@ void place_failures(std::vector<BlamedFailure>& failures, const History& tables,
   }
 }
 
-void join_aliases(Assessment& assessment, const quarantine::List& list, Findings& findings) {
-  std::vector<History*> histories{&assessment.past};
-  if (assessment.current) {
-    histories.push_back(&assessment.current->runs);
-    history::name_namesakes_apart(histories);
-  }
-  const history::JoinedAliases joined = history::join_aliases(
-      histories, [&](std::string_view id) { return list.find(std::string{id}) != nullptr; });
-  if (!joined.unsteady.empty()) {
+void settle_identities(Assessment& assessment, const quarantine::List& list, Findings& findings) {
+  std::optional<judge::CurrentRun>& current = assessment.current;
+  history::Identities identities = history::settle_identities(
+      assessment.past, current ? &current->runs : nullptr,
+      {.default_branch = default_branch_of(assessment.past, assessment.policy),
+       .believe_current = current && current->trusted,
+       .is_preferred = [&](std::string_view id) { return list.find(id) != nullptr; }});
+  findings.renames = std::move(identities.renames);
+  if (!identities.unsteady.empty()) {
     findings.warnings.push_back(
         {.message = "Some tests' names change from run to run, so their history is lost: " +
-                    joined.unsteady + ". Give each row of parameters a fixed name."});
+                    identities.unsteady + ". Give each row of parameters a fixed name."});
   }
-  if (!assessment.current || !assessment.current->reruns) return;
-  for (BlamedFailure& failure : assessment.current->reruns->failures) {
-    if (const auto renamed = joined.renamed.find(failure.test); renamed != joined.renamed.end())
-      failure.test = renamed->second;
+  if (!current || !current->reruns) return;
+  for (BlamedFailure& failure : current->reruns->failures) {
+    const auto changed = identities.current_ids.find(failure.test);
+    if (changed != identities.current_ids.end()) failure.test = changed->second;
+  }
+}
+
+/// The tests of the run whose history may be a namesake's.
+std::set<std::string_view> unclear_tests(const History& current) {
+  std::set<std::string_view> ids;
+  for (const Test& test : current.tests) {
+    if (test.package == kUnclearPackage) ids.insert(test.id);
+  }
+  return ids;
+}
+
+void warn_of_unclear_tests(const History& history, Findings& findings) {
+  const std::set<std::string_view> unclear = unclear_tests(history);
+  if (unclear.empty()) return;
+  findings.warnings.push_back(
+      {.message =
+           "Several packages have " + std::string{*unclear.begin()} +
+           ", and its report does not tell which one ran it, so its history excuses nothing. "
+           "Write each package's report into its folder, or name the report after it."});
+}
+
+/// Only a pass on the same code can excuse these.
+void doubt_unclear_tests(const std::set<std::string_view>& unclear, judge::RunFacts& facts) {
+  for (BlamedFailure& failure : facts.failures) {
+    if (!unclear.contains(failure.test) || !failure.attempts.empty() ||
+        failure.blame == Blame::mass)
+      continue;
+    failure.blame = Blame::new_failure;
+    failure.ground = BlameGround::too_little_history;
+    failure.rate = {};
+    failure.count = 0;
+    failure.evidence.clear();
   }
 }
 
@@ -98,13 +133,16 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
   const History& current = assessment.current->runs;
   source::DiffChange change{assessment.changes, places, current.tests};
   judge::RunFacts facts = judge::gather_facts(records, *assessment.current, change);
+  const std::set<std::string_view> unclear = unclear_tests(current);
+  doubt_unclear_tests(unclear, facts);
   if (!facts.failures.empty() && !facts.observed.one_shard)
     facts.observed.unreported_files = change.unreported_files();
   Triage triage{.doubts = judge::find_doubts(facts)};
   if (assessment.fail_on != judge::FailOn::never) {
     judge::GateRules rules{.fail_on = assessment.fail_on};
-    for (const auto& [id, entry] : list.tests)
-      rules.quarantined[id] = {entry.variants, entry.signatures};
+    for (const auto& [id, entry] : list.tests) {
+      if (!unclear.contains(id)) rules.quarantined[id] = {entry.variants, entry.signatures};
+    }
     if (assessment.list_is_the_changes) rules.quarantined.clear();
     triage.gate = judge::decide_gate(facts, rules);
   }
@@ -167,11 +205,13 @@ Findings assess(Assessment assessment) {
   Findings findings{.min_flips = assessment.policy.min_flips,
                     .window_days = assessment.policy.window_days,
                     .warnings = std::move(assessment.warnings)};
-  const quarantine::List list = list_or_warning(assessment.quarantine_list, findings.warnings);
-  assessment.policy.released.merge(list.release_dates());
+  const quarantine::List written = list_or_warning(assessment.quarantine_list, findings.warnings);
   if (assessment.current) date_current_run(*assessment.current, assessment.past);
-  join_aliases(assessment, list, findings);
+  settle_identities(assessment, written, findings);
   findings.history = with_current_run(std::move(assessment.past), assessment.current);
+  const quarantine::List list = quarantine::follow_renames(written, findings).list;
+  assessment.policy.released.merge(list.release_dates());
+  warn_of_unclear_tests(assessment.current ? assessment.current->runs : findings.history, findings);
   judge::count_executions(findings.history);
 
   const judge::Records records{findings.history, assessment.policy};

@@ -19,6 +19,7 @@ struct TestName {
   std::string file;
   std::string classname;
   std::string name;
+  std::string package;
   auto operator<=>(const TestName&) const = default;
 };
 

@@ -5,10 +5,12 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "model/package.hpp"
 #include "reports/identify.hpp"
 #include "reports/inputs.hpp"
 #include "reports/parse.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace flaky::execute {
 namespace {
@@ -20,7 +22,8 @@ std::string both_ends(std::string_view text) {
   return fmt::format("{}\n{}", text.substr(0, kEndBytes), text.substr(text.size() - kEndBytes));
 }
 
-void add_results(const std::filesystem::path& path, const Limits& limits, Round& round) {
+void add_results(const std::filesystem::path& path, const Limits& limits,
+                 const reports::PackageClues& packages, Round& round) {
   std::string bytes = read_file(path);
   reports::Report report;
   if (!reports::parse_report(bytes, limits, report)) return;
@@ -28,14 +31,16 @@ void add_results(const std::filesystem::path& path, const Limits& limits, Round&
     round.fail(objection::RoundFault::Kind::outside_error, report.outside_failure);
   reports::TestIds ids;
   reports::identify(report, ids);
+  reports::find_packages(report, path, path, packages);
   for (const reports::Case& test : report.cases) {
-    TestResult& result = round.results.emplace_back(TestResult{
-        .name = {std::string{test.file}, std::string{test.classname}, std::string{test.name}},
-        .id = std::string{ids.id(test.id)},
-        .suite = std::string{report.suites[test.suite].name},
-        .outcome = test.outcome,
-        .retries = test.retries,
-        .seconds = test.seconds});
+    TestResult& result = round.results.emplace_back(
+        TestResult{.name = {std::string{test.file}, std::string{test.classname},
+                            std::string{test.name}, clean_line(test.package)},
+                   .id = std::string{ids.id(test.id)},
+                   .suite = std::string{report.suites[test.suite].name},
+                   .outcome = test.outcome,
+                   .retries = test.retries,
+                   .seconds = test.seconds});
     if (test.failure == reports::kNoFailure) continue;
     const reports::Failure& failure = report.failures[test.failure];
     result.raw_failure = fmt::format("{}\n{}\n{}", both_ends(failure.type),
@@ -58,6 +63,9 @@ void add_errors(Round& round) {
       const std::string apart = file.empty() ? "" : reports::qualified(result.id, file);
       if (ids.contains(apart)) result.id = apart;
     }
+    if (const std::string apart = id_in_package(result.id, result.name.package);
+        ids.contains(apart))
+      result.id = apart;
     if (result.outcome != Outcome::failed && result.retries == 0) continue;
     const auto found = incidents.find(result.id);
     if (found == incidents.end()) continue;
@@ -69,9 +77,10 @@ void add_errors(Round& round) {
 }  // namespace
 
 void read_round(const std::vector<std::filesystem::path>& reports, const Limits& limits,
-                Round& round) {
+                const reports::PackageClues& packages, Round& round) {
   if (reports.empty()) return;
-  reports::Reading reading = reports::read_run(reports, {.info = RunInfo{.id = "round"}}, limits);
+  reports::Reading reading =
+      reports::read_run(reports, {.info = RunInfo{.id = "round"}, .packages = packages}, limits);
   if (reading.unreadable > 0) {
     const Warning& why = reading.warnings.front();
     round.fail(objection::RoundFault::Kind::no_report, why.file + ": " + why.message);
@@ -80,7 +89,8 @@ void read_round(const std::vector<std::filesystem::path>& reports, const Limits&
   if (reading.history.runs.empty()) return;
   round.recorded = std::move(reading.history);
   for (const std::filesystem::path& path : reports) {
-    if (std::filesystem::file_size(path) <= limits.report_bytes) add_results(path, limits, round);
+    if (std::filesystem::file_size(path) <= limits.report_bytes)
+      add_results(path, limits, packages, round);
   }
   add_errors(round);
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "execute/round.hpp"
+#include "reports/packages.hpp"
 #include "support/limits.hpp"
 
 namespace flaky::execute {
@@ -11,6 +12,6 @@ namespace flaky::execute {
 /// Fills a round's results from its reports. One that cannot be read, or that tells of an error
 /// outside the tests, is the round's fault.
 void read_round(const std::vector<std::filesystem::path>& reports, const Limits& limits,
-                Round& round);
+                const reports::PackageClues& packages, Round& round);
 
 }  // namespace flaky::execute

@@ -100,7 +100,9 @@ void Session::read_results(const Request& request, const Path& folder, Round& ro
     round.fail(Fault::timeout, fmt::format("after {:.0f} s", round.end.took.count()));
   if (round.end.how == killed) round.fail(Fault::crash, fmt::format("signal {}", round.end.code));
   try {
-    read_round(driver_->reports(folder), settings_.limits, round);
+    reports::PackageClues packages{settings_.checkout.get(), settings_.folder, settings_.labels};
+    packages.labels.push_back(join(settings_.command, " "));
+    read_round(driver_->reports(folder), settings_.limits, packages, round);
     driver_->inspect(request, folder, round);
   } catch (const Error& error) {
     round.fail(Fault::no_report, error.what());

@@ -5,6 +5,7 @@
 
 #include "execute/drivers.hpp"
 #include "execute/kept_files.hpp"
+#include "reports/checkout.hpp"
 #include "support/limits.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -20,6 +21,10 @@ struct SessionSettings {
   /// Where the first round's output goes.
   Program::Output output = Program::Output::inherited;
   Limits limits;
+  /// Tells the tests' packages; may be null.
+  std::shared_ptr<const reports::Checkout> checkout;
+  /// The names of the job, which may tell too.
+  Words labels;
 };
 
 /// Launches one test command as often as it is asked to. When it ends, the user's reports and

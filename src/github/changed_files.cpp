@@ -16,7 +16,9 @@ ChangeList change_list(const json::array& files, std::size_t cap) {
     list.files.push_back({.path = json_text(file, "filename"),
                           .previous_path = json_text(file, "previous_filename"),
                           .patch = json_text(file, "patch"),
-                          .deleted = json_text(file, "status") == "removed"});
+                          .deleted = json_text(file, "status") == "removed",
+                          .only_moved = json_text(file, "status") == "renamed" &&
+                                        json_integer(file, "changes") == 0});
   }
   return list;
 }

@@ -16,6 +16,8 @@ struct ChangedFile {
   /// Its hunks; empty for a binary file or a very large change.
   std::string patch;
   bool deleted = false;
+  /// It was renamed, and no line of it changed.
+  bool only_moved = false;
 };
 
 struct ChangeList {

@@ -54,6 +54,19 @@ ChangeList of_subject(Client& client, const Event& event) {
   throw Error{"The run's pull request was not found."};
 }
 
+source::ChangedFiles in_checkout(const ChangeList& list, source::SourceTree& checkout) {
+  source::ChangedFiles files;
+  for (const ChangedFile& file : list.files) {
+    const auto text = checkout.read(file.path);
+    source::ChangedLines& changed = files[file.path] =
+        source::changed_lines(file.patch, text.value_or(""));
+    changed.whole_file = (changed.whole_file && !file.only_moved) || !text;
+    changed.is_deleted = file.deleted;
+    changed.previous_path = file.previous_path;
+  }
+  return files;
+}
+
 }  // namespace changes
 }  // namespace
 
@@ -61,15 +74,18 @@ source::ChangedFiles read_changes(Client& client, const Event& event,
                                   source::SourceTree& checkout) {
   const ChangeList list = changes::of_subject(client, event);
   if (!list.complete) throw Error{"The change has more files than GitHub lists."};
-  source::ChangedFiles files;
-  for (const ChangedFile& file : list.files) {
-    const auto text = checkout.read(file.path);
-    source::ChangedLines& changed = files[file.path] =
-        source::changed_lines(file.patch, text.value_or(""));
-    changed.whole_file = changed.whole_file || !text;
-    changed.is_deleted = file.deleted;
+  return changes::in_checkout(list, checkout);
+}
+
+std::optional<source::ChangedFiles> read_changes_between(Client& client, std::string_view before,
+                                                         std::string_view after,
+                                                         source::SourceTree& checkout) {
+  try {
+    return changes::in_checkout(compared_changes(client, before, after), checkout);
+  } catch (const ApiError& error) {
+    if (error.status != 404) throw;
+    return std::nullopt;
   }
-  return files;
 }
 
 }  // namespace flaky::github

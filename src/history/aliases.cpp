@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "history/merge.hpp"
+#include "model/package.hpp"
 #include "support/text.hpp"
 
 namespace flaky::history {
@@ -38,7 +39,7 @@ std::optional<Test> hook_by_itself(const Test& test) {
 
 /// `ID` for `ID [FILE]`, and otherwise nothing.
 std::string_view without_file(const Test& test) {
-  const std::string_view id = test.id;
+  const std::string_view id = test.plain_id();
   const auto open = id.ends_with(']') && !test.file.empty() ? id.rfind(" [") : std::string::npos;
   if (open == std::string::npos) return {};
   const bool names_file = is_same_file(id.substr(open + 2, id.size() - open - 3), test.file);
@@ -72,8 +73,10 @@ Families find_families(std::span<History* const> histories) {
       std::string key;
       if (const auto hook = hook_by_itself(test)) {
         key = hook->id;
-      } else if (!plain.empty() || (!with_namesakes.empty() && with_namesakes.contains(test.id))) {
-        key.append(plain.empty() ? test.id : plain).append("\n").append(test.file);
+      } else if (!plain.empty() ||
+                 (!with_namesakes.empty() && with_namesakes.contains(test.plain_id()))) {
+        key.append(plain.empty() ? test.plain_id() : plain).append("\n").append(test.file);
+        if (!is_within(test.file, test.package)) key.append("\n").append(test.package);
       } else if (has_changing_part(test.id)) {
         key = test.id;
         RE2::GlobalReplace(&key, changing_part(), "\n");

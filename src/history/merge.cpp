@@ -60,6 +60,7 @@ void join_tests(const History& whole, Test& kept, const Test& other, Timestamp& 
     kept.passed_after = other.passed_after;
   }
   kept.last_seen = std::max(kept.last_seen, other.last_seen);
+  if (kept.package < other.package) kept.package = other.package;
   kept.runner = std::max(kept.runner, other.runner);
   kept.name_offset = std::max(kept.name_offset, other.name_offset);
 }

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "history/packages.hpp"
+
 namespace flaky::history {
 namespace {
 namespace naming {
@@ -91,11 +93,7 @@ class NumberedRuns {
   ByPart in_parts_;
 };
 
-}  // namespace naming
-}  // namespace
-
-bool name_namesakes_apart(std::span<History* const> parts) {
-  using naming::InFile;
+bool name_files_apart(std::span<History* const> parts) {
   std::unordered_map<std::string_view, std::string_view> file_of;
   std::map<std::string, std::vector<InFile>, std::less<>> clashes;
   for (const History* part : parts) {
@@ -110,10 +108,10 @@ bool name_namesakes_apart(std::span<History* const> parts) {
     for (TestIndex index = 0; index < part->tests.size(); ++index) {
       const Test& test = part->tests[index];
       const auto clash = test.file.empty() ? clashes.end() : clashes.find(test.id);
-      if (clash != clashes.end()) naming::add({part, index}, clash->second);
+      if (clash != clashes.end()) add({part, index}, clash->second);
     }
   }
-  naming::NumberedRuns runs{parts};
+  NumberedRuns runs{parts};
   for (auto& [id, files] : clashes) {
     for (InFile& file : files) file.is_namesake = file_of.contains(file.qualified_id);
     runs.mark_namesakes(files);
@@ -122,12 +120,20 @@ bool name_namesakes_apart(std::span<History* const> parts) {
   }
   for (const auto& [id, files] : clashes) {
     for (const InFile& file : files) {
-      for (const naming::Entry& entry : file.entries) {
+      for (const Entry& entry : file.entries) {
         if (file.is_namesake) entry.test().id = file.qualified_id;
       }
     }
   }
   return true;
+}
+
+}  // namespace naming
+}  // namespace
+
+bool name_namesakes_apart(std::span<History* const> parts) {
+  const bool in_several_files = naming::name_files_apart(parts);
+  return name_packages_apart(parts) || in_several_files;
 }
 
 }  // namespace flaky::history

@@ -4,6 +4,7 @@
 
 #include "model/failure_finding.hpp"
 #include "model/history.hpp"
+#include "model/rename.hpp"
 #include "model/verdict.hpp"
 
 namespace flaky {
@@ -18,6 +19,8 @@ struct Explanation {
 
   Verdict verdict;
   std::vector<Step> steps;
+  /// Those that led to its id, oldest first.
+  std::vector<Rename> renames;
 };
 
 }  // namespace flaky

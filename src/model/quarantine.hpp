@@ -36,8 +36,10 @@ enum class Move : std::uint8_t {
   /// The entry catches up with a marker that somebody else added, changed or removed.
   record,
   release,
-  /// It was renamed or deleted.
+  /// It was deleted, or renamed in a way that could not be followed.
   drop,
+  /// The entry follows its test to a new id or file.
+  rename,
 };
 
 /// A flaky or broken test that is not added, or a change that is not proposed.

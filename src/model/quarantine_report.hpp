@@ -14,6 +14,8 @@ namespace flaky::quarantine {
 /// One test of a plan. Members that `Item` or `Entry` also has mean what they do there.
 struct ReportedTest {
   std::string id;
+  /// The id that the base branch lists it under, where that is another.
+  std::string former_id;
   Move move = Move::stay;
   State state = State::listed;
   std::optional<Timestamp> state_date;

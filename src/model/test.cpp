@@ -14,6 +14,21 @@ bool is_absolute(std::string_view path) { return path.starts_with('/') || path.f
 
 }  // namespace
 
+std::string_view Test::plain_id() const {
+  const std::string_view whole = id;
+  const std::size_t added = package.size() + 3;
+  if (package.empty() || whole.size() <= name_offset + added || whole.back() != ']') return whole;
+  const std::string_view plain = whole.substr(0, whole.size() - added);
+  const std::string_view rest = whole.substr(plain.size());
+  return rest.starts_with(" [") && rest.substr(2).starts_with(package) ? plain : whole;
+}
+
+Test Test::with_plain_id() const {
+  Test plain = *this;
+  plain.id.resize(plain_id().size());
+  return plain;
+}
+
 std::string_view Test::function() const {
   const std::string_view own = name();
   const auto end = own.find_first_of(runner == Runner::go ? "/" : "[( ");

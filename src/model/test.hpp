@@ -52,6 +52,15 @@ struct Test {
   float passing_seconds = 0;
   TestIndex passed_after = kNoTest;
 
+  /// Its folder from the repository's root, or one of the marks in model/package.hpp. Empty at the
+  /// root and where it is not known.
+  std::string package;
+
+  /// The id less any package that sets it apart from a namesake.
+  [[nodiscard]] std::string_view plain_id() const;
+  /// A copy with that id, as its runner knows it.
+  [[nodiscard]] Test with_plain_id() const;
+
   [[nodiscard]] std::string_view name() const { return std::string_view{id}.substr(name_offset); }
   [[nodiscard]] std::string_view classname() const {
     return std::string_view{id}.substr(0, name_offset < 2 ? 0 : name_offset - 2);

@@ -30,7 +30,8 @@ void place_markers(Plan& plan, const Evidence& evidence, bool wanted,
   // By id, so that the edits stay the same when the ranking changes.
   std::map<std::string, Item*> to_mark;
   for (Item& item : plan.items) {
-    if (item.move == Move::add || item.move == Move::remark) to_mark[item.entry.id] = &item;
+    if (item.move == Move::add || item.move == Move::remark || item.marker_is_stale)
+      to_mark[item.entry.id] = &item;
   }
   std::vector<Test> tests;
   tests.reserve(to_mark.size());
@@ -60,7 +61,8 @@ void remove_markers(Plan& plan, source::MarkerEditor& editor) {
   std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Item*>> leaving;
   std::set<std::pair<std::string, std::vector<std::string>>> needed;
   for (Item& item : plan.items) {
-    const bool gives_up = item.move == Move::unmark || item.move == Move::drop;
+    const bool gives_up =
+        item.move == Move::unmark || item.move == Move::drop || item.marker_is_stale;
     const auto marker = marker_of(gives_up ? plan.base.tests.at(item.entry.id) : item.entry);
     if (marker && gives_up) leaving[key(*marker)].push_back(&item);
     if (marker && !gives_up && !item.leaves()) needed.insert(key(*marker));
@@ -85,18 +87,20 @@ void remove_markers(Plan& plan, source::MarkerEditor& editor) {
 }
 
 List list_after(const Plan& plan, Timestamp today) {
-  List list = plan.base;
+  List list = plan.written;
   for (const Item& item : plan.items) {
+    if (item.move != Move::stay) list.tests.erase(item.listed_id());
+  }
+  if (std::ranges::count(plan.items, Move::stay, &Item::move) < std::ssize(plan.items))
+    list.released = plan.base.released;
+  for (const Item& item : plan.items) {
+    if (item.move == Move::stay) continue;
     const std::string& id = item.entry.id;
     if (item.move == Move::add) list.released.erase(id);
     if (item.move == Move::release) list.released[id] = {item.released_at, item.entry.relapses};
-    if (item.leaves()) {
-      list.tests.erase(id);
-    } else {
-      list.tests[id] = item.entry;
-    }
+    if (!item.leaves()) list.tests[id] = item.entry;
   }
-  if (list != plan.base) {
+  if (list != plan.written) {
     std::erase_if(list.released,
                   [&](const auto& each) { return today - each.second.date > kReleaseKept; });
   }
@@ -113,7 +117,7 @@ void make_edits(Plan& plan, const Evidence& evidence, source::SourceTree& tree,
   remove_markers(plan, editor);
 
   plan.list = list_after(plan, inputs.today);
-  if (plan.list == plan.base) return;
+  if (plan.list == plan.written) return;
   plan.edits = editor.edits();
   const std::string path{kListPath};
   auto before = tree.read(path);

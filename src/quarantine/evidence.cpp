@@ -5,6 +5,7 @@
 
 #include "judge/judge.hpp"
 #include "model/change_kind.hpp"
+#include "quarantine/renamed_entries.hpp"
 #include "quarantine/rules.hpp"
 #include "source/marker.hpp"
 
@@ -12,10 +13,11 @@ namespace flaky::quarantine {
 
 Evidence::Evidence(const Findings& findings, judge::Policy policy, const List& list)
     : findings_{&findings} {
-  if (policy.released == list.release_dates()) {
+  auto released = follow_renames(list, findings).list.release_dates();
+  if (policy.released == released) {
     judgement_ = findings.judgement;
   } else {
-    policy.released = list.release_dates();
+    policy.released = std::move(released);
     judgement_ = judge::judge(history(), policy);
   }
   for (TestIndex test = 0; test < history().tests.size(); ++test) {

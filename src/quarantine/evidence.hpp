@@ -37,6 +37,7 @@ class Evidence {
   Evidence(const Findings& findings, judge::Policy policy, const List& list);
 
   [[nodiscard]] const History& history() const { return findings_->history; }
+  [[nodiscard]] const Findings& findings() const { return *findings_; }
   [[nodiscard]] const Judgement& judgement() const { return judgement_; }
   /// `kNoTest` where the history lacks it. Every question below takes that too.
   [[nodiscard]] TestIndex index_of(std::string_view id) const;

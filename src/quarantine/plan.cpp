@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "quarantine/edits.hpp"
+#include "quarantine/renamed_entries.hpp"
 #include "quarantine/review.hpp"
 #include "source/codeowners.hpp"
 #include "support/text.hpp"
@@ -31,16 +32,18 @@ Move move_of(const Entry* was, const Pending& pending) {
 /// Sets the life cycle's proposals against the cap, and against what people have said and done.
 class Planner {
  public:
-  Planner(const Evidence& evidence, source::SourceTree& tree, const List& base,
-          const PlanInputs& inputs)
+  Planner(const Evidence& evidence, source::SourceTree& tree, const List& written,
+          FollowedList followed, const PlanInputs& inputs)
       : evidence_{evidence},
         given_{inputs},
         owners_{source::CodeOwners::read(tree)},
-        facts_{tree, inputs.tests_root, base},
-        review_{evidence, facts_, base, inputs},
-        plan_{.base = base} {}
+        plan_{.written = written, .base = std::move(followed.list)},
+        former_ids_{std::move(followed.former_ids)},
+        facts_{tree, inputs.tests_root, plan_.base},
+        review_{evidence, facts_, plan_.base, given_} {}
 
   Plan decide() && {
+    follow_tests();
     for (const auto& [id, entry] : plan_.base.tests) review_listed(entry);
     choose_additions();
     std::ranges::stable_sort(plan_.alerts, {}, &Alert::kind);
@@ -48,6 +51,24 @@ class Planner {
   }
 
  private:
+  /// Brings entries to where their tests are now, with what earlier pull requests said of them.
+  void follow_tests() {
+    const auto pass_on = [&](const std::string& from, const std::string& to) {
+      for (auto* times : {&given_.past.merged, &given_.past.turned_down}) {
+        if (const auto found = times->find(standing_of(plan_.written, from)); found != times->end())
+          times->emplace(standing_of(plan_.base, to), found->second);
+      }
+    };
+    for (const auto& [id, former] : former_ids_) pass_on(former, id);
+    for (const Rename& rename : evidence_.findings().renames) {
+      if (plan_.written.find(rename.from) == nullptr) pass_on(rename.from, rename.now);
+    }
+    for (auto& [id, entry] : plan_.base.tests) {
+      const bool moved = facts_.follow(evidence_.test_of(entry), entry, former_ids_.contains(id));
+      if (moved && !entry.owner.empty()) entry.owner = join(owners_.owners_of(entry.file), " ");
+    }
+  }
+
   void leave_out(LeftOut::Why why, const std::string& id, Timestamp until = {}) {
     plan_.left_out.push_back({why, id, until});
   }
@@ -87,6 +108,9 @@ class Planner {
 
   void review_listed(const Entry& entry) {
     Item item = review_.next_step(entry);
+    const auto former = former_ids_.find(entry.id);
+    const bool has_followed = former != former_ids_.end() || entry != *plan_.written.find(entry.id);
+    if (has_followed && item.move == Move::stay) item.move = Move::rename;
     const auto stay = [&] {
       item.move = Move::stay;
       item.entry = entry;
@@ -102,6 +126,10 @@ class Planner {
     }
     if (item.move != Move::stay && note_if_turned_down(entry.id)) stay();
     if (item.move != Move::stay && given_.by_pull_request && ++steps_ > kMostSteps) stay();
+    if (former != former_ids_.end()) item.former_id = former->second;
+    const auto marker = marker_of(item.entry);
+    item.marker_is_stale = has_followed && item.move != Move::stay && !item.leaves() && marker &&
+                           facts_.names_another(*marker, evidence_.test_of(entry));
     if (!item.leaves()) std::ranges::move(review_.alerts(entry), std::back_inserter(plan_.alerts));
     plan_.items.push_back(std::move(item));
   }
@@ -170,19 +198,20 @@ class Planner {
   }
 
   const Evidence& evidence_;
-  const PlanInputs& given_;
+  PlanInputs given_;
   source::CodeOwners owners_;
+  Plan plan_;
+  std::map<std::string, std::string, std::less<>> former_ids_;
   SourceFacts facts_;
   Review review_;
-  Plan plan_;
   std::size_t steps_ = 0;
 };
 
 }  // namespace
 
 std::string_view name_of(Move move) {
-  constexpr std::array names{"stay",   "add",    "widen",   "unmark",
-                             "remark", "record", "release", "drop"};
+  constexpr std::array names{"stay",   "add",     "widen", "unmark", "remark",
+                             "record", "release", "drop",  "rename"};
   return names.at(static_cast<std::size_t>(move));
 }
 
@@ -204,7 +233,8 @@ PendingChanges pending_changes(const List& was, const List& proposed, const List
 
 Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
                const PlanInputs& inputs) {
-  Plan plan = Planner{evidence, tree, base, inputs}.decide();
+  Plan plan =
+      Planner{evidence, tree, base, follow_renames(base, evidence.findings()), inputs}.decide();
   make_edits(plan, evidence, tree, inputs);
   return plan;
 }

@@ -24,6 +24,8 @@ struct Item {
   Move move = Move::stay;
   /// As it will be; for a test that leaves, as it was.
   Entry entry;
+  /// The id that the base branch lists it under, where that is another.
+  std::string former_id;
   TestIndex test = kNoTest;
   /// Its definition in the unedited source; empty where it was not found.
   std::string file;
@@ -34,6 +36,8 @@ struct Item {
   bool source_changed = false;
   /// For `drop`: our marker could not be found, and may have followed the test to a new name.
   bool marker_lost = false;
+  /// Our marker is in a settings file, and names the test as it was.
+  bool marker_is_stale = false;
   /// Repeated from the open pull request, and not decided anew.
   bool carried = false;
   /// Where its real outcomes are being counted.
@@ -45,6 +49,9 @@ struct Item {
   /// For `release`.
   Timestamp released_at{};
 
+  [[nodiscard]] const std::string& listed_id() const {
+    return former_id.empty() ? entry.id : former_id;
+  }
   [[nodiscard]] bool leaves() const { return move == Move::release || move == Move::drop; }
 };
 
@@ -58,7 +65,9 @@ struct Alert {
 };
 
 struct Plan {
-  /// The base branch's list, and what becomes of it.
+  /// The base branch's list as it is written, as it reads once its entries have followed their
+  /// tests to new ids and files, and what becomes of it.
+  List written;
   List base;
   List list;
   /// Listed tests by id, and then additions, costliest first.

@@ -15,6 +15,7 @@ std::optional<std::string> marker_text(const Entry& entry) {
 
 ReportedTest reported(const Item& item, const Evidence& evidence) {
   return {.id = item.entry.id,
+          .former_id = item.former_id,
           .move = item.move,
           .state = item.entry.state,
           .state_date = item.entry.state_date,

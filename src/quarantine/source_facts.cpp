@@ -1,8 +1,11 @@
 #include "quarantine/source_facts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "quarantine/hidden_state.hpp"
+#include "source/words.hpp"
+#include "support/text.hpp"
 
 namespace flaky::quarantine {
 namespace {
@@ -50,6 +53,47 @@ bool SourceFacts::source_changed(const Test& test, const Entry& entry) {
   const std::string was = json_text(entry.marker, kSourceKey);
   const auto now = reader_.essence(test, marker_of(entry));
   return !was.empty() && now && short_digest(*now) != was;
+}
+
+bool SourceFacts::follow(const Test& test, Entry& entry, bool is_renamed) {
+  const auto marker = marker_of(entry);
+  if (!is_renamed && (!marker || reader_.is_present(*marker))) return false;
+  const auto definition = find(test).definition;
+  if (!definition) return false;
+  if (marker && marker->runner != Runner::nextest) follow_marker(test, *definition, entry);
+  if (entry.file.empty() || (!is_renamed && marker == marker_of(entry))) return false;
+  return std::exchange(entry.file, definition->path) != definition->path;
+}
+
+void SourceFacts::follow_marker(const Test& test, const source::Definition& definition,
+                                Entry& entry) {
+  const source::Marker old = *marker_of(entry);
+  source::Marker moved = old;
+  moved.file = definition.path;
+  moved.target = definition.titles;
+  if (moved == old || !reader_.is_present(moved)) return;
+  reader_.replace(old, moved);
+  *std::ranges::find(held_, old) = moved;
+  entry.marker["file"] = moved.file;
+  entry.marker["target"] = json::value_from(moved.target);
+
+  // A new name is no change to the test's code, which would start a trial.
+  const std::string essence = reader_.essence(test, moved).value_or("");
+  const std::string title = source::without_layout(moved.target.back());
+  for (auto at = essence.find(title); at != std::string::npos; at = essence.find(title, at + 1)) {
+    std::string as_it_was = essence;
+    as_it_was.replace(at, title.size(), source::without_layout(old.target.back()));
+    if (short_digest(as_it_was) == json_text(entry.marker, kSourceKey))
+      entry.marker[kSourceKey] = short_digest(essence);
+  }
+}
+
+bool SourceFacts::names_another(const source::Marker& marker, const Test& test) {
+  if (marker.runner != Runner::nextest) return false;
+  const auto definition = find(test).definition;
+  return definition && (definition->titles != marker.target ||
+                        !contains(marker.text, "(=" + definition->classname + ")") ||
+                        !contains(marker.text, definition->name));
 }
 
 }  // namespace flaky::quarantine

@@ -40,7 +40,15 @@ class SourceFacts {
   /// Since the entry's marker was placed.
   bool source_changed(const Test& test, const Entry& entry);
 
+  /// Points the entry's marker, and the `file` of one that `is_renamed`, to where the test is now.
+  /// Returns whether its file is another.
+  bool follow(const Test& test, Entry& entry, bool is_renamed);
+  /// Whether the marker is in a settings file, and selects the test by a name that it has lost.
+  bool names_another(const source::Marker& marker, const Test& test);
+
  private:
+  void follow_marker(const Test& test, const source::Definition& definition, Entry& entry);
+
   std::vector<source::Marker> held_;
   source::MarkerEditor reader_;
 };

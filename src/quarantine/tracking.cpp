@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 
 namespace flaky::quarantine {
 namespace {
@@ -15,6 +16,33 @@ bool needs_issue(const Item& item, const Evidence& evidence) {
   return !item.leaves() &&
          (item.move == Move::add || evidence.status_of(item.test) == Status::flaky) &&
          std::ranges::none_of(evidence.notes_of(item.test).reports, &LinkedReport::open_issue);
+}
+
+/// The issues with the ids that their tests have now.
+std::vector<KnownIssue> with_present_ids(std::vector<KnownIssue> issues, const Plan& plan,
+                                         const Evidence& evidence) {
+  std::map<std::string, std::string> present;
+  for (const Rename& rename : evidence.findings().renames)
+    present[short_digest(rename.from)] = short_digest(rename.now);
+  // A test that has taken an old id has its own issue, unless the entry shows otherwise.
+  for (const Item& item : plan.items) {
+    if (item.move != Move::add) present.erase(short_digest(item.entry.id));
+  }
+  for (const Item& item : plan.items) {
+    if (!item.former_id.empty())
+      present[short_digest(item.former_id)] = short_digest(item.entry.id);
+  }
+  std::set<std::string> tracked;
+  for (const KnownIssue& issue : issues)
+    tracked.insert(issue.hidden.tests.begin(), issue.hidden.tests.end());
+  for (KnownIssue& issue : issues) {
+    for (const std::string& test : std::exchange(issue.hidden.tests, {})) {
+      const auto now = present.find(test);
+      const bool follows = now != present.end() && tracked.insert(now->second).second;
+      issue.hidden.tests.insert(follows ? now->second : test);
+    }
+  }
+  return issues;
 }
 
 std::vector<IssueStep> assign_tests(const Plan& plan, const Evidence& evidence,
@@ -67,7 +95,7 @@ std::vector<IssueStep> plan_issues(const Plan& plan, const Evidence& evidence,
     if (test.why != LeftOut::Why::gone) still_failing.insert(short_digest(test.id));
   }
   std::vector<IssueStep> steps;
-  for (IssueStep& step : assign_tests(plan, evidence, issues)) {
+  for (IssueStep& step : assign_tests(plan, evidence, with_present_ids(issues, plan, evidence))) {
     if (step.issue.closed_at) {
       if (!should_reopen(step, evidence)) continue;
       step.action = IssueAction::reopen;

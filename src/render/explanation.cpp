@@ -74,6 +74,22 @@ std::string verdict_lines(const Verdict& verdict, const Findings& findings) {
   return out;
 }
 
+std::string rename_lines(const std::vector<Rename>& renames) {
+  std::string out = renames.empty() ? "" : "\nEarlier ids, whose runs count as its own:\n";
+  for (const Rename& rename : renames) {
+    const RunInfo run{
+        .id = rename.run,
+        .commit = rename.commit,
+        .started_at = rename.at,
+        .time_source = rename.at == Timestamp{} ? TimeSource::name_order : TimeSource::report};
+    out += fmt::format("  - {}\n      {} in {}, as the {}\n", Ink::plain(rename.from),
+                       rename.from == rename.to ? "moved to another package" : "renamed",
+                       Ink::plain(run_sentence(run)),
+                       rename.ground == RenameGround::source ? "source shows" : "reports show");
+  }
+  return out;
+}
+
 std::string outcome_lines(const Explanation& explanation, const History& history, Ink ink) {
   std::map<std::string_view, std::string> by_variant;
   for (const Explanation::Step& step : explanation.steps)
@@ -107,9 +123,10 @@ std::string explanation_text(const Explanation& explanation, const Findings& fin
     if (!run.url.empty()) failures += "      " + ink.faint(Ink::plain(run.url)) + "\n";
   }
   return fmt::format(
-      "{} is {}.\n\n{}{}{}{}", ink.bold(Ink::plain(history.tests[explanation.verdict.test].id)),
+      "{} is {}.\n\n{}{}{}{}{}", ink.bold(Ink::plain(history.tests[explanation.verdict.test].id)),
       ink.bold(name_of(explanation.verdict.status)), verdict_lines(explanation.verdict, findings),
-      outcome_lines(explanation, history, ink), failures.empty() ? "" : "\nFailures:\n", failures);
+      rename_lines(explanation.renames), outcome_lines(explanation, history, ink),
+      failures.empty() ? "" : "\nFailures:\n", failures);
 }
 
 std::string explanation_json(const Explanation& explanation, const Findings& findings) {
@@ -127,6 +144,16 @@ std::string explanation_json(const Explanation& explanation, const Findings& fin
   json::object whole{{"schema", 1}};
   for (const auto& member : test_json(findings, explanation.verdict))
     whole[member.key()] = member.value();
+  json::array& renames = whole["renames"].emplace_array();
+  for (const Rename& rename : explanation.renames) {
+    renames.push_back(
+        json::object{{"from", rename.from},
+                     {"to", rename.to},
+                     {"run", rename.run},
+                     {"commit", rename.commit},
+                     {"time", format_timestamp(rename.at)},
+                     {"found_in", rename.ground == RenameGround::source ? "source" : "reports"}});
+  }
   whole["executions"] = std::move(executions);
   whole["warnings"] = warnings_json(findings.warnings);
   return pretty_json(whole);

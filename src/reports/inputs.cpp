@@ -96,7 +96,8 @@ Reading read_each_variant(const RunFiles& files, const RunOptions& options, cons
 
 }  // namespace
 
-Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits) {
+Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits,
+                    const Checkout* checkout) {
   std::vector<InputGroup> groups = groups_of_inputs(paths, limits);
   std::vector<RunReader> readers;
   const std::size_t workers = std::min(core_count(), groups.size());
@@ -107,7 +108,7 @@ Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limit
     // The last by name is mostly the newest, and what is older need not be kept at all.
     InputGroup& group = groups[groups.size() - 1 - item];
     for (const RunFiles& run : split_by_run_json(list_group(std::move(group), limits))) {
-      readers[worker].read(run, {});
+      readers[worker].read(run, {.packages = {checkout}});
       for (const ListedFile& file : run.files) {
         if (file.role == Role::history) readers[worker].read_history(file);
       }
@@ -135,10 +136,10 @@ Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptio
 }
 
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,
-                      std::string_view shard, const Limits& limits) {
+                      std::string_view shard, const Limits& limits, const Checkout* checkout) {
   const SourceFile file = SourceFile::from_memory(std::string{name}, bytes);
   return read_one_run({file.path, file.path, list_file(file, true, limits)},
-                      {info, std::string{shard}}, limits);
+                      {.info = info, .shard = std::string{shard}, .packages = {checkout}}, limits);
 }
 
 }  // namespace flaky::reports

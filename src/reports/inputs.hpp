@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/history.hpp"
+#include "reports/packages.hpp"
 #include "support/limits.hpp"
 
 /// Result files, zips, folders and history files as a `History`. A bad file never throws: it is
@@ -30,7 +31,8 @@ struct Reading {
 
 /// The command line's INPUTs, read on every core. A run of which no report could be read is left
 /// out. Throws `Error{"Input not found: PATH"}`.
-Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits);
+Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits,
+                    const Checkout* checkout = nullptr);
 
 struct RunOptions {
   /// Wins over any run.json. Without it, run.json and the reports' own timestamps describe the run.
@@ -42,6 +44,7 @@ struct RunOptions {
   bool step_succeeded = false;
   /// In a warning. Those of earlier runs are old news.
   bool names_crashes = false;
+  PackageClues packages;
 };
 
 /// Files, folders and zips that together are one run. The history holds that one run, even if it
@@ -53,6 +56,7 @@ Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptio
 
 /// As `read_run`, for a downloaded zip or bare report. Safe from any thread.
 Reading read_artifact(std::string_view bytes, std::string_view name, const RunInfo& info,
-                      std::string_view shard, const Limits& limits);
+                      std::string_view shard, const Limits& limits,
+                      const Checkout* checkout = nullptr);
 
 }  // namespace flaky::reports

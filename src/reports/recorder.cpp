@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "history/cells.hpp"
+#include "model/package.hpp"
 #include "reports/error_details.hpp"
 #include "reports/failure.hpp"
 #include "reports/formats/names.hpp"
@@ -42,6 +43,7 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
   for (const Case& test : report.cases) {
     const TestIndex index = index_of(test, time);
     Test& known = history_.tests[index];
+    if (test.has_namesake) has_namesake_[index] = true;
     known.runner = std::max(known.runner, report.suites[test.suite].runner);
     known.last_seen = std::max(known.last_seen, time);
     if (std::tie(time, open_.position) < std::tie(known.first_seen, known.first_position)) {
@@ -76,7 +78,9 @@ TestIndex Recorder::add_test(const Case& test, Timestamp time) {
   history_.tests.push_back({.id = std::string{ids_.id(test.id)},
                             .first_seen = time,
                             .first_position = open_.position,
-                            .last_seen = time});
+                            .last_seen = time,
+                            .package = clean_line(test.package)});
+  has_namesake_.push_back(false);
   placed_at_.emplace_back();
   numbers_.push_back(test.id);
   claimed_files_.emplace_back(inherited(test.file));
@@ -87,9 +91,14 @@ TestIndex Recorder::index_of(const Case& test, Timestamp time) {
   TestIndex& index = tests_[test.id];
   if (index == kNoTest) index = add_test(test, time);
   const std::string_view file = inherited(test.file);
-  if (is_same_claim(claimed_files_[index], file)) return index;
+  const auto is_it = [&](TestIndex known) {
+    const std::string& package = history_.tests[known].package;
+    return is_same_claim(claimed_files_[known], file) &&
+           (package == test.package || package == clean_line(test.package));
+  };
+  if (is_it(index)) return index;
   for (auto [other, end] = in_other_files_.equal_range(test.id); other != end; ++other) {
-    if (is_same_claim(claimed_files_[other->second], file)) return other->second;
+    if (is_it(other->second)) return other->second;
   }
   return in_other_files_.emplace(test.id, add_test(test, time))->second;
 }
@@ -224,6 +233,7 @@ std::vector<History> Recorder::finish(std::span<Recorder* const> recorders) {
   // A merge knows when a test was last seen but not when it was placed, so that is settled here.
   struct Placed {
     std::string_view claimed;
+    std::string package;
     std::string file;
     std::uint32_t line = 0;
     Timestamp at;
@@ -231,20 +241,23 @@ std::vector<History> Recorder::finish(std::span<Recorder* const> recorders) {
   std::unordered_map<std::string_view, std::vector<Placed>> best;
   const auto best_for = [&](const Recorder& recorder, TestIndex index) -> Placed& {
     const std::string& claimed = recorder.claimed_files_[index];
+    const std::string& package = recorder.history_.tests[index].package;
     std::vector<Placed>& namesakes = best[recorder.ids_.id(recorder.numbers_[index])];
-    const auto found = std::ranges::find_if(
-        namesakes, [&](const Placed& one) { return is_same_claim(one.claimed, claimed); });
-    return found != namesakes.end() ? *found : namesakes.emplace_back(Placed{claimed});
+    const auto found = std::ranges::find_if(namesakes, [&](const Placed& one) {
+      return one.package == package && is_same_claim(one.claimed, claimed);
+    });
+    return found != namesakes.end() ? *found : namesakes.emplace_back(Placed{claimed, package});
   };
   for (Recorder* recorder : recorders) {
     for (TestIndex index = 0; index < recorder->history_.tests.size(); ++index) {
       Test& test = recorder->history_.tests[index];
       test.name_offset = recorder->ids_.name_offset(recorder->numbers_[index]);
+      if (recorder->has_namesake_[index]) test.id = id_in_package(test.id, test.package);
       if (test.file.empty() || recorders.size() == 1) continue;
       Placed& kept = best_for(*recorder, index);
       const Timestamp at = recorder->placed_at_[index];
       if (place_rank(test.file, test.line, at) > place_rank(kept.file, kept.line, kept.at)) {
-        kept = {kept.claimed, test.file, test.line, at};
+        kept = {kept.claimed, test.package, test.file, test.line, at};
       }
     }
   }

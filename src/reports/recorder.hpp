@@ -67,7 +67,9 @@ class Recorder {
   /// By test: the number of its id, and the file that reports give for it.
   std::vector<TestIds::Number> numbers_;
   std::vector<std::string> claimed_files_;
-  /// The further tests of an id, in other files. Merging finds whether they are namesakes.
+  std::vector<bool> has_namesake_;
+  /// The further tests of an id, in other files or packages. Merging finds whether they are
+  /// namesakes.
   std::unordered_multimap<TestIds::Number, TestIndex> in_other_files_;
   /// By test: the time of the report that gave its file and line.
   std::vector<Timestamp> placed_at_;

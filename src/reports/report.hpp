@@ -68,6 +68,8 @@ struct Case {
   std::string_view file;
   /// Tells apart the data rows of a test, where they share its name.
   std::string_view row;
+  /// As `Test::package`, once `find_packages` has been over it.
+  std::string_view package;
   std::uint32_t line = 0;
   float seconds = 0;
   /// Positions in `Report::suites` and `Report::failures`.
@@ -79,6 +81,8 @@ struct Case {
   Outcome outcome = Outcome::passed;
   /// A skip that says it stands for a failed attempt.
   bool will_be_retried = false;
+  /// The checkout has a test of this name in another package too.
+  bool has_namesake = false;
 };
 
 struct Report {

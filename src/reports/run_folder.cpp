@@ -113,6 +113,7 @@ class JunitWriter {
     set(node, "time",
         fmt::format("{:.3f}", incident != nullptr ? incident->seconds : test.passing_seconds));
     if (!test.file.empty()) set(node, "file", test.file);
+    if (!test.package.empty()) set(node, "package", test.package);
     // pytest counts lines from 0, and so do its reports' readers.
     if (test.line != 0)
       set(node, "line", std::to_string(test.line - (test.runner == Runner::pytest ? 1 : 0)));

@@ -19,10 +19,14 @@ namespace flaky::reports {
 void RunReader::read(const RunFiles& run, const RunOptions& options) {
   Progress progress{.info = options.info.value_or(RunInfo{}),
                     .step_succeeded = options.step_succeeded,
-                    .names_crashes = options.names_crashes};
+                    .names_crashes = options.names_crashes,
+                    .packages = options.packages,
+                    .path = run.path};
   const auto metadata = std::ranges::find(run.files, Role::run_json, &ListedFile::role);
   if (!options.info && metadata != run.files.end()) read_metadata(*metadata, progress);
   if (!options.shard.empty()) progress.shard = options.shard;
+  std::vector<std::string>& labels = progress.packages.labels;
+  labels.insert(labels.end(), {progress.info.variant, progress.info.job, progress.shard});
 
   for (const ListedFile& file : run.files) {
     if (file.role == Role::unreadable) refuse(file, file.reason, progress);
@@ -80,6 +84,7 @@ void RunReader::read_report(const ListedFile& file, Progress& progress) {
   progress.checksums.push_back(sum);
   if (progress.run_id.empty()) progress.run_id = truncate(clean_line(trim(report_.run_id)), 512);
   identify(report_, recorder_.ids(), progress.step_succeeded);
+  find_packages(report_, file.path, progress.path, progress.packages);
   look_for_crashes(report_);
   progress.damaged = progress.damaged || !report_.outside_failure.empty() || !report_.crash.empty();
   // Where the caller or run.json gives no time, the earliest report does.

@@ -46,6 +46,8 @@ class RunReader {
     RunInfo info;
     bool step_succeeded = false;
     bool names_crashes = false;
+    PackageClues packages;
+    std::string path;
     std::string shard;
     std::string run_id;
     std::vector<std::string> checksums;

@@ -128,21 +128,33 @@ ChangedFiles changed_files(std::string_view diff) {
   ChangedLines before_any_file;
   ChangedLines* file = &before_any_file;
   OpenHunk hunk;
+  constexpr std::string_view kRenameFrom = "rename from ";
+  constexpr std::string_view kRenameTo = "rename to ";
+  std::string moved_from;
   std::string old_path;
   bool has_header = false;
+  bool was_there = false;
   std::size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
     if (line.starts_with("@@@") || (hunk.is_open() && line.find_first_not_of(" +-\\") == 0))
       refuse_diff(fmt::format("Line {} is not as a unified diff has it.", number));
-    if (hunk.take(line, *file)) continue;
+    if (hunk.take(line, *file)) {
+      // Without context, lines added at the top of a file look like a new file's.
+      file->is_new = file->is_new && !was_there;
+      continue;
+    }
     has_header = has_header || line.starts_with("diff --git ");
+    if (line.starts_with(kRenameFrom)) moved_from = unquoted_path(line.substr(kRenameFrom.size()));
+    if (line.starts_with(kRenameTo))
+      files[unquoted_path(line.substr(kRenameTo.size()))].previous_path = moved_from;
     if (line.starts_with("--- ")) old_path = path_in_header(line);
     if (!line.starts_with("+++ ")) continue;
     const std::string path = path_in_header(line);
     const bool is_deleted = path == "/dev/null";
     file = &files[is_deleted ? without_prefix(old_path, path) : without_prefix(path, old_path)];
     file->is_deleted = is_deleted;
+    was_there = has_header && old_path != "/dev/null";
     old_path.clear();
   }
   if (files.empty() && !has_header && !trim(text).empty())

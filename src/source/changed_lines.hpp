@@ -27,6 +27,12 @@ struct ChangedLines {
   std::vector<EditedBlock> blocks;
   bool is_new = false;
   bool is_deleted = false;
+  /// Empty unless the file has moved.
+  std::string previous_path;
+
+  [[nodiscard]] bool has_only_moved() const {
+    return !previous_path.empty() && !whole_file && blocks.empty();
+  }
 };
 
 /// By path from the repository's root.

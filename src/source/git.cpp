@@ -1,5 +1,6 @@
 #include "source/git.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/process.hpp"
@@ -70,20 +71,40 @@ std::string Git::merge_base(const std::string& revision, bool fetch) const {
   return {};
 }
 
-std::optional<std::string> Git::diff_since(const std::string& commit) const {
-  return output({"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--relative",
-                 "--find-renames", "--unified=0", "--src-prefix=a/", "--dst-prefix=b/", commit,
-                 "--"});
+std::optional<std::string> Git::diff(const std::vector<std::string>& commits) const {
+  std::vector<std::string> command{"diff",          "--no-color",      "--no-ext-diff",
+                                   "--no-textconv", "--relative",      "--find-renames",
+                                   "--unified=0",   "--src-prefix=a/", "--dst-prefix=b/"};
+  command.insert(command.end(), commits.begin(), commits.end());
+  command.emplace_back("--");
+  return output(std::move(command));
 }
 
-std::vector<std::string> Git::untracked_files() const {
-  const std::string listed =
-      output({"ls-files", "--others", "--exclude-standard", "-z"}).value_or("");
+std::optional<std::string> Git::diff_since(const std::string& commit) const {
+  return diff({commit});
+}
+
+std::optional<std::string> Git::diff_between(const std::string& before,
+                                             const std::string& after) const {
+  return diff({before, after});
+}
+
+std::vector<std::string> Git::listed_paths(std::vector<std::string> arguments) const {
+  const std::string listed = output(std::move(arguments)).value_or("");
   std::vector<std::string> paths;
   for (const std::string_view path : split(listed, '\0')) {
     if (!path.empty()) paths.emplace_back(path);
   }
+  std::ranges::sort(paths);
   return paths;
+}
+
+std::vector<std::string> Git::files_at(const std::string& commit) const {
+  return listed_paths({"ls-tree", "-r", "--name-only", "-z", commit});
+}
+
+std::vector<std::string> Git::untracked_files() const {
+  return listed_paths({"ls-files", "--others", "--exclude-standard", "-z"});
 }
 
 std::optional<std::string> Git::file_at(const std::string& commit, std::string_view path) const {

@@ -29,6 +29,10 @@ class Git {
 
   /// From `commit` to the working tree. A file that only moved has no changed lines.
   [[nodiscard]] std::optional<std::string> diff_since(const std::string& commit) const;
+  [[nodiscard]] std::optional<std::string> diff_between(const std::string& before,
+                                                        const std::string& after) const;
+  /// Sorted.
+  [[nodiscard]] std::vector<std::string> files_at(const std::string& commit) const;
   [[nodiscard]] std::vector<std::string> untracked_files() const;
   [[nodiscard]] std::optional<std::string> file_at(const std::string& commit,
                                                    std::string_view path) const;
@@ -36,6 +40,8 @@ class Git {
  private:
   [[nodiscard]] std::optional<std::string> output(std::vector<std::string> arguments) const;
   [[nodiscard]] std::string line(std::vector<std::string> arguments) const;
+  [[nodiscard]] std::optional<std::string> diff(const std::vector<std::string>& commits) const;
+  [[nodiscard]] std::vector<std::string> listed_paths(std::vector<std::string> arguments) const;
 
   std::filesystem::path folder_;
   Environment environment_;

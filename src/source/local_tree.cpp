@@ -49,6 +49,20 @@ LocalTree::LocalTree(fs::path root) : root_{std::move(root)} {
   }
 }
 
+fs::path LocalTree::repository_root() const {
+  fs::path own = fs::canonical(root_);
+  std::error_code ignored;
+  for (fs::path above = own; above.has_relative_path(); above = above.parent_path()) {
+    if (fs::exists(above / ".git", ignored)) return above;
+  }
+  return own;
+}
+
+std::string LocalTree::folder() const {
+  const std::string folder = fs::canonical(root_).lexically_relative(repository_root());
+  return folder == "." ? "" : folder;
+}
+
 const std::vector<std::string>& LocalTree::paths() {
   if (paths_) return *paths_;
   std::vector<std::string> found;

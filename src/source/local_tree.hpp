@@ -20,6 +20,9 @@ class LocalTree : public SourceTree {
   const std::vector<std::string>& paths() override;
   std::optional<std::string> read(const std::string& path) override;
   [[nodiscard]] bool reads_are_free() const override { return true; }
+  [[nodiscard]] std::string folder() const override;
+  /// The nearest folder with a `.git`, from the root upwards; or else the root. Absolute.
+  [[nodiscard]] std::filesystem::path repository_root() const;
 
   /// Replaces or deletes each file in one step, and makes the folders that a new file needs.
   /// Throws an `Error`, before it writes anything, if a path leads through a link or out of the

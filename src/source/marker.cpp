@@ -216,6 +216,11 @@ std::vector<Removal> MarkerEditor::remove(std::span<const Marker> markers) {
 
 bool MarkerEditor::is_present(const Marker& marker) { return !state_->unmarking(marker).empty(); }
 
+void MarkerEditor::replace(const Marker& held, const Marker& moved) {
+  state_->held.drop(held);
+  state_->held.add(moved);
+}
+
 Lookup MarkerEditor::find(const Test& test) { return find_test(state_->project, test).as_lookup(); }
 
 std::optional<std::string> MarkerEditor::essence(const Test& test,

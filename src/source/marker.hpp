@@ -85,6 +85,8 @@ class MarkerEditor {
   /// One answer for each marker.
   std::vector<Removal> remove(std::span<const Marker> markers);
   bool is_present(const Marker& marker);
+  /// Notes that a marker which was held has moved with its test.
+  void replace(const Marker& held, const Marker& moved);
 
   /// As `Locator::find`, in the edited files.
   Lookup find(const Test& test);

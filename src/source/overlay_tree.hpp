@@ -25,6 +25,7 @@ class OverlayTree : public SourceTree {
   const std::vector<std::string>& paths() override;
   std::optional<std::string> read(const std::string& path) override;
   [[nodiscard]] bool reads_are_free() const override { return base_->reads_are_free(); }
+  [[nodiscard]] std::string folder() const override { return base_->folder(); }
 
   /// No content deletes the file.
   void write(const std::string& path, std::optional<std::string> content);

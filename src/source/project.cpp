@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "model/package.hpp"
 #include "source/finders/finder.hpp"
 #include "source/toml.hpp"
 #include "support/error.hpp"
@@ -34,7 +35,10 @@ json::value parse_manifest(const std::string& path, const std::string& text) {
 }  // namespace
 
 Project::Project(SourceTree& tree, std::string_view tests_root)
-    : tree_{tree}, tests_root_{as_folder(tests_root)}, search_allowance_{kSearchAllowance} {}
+    : tree_{tree},
+      folder_{tree.folder()},
+      tests_root_{as_folder(tests_root)},
+      search_allowance_{kSearchAllowance} {}
 
 const PathIndex& Project::index() { return index_ ? *index_ : index_.emplace(tree_.paths()); }
 
@@ -110,6 +114,17 @@ Paths Project::affordable(const Paths& paths, std::size_t most) {
     chosen.push_back(path);
   }
   return chosen;
+}
+
+bool Project::is_in_package(std::string_view path, std::string_view package) {
+  if (package.empty() || package == kUnclearPackage) return true;
+  const std::string full = path_in(folder_, path);
+  if (package.starts_with(kSomeFolder))
+    return contains("/" + full, std::string{package.substr(1)} + "/");
+  if (package == kRootPackage) package = "";
+  const Paths manifests = files_above(path, is_manifest);
+  return is_below(full, package) &&
+         (manifests.empty() || is_within(package, folder_of(path_in(folder_, manifests.front()))));
 }
 
 bool Project::may_be_in_submodule(std::string_view path) {

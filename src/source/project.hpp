@@ -38,6 +38,9 @@ class Project {
   /// Those of `paths`, in order, that a search may read. Where reads are requests, it adds at most
   /// `most` to those read already, and all searches share one allowance.
   Paths affordable(const Paths& paths, std::size_t most);
+  /// Whether the file is the package's own, and not one of a package inside it. See
+  /// `Test::package`.
+  bool is_in_package(std::string_view path, std::string_view package);
   /// Whether `path` could lie in a submodule, whose files a tree may lack.
   bool may_be_in_submodule(std::string_view path);
 
@@ -47,6 +50,8 @@ class Project {
 
  private:
   OverlayTree tree_;
+  /// The tree's place in its repository.
+  std::string folder_;
   std::string tests_root_;
   std::optional<PathIndex> index_;
   std::map<std::string, std::string> texts_;

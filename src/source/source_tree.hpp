@@ -17,6 +17,8 @@ class SourceTree {
   virtual std::optional<std::string> read(const std::string& path) = 0;
   /// Whether a search may read every file. Where each read is a request, searches are kept short.
   [[nodiscard]] virtual bool reads_are_free() const { return false; }
+  /// Where the tree is only one folder of its repository, that folder.
+  [[nodiscard]] virtual std::string folder() const { return {}; }
 };
 
 }  // namespace flaky::source

@@ -1,6 +1,10 @@
 #include "source/statements.hpp"
 
+#include <algorithm>
+#include <functional>
+
 #include "model/error_detail.hpp"
+#include "model/package.hpp"
 #include "source/test_places.hpp"
 #include "support/redact.hpp"
 #include "support/text.hpp"
@@ -14,6 +18,8 @@ std::string find_failed_file(const std::string& name, const Test& test, SourceTr
   for (const std::string& path : tree.paths()) {
     if (file_name_of(path) == name) named.push_back(path);
   }
+  const auto is_in_package = [&](const std::string& path) { return is_within(path, test.package); };
+  if (std::ranges::any_of(named, is_in_package)) std::erase_if(named, std::not_fn(is_in_package));
   if (named.size() > 1) {
     std::erase_if(named, [&](const std::string& path) {
       return contains(test.file, "/") ? !is_same_file(path, test.file) : !seems_to_hold(path, test);

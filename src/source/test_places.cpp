@@ -4,7 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include "model/package.hpp"
+#include "source/changed_tree.hpp"
 #include "source/edits.hpp"
+#include "source/successors.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
@@ -23,23 +26,6 @@ bool is_blank_at(std::string_view lines, bool at_start) {
       .empty();
 }
 
-/// Whether the block gives the test another name, and does nothing else.
-bool only_renames(const EditedBlock& block, const Definition& definition) {
-  const std::string& title = definition.titles.back();
-  const auto at = block.added.find(title);
-  if (block.line != definition.line || block.added_lines != 1 || at == std::string::npos ||
-      !begins_a_test(block.removed)) {
-    return false;
-  }
-  const std::string_view before = std::string_view{block.added}.substr(0, at);
-  const std::string_view after = std::string_view{block.added}.substr(at + title.size());
-  const std::string_view old = block.removed;
-  return old.size() > before.size() + after.size() && old.starts_with(before) &&
-         old.ends_with(after) &&
-         old.substr(before.size(), old.size() - before.size() - after.size())
-                 .find_first_of("(\n") == std::string_view::npos;
-}
-
 std::int64_t lines_changed(const Definition& definition,
                            const std::vector<const EditedBlock*>& edits) {
   const auto holds = [&](std::uint32_t line) {
@@ -47,7 +33,6 @@ std::int64_t lines_changed(const Definition& definition,
   };
   std::int64_t added = 0;
   for (const EditedBlock* block : edits) {
-    if (only_renames(*block, definition)) continue;
     const std::uint32_t first = std::max(block->line, definition.first_line);
     const std::uint32_t end = std::min(block->line + block->added_lines, definition.last_line + 1);
     if (first < end) {
@@ -94,7 +79,8 @@ bool seems_to_hold(std::string_view path, const Test& test) {
   return stem != "//" && contains(owner, stem);
 }
 
-TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root) {
+TestPlaces::TestPlaces(SourceTree* tree, const std::string& tests_root)
+    : tree_{tree}, tests_root_{tests_root} {
   if (tree != nullptr) locator_.emplace(*tree, tests_root);
 }
 
@@ -104,7 +90,11 @@ std::optional<Definition> TestPlaces::definition_of(const Test& test) {
 
 Place TestPlaces::find(const Test& test) {
   if (const auto definition = definition_of(test)) return {definition->path, definition->line};
-  const std::string claimed = claimed_path(test);
+  std::string claimed = claimed_path(test);
+  const bool starts_in_package =
+      !claimed.empty() && !is_within(claimed, test.package) && tree_ != nullptr &&
+      std::ranges::binary_search(tree_->paths(), test.package + "/" + claimed);
+  if (starts_in_package) claimed.insert(0, test.package + "/");
   return {claimed, claimed.empty() ? 0 : test.line};
 }
 
@@ -112,10 +102,25 @@ std::int64_t TestPlaces::lines_edited(const Definition& definition, const Change
   const auto file = changes.find(definition.path);
   if (file == changes.end()) return 0;
   const std::vector<const EditedBlock*>& edits = edits_in(file->second);
-  if (!file->second.whole_file) return lines_changed(definition, edits);
-  return edits.empty() && !file->second.blocks.empty()
-             ? 0
-             : definition.last_line - definition.first_line + 1;
+  std::int64_t lines = definition.last_line - definition.first_line + 1;
+  if (!file->second.whole_file) {
+    lines = lines_changed(definition, edits);
+  } else if (edits.empty() && !file->second.blocks.empty()) {
+    lines = 0;
+  }
+  return lines > 0 && has_only_moved(definition, changes) ? 0 : lines;
+}
+
+bool TestPlaces::has_only_moved(const Definition& definition, const ChangedFiles& changes) {
+  const auto [known, added] = moved_.try_emplace(&changes);
+  if (added) {
+    ChangedTree old_tree{*tree_, changes, ChangedTree::Side::before};
+    Locator before{old_tree, tests_root_};
+    for (const Successor& one : find_successors(before, *locator_, changes)) {
+      if (one.has_same_code) known->second.emplace(one.after.path, one.after.node.begin);
+    }
+  }
+  return known->second.contains({definition.path, definition.node.begin});
 }
 
 const std::vector<const EditedBlock*>& TestPlaces::edits_in(const ChangedLines& changed) {
@@ -134,7 +139,7 @@ bool TestPlaces::is_edited(const Test& test, const ChangedFiles& changes) {
   if (definition) return lines_edited(*definition, changes) > 0;
   return std::ranges::any_of(changes, [&](const auto& file) {
     const ChangedLines& changed = file.second;
-    return !changed.is_deleted && seems_to_hold(file.first, test) &&
+    return !changed.is_deleted && !changed.has_only_moved() && seems_to_hold(file.first, test) &&
            (changed.blocks.empty() || !edits_in(changed).empty());
   });
 }
@@ -146,11 +151,10 @@ bool TestPlaces::is_elsewhere(const Test& test, const ChangedFiles& changes) {
 
 bool TestPlaces::is_only_renamed(const Test& test, const ChangedFiles& changes) {
   const auto definition = definition_of(test);
-  const auto file = definition ? changes.find(definition->path) : changes.end();
-  return file != changes.end() && lines_edited(*definition, changes) == 0 &&
-         std::ranges::any_of(file->second.blocks, [&](const EditedBlock& block) {
-           return only_renames(block, *definition);
-         });
+  if (definition) return has_only_moved(*definition, changes);
+  return std::ranges::any_of(changes, [&](const auto& file) {
+    return file.second.has_only_moved() && seems_to_hold(file.first, test);
+  });
 }
 
 std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "model/test.hpp"
@@ -35,6 +37,7 @@ class TestPlaces {
                                         const ChangedFiles& changes);
   /// Whether it is found, in a file that the change leaves alone.
   bool is_elsewhere(const Test& test, const ChangedFiles& changes);
+  /// Whether the change gives it another name or place, and leaves its code as it was.
   bool is_only_renamed(const Test& test, const ChangedFiles& changes);
   std::optional<Definition> definition_of(const Test& test);
   /// Whether the checkout surely lacks it.
@@ -45,8 +48,13 @@ class TestPlaces {
  private:
   std::int64_t lines_edited(const Definition& definition, const ChangedFiles& changes);
   const std::vector<const EditedBlock*>& edits_in(const ChangedLines& changed);
+  bool has_only_moved(const Definition& definition, const ChangedFiles& changes);
 
+  SourceTree* tree_;
+  std::string tests_root_;
   std::optional<Locator> locator_;
+  /// Definitions, by their paths and first bytes.
+  std::map<const ChangedFiles*, std::set<std::pair<std::string, std::size_t>>> moved_;
   std::map<const ChangedLines*, std::vector<const EditedBlock*>> edits_;
 };
 

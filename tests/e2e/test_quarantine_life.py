@@ -248,7 +248,7 @@ def test_a_deleted_test_leaves_the_list_and_takes_our_import_along(marked):
     assert marked.apply() == {}, "though it is still flaky in the history"
 
 
-def test_a_renamed_test_is_reported(marked):
+def test_a_rename_that_cannot_be_followed_is_reported(marked):
     marked.edit(SOURCE, "def test_cart", "def test_basket")
     marked.ci(1)
     assert "renamed or deleted" in marked.scan("--apply").stdout

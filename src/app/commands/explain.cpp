@@ -3,16 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <ostream>
 
 #include "app/common_options.hpp"
+#include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
-#include "history/aliases.hpp"
 #include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
+#include "quarantine/renamed_entries.hpp"
 #include "render/explanation.hpp"
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
@@ -41,26 +42,40 @@ TestIndex pick_test(const History& history, const std::string& wanted) {
                           join(matches, "\n  "))};
 }
 
+/// An id that no test has any more stands for the test that last had it.
+std::string present_id(const std::string& wanted, const History& history,
+                       const history::Identities& identities) {
+  if (const auto alias = identities.aliases.find(wanted); alias != identities.aliases.end())
+    return alias->second;
+  const auto renamed = std::find_if(identities.renames.rbegin(), identities.renames.rend(),
+                                    [&](const Rename& one) { return one.from == wanted; });
+  return renamed == identities.renames.rend() || history.find_test(wanted) ? wanted : renamed->now;
+}
+
 ExitCode run_explain(const Options& options, const Context& context) {
   judge::Policy policy = read_policy(options);
   reports::Reading reading = read_history(std::span{options.operands}.subspan(1), options);
   log_warnings(reading.warnings);
   source::LocalTree tree{options[opt::kRepoRoot]};
   const quarantine::List list = quarantine::read_list(tree);
-  policy.released = list.release_dates();
-  const history::JoinedAliases aliases = history::join_aliases(
-      std::array{&reading.history},
-      [&](std::string_view id) { return list.find(std::string{id}) != nullptr; });
-  judge::count_executions(reading.history);
-  const Findings findings{.history = std::move(reading.history),
-                          .warnings = std::move(reading.warnings)};
+  Findings findings{.history = std::move(reading.history), .warnings = std::move(reading.warnings)};
+  note_renames_in_clone(findings.history, nullptr, policy, options[opt::kRepoRoot],
+                        options[opt::kTestsRoot], context.environment);
+  const history::Identities identities = history::settle_identities(
+      findings.history, nullptr,
+      {.default_branch = default_branch_of(findings.history, policy),
+       .is_preferred = [&](std::string_view id) { return list.find(id) != nullptr; }});
+  findings.renames = identities.renames;
+  policy.released = quarantine::follow_renames(list, findings).list.release_dates();
+  judge::count_executions(findings.history);
 
-  const std::string& wanted = options.operands.front();
-  const auto alias = aliases.renamed.find(wanted);
-  const TestIndex test =
-      pick_test(findings.history, alias != aliases.renamed.end() ? alias->second : wanted);
+  const TestIndex test = pick_test(
+      findings.history, present_id(options.operands.front(), findings.history, identities));
   judge::JudgedTest judged = judge::judge_test(findings.history, policy, test);
   Explanation explanation{std::move(judged.verdict)};
+  std::ranges::copy_if(
+      findings.renames, std::back_inserter(explanation.renames),
+      [&](const Rename& one) { return one.now == findings.history.tests[test].id; });
   for (const Execution& execution : findings.history.executions_of(test))
     explanation.steps.push_back({execution, judged.findings[execution.run]});
   context.out << (options[opt::kFormat] == Format::json
@@ -72,13 +87,13 @@ ExitCode run_explain(const Options& options, const Context& context) {
 }  // namespace
 
 Command explain_command() {
-  return {.name = "explain",
-          .operands = "TEST INPUT...",
-          .summary = "one test's runs, and why it has its status",
-          .min_operands = 2,
-          .options = concat(
-              {policy_options(), format_option(), {repository_options().front()}, limit_options()}),
-          .run = run_explain};
+  return {
+      .name = "explain",
+      .operands = "TEST INPUT...",
+      .summary = "one test's runs, and why it has its status",
+      .min_operands = 2,
+      .options = concat({policy_options(), format_option(), repository_options(), limit_options()}),
+      .run = run_explain};
 }
 
 }  // namespace flaky::app

@@ -5,6 +5,7 @@
 
 #include "app/assess.hpp"
 #include "app/common_options.hpp"
+#include "app/identities.hpp"
 #include "app/mining/issue_links.hpp"
 #include "app/option_keys.hpp"
 #include "app/quarantine/from_shell.hpp"
@@ -55,10 +56,12 @@ judge::CurrentRun read_current_run(const Options& options, const reports::Readin
       paths.emplace_back(path);
     }
   }
+  const auto checkout = open_checkout(options[opt::kRepoRoot]);
   reports::Reading reading = reports::read_run(
       paths,
       {.step_succeeded = options[opt::kTestOutcome] == judge::TestOutcome::success,
-       .names_crashes = true},
+       .names_crashes = true,
+       .packages = {checkout.get()}},
       read_limits(options));
   source::add_statements(reading.history, *assessment.tree);
   for (Warning& warning : reading.warnings) assessment.warnings.push_back(std::move(warning));
@@ -151,6 +154,9 @@ ExitCode run_scan(const Options& options, const Context& context) {
   source::LocalTree tree{options[opt::kRepoRoot]};
   Assessment assessment = read_assessment(options, tree);
   const judge::Policy policy = assessment.policy;
+  note_renames_in_clone(assessment.past, assessment.current ? &assessment.current->runs : nullptr,
+                        policy, options[opt::kRepoRoot], assessment.tests_root,
+                        context.environment);
   const bool complete = !assessment.history_partial;
   Findings findings = assess(std::move(assessment));
   const ShellIssueLinks tracker{options, context, tree, findings};

@@ -61,7 +61,9 @@ class OtherDriver : public Driver {
     const Words names = distinct(request, [](const TestResult& test) { return test.name.name; });
     Words patterns = names;
     for (std::string& pattern : patterns) pattern = regex_escaped(pattern);
-    const Words ids = distinct(request, [](const TestResult& test) { return test.id; });
+    const Words ids = distinct(request, [](const TestResult& test) {
+      return Test{.id = test.id, .package = test.name.package}.with_plain_id().id;
+    });
     write_file(folder / "tests.txt", join(ids, "\n") + "\n");
     const std::map<std::string, Words, std::less<>> values{
         {"tests", ids},

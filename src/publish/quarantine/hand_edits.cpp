@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "quarantine/list_merge.hpp"
+#include "quarantine/renamed_entries.hpp"
 #include "quarantine/source_facts.hpp"
 #include "support/text.hpp"
 
@@ -126,12 +127,15 @@ BranchReview review_branch(RollingBranch& branch, GitObjects& objects, const qua
                            const quarantine::Evidence& evidence, const std::string& tests_root) {
   using namespace hand_edits;
   const std::string path{quarantine::kListPath};
-  const List was = list_on_branch(branch.fork_files.at(path), objects);
-  const List proposed = list_on_branch(branch.proposed(path), objects);
+  const auto followed = [&](const FileVersion& file) {
+    return quarantine::follow_renames(list_on_branch(file, objects), evidence.findings()).list;
+  };
+  const List was = followed(branch.fork_files.at(path));
+  const List proposed = followed(branch.proposed(path));
   BranchReview review{.pending = quarantine::pending_changes(was, proposed, base)};
   if (branch.touched.empty()) return review;
 
-  const List found = list_on_branch(branch.files.at(path), objects);
+  const List found = followed(branch.files.at(path));
   quarantine::SourceFacts facts{branch.files, tests_root, proposed};
   for (const auto& [id, change] : review.pending) {
     if (same_entry(found.find(id), was.find(id)) ||

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "quarantine/renamed_entries.hpp"
+
 namespace flaky::publish {
 namespace {
 
@@ -79,9 +81,10 @@ NextProposal propose_on(const Commit& base, const QuarantineJob& job, RollingSta
   std::optional<RollingBranch> branch = state.branch;
   bool starts_over = state.abandoned;
   if (branch && (!state.abandoned || state.closed_without_state)) {
+    const quarantine::List followed = quarantine::follow_renames(list, job.findings).list;
     starts_over |=
-        apply_review(review_branch(*branch, objects, list, *next.evidence, given.tests_root), list,
-                     state, given);
+        apply_review(review_branch(*branch, objects, followed, *next.evidence, given.tests_root),
+                     followed, state, given);
   }
   if (branch && starts_over) branch = without_proposal(*branch, objects);
   // Each round holds more files, so this ends.

@@ -22,8 +22,8 @@ void record_proposal(const QuarantineJob& job, const NextProposal& next,
   for (std::size_t at = 0; at < next.plan.items.size(); ++at) {
     const quarantine::Item& item = next.plan.items[at];
     if (item.move == quarantine::Move::stay) continue;
-    const std::string& id = item.entry.id;
-    hidden.proposed[standing_of(next.plan.base, id)] = standing_of(next.plan.list, id);
+    hidden.proposed[standing_of(next.plan.written, item.listed_id())] =
+        standing_of(next.plan.list, item.entry.id);
     // A tracking issue has told the owners already.
     if (!report.tests[at].issue) unannounced.push_back(&item);
   }

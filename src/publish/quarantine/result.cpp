@@ -16,6 +16,7 @@ namespace {
 
 json::object change_json(const quarantine::ReportedTest& test) {
   json::object out{{"id", test.id}, {"change", name_of(test.move)}};
+  if (!test.former_id.empty()) out["former_id"] = test.former_id;
   if (!test.file.empty()) out.insert({{"file", test.file}, {"line", test.line}});
   const bool leaves = test.move == quarantine::Move::release || test.move == quarantine::Move::drop;
   if (test.marker && !test.marker->empty() && !leaves) out["marker"] = *test.marker;

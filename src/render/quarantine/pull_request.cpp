@@ -30,7 +30,7 @@ struct StepSection {
   std::string_view meaning;
 };
 
-constexpr std::array<StepSection, 6> kStepSections{{
+constexpr std::array<StepSection, 7> kStepSections{{
     {Move::release, "Released",
      "Only runs with no marker to hide a failure were counted. Once this is merged, their failures "
      "fail the build again."},
@@ -40,6 +40,7 @@ constexpr std::array<StepSection, 6> kStepSections{{
     {Move::remark, "Marker goes back",
      "These still flake. The wait until the next trial grows, unless the test changes."},
     {Move::drop, "Removed from the list", "These tests no longer exist under these names."},
+    {Move::rename, "Renamed or moved", "These entries follow their tests, and keep their history."},
     {Move::widen, "More variants", "These entries cover more of the matrix."},
     {Move::record, "Entries brought up to date", "No source changes for these."},
 }};

@@ -99,6 +99,9 @@ std::string step_reason(const quarantine::ReportedTest& test) {
                          count_of(test.flakes.size(), "run")) +
              (!test.marker ? " No marker goes back: " + test.reason + "." : "");
     case Move::record: return what_is_recorded(test);
+    case Move::rename:
+      return test.former_id.empty() ? "It has moved to " + test.file + "."
+                                    : "It was listed as " + test.former_id + ".";
     case Move::release: return release_sum(*test.streak);
     case Move::drop:
       return "It was renamed or deleted: " + test.reason + "." +

@@ -210,6 +210,8 @@ class JunitReader {
       report_.offer_time(value);
     } else if (xml::is(key, "feature")) {
       test.row = value;
+    } else if (xml::is(key, "package") && is_own_report()) {
+      test.package = inherited(value);
     }
   }
 

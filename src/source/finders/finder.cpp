@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "model/package.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
@@ -62,6 +63,7 @@ const Finder& finder_for(Language language) {
 }
 
 Match find_test(Project& project, const Test& test) {
+  if (test.plain_id() != test.id) return find_test(project, test.with_plain_id());
   std::optional<Language> language = language_of(test.file);
   if (!language) language = language_run_by(test.runner);
   const Finder* const hinted = language ? &finder_for(*language) : nullptr;
@@ -109,6 +111,11 @@ Match file_is_gone(std::string_view path) {
 Match best_of(Project& project, const Test& test, std::vector<Match> matches) {
   if (matches.empty()) return no_source();
   const auto is_defined = [](const Match& match) { return match.entry != nullptr; };
+  std::erase_if(matches, [&](const Match& match) {
+    return is_defined(match) && !project.is_in_package(match.entry->path, test.package);
+  });
+  if (matches.empty())
+    return {Whereabouts::not_found, "only another package than " + test.package + " has it"};
   if (std::ranges::none_of(matches, is_defined)) {
     return *std::ranges::min_element(matches, {}, &Match::whereabouts);
   }
@@ -122,7 +129,14 @@ Match best_of(Project& project, const Test& test, std::vector<Match> matches) {
   const auto is_namesake = [&](const Match& match) {
     return file_name_of(match.entry->path) == file_name_of(matches.front().entry->path);
   };
-  if (std::ranges::all_of(matches, is_namesake)) {
+  if (test.package != kUnclearPackage && std::ranges::all_of(matches, is_namesake)) {
+    // A package may hold others that have no manifest.
+    const auto depth = [](const Match& match) {
+      return std::ranges::count(match.entry->path, '/');
+    };
+    const auto least = depth(*std::ranges::min_element(matches, {}, depth));
+    narrow(matches,
+           [&](const Match& match) { return test.package.empty() || depth(match) == least; });
     narrow(matches,
            [&](const Match& match) { return is_below(match.entry->path, project.tests_root()); });
   }

@@ -1,0 +1,228 @@
+#include "history/turnover.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "history/aliases.hpp"
+#include "history/cells.hpp"
+#include "history/moved_groups.hpp"
+#include "history/rename_notes.hpp"
+
+namespace flaky::history {
+namespace {
+namespace turning {
+
+/// How many commits back a test may have last run. Cancelled runs leave no commit here at all.
+constexpr std::size_t kCommitsLookedBack = 20;
+
+/// The default branch's runs of one commit.
+struct TestedCommit {
+  std::vector<RunIndex> runs;
+  TestSet held;
+  /// Noted as renamed or deleted here.
+  TestSet retired;
+};
+
+void add_tests(TestSet& all, const Run& run) {
+  if (all.empty()) all = run.ran;
+  for (const TestSet* tests : {&run.ran, &run.skipped}) {
+    if (!tests->empty() && tests->blocks().data() != all.blocks().data()) all = all.united(*tests);
+  }
+}
+
+std::vector<TestIndex> members_of(const TestSet& tests) {
+  std::vector<TestIndex> members;
+  tests.for_each([&](TestIndex test) { members.push_back(test); });
+  return members;
+}
+
+/// Goes through the default branch's commits, in the order in which they were first tested.
+class CommitWalk {
+ public:
+  CommitWalk(const History& history, std::string_view default_branch) : history_{history} {
+    std::unordered_map<std::string, std::size_t> positions;
+    for (RunIndex run = 0; run < history.runs.size(); ++run) {
+      const RunInfo& info = history.runs[run].info;
+      if (!is_on_default_branch(info, default_branch)) continue;
+      const std::size_t at = positions.try_emplace(code_of(info), commits.size()).first->second;
+      commits.resize(positions.size());
+      commits[at].runs.push_back(run);
+    }
+  }
+
+  /// Takes in the commit's tests and notes, which may have been added to since it was entered.
+  void enter(TestedCommit& commit) {
+    std::vector<TestIndex> retired;
+    for (const RunIndex run : commit.runs) {
+      add_tests(commit.held, history_.runs[run]);
+      for (const Cell& cell : history_.runs[run].cells(kRenamesColumn)) {
+        const auto note = note_in(cell);
+        const TestIndex test = note ? directory().find(note->from) : kNoTest;
+        if (test != kNoTest) retired.push_back(test);
+      }
+    }
+    commit.retired = TestSet::of(retired).without(commit.held);
+  }
+
+  void leave(const TestedCommit& commit) {
+    const auto unchecked = [&](RunIndex run) { return is_unchecked(history_.runs[run]); };
+    if (std::ranges::none_of(commit.runs, unchecked)) known = known.united(commit.held);
+    if (!commit.retired.empty()) known = known.without(commit.retired);
+  }
+
+  /// A name with a time or an address in it is new in every run, and is followed as an alias.
+  [[nodiscard]] TestSet new_tests_of(const TestedCommit& commit) const {
+    std::vector<TestIndex> tests = members_of(commit.held.without(known));
+    std::erase_if(tests,
+                  [&](TestIndex test) { return has_changing_part(history_.tests[test].id); });
+    return TestSet::of(tests);
+  }
+
+  const TestDirectory& directory() {
+    return directory_ ? *directory_ : directory_.emplace(history_);
+  }
+
+  [[nodiscard]] bool is_commit_of(const TestedCommit& commit, const RunInfo& run) const {
+    return code_of(history_.runs[commit.runs.front()].info) == code_of(run);
+  }
+
+  std::vector<TestedCommit> commits;
+  /// The tests of the commits that have been left.
+  TestSet known;
+
+ private:
+  const History& history_;
+  std::optional<TestDirectory> directory_;
+};
+
+/// Pairs the tests that appeared at one commit with those that earlier ones were the last to run.
+class Pairing {
+ public:
+  Pairing(const History& history, const TestedCommit& commit, TestSet appeared)
+      : history_{history},
+        commit_{commit},
+        appeared_{std::move(appeared)},
+        accounted_{commit.held.united(commit.retired)} {
+    for (const RunIndex run : commit.runs) workflows_.insert(history.runs[run].info.workflow);
+  }
+
+  /// Newest first.
+  void compare_with(const TestedCommit& earlier, const AskSource& ask) {
+    TestSet vanished;
+    for (const RunIndex run : earlier.runs) {
+      const std::string& workflow = history_.runs[run].info.workflow;
+      if (workflows_.contains(workflow) || workflow.empty())
+        add_tests(vanished, history_.runs[run]);
+    }
+    vanished = vanished.without(accounted_);
+    accounted_ = accounted_.united(vanished).united(earlier.retired);
+    if (vanished.empty() || appeared_.empty()) return;
+
+    const SourceAnswer answer = ask(history_, {commit_of(earlier), commit_of(commit_),
+                                               members_of(vanished), members_of(appeared_)});
+    if (answer.comparison == SourceAnswer::Comparison::made)
+      state_ = checked_cell(commit_.held.size());
+    if (answer.comparison == SourceAnswer::Comparison::failed) {
+      state_ = unchecked_cell();
+      appeared_ = {};
+      return;
+    }
+    vanished = vanished.without(take(answer.renamed)).without(TestSet::of(answer.ruled_out));
+    for (const RunIndex before : earlier.runs) {
+      for (const RunIndex after : commit_.runs) {
+        vanished = vanished.without(take(find_moved_groups(
+            history_, history_.runs[before], history_.runs[after], vanished, appeared_)));
+      }
+    }
+    for (const TestIndex test : answer.deleted)
+      cells_.push_back(deleted_cell(history_.tests[test]));
+  }
+
+  std::vector<Cell> notes() && {
+    if (state_) cells_.push_back(*state_);
+    put_in_order(cells_);
+    return std::move(cells_);
+  }
+
+ private:
+  [[nodiscard]] const std::string& commit_of(const TestedCommit& commit) const {
+    return history_.runs[commit.runs.front()].info.commit;
+  }
+
+  /// Returns the tests that were renamed.
+  TestSet take(const std::vector<RenamedTest>& renamed) {
+    std::vector<TestIndex> from;
+    std::vector<TestIndex> to;
+    for (const RenamedTest& one : renamed) {
+      cells_.push_back(renamed_cell(history_, one));
+      from.push_back(one.from);
+      to.push_back(one.to);
+    }
+    if (!to.empty()) appeared_ = appeared_.without(TestSet::of(to));
+    return TestSet::of(from);
+  }
+
+  const History& history_;
+  const TestedCommit& commit_;
+  TestSet appeared_;
+  /// Held or retired by a commit that is newer than the next to be compared.
+  TestSet accounted_;
+  std::set<std::string_view> workflows_;
+  std::vector<Cell> cells_;
+  std::optional<Cell> state_;
+};
+
+}  // namespace turning
+}  // namespace
+
+NamedColumns note_turnovers(History& history, std::string_view default_branch, const AskSource& ask,
+                            const RunInfo* only) {
+  NamedColumns added;
+  turning::CommitWalk walk{history, default_branch};
+  for (std::size_t at = 0; at < walk.commits.size(); ++at) {
+    turning::TestedCommit& commit = walk.commits[at];
+    walk.enter(commit);
+    const bool is_wanted = only != nullptr
+                               ? walk.is_commit_of(commit, *only)
+                               : !is_checked(history.runs[commit.runs.front()], commit.held.size());
+    if (const TestSet appeared = at > 0 && is_wanted ? walk.new_tests_of(commit) : TestSet{};
+        !appeared.empty()) {
+      turning::Pairing pairing{history, commit, appeared};
+      for (std::size_t back = 1; back <= std::min(at, turning::kCommitsLookedBack); ++back)
+        pairing.compare_with(walk.commits[at - back], ask);
+      if (std::vector<Cell> cells = std::move(pairing).notes(); !cells.empty()) {
+        const NamedColumns notes{{kRenamesColumn, std::move(cells)}};
+        join_cells(history, history.runs[commit.runs.front()].named, notes);
+        join_cells(history, added, notes);
+        walk.enter(commit);
+      }
+    }
+    walk.leave(commit);
+  }
+  return added;
+}
+
+bool may_have_new_tests(const History& past, const History& current,
+                        std::string_view default_branch) {
+  if (current.runs.empty()) return false;
+  turning::CommitWalk walk{past, default_branch};
+  for (turning::TestedCommit& commit : walk.commits) {
+    if (walk.is_commit_of(commit, current.runs.front().info)) break;
+    walk.enter(commit);
+    walk.leave(commit);
+  }
+  // A report mostly lists its tests in the history's order, which spares looking them up.
+  TestIndex guess = 0;
+  return !walk.known.empty() && std::ranges::any_of(current.tests, [&](const Test& test) {
+    const bool is_next = guess < past.tests.size() && past.tests[guess].id == test.id &&
+                         past.tests[guess].package == test.package;
+    const TestIndex index = is_next ? guess : walk.directory().find(test.plain_id(), test.package);
+    guess = index + 1;
+    return index == kNoTest || !walk.known.contains(index);
+  });
+}
+
+}  // namespace flaky::history

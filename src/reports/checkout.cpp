@@ -1,0 +1,245 @@
+#include "reports/checkout.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "model/package.hpp"
+#include "reports/listing.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace flaky::reports {
+namespace {
+namespace holding {
+
+constexpr std::size_t kLongestClaim = 1024;
+const std::initializer_list<std::string_view> kJvmEndings{".java", ".kt", ".groovy", ".scala"};
+
+bool ends_in_any(std::string_view path, std::initializer_list<std::string_view> endings) {
+  return std::ranges::any_of(endings, [&](std::string_view one) { return path.ends_with(one); });
+}
+
+bool is_script(std::string_view path) {
+  return ends_in_any(path, {".js", ".jsx", ".ts", ".tsx", ".mjs", ".cjs", ".mts", ".cts"});
+}
+
+bool is_source(std::string_view path) {
+  return ends_in_any(path, {".py", ".rb", ".php"}) || ends_in_any(path, kJvmEndings) ||
+         is_script(path);
+}
+
+bool is_script_test(std::string_view path) {
+  return is_script(path) && (contains(path, ".test.") || contains(path, ".spec.") ||
+                             contains(path, "__tests__/") || contains(path, "/test/"));
+}
+
+bool is_word_letter(char letter) {
+  const auto byte = static_cast<unsigned char>(letter);
+  return std::isalnum(byte) != 0 || letter == '_' || byte >= 0x80;
+}
+
+std::unordered_set<std::string> identifiers_in(std::string_view text) {
+  std::unordered_set<std::string> words;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* const end = std::find_if_not(at, text.end(), is_word_letter);
+    words.emplace(at, end);
+    at = std::find_if(end, text.end(), is_word_letter);
+  }
+  return words;
+}
+
+/// The strings that come first in a call, as the titles of tests and their groups do.
+std::unordered_set<std::string> titles_in(std::string_view text) {
+  std::unordered_set<std::string> titles;
+  for (auto open = text.find('('); open != std::string_view::npos;
+       open = text.find('(', open + 1)) {
+    std::size_t at = text.find_first_not_of(" \t\r\n", open + 1);
+    if (at == std::string_view::npos || !contains("'\"`", text.substr(at, 1))) continue;
+    const char quote = text[at];
+    std::string title;
+    while (++at < text.size() && text[at] != quote && text[at] != '\n') {
+      if (text[at] == '\\' && at + 1 < text.size()) ++at;
+      title += text[at];
+    }
+    titles.emplace(trim(title));
+    open = at;
+  }
+  return titles;
+}
+
+/// Whether the name is some of the titles, one after another.
+bool is_made_of(std::string_view reported, const std::unordered_set<std::string>& titles) {
+  const std::string name = replace_all(replace_all(trim(reported), " > ", " "), " › ", " ") + " ";
+  std::vector<std::size_t> starts{0};
+  for (auto end = name.find(' '); end != std::string::npos; end = name.find(' ', end + 1)) {
+    const auto fits = [&](std::size_t start) {
+      return titles.contains(name.substr(start, end - start));
+    };
+    if (std::ranges::any_of(starts, fits)) starts.push_back(end + 1);
+  }
+  return starts.back() == name.size();
+}
+
+/// How many bytes of whole parts the two paths share at their ends.
+std::size_t shared_tail(std::string_view a, std::string_view b) {
+  const auto [in_a, in_b] = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend());
+  const auto length = static_cast<std::size_t>(in_a - a.rbegin());
+  if ((in_a == a.rend() || *in_a == '/') && (in_b == b.rend() || *in_b == '/')) return length;
+  const std::size_t slash = a.substr(a.size() - length).find('/');
+  return slash == std::string_view::npos ? 0 : length - slash - 1;
+}
+
+}  // namespace holding
+}  // namespace
+
+Checkout::Checkout(std::filesystem::path root, std::function<std::vector<std::string>()> list)
+    : root_{std::filesystem::weakly_canonical(root)}, list_{std::move(list)} {}
+
+const Checkout::Index& Checkout::index() const {
+  std::call_once(listed_, [&] {
+    index_.paths = list_();
+    for (const std::string_view path : index_.paths) {
+      const std::string_view name = file_name_of(path);
+      if (holding::is_source(name)) index_.sources_by_name.emplace(name, path);
+      if (name.size() < path.size() && is_manifest(name))
+        index_.packages.emplace(path.substr(0, path.size() - name.size() - 1));
+    }
+  });
+  return index_;
+}
+
+bool Checkout::has_sources() const {
+  return !index().sources_by_name.empty() || !index().packages.empty();
+}
+
+const std::set<std::string, std::less<>>& Checkout::packages() const { return index().packages; }
+
+std::optional<std::string> Checkout::relative(const std::filesystem::path& path) const {
+  std::error_code failed;
+  const std::string full =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path), failed);
+  if (failed || !is_within(full, root_.native())) return std::nullopt;
+  return full.substr(std::min(full.size(), root_.native().size() + 1));
+}
+
+std::string_view Checkout::package_above(std::string_view path) const {
+  return nearest_folder(path, [&](std::string_view folder) { return packages().contains(folder); });
+}
+
+std::vector<Checkout::File> Checkout::files_ending_in(std::string_view claimed) const {
+  const bool is_absolute = claimed.starts_with('/') || claimed.find(':') == 1;
+  std::vector<File> files;
+  std::size_t longest = 1;
+  for (auto [one, end] = index().sources_by_name.equal_range(file_name_of(claimed)); one != end;
+       ++one) {
+    const std::string_view path = one->second;
+    const std::size_t shared = holding::shared_tail(path, claimed);
+    if (shared < longest || (shared < claimed.size() && shared < path.size() && !is_absolute))
+      continue;
+    if (std::exchange(longest, shared) < shared) files.clear();
+    // With no manifest, the package is the folder that the report's paths start from.
+    std::string_view start = path.substr(0, is_absolute ? 0 : path.size() - shared);
+    if (holding::ends_in_any(path, holding::kJvmEndings))
+      start = start.substr(0, start.rfind("src/"));
+    if (start.ends_with('/')) start.remove_suffix(1);
+    const std::string_view above = package_above(path);
+    const bool starts_lower =
+        above.empty() || (path.ends_with(".py") && start.size() > above.size());
+    files.push_back({path, starts_lower ? start : above});
+  }
+  return files;
+}
+
+std::vector<Checkout::File> Checkout::files_of_class(std::string_view classname) const {
+  std::string stem = replace_all(classname.substr(0, classname.find('$')), ".", "/");
+  // Classes follow a module's name, and nested classes their outermost.
+  for (std::size_t end = stem.size(); end != std::string::npos && end > 0; end = stem.rfind('/')) {
+    stem.resize(end);
+    if (auto files = files_ending_in(stem + ".py"); !files.empty()) return files;
+    for (const std::string_view ending : holding::kJvmEndings) {
+      if (auto files = files_ending_in(stem + std::string{ending}); !files.empty()) return files;
+    }
+  }
+  return {};
+}
+
+const Checkout::Words& Checkout::words_in(std::string_view path) const {
+  const auto [known, added] = cache_.words_by_path.try_emplace(path);
+  if (!added) return known->second;
+  // A file that cannot be read has no test's name.
+  std::ignore = reason_of_failure([&, &words = known->second] {
+    const std::string text = read_file(root_ / path);
+    words = holding::is_script(path) ? holding::titles_in(text) : holding::identifiers_in(text);
+  });
+  return known->second;
+}
+
+std::vector<Checkout::File> Checkout::scripts_with_title_of(std::string_view name) const {
+  if (!cache_.scripts_by_title) {
+    std::vector<File> scripts;
+    for (const std::string& path : index().paths) {
+      if (holding::is_script_test(path)) scripts.push_back({path, package_above(path)});
+    }
+    const auto is_elsewhere = [&](const File& file) { return file.package != scripts[0].package; };
+    if (std::ranges::none_of(scripts, is_elsewhere)) scripts.clear();
+    auto& by_title = cache_.scripts_by_title.emplace();
+    for (const File& file : scripts) {
+      for (const std::string& title : words_in(file.path)) by_title.emplace(title, file);
+    }
+  }
+  std::vector<File> files;
+  for (name = trim(name); !cache_.scripts_by_title->empty() && !name.empty();
+       name.remove_prefix(std::min(name.find(' '), name.size() - 1) + 1)) {
+    for (auto [one, end] = cache_.scripts_by_title->equal_range(name); one != end; ++one)
+      files.push_back(one->second);
+  }
+  return files;
+}
+
+bool Checkout::has_name(std::string_view path, const Case& test) const {
+  const Words& words = words_in(path);
+  const std::string_view name = test.name.substr(0, holding::kLongestClaim);
+  if (holding::is_script(path)) return holding::is_made_of(name, words);
+  const std::string function{name.begin(), std::ranges::find_if_not(name, holding::is_word_letter)};
+  const std::string owner{test.classname.substr(test.classname.find_last_of(".$") + 1)};
+  return !contains(trim(name.substr(0, name.find_first_of("[("))), " ") &&
+         words.contains(function) &&
+         (words.contains(owner) || file_name_of(path).starts_with(owner));
+}
+
+Checkout::Holders Checkout::holders_of(const Case& test, Runner runner) const {
+  const std::lock_guard lock{cache_mutex_};
+  const std::string_view claim = holding::is_script(test.classname) && test.file.empty()
+                                     ? test.classname
+                                     : test.file.substr(0, holding::kLongestClaim);
+  const bool is_by_title = claim.empty() && (runner == Runner::jest || runner == Runner::mocha ||
+                                             contains(test.classname, " "));
+  std::vector<File> files;
+  if (is_by_title) {
+    files = scripts_with_title_of(test.name.substr(0, holding::kLongestClaim));
+  } else {
+    const std::string_view owner =
+        claim.empty() ? test.classname.substr(0, holding::kLongestClaim) : "";
+    const auto [known, added] =
+        cache_.files_by_claim.try_emplace({std::string{claim}, std::string{owner}});
+    if (added) {
+      const std::string path =
+          replace_all(claim.substr(claim.starts_with("./") ? 2 : 0), "\\", "/");
+      known->second = claim.empty() ? files_of_class(owner) : files_ending_in(path);
+    }
+    files = known->second;
+  }
+  Holders holders{.same_for_class = files.size() < 2 && !is_by_title};
+  if (!holders.same_for_class) {
+    const auto lacks_name = [&](const File& file) { return !has_name(file.path, test); };
+    holders.have_name = !std::ranges::all_of(files, lacks_name);
+    if (holders.have_name || is_by_title) std::erase_if(files, lacks_name);
+  }
+  for (const File& file : files) holders.packages.push_back(file.package);
+  std::ranges::sort(holders.packages);
+  holders.packages.erase(std::ranges::unique(holders.packages).begin(), holders.packages.end());
+  return holders;
+}
+
+}  // namespace flaky::reports

@@ -1,0 +1,98 @@
+#include "source/renamed_tests.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "source/changed_tree.hpp"
+#include "source/successors.hpp"
+#include "support/text.hpp"
+
+namespace flaky::source {
+namespace {
+namespace renaming {
+
+using Spot = std::pair<std::string, std::size_t>;
+
+Spot spot_of(const Definition& definition) { return {definition.path, definition.node.begin}; }
+
+/// What tells a test from the others of its definition: its name less the definition's titles.
+std::string row_of(const Test& test, const Lookup& lookup) {
+  const Definition& definition = *lookup.definition;
+  std::string_view rest = test.plain_id().substr(test.name_offset);
+  // The file in brackets only sets it apart from a namesake.
+  if (rest.ends_with(std::string{file_name_of(definition.path)} + "]"))
+    rest = rest.substr(0, rest.rfind(" ["));
+  std::string row;
+  for (const std::string& title : definition.titles) {
+    for (const std::string_view piece : split(title, '*')) {
+      const auto at = rest.find(trim(piece));
+      const bool is_class =
+          &title != &definition.titles.back() && !is_script(definition.language) &&
+          definition.language != Language::ruby && definition.language != Language::rust;
+      if (at == std::string_view::npos || is_class) continue;
+      row += rest.substr(0, at);
+      rest.remove_prefix(at + trim(piece).size());
+    }
+  }
+  row = replace_all(replace_all(row.append(rest), " > ", " "), " › ", " ");
+  row.erase(0, row.find_first_not_of(" :"));
+  // Each heir of a base class runs its tests.
+  if (lookup.whereabouts == Whereabouts::inherited)
+    row.append("\n").append(test.classname().substr(test.classname().rfind('.') + 1));
+  return row;
+}
+
+struct Row {
+  std::vector<TestIndex> before;
+  std::vector<TestIndex> after;
+  std::string file_before;
+};
+
+}  // namespace renaming
+}  // namespace
+
+TestFates find_renamed_tests(const std::vector<Test>& tests, std::span<const TestIndex> vanished,
+                             std::span<const TestIndex> appeared, SourceTree& after,
+                             const ChangedFiles& changes, const std::string& tests_root) {
+  using namespace renaming;
+  ChangedTree old_tree{after, changes, ChangedTree::Side::before};
+  ChangedTree new_tree{after, changes, ChangedTree::Side::after};
+  Locator old_tests{old_tree, tests_root};
+  Locator new_tests{new_tree, tests_root};
+  std::map<Spot, Spot> successors;
+  for (const Successor& one : find_successors(old_tests, new_tests, changes))
+    successors.emplace(spot_of(one.before), spot_of(one.after));
+
+  TestFates fates;
+  std::map<std::pair<Spot, std::string>, Row> rows;
+  for (const TestIndex test : vanished) {
+    const Lookup lookup = old_tests.find(tests[test]);
+    if (!lookup.definition) continue;
+    const auto successor = successors.find(spot_of(*lookup.definition));
+    if (successor == successors.end()) {
+      (new_tests.find(tests[test]).definition ? fates.kept : fates.deleted).push_back(test);
+      continue;
+    }
+    Row& row = rows[{successor->second, row_of(tests[test], lookup)}];
+    row.before.push_back(test);
+    row.file_before = lookup.definition->path;
+  }
+  for (const TestIndex test : rows.empty() ? std::span<const TestIndex>{} : appeared) {
+    const Lookup lookup = new_tests.find(tests[test]);
+    if (!lookup.definition) continue;
+    const auto row = rows.find({spot_of(*lookup.definition), row_of(tests[test], lookup)});
+    if (row != rows.end()) row->second.after.push_back(test);
+  }
+  for (const auto& [key, row] : rows) {
+    if (row.before.size() == 1 && row.after.size() == 1) {
+      fates.renamed.push_back(
+          {row.before[0], row.after[0], RenameGround::source, row.file_before, key.first.first});
+    } else {
+      fates.kept.insert(fates.kept.end(), row.before.begin(), row.before.end());
+    }
+  }
+  return fates;
+}
+
+}  // namespace flaky::source

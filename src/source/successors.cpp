@@ -1,0 +1,226 @@
+#include "source/successors.hpp"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "source/test_code.hpp"
+
+namespace flaky::source {
+namespace {
+namespace succeeding {
+
+/// Past this, only tests with the same code or the same titles are paired.
+constexpr std::size_t kMostComparisons = 1'000'000;
+/// By how much a pair must beat every other that either of its tests could be in.
+constexpr double kLead = 0.05;
+/// With fewer names and literals, different tests look alike.
+constexpr std::size_t kFewestTerms = 6;
+
+struct Candidate {
+  Definition definition;
+  /// Its file's path after the change.
+  std::string file;
+  TestCode code;
+  Pieces words;
+  /// Its counterpart on the other side.
+  std::optional<std::size_t> partner;
+  /// The nearest test above it that has a counterpart, by its position before the change.
+  std::optional<std::size_t> follows;
+
+  [[nodiscard]] const std::vector<std::string>& titles() const { return definition.titles; }
+};
+
+using Side = std::vector<Candidate>;
+
+void add_tests(Locator& locator, const std::string& path, const std::string& file, Side& side) {
+  for (Definition& definition : locator.tests_in(path)) {
+    TestCode code = code_of(definition, *locator.syntax(path));
+    Pieces words = words_of_name(definition.titles.back());
+    side.push_back({std::move(definition), file, std::move(code), std::move(words)});
+  }
+}
+
+/// How much two tests have in common.
+struct Resemblance {
+  double code = 0;
+  double name = 0;
+  bool same_title = false;
+  bool same_place = false;
+  bool is_short = false;
+
+  Resemblance(const Candidate& old, const Candidate& fresh)
+      : code{old.code.digest == fresh.code.digest ? 1
+                                                  : (likeness(old.code.pairs, fresh.code.pairs) +
+                                                     likeness(old.code.terms, fresh.code.terms)) /
+                                                        2},
+        name{likeness(old.words, fresh.words)},
+        same_title{old.titles().back() == fresh.titles().back()},
+        same_place{old.file == fresh.file && old.follows == fresh.follows},
+        is_short{std::min(old.code.terms.size(), fresh.code.terms.size()) < kFewestTerms} {}
+
+  /// The less the code says, the more the name and the place must. `best_name` is that of any
+  /// pair that either test could be in.
+  [[nodiscard]] bool is_enough(double best_name) const {
+    if (same_title) return code >= (same_place ? 0.3 : 0.5);
+    if (code == 1) return same_place;
+    if (is_short) return same_place && name >= 0.6 && code >= 0.7;
+    if (name >= 0.5) return code >= (same_place && name >= best_name ? 0.6 : 0.8);
+    return same_place && code >= 0.85;
+  }
+
+  [[nodiscard]] double score() const {
+    return code + 0.4 * name + (same_title ? 0.2 : 0) + (same_place ? 0.1 : 0);
+  }
+};
+
+class Matcher {
+ public:
+  Matcher(Side old, Side fresh) : old_{std::move(old)}, fresh_{std::move(fresh)} {}
+
+  std::vector<Successor> match() && {
+    pair_by([](const Candidate& one) { return std::tie(one.file, one.titles(), one.code.digest); },
+            true);
+    pair_by([](const Candidate& one) { return std::tie(one.file, one.titles()); }, true);
+    pair_by([](const Candidate& one) { return std::tie(one.titles(), one.code.digest); });
+    pair_by([](const Candidate& one) { return std::tie(one.titles().back(), one.code.digest); });
+    pair_distinct_code();
+    // Each pair gives its neighbours a place, and takes a rival away.
+    constexpr int kMostRounds = 8;
+    for (int round = 0; round < kMostRounds && pair_by_resemblance();) ++round;
+
+    std::vector<Successor> found;
+    for (const Candidate& old : old_) {
+      if (!old.partner) continue;
+      const Candidate& fresh = fresh_[*old.partner];
+      if (old.definition.path != fresh.definition.path || old.titles() != fresh.titles())
+        found.push_back({old.definition, fresh.definition, old.code.digest == fresh.code.digest});
+    }
+    return found;
+  }
+
+ private:
+  using Positions = std::vector<std::size_t>;
+
+  void pair(std::size_t old, std::size_t fresh) {
+    old_[old].partner = fresh;
+    fresh_[fresh].partner = old;
+  }
+
+  static Positions unpaired(const Side& side) {
+    Positions positions;
+    for (std::size_t at = 0; at < side.size(); ++at) {
+      if (!side[at].partner) positions.push_back(at);
+    }
+    return positions;
+  }
+
+  /// Pairs the tests that alone have one key on each side or, `in_order`, all that have it.
+  template <class KeyOf>
+  void pair_by(const KeyOf& key_of, bool in_order = false) {
+    std::map<decltype(key_of(old_.front())), std::pair<Positions, Positions>> groups;
+    for (const std::size_t at : unpaired(old_)) groups[key_of(old_[at])].first.push_back(at);
+    for (const std::size_t at : unpaired(fresh_)) groups[key_of(fresh_[at])].second.push_back(at);
+    for (const auto& [key, group] : groups) {
+      const auto& [old, fresh] = group;
+      if (!in_order && (old.size() != 1 || fresh.size() != 1)) continue;
+      for (std::size_t at = 0; at < std::min(old.size(), fresh.size()); ++at)
+        pair(old[at], fresh[at]);
+    }
+  }
+
+  /// Code that says something, and that no other test has on either side.
+  void pair_distinct_code() {
+    std::map<std::size_t, std::pair<Positions, Positions>> groups;
+    for (std::size_t at = 0; at < old_.size(); ++at)
+      groups[old_[at].code.digest].first.push_back(at);
+    for (std::size_t at = 0; at < fresh_.size(); ++at)
+      groups[fresh_[at].code.digest].second.push_back(at);
+    for (const auto& [digest, group] : groups) {
+      const auto& [old, fresh] = group;
+      if (old.size() == 1 && fresh.size() == 1 && !old_[old[0]].partner &&
+          !fresh_[fresh[0]].partner && !old_[old[0]].code.terms.empty())
+        pair(old[0], fresh[0]);
+    }
+  }
+
+  /// A test that has come from another file, or left for one, marks no place.
+  void note_places() {
+    for (const bool is_old : {true, false}) {
+      Side& side = is_old ? old_ : fresh_;
+      std::optional<std::size_t> last;
+      for (std::size_t at = 0; at < side.size(); ++at) {
+        Candidate& one = side[at];
+        if (at > 0 && side[at - 1].file != one.file) last.reset();
+        one.follows = last;
+        if (one.partner && (is_old ? fresh_ : old_)[*one.partner].file == one.file)
+          last = is_old ? at : *one.partner;
+      }
+    }
+  }
+
+  struct Ranking {
+    double best = 0;
+    double second = 0;
+    double best_name = 0;
+    std::size_t with = 0;
+
+    void offer(const Resemblance& resemblance, std::size_t other) {
+      const double score = resemblance.score();
+      best_name = std::max(best_name, resemblance.name);
+      second = std::max(second, std::min(score, best));
+      if (score > best) std::tie(best, with) = std::pair{score, other};
+    }
+    [[nodiscard]] bool is_clear() const { return best >= second + kLead; }
+  };
+
+  /// Returns whether it found any pair.
+  bool pair_by_resemblance() {
+    const Positions old = unpaired(old_);
+    const Positions fresh = unpaired(fresh_);
+    if (old.empty() || fresh.empty() || old.size() * fresh.size() > kMostComparisons) return false;
+    note_places();
+    std::vector<Ranking> of_old(old_.size());
+    std::vector<Ranking> of_fresh(fresh_.size());
+    for (const std::size_t a : old) {
+      for (const std::size_t b : fresh) {
+        const Resemblance resemblance{old_[a], fresh_[b]};
+        of_old[a].offer(resemblance, b);
+        of_fresh[b].offer(resemblance, a);
+      }
+    }
+    bool found = false;
+    for (const std::size_t a : old) {
+      const std::size_t b = of_old[a].with;
+      if (!of_old[a].is_clear() || !of_fresh[b].is_clear() || of_fresh[b].with != a ||
+          !Resemblance{old_[a], fresh_[b]}.is_enough(
+              std::max(of_old[a].best_name, of_fresh[b].best_name)))
+        continue;
+      pair(a, b);
+      found = true;
+    }
+    return found;
+  }
+
+  Side old_;
+  Side fresh_;
+};
+
+}  // namespace succeeding
+}  // namespace
+
+std::vector<Successor> find_successors(Locator& before, Locator& after,
+                                       const ChangedFiles& changes) {
+  succeeding::Side old;
+  succeeding::Side fresh;
+  for (const auto& [path, changed] : changes) {
+    if (!changed.is_new)
+      succeeding::add_tests(before, changed.previous_path.empty() ? path : changed.previous_path,
+                            path, old);
+    if (!changed.is_deleted) succeeding::add_tests(after, path, path, fresh);
+  }
+  return succeeding::Matcher{std::move(old), std::move(fresh)}.match();
+}
+
+}  // namespace flaky::source
