@@ -8,6 +8,7 @@
 #include "app/option_keys.hpp"
 #include "diagnose/findings.hpp"
 #include "history/merge.hpp"
+#include "history/renames.hpp"
 #include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "judge/subject.hpp"
@@ -88,7 +89,17 @@ void settle_identities(Assessment& assessment, const quarantine::List& list, Fin
         {.message = "Some tests' names change from run to run, so their history is lost: " +
                     identities.unsteady + ". Give each row of parameters a fixed name."});
   }
-  if (!current || !current->reruns) return;
+  if (!current) return;
+  if (assessment.tree != nullptr) {
+    std::set<std::string_view> names;
+    history::follow_renamed_files(assessment.past, current->runs, [&](std::string_view name) {
+      if (names.empty()) {
+        for (const std::string& path : assessment.tree->paths()) names.insert(file_name_of(path));
+      }
+      return names.contains(name);
+    });
+  }
+  if (!current->reruns) return;
   for (BlamedFailure& failure : current->reruns->failures) {
     const auto changed = identities.current_ids.find(failure.test);
     if (changed != identities.current_ids.end()) failure.test = changed->second;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/change_kind.hpp"
 #include "support/text.hpp"
 
@@ -20,8 +22,9 @@ std::vector<std::string> note_lines(std::string_view text, std::size_t count) {
 }
 
 bool has_note(const Run& run, const Cell& note) {
-  const std::span<const Cell> cells = run.cells(kRenamesColumn);
-  return !cells.empty() && cells.front().key == note.key && cells.front().value == note.value;
+  return std::ranges::any_of(run.cells(kRenamesColumn), [&](const Cell& cell) {
+    return cell.key == note.key && cell.value == note.value;
+  });
 }
 
 }  // namespace
@@ -37,12 +40,14 @@ Cell renamed_cell(const History& history, const RenamedTest& renamed) {
 
 Cell deleted_cell(const Test& test) { return {.key = note_key(test)}; }
 
-Cell unchecked_cell() { return {}; }
+Cell unchecked_cell() { return {.key = "\nunchecked"}; }
 
 bool is_unchecked(const Run& run) { return has_note(run, unchecked_cell()); }
 
 // Padded, so that the larger count wins a merge.
-Cell checked_cell(std::size_t tests) { return {.value = fmt::format("{:09}", tests)}; }
+Cell checked_cell(std::size_t tests) {
+  return {.key = "\nchecked", .value = fmt::format("{:09}", tests)};
+}
 
 bool is_checked(const Run& run, std::size_t tests) { return has_note(run, checked_cell(tests)); }
 

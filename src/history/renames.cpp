@@ -8,6 +8,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "history/cells.hpp"
 #include "history/moved_results.hpp"
 #include "model/error_detail.hpp"
 #include "model/package.hpp"
@@ -298,7 +299,7 @@ std::vector<FollowedRename> describe(const std::vector<Step>& steps, const Histo
 bool has_rename_notes(const History& history) {
   return std::ranges::any_of(history.runs, [](const Run& run) {
     return std::ranges::any_of(run.cells(kRenamesColumn), [](const Cell& cell) {
-      return !cell.key.empty() && !cell.value.empty();
+      return !cell.key.starts_with('\n') && !cell.value.empty();
     });
   });
 }
@@ -314,6 +315,35 @@ std::vector<FollowedRename> follow_renames(History& past, History* current, bool
   if (current != nullptr) following::Follower{*current, steps, timeline}.follow(std::nullopt);
   following::Follower{past, steps, timeline}.follow(default_branch);
   return followed;
+}
+
+void follow_renamed_files(History& past, const History& current,
+                          const std::function<bool(std::string_view name)>& has_file) {
+  std::unordered_map<std::string_view, std::string> file_by_id;
+  for (const Run& run : current.runs) {
+    for (const Cell& cell : run.cells(run_column::kErrors)) {
+      std::string file = error_in(cell.key, cell.value).file;
+      if (cell.test != kNoTest && !file.empty())
+        file_by_id.emplace(current.tests[cell.test].id, std::move(file));
+    }
+  }
+  if (file_by_id.empty()) return;
+  for (Run& run : past.runs) {
+    const auto column = run.named.find(run_column::kErrors);
+    if (column == run.named.end()) continue;
+    for (Cell& cell : column->second) {
+      const auto now =
+          cell.test != kNoTest ? file_by_id.find(past.tests[cell.test].id) : file_by_id.end();
+      if (now == file_by_id.end()) continue;
+      ErrorDetail error = error_in(cell.key, cell.value);
+      if (error.file.empty() || error.file == now->second || has_file(error.file) ||
+          !has_file(now->second))
+        continue;
+      error.file = now->second;
+      cell = cell_of(cell.test, error);
+    }
+    if (!std::ranges::is_sorted(column->second, cell_precedes)) put_in_order(column->second);
+  }
 }
 
 }  // namespace flaky::history

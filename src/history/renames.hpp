@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -21,5 +22,10 @@ bool has_rename_notes(const History& history);
 /// notes count only if `believe_current`. Oldest first.
 std::vector<FollowedRename> follow_renames(History& past, History* current, bool believe_current,
                                            std::string_view default_branch);
+
+/// Where an id names no file, as in Go and Jest, a test keeps it when its file is renamed. Gives
+/// its earlier errors the file that it fails in now, if theirs is gone.
+void follow_renamed_files(History& past, const History& current,
+                          const std::function<bool(std::string_view name)>& has_file);
 
 }  // namespace flaky::history

@@ -60,7 +60,7 @@ def test_each_has_its_own_source_owner_and_marker(story, tmp_path, path):
 
 
 JEST = "describe('api', () => {\n  it('is healthy', () => {});\n});\n"
-JAVA = "package shop;\nimport org.junit.jupiter.api.Test;\nclass ApiTest {\n  @Test void health() {}\n}\n"
+JAVA = "package shop;\nclass ApiTest {\n  @Test void health() {}\n}\n"
 
 
 @pytest.mark.parametrize(

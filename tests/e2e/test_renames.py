@@ -215,6 +215,17 @@ def test_the_reports_alone_show_only_that_a_whole_class_has_moved(story, after, 
     assert story.flaky() == ["shop.B::test_0" if follows else "shop.A::test_0"]
 
 
+@pytest.mark.parametrize(("left", "ground"), [([], "known-flake"), (["a"], "unknown-error")])
+def test_errors_follow_a_renamed_file_that_no_id_names(story, tmp_path, left, ground):
+    def jest(file=None):
+        trace = f"Error: no answer\n    at Object.<anonymous> (/app/{file}.test.js:2:3)"
+        return suite(case("cart pays::cart pays", error(trace) if file else ""), name="jest")
+
+    for name in ["b", *left]:
+        (tmp_path / f"{name}.test.js").write_text("")
+    assert story.flaking(jest(), jest("a")).grounds(jest("b")) == [ground]
+
+
 @pytest.fixture
 def quarantined(detector, tmp_path, github):
     """Its quarantine of `test_cart` is merged, and its working tree is a clone."""

@@ -62,6 +62,7 @@ class CommitComparer {
     history::SourceAnswer answer = answer_of(source::find_renamed_tests(
         history.tests, gone, turnover.appeared, step_.checkout,
         changes.value_or(source::ChangedFiles{}), step_.inputs[opt::kTestsRoot]));
+    if (!changes) answer.comparison = history::SourceAnswer::Comparison::none;
     if (!surely_gone) return answer;
     // Those of which the comparison says nothing must not cost another one.
     std::vector<TestIndex> told = answer.ruled_out;
