@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
+#include <memory>
 #include <tuple>
 #include <utility>
 
@@ -23,6 +23,7 @@ class ResultMover {
     if (added) sets = {run.ran, run.skipped, moved(run, run.ran), moved(run, run.skipped)};
     if (sets.ran == run.ran && sets.skipped == run.skipped) return;
     move_incidents(run);
+    move_in_lists(run, sets);
     run.ran = sets.ran;
     run.skipped = sets.skipped.empty() ? sets.skipped : sets.skipped.without(sets.ran);
   }
@@ -31,6 +32,8 @@ class ResultMover {
   /// The old sets are held, so that their addresses stay their own.
   struct Sets {
     TestSet old_ran, old_skipped, ran, skipped;
+    /// By the old list, so that lists which were shared stay so.
+    std::map<TestList, TestList> lists;
   };
 
   [[nodiscard]] TestIndex destination(const Run& run, TestIndex test) const {
@@ -71,6 +74,21 @@ class ResultMover {
     for (auto& [name, cells] : run.named) {
       for (Cell& cell : cells) cell.test = destination(run, cell.test);
       put_in_order(cells);
+    }
+  }
+
+  void move_in_lists(Run& run, Sets& sets) const {
+    for (auto& [name, cells] : run.named) {
+      for (Cell& cell : cells) {
+        if (!cell.tests) continue;
+        TestList& list = sets.lists[cell.tests];
+        if (!list) {
+          std::vector<TestIndex> tests = *cell.tests;
+          for (TestIndex& test : tests) test = destination(run, test);
+          list = std::make_shared<const std::vector<TestIndex>>(std::move(tests));
+        }
+        cell.tests = list;
+      }
     }
   }
 

@@ -175,6 +175,13 @@ class Matcher {
     [[nodiscard]] bool is_clear() const { return best >= second + kLead; }
   };
 
+  /// Whether a test of its name on the other side, paired or not, is more like it than `code`.
+  static bool has_closer_namesake(const Candidate& one, const Side& others, double code) {
+    return std::ranges::any_of(others, [&](const Candidate& other) {
+      return other.titles().back() == one.titles().back() && Resemblance{one, other}.code > code;
+    });
+  }
+
   /// Returns whether it found any pair.
   bool pair_by_resemblance() {
     const Positions old = unpaired(old_);
@@ -193,9 +200,11 @@ class Matcher {
     bool found = false;
     for (const std::size_t a : old) {
       const std::size_t b = of_old[a].with;
-      if (!of_old[a].is_clear() || !of_fresh[b].is_clear() || of_fresh[b].with != a ||
-          !Resemblance{old_[a], fresh_[b]}.is_enough(
-              std::max(of_old[a].best_name, of_fresh[b].best_name)))
+      if (!of_old[a].is_clear() || !of_fresh[b].is_clear() || of_fresh[b].with != a) continue;
+      const Resemblance resemblance{old_[a], fresh_[b]};
+      if (!resemblance.is_enough(std::max(of_old[a].best_name, of_fresh[b].best_name)) ||
+          has_closer_namesake(old_[a], fresh_, resemblance.code) ||
+          has_closer_namesake(fresh_[b], old_, resemblance.code))
         continue;
       pair(a, b);
       found = true;

@@ -55,14 +55,14 @@ reports::Reading read_workspace(Step& step) {
   const std::vector<std::string> patterns = report_patterns(step);
   const auto paths = patterns.empty() ? reports::find_usual_reports(step.event.workspace)
                                       : find_reports(step, patterns);
-  reports::Reading reading = reports::read_run(
-      paths,
-      {.info = step.own_run(),
-       .shard = step.leg.shard,
-       .step_succeeded = step.test_outcome == judge::TestOutcome::success,
-       .names_crashes = true,
-       .packages = {.checkout = step.collecting.checkout.get(), .labels = {step.event.job}}},
-      step.collecting.limits);
+  reports::Reading reading =
+      reports::read_run(paths,
+                        {.info = step.own_run(),
+                         .shard = step.leg.shard,
+                         .step_succeeded = step.test_outcome == judge::TestOutcome::success,
+                         .names_crashes = true,
+                         .packages = {step.collecting.checkout.get()}},
+                        step.collecting.limits);
   source::add_statements(reading.history, step.checkout);
   for (Warning& warning : reading.warnings) {
     warning.file = step.from_workspace(warning.file);
