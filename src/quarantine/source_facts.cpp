@@ -60,7 +60,7 @@ bool SourceFacts::follow(const Test& test, Entry& entry, bool is_renamed) {
   if (!is_renamed && (!marker || reader_.is_present(*marker))) return false;
   const auto definition = find(test).definition;
   if (!definition) return false;
-  if (marker && marker->runner != Runner::nextest) follow_marker(test, *definition, entry);
+  if (marker) follow_marker(test, *definition, entry);
   if (entry.file.empty() || (!is_renamed && marker == marker_of(entry))) return false;
   return std::exchange(entry.file, definition->path) != definition->path;
 }
@@ -71,14 +71,17 @@ void SourceFacts::follow_marker(const Test& test, const source::Definition& defi
   source::Marker moved = old;
   moved.file = definition.path;
   moved.target = definition.titles;
-  if (moved == old || !reader_.is_present(moved)) return;
-  reader_.replace(old, moved);
-  *std::ranges::find(held_, old) = moved;
-  entry.marker["file"] = moved.file;
-  entry.marker["target"] = json::value_from(moved.target);
+  // A marker in a settings file stays behind, and is placed anew.
+  if (old.runner != Runner::nextest) {
+    if (moved == old || !reader_.is_present(moved)) return;
+    reader_.replace(old, moved);
+    *std::ranges::find(held_, old) = moved;
+    entry.marker["file"] = moved.file;
+    entry.marker["target"] = json::value_from(moved.target);
+  }
 
   // A new name is no change to the test's code, which would start a trial.
-  const std::string essence = reader_.essence(test, moved).value_or("");
+  const std::string essence = reader_.essence(test, marker_of(entry)).value_or("");
   const std::string title = source::without_layout(moved.target.back());
   for (auto at = essence.find(title); at != std::string::npos; at = essence.find(title, at + 1)) {
     std::string as_it_was = essence;

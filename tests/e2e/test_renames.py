@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -228,14 +229,13 @@ def test_errors_follow_a_renamed_file_that_no_id_names(story, tmp_path, left, gr
 
 @pytest.fixture
 def quarantined(detector, tmp_path, github):
-    """Its quarantine of `test_cart` is merged, and its working tree is a clone."""
+    """Its quarantine of `test_cart` is merged."""
     shop = HostedShop(detector, tmp_path, github)
     shop.write({"CODEOWNERS": "* @ada\n/tests/basket/ @bo\n"})
     shop.ci(cart=3, metadata={"commit": github.git.head("main")})
     shop.open_pr("--issues")
     shop.merge()
     shop.ci(1, metadata={"commit": github.git.head("main")})
-    (shop.root / ".git").write_text(f"gitdir: {github.git('rev-parse', '--absolute-git-dir')}\n")
     return shop
 
 
@@ -247,6 +247,7 @@ def move_cart(shop):
     names = [line[4:-3] for line in shop.read(moved).splitlines() if line.startswith("def ")]
     shop.advance(hours=1)
     shop.add_run(report([f"tests.basket.test_shop::{name}" for name in names]), {"commit": commit})
+    subprocess.run(["git", "clone", "-qn", shop.github.git.path, shop.root], check=True)
     return moved
 
 
@@ -255,7 +256,8 @@ def test_the_entry_the_marker_and_the_issue_follow(quarantined, github):
     before = shop.entries["cart"]
     moved = move_cart(shop)
     assert shop.open_pr("--issues") == {"basket": "rename"}
-    assert "tests.test_shop::test_cart" in shop.pull.body
+    assert shop.result["changes"][0]["former_id"] == before["id"]
+    assert "It was listed as" in shop.pull.body
     entry = shop.proposed["basket"]
     assert list(shop.proposed) == ["basket"]
     assert (entry["date"], entry["file"], entry["owner"]) == (before["date"], moved, "@bo")
@@ -295,3 +297,56 @@ def test_run_does_not_blame_a_change_for_a_flake_that_it_only_moves(tmp_path, ed
     moved = "import os\n\n\n" + flake.replace("test_flake", "test_moved") + edit
     project.commit({"test_a.py": FILES[SOURCE], "test_b.py": moved}, branch="change")
     project.run(sys.executable, "-m", "pytest", flags=["--repeats=2"], status=status)
+
+
+MARKED = {
+    "jest": (
+        {"package.json": '{"devDependencies": {"jest": "^29"}}'},
+        "cart.test.js",
+        "describe('cart', () => {\n  it('pays', () => {\n    buy();\n  });\n});\n",
+        "cart pays::cart pays",
+    ),
+    "JUnit Jupiter": (
+        {"pom.xml": "<project><artifactId>junit-pioneer</artifactId></project>"},
+        "src/test/java/shop/CartTest.java",
+        "package shop;\n\nimport org.junit.jupiter.api.Test;\n\n"
+        "class CartTest {\n  @Test\n  void pays() {\n    buy();\n  }\n}\n",
+        "shop.CartTest::pays",
+    ),
+    "nextest-run": (
+        {"Cargo.toml": '[package]\nname = "shop"\n', ".config/nextest.toml": "[store]\n"},
+        "src/lib.rs",
+        "#[test]\nfn pays() {\n    buy();\n}\n",
+        "shop::pays",
+    ),
+}
+
+
+@pytest.mark.parametrize("dialect", MARKED)
+def test_a_marker_that_followed_its_test_comes_off_cleanly(story, tmp_path, dialect):
+    files, path, source, test = MARKED[dialect]
+    project = Project(tmp_path).commit(files | {path: source})
+
+    def run(name, failed=""):
+        text = suite(case(test.replace("pays", name), failed), name=dialect, root=dialect)
+        story.add(text, commit=project.commit().git("rev-parse", "HEAD"))
+
+    def apply():
+        result = story.scan("--apply", "--repo-root", project.root)["quarantine"]
+        return [change["change"] for change in result["changes"]]
+
+    def edit(old, new):
+        project.write({path: (project.root / path).read_text().replace(old, new)})
+
+    for number in range(6):
+        run("pays", error("late") if number % 2 else "")
+    assert apply() == ["add"]
+    run("pays")
+    edit("pays", "settles")
+    run("settles")
+    assert (apply(), apply()) == (["rename"], [])
+    assert "pays" not in project.git("grep", "-h", "")
+    edit("buy", "order")
+    assert apply() == ["unmark"]
+    expected = files | {path: source.replace("pays", "settles").replace("buy", "order")}
+    assert {name: (project.root / name).read_text() for name in expected} == expected

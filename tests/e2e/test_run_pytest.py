@@ -169,9 +169,9 @@ def test_added_tests_get_other_hash_seeds(project):
     assert len(list(project.counts.iterdir())) == 4
 
 
-def test_a_mass_rename_repeats_few_and_the_really_new_first(project):
+def test_a_mass_edit_repeats_few_and_the_really_new_first(project):
     def tests(word):
-        return [f"def test_{word}_{n}():\n    turn('any')\n\n    pass" for n in range(300)]
+        return [f"def test_{word}_{n}():\n    turn('any')\n\n    '{word}'" for n in range(300)]
 
     suite(project, *tests("old")).commit()
     suite(project, *tests("new"), "def test_added():\n    pass\n    pass\n    turn('added')")
