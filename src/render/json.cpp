@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <sstream>
 #include "render/json_writer.hpp"
 #include "render/objections.hpp"
 #include "support/text.hpp"
@@ -163,13 +164,14 @@ class FindingsWriter {
   std::map<RunIndex, std::string> runs_;
 };
 
-/// Growing a text of many megabytes would copy it, while room that stays unused costs nothing.
-std::size_t ample_bytes(const Judgement& judgement) {
-  std::size_t bytes = 0;
-  for (const Verdict& verdict : judgement.verdicts) {
-    bytes += verdict.window.pattern.size() + (verdict.status == Status::healthy ? 700 : 7000);
+/// A member of the report, with a line for each item.
+void write_list(JsonWriter& out, std::string_view name, const auto& items, const auto& write_item) {
+  out.new_line(2).key(name).open('[');
+  for (const auto& item : items) {
+    out.new_line(4);
+    write_item(item);
   }
-  return bytes;
+  out.close(']');
 }
 
 json::object parsed(JsonWriter out) { return json::parse(std::move(out).text()).as_object(); }
@@ -197,44 +199,53 @@ json::array warnings_json(const std::vector<Warning>& warnings) {
   return all;
 }
 
-std::string findings_json(const Findings& findings, const json::object& more) {
+void write_report_start(std::ostream& stream, const Findings& findings) {
+  constexpr std::size_t kBytesAtOnce = 1 << 18;
   const Judgement& judgement = findings.judgement;
-  JsonWriter out{ample_bytes(judgement)};
+  JsonWriter out;
   FindingsWriter writer{findings, out};
-  const auto list = [&](std::string_view name, const auto& items, const auto& write_item) {
-    out.new_line(2).key(name).open('[');
-    for (const auto& item : items) {
-      out.new_line(4);
-      write_item(item);
-    }
-    out.close(']');
-  };
-  const Triage none;
-  const Triage& current = findings.current ? *findings.current : none;
-
   out.open('{').new_line(2).member("schema", 1).member("runs", findings.history.runs.size());
   out.member("executions", judgement.executions)
       .member("default_branch", clean_line(judgement.default_branch));
-  list("tests", judgement.verdicts, [&](const Verdict& verdict) { writer.write_test(verdict); });
-  list("groups", judgement.groups, [&](const FailureGroup& group) { writer.write_group(group); });
-  list("mass_failures", judgement.mass_failures, [&](RunIndex run) { writer.write_run_at(run); });
-  list("failures", current.failures,
-       [&](const BlamedFailure& failure) { write_failure(out, failure); });
-  list("doubts", sentences(current.doubts),
-       [&](const std::string& doubt) { out.value(clean_text(doubt)); });
+  write_list(out, "tests", judgement.verdicts, [&](const Verdict& verdict) {
+    writer.write_test(verdict);
+    out.drain(stream, kBytesAtOnce);
+  });
+  write_list(out, "groups", judgement.groups,
+             [&](const FailureGroup& group) { writer.write_group(group); });
+  write_list(out, "mass_failures", judgement.mass_failures,
+             [&](RunIndex run) { writer.write_run_at(run); });
+  out.drain(stream);
+}
+
+void write_report_end(std::ostream& stream, const Findings& findings, const json::object& more) {
+  JsonWriter out;
+  const auto write_texts = [&](std::string_view name, const std::vector<std::string>& texts) {
+    write_list(out, name, texts, [&](const std::string& text) { out.value(clean_text(text)); });
+  };
+  const Triage none;
+  const Triage& current = findings.current ? *findings.current : none;
+  write_list(out, "failures", current.failures,
+             [&](const BlamedFailure& failure) { write_failure(out, failure); });
+  write_texts("doubts", sentences(current.doubts));
   if (current.gate) {
     out.new_line(2).key("gate").open('{').member("passed", current.gate->passed());
-    list("objections", sentences(current.gate->objections),
-         [&](const std::string& objection) { out.value(clean_text(objection)); });
+    write_texts("objections", sentences(current.gate->objections));
     out.close('}');
   }
-  list("notices", findings.notices,
-       [&](const std::string& notice) { out.value(clean_text(notice)); });
-  list("warnings", warnings_json(findings.warnings),
-       [&](const json::value& warning) { out.raw(json::serialize(warning)); });
+  write_texts("notices", findings.notices);
+  write_list(out, "warnings", warnings_json(findings.warnings),
+             [&](const json::value& warning) { out.raw(json::serialize(warning)); });
   for (const auto& member : more)
     out.new_line(2).key(member.key()).raw(trim(pretty_json(member.value())));
-  return std::move(out).text() + "\n}\n";
+  stream << ',' << std::move(out).text() << "\n}\n";
+}
+
+std::string findings_json(const Findings& findings, const json::object& more) {
+  std::ostringstream stream;
+  write_report_start(stream, findings);
+  write_report_end(stream, findings, more);
+  return std::move(stream).str();
 }
 
 }  // namespace flaky::render

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ostream>
 #include <string>
 
 #include "model/findings.hpp"
@@ -14,5 +15,10 @@ json::array warnings_json(const std::vector<Warning>& warnings);
 
 /// `scan --format json`, and the Action's `report`. The members of `more` follow the usual ones.
 std::string findings_json(const Findings& findings, const json::object& more = {});
+
+/// The same in two parts. The first is the long one, and reads only the history, the judgement and
+/// the notes.
+void write_report_start(std::ostream& stream, const Findings& findings);
+void write_report_end(std::ostream& stream, const Findings& findings, const json::object& more);
 
 }  // namespace flaky::render

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <ostream>
 #include "support/json.hpp"
 
 namespace flaky::render {
@@ -16,8 +17,6 @@ namespace flaky::render {
 /// Writes JSON as it goes. A tree of values for 50,000 tests would cost more than judging them.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::size_t expected_bytes = 0) { text_.reserve(expected_bytes); }
-
   JsonWriter& open(char bracket) {
     raw({&bracket, 1});
     needs_comma_ = false;
@@ -78,6 +77,12 @@ class JsonWriter {
     return key(name).value(content);
   }
 
+  /// Hands over what has been written so far, once that is at least so much.
+  void drain(std::ostream& stream, std::size_t least_bytes = 0) {
+    if (text_.size() < least_bytes) return;
+    stream << text_;
+    text_.clear();
+  }
   [[nodiscard]] std::string text() && { return std::move(text_); }
 
  private:

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "source/changed_tree.hpp"
+#include "source/finders/titles.hpp"
 #include "source/successors.hpp"
 #include "support/text.hpp"
 
@@ -25,7 +26,8 @@ std::string row_of(const Test& test, const Lookup& lookup) {
     rest = rest.substr(0, rest.rfind(" ["));
   std::string row;
   for (const std::string& title : definition.titles) {
-    for (const std::string_view piece : split(title, '*')) {
+    const std::string pattern = shown(with_parameters_wild(title));
+    for (const std::string_view piece : split(pattern, '*')) {
       const auto at = rest.find(trim(piece));
       const bool is_class =
           &title != &definition.titles.back() && !is_script(definition.language) &&

@@ -15,7 +15,6 @@
 #include "render/annotations.hpp"
 #include "render/badge.hpp"
 #include "render/comment.hpp"
-#include "render/json.hpp"
 #include "render/phrases.hpp"
 #include "render/summary.hpp"
 #include "support/log.hpp"
@@ -179,7 +178,6 @@ void publish_to_runner(const Step& step, const Verdicts& verdicts) {
                                 ? std::ranges::count(findings.current->failures, Blame::new_failure,
                                                      &BlamedFailure::blame)
                                 : 0;
-  step.files.publish("report", "report.json", render::findings_json(findings, verdicts.more_json));
   step.files.set_output("flaky-count", std::to_string(flaky_tests));
   step.files.set_output("new-failure-count", std::to_string(new_failures));
   step.files.add_summary(render::summary(findings));

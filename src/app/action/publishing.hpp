@@ -14,7 +14,7 @@ void publish_page(const Step& step, Findings& findings);
 
 void publish_comment(const Step& step, Verdicts& verdicts);
 
-/// The JSON report, the outputs, the job summary, the annotations and the log.
+/// The counts, the job summary, the annotations and the log.
 void publish_to_runner(const Step& step, const Verdicts& verdicts);
 
 }  // namespace flaky::app

@@ -9,6 +9,7 @@
 #include "app/action/inputs.hpp"
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
+#include "app/action/report_file.hpp"
 #include "app/mining/issue_links.hpp"
 #include "app/option_keys.hpp"
 #include "app/settings/keys.hpp"
@@ -46,6 +47,7 @@ ExitCode run_workflow_step(const Context& context) {
 
   advise_step(step, verdicts.findings,
               [&](TestIndex test) { return links ? links->earlier_fix(test) : ""; });
+  ReportFile report{step.files, verdicts};
   const bool done = publish_quarantine(step, verdicts);
   publish_page(step, verdicts.findings);
   publish_comment(step, verdicts);
@@ -53,6 +55,7 @@ ExitCode run_workflow_step(const Context& context) {
   if (gate_failed)
     log::error("The gate failed. " +
                join(render::sentences(findings.current->gate->objections), " "));
+  report.finish();
   publish_to_runner(step, verdicts);
   log::info(count_of(step.client().requests(), "request") + " went to GitHub's API.");
 

@@ -1,5 +1,3 @@
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "source/finders/script.hpp"
@@ -73,12 +71,6 @@ std::string title_of(Node argument) {
     return false;
   });
   return title;
-}
-
-std::string with_parameters_wild(std::string title) {
-  static const RE2 placeholder{R"(%[sdifjoOpc#$]|\$[\w#]+(?:\.\w+)*)"};
-  RE2::GlobalReplace(&title, placeholder, std::string{kWildcard});
-  return replace_all(title, "%%", "%");
 }
 
 Scope scope_inside(Scope scope, Node call) {

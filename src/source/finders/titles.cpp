@@ -1,5 +1,7 @@
 #include "source/finders/titles.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "source/words.hpp"
@@ -86,6 +88,12 @@ std::string literal_title(Node literal) {
     }
   }
   return title;
+}
+
+std::string with_parameters_wild(std::string title) {
+  static const RE2 placeholder{R"(%[sdifjoOpc#$]|\$[\w#]+(?:\.\w+)*)"};
+  RE2::GlobalReplace(&title, placeholder, kWildcardText);
+  return replace_all(title, "%%", "%");
 }
 
 std::string shown(std::string_view pattern) { return replace_all(pattern, kWildcardText, "*"); }

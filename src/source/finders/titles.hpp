@@ -15,6 +15,8 @@ inline constexpr char kWildcard = '\x01';
 
 /// The text of a string literal's contents, with `kWildcard` for each interpolation.
 std::string literal_title(Node literal);
+/// With a wildcard for each placeholder that a table of parameters fills in, such as `%s`.
+std::string with_parameters_wild(std::string title);
 /// With `*` for each wildcard.
 std::string shown(std::string_view pattern);
 /// The form in which titles are compared: reporters differ in spacing and in separators.
