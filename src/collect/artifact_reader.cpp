@@ -137,7 +137,8 @@ ReadResult ArtifactReader::fetch(const Candidate& candidate, const history::Ledg
     result.whole_history =
         candidate.kind == Candidate::Kind::history && origin.trust == Trust::whole_history;
     result.unverifiable = origin.unverifiable;
-    if (origin.trust != Trust::nothing) read(candidate, origin, legs, result);
+    result.believed = origin.trust != Trust::nothing;
+    if (result.believed) read(candidate, origin, legs, result);
   } catch (const history::NewerHistory& error) {
     give_up(ReadResult::Status::newer, error);
   } catch (const BadArtifact& error) {

@@ -33,6 +33,8 @@ struct ReadResult {
   bool whole_history = false;
   /// Some of its reports could not be read.
   bool partly_unreadable = false;
+  /// It is to be believed, whether or not it could be had.
+  bool believed = false;
   /// As in `Provenance`.
   bool unverifiable = false;
   std::vector<Warning> warnings;

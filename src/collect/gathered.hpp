@@ -35,6 +35,8 @@ struct Gathered {
   std::size_t read = 0;
   std::size_t unread = 0;
   bool partial = false;
+  /// Steps' own uploads that were listed, and turned out to be gone or damaged.
+  std::size_t lost_uploads = 0;
   /// Artifacts that were left out because the store does not tell whose code they tested.
   std::size_t unverifiable = 0;
   /// The runs of which a later attempt than the first was read.

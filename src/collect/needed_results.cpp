@@ -128,9 +128,10 @@ class Reader {
     parts_.erase(parts_.begin(), rest.begin());
     if (chosen.empty()) return true;
     RunLoader loader{backlog_.repository, gathered_, backlog_.budget, listed_, {}};
+    const std::size_t lost_before = gathered_.lost_uploads;
     const bool all_read = loader.load(std::move(chosen)).empty();
     line_up(gathered_.stored);
-    return all_read;
+    return all_read && gathered_.lost_uploads == lost_before;
   }
 
   /// The failed tests by the history's numbers or, with `only_troubled`, those with a bad record.
@@ -250,9 +251,9 @@ void read_needed_results(Backlog& backlog, const Question& question) {
       "The latest results of {}, or this change's earlier ones, could not all be read. {}",
       subject.base_branch.empty() ? repository.default_branch : subject.base_branch,
       backlog.budget.left() <= backlog.budget.spent()
-          ? fmt::format(
-                "Raise the input 'request-budget', or re-run this job after the next run on {} or once the hour's quota is back.",
-                repository.default_branch)
+          ? fmt::format("Raise the input 'request-budget', or re-run this job after the next run "
+                        "on {} or once the hour's quota is back.",
+                        repository.default_branch)
           : "Re-run this job.")};
 }
 

@@ -85,9 +85,10 @@ RecentArtifacts from_whole_list(Backlog& backlog, Timestamp ground) {
 
   const Subject& subject = *backlog.subject;
   for (const Artifact& artifact : list.items()) {
-    const RunRecord run =
-        backlog.repository.runs.known(artifact.run_id)
-            .value_or(RunRecord{.id = artifact.run_id, .branch = artifact.branch});
+    const RunRecord run = backlog.repository.runs.known(artifact.run_id)
+                              .value_or(RunRecord{.id = artifact.run_id,
+                                                  .branch = artifact.branch,
+                                                  .head_commit = artifact.head_commit});
     const bool is_anothers = !run.workflow.empty() && !subject.run.workflow.empty() &&
                              run.workflow != subject.run.workflow;
     // A partial history may never get to the older ones.
@@ -99,6 +100,15 @@ RecentArtifacts from_whole_list(Backlog& backlog, Timestamp ground) {
     found.kinship[artifact.run_id] = kinship;
   }
   return found;
+}
+
+/// The base branch moves to the very commit that the merge queue has tested.
+bool has_tested_the_base(const RunRecord& run, const Subject& subject) {
+  constexpr std::size_t kNearest = 5;
+  if (!run.branch.starts_with(kQueuePrefix)) return false;
+  std::vector<std::string> nearest = subject.ancestors();
+  nearest.resize(std::min(nearest.size(), kNearest));
+  return std::ranges::count(nearest, run.head_commit) > 0;
 }
 
 }  // namespace recent
@@ -114,7 +124,8 @@ Kinship kinship_of(const RunRecord& run, const Subject& subject,
   const bool is_own =
       (!subject.fork && run.branch == own.branch) ||
       (change && change == (own.pull_request ? own.pull_request : queued_pull_request(own.branch)));
-  return is_own ? Kinship::own_change : Kinship::other_change;
+  if (is_own) return Kinship::own_change;
+  return recent::has_tested_the_base(run, subject) ? Kinship::base : Kinship::other_change;
 }
 
 RecentArtifacts list_own_run(Backlog& backlog) {

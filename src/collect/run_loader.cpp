@@ -29,6 +29,9 @@ class BatchMerger {
     }
     gathered_.warn(std::move(result.warnings));
     if (result.final()) gathered_.settle(candidate.artifact);
+    if (result.believed && result.status != ReadResult::Status::read &&
+        candidate.kind != Candidate::Kind::reports)
+      ++gathered_.lost_uploads;
     if (result.unverifiable) ++gathered_.unverifiable;
     if (result.content.history.runs.empty()) return;
     ++gathered_.read;

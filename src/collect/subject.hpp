@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <functional>
+#include <vector>
 #include "collect/settings.hpp"
 #include "model/run.hpp"
 
@@ -21,6 +23,9 @@ struct Subject {
   bool trusted = false;
   /// What a change is to be merged into. Empty for the default branch.
   std::string base_branch;
+  /// The commits that the tested code descends from, nearest first. It may cost a request, and
+  /// throw an `Error`.
+  std::function<std::vector<std::string>()> ancestors = [] { return std::vector<std::string>{}; };
   Leg leg;
   /// The step acts on the whole history, and not only on its own results.
   bool needs_every_run = false;

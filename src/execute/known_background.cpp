@@ -58,12 +58,37 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
   return ids;
 }
 
+std::unordered_map<std::string_view, TestIndex> KnownBackground::moved_tests(const Round& round) {
+  const std::vector<Test>& own = round.recorded.tests;
+  std::vector<TestIndex> moved;
+  for (const Incident& incident : round.recorded.runs.front().incidents) {
+    if (!files().empty() && places_.is_only_renamed(own[incident.test], files()))
+      moved.push_back(incident.test);
+  }
+  if (moved.empty()) return {};
+  std::unordered_set<std::string_view> present;
+  for (const Test& test : own) present.insert(test.id);
+  std::vector<Test> both = records().history.tests;
+  const auto count = static_cast<TestIndex>(both.size());
+  std::vector<TestIndex> vanished;
+  for (TestIndex test = 0; test < count; ++test) {
+    if (!present.contains(both[test].id)) vanished.push_back(test);
+  }
+  both.insert(both.end(), own.begin(), own.end());
+  for (TestIndex& test : moved) test += count;
+  std::unordered_map<std::string_view, TestIndex> former;
+  for (const RenamedTest& one : places_.find_renames(both, vanished, moved, files()))
+    former.emplace(own[one.to - count].id, one.from);
+  return former;
+}
+
 std::vector<BlamedFailure> KnownBackground::blame(const Round& round) {
   Run run = run_of(round);
   for (Incident& incident : run.incidents) incident.outcome = Outcome::failed;
   source::DiffChange change{files(), places_, round.recorded.tests};
   return judge::blame_before_reruns(
-      records(), {round.recorded, run, change_.base_branch, change, change_.ancestors});
+      records(), {round.recorded, run, change_.base_branch, change, change_.ancestors},
+      moved_tests(round));
 }
 
 bool KnownBackground::is_near_the_change(const TestResult& test) const {

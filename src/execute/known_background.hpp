@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <unordered_map>
 #include "execute/proof.hpp"
 #include "judge/records.hpp"
 #include "source/test_places.hpp"
@@ -38,6 +39,8 @@ class KnownBackground : public Background {
   [[nodiscard]] const source::ChangedFiles& files() const {
     return change_.files ? *change_.files : no_files_;
   }
+  /// The history's numbers for the round's troubled tests that the change only renames or moves.
+  std::unordered_map<std::string_view, TestIndex> moved_tests(const Round& round);
   /// The round as the change's run.
   [[nodiscard]] Run run_of(const Round& round) const;
 

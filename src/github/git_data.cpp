@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "digest/base64.hpp"
+#include "github/errors.hpp"
 #include "net/url.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -108,10 +109,19 @@ std::string read_blob(Client& client, std::string_view sha) {
   return json_text(blob, "encoding") == "utf-8" ? content : base64_decode(content);
 }
 
-std::optional<std::string> read_file_at(Client& client, std::string_view path,
-                                        std::string_view ref) {
-  const auto file = client.find(
-      fmt::format("contents/{}?ref={}", net::url_encode_path(path), net::url_encode(ref)));
+std::optional<std::string> read_file_at(Client& client, std::string_view path, std::string_view ref,
+                                        std::string_view fallback_ref) {
+  std::optional<json::value> file;
+  for (const std::string_view tried : {ref, fallback_ref}) {
+    try {
+      file = client.get(
+          fmt::format("contents/{}?ref={}", net::url_encode_path(path), net::url_encode(tried)));
+    } catch (const ApiError& error) {
+      if (error.status != 404) throw;
+      if (error.message.starts_with("No commit found") && !fallback_ref.empty()) continue;
+    }
+    break;
+  }
   if (!file || !file->is_object()) return std::nullopt;
   const std::string type = json_text(*file, "type");
   if (!type.empty() && type != "file") return std::nullopt;

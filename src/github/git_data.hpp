@@ -23,9 +23,10 @@ Commit read_commit(Client& client, std::string_view sha);
 /// a request for each folder that has to be read apart.
 std::vector<TreeEntry> read_tree(Client& client, std::string_view sha);
 std::string read_blob(Client& client, std::string_view sha);
-/// Nothing where `ref`, a branch or a commit, has no such file.
-std::optional<std::string> read_file_at(Client& client, std::string_view path,
-                                        std::string_view ref);
+/// Nothing where `ref`, a branch or a commit, has no such file. `fallback_ref` is read where `ref`
+/// itself does not exist.
+std::optional<std::string> read_file_at(Client& client, std::string_view path, std::string_view ref,
+                                        std::string_view fallback_ref = {});
 
 // These return the new object's id.
 std::string create_blob(Client& client, std::string_view bytes);

@@ -124,8 +124,9 @@ void drop_old_job_tests(History& history) {
       return ++newer[{info.workflow, info.variant, std::string{part.job} + std::string{part.shard},
                       is_proposed(info) ? "" : info.branch}] <= kKept;
     };
-    if (std::ranges::count_if(job_parts(*run), is_recent) == 0)
-      run->named.erase(run_column::kJobTests);
+    const std::vector<JobPart> parts = job_parts(*run);
+    if (parts.empty() || std::ranges::count_if(parts, is_recent) > 0) continue;
+    for (Cell& cell : run->named[run_column::kJobTests]) cell.tests = nullptr;
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "judge/attempts.hpp"
+#include "judge/base_runs.hpp"
 #include "judge/evidence.hpp"
 #include "judge/joint_blame.hpp"
 #include "judge/known_errors.hpp"
@@ -53,7 +54,7 @@ class Blamer {
         subject_{subject},
         lane_{runs_.find_lane(subject.run.info)},
         change_{runs_.find_change(subject.run.info)},
-        base_slots_{base_slots(records, subject)},
+        base_{records, subject},
         own_slots_{earlier_slots_of_change()},
         known_{find_troubled(records.history, subject)} {
     for (Slot slot = 0; slot < runs_.size(); ++slot) {
@@ -126,7 +127,7 @@ class Blamer {
   }
 
   [[nodiscard]] std::vector<Slot> earlier_slots_of_change() const {
-    if (change_ == runs_.find_change({.branch = subject_.base_branch})) return base_slots_;
+    if (change_ == runs_.find_change({.branch = subject_.base_branch})) return base_.slots();
     std::vector<Slot> slots;
     if (lane_ == nullptr) return slots;
     const SlotRange earlier = slots_before(runs_, *lane_, subject_.run.info);
@@ -269,8 +270,7 @@ class Blamer {
 
   void weigh(const Accused& accused) const {
     BlamedFailure& failure = accused.failure;
-    Record record = records_.of(accused.test);
-    leave_out_other_jobs(record, accused.test, accused.incident.test, records_, subject_);
+    const Record record = own_jobs_record(records_, subject_, accused.test, accused.incident.test);
     Record others = record;
     others.leave_out(runs_.size(), [&](Slot slot) { return is_own(slot); });
     const int min_flips = records_.policy.min_flips;
@@ -283,7 +283,8 @@ class Blamer {
         std::max({failure.rate.value(), evidence.flake_rate(runs_, true).value(), 0.001});
     const double capped = std::min(rate, 0.99);
 
-    const std::vector<Slot> base = streak_in(base_slots_, record, failure);
+    const std::vector<Slot> base =
+        streak_in(base_.slots_for(record, accused.test, failure.edited), record, failure);
     const FailureMatch found = match_flakes(accused, evidence);
     const OwnFailures own = own_failures(record, failure);
     const bool base_broken =
@@ -336,7 +337,7 @@ class Blamer {
   /// Null, empty or `kNoSlot` where the history has no such thing.
   const Lane* lane_;
   std::optional<Change> change_;
-  std::vector<Slot> base_slots_;
+  BaseRuns base_;
   std::vector<Slot> own_slots_;
   Slot own_slot_ = kNoSlot;
   std::unordered_map<std::string_view, TestIndex> known_;

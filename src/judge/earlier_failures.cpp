@@ -26,7 +26,8 @@ void count_earlier_failures(const Records& records, const Subject& subject,
   SlotRange earlier = slots_before(runs, *lane, subject.run.info);
   for (auto at = on_base.size(); streak_left > 0 && at-- > 0;) {
     const Incident* incident = records.run_at(on_base[at]).incident_of(test);
-    if (incident == nullptr || is_outage(records, on_base[at])) continue;
+    if (incident == nullptr || runs[on_base[at]].change != base || is_outage(records, on_base[at]))
+      continue;
     --streak_left;
     streak_attempts += 1 + incident->retries;
     earlier.end = std::min(earlier.end, on_base[at]);
@@ -58,9 +59,12 @@ void count_earlier_failures(const Records& records, const Subject& subject,
 
 }  // namespace
 
-std::vector<BlamedFailure> blame_before_reruns(const Records& records, const Subject& subject) {
+std::vector<BlamedFailure> blame_before_reruns(
+    const Records& records, const Subject& subject,
+    const std::unordered_map<std::string_view, TestIndex>& moved) {
   std::vector<BlamedFailure> failures = blame(records, subject);
-  const auto known = find_troubled(records.history, subject);
+  auto known = moved;
+  known.merge(find_troubled(records.history, subject));
   const std::vector<Slot> on_base = base_slots(records, subject);
   for (BlamedFailure& failure : failures) {
     const auto test = known.find(failure.test);

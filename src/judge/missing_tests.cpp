@@ -115,9 +115,7 @@ class Accounts {
 struct Comparison {
   Comparison(const Records& records, const Subject& subject, bool own_shard)
       : history{records.history}, runs{own_jobs_runs(records, subject, own_shard)} {
-    std::vector<const Run*> all(runs.size());
-    std::ranges::transform(runs, all.begin(), [](const Run& run) { return &run; });
-    whole = latest_whole_runs(history, all);
+    whole = latest_whole_runs(history, runs);
     std::vector<TestIndex> steps;
     for (TestIndex test = 0; test < history.tests.size(); ++test) {
       if (history.tests[test].is_set_up) steps.push_back(test);
@@ -152,19 +150,19 @@ std::optional<MissingTests> compare_by_name(const Comparison& with, const Subjec
                       tests[absent.front()].id};
 }
 
-/// Tests move between shards, so a shard may be a tenth smaller than it has lately been.
+/// Tests move between shards, so a shard may be a tenth smaller than it has lately been,
+/// unless it may have stopped at a failure.
 std::optional<MissingTests> compare_shard_size(const Comparison& with, const Subject& subject) {
   constexpr std::size_t kRunsCompared = 5;
   const Run& run = subject.run;
   if (run.shards.empty()) return std::nullopt;
-  std::optional<std::size_t> least;
+  std::vector<std::size_t> sizes;
   for (const Run* earlier :
        std::span{with.whole}.last(std::min(with.whole.size(), kRunsCompared))) {
     const auto same = earlier->shards.find(run.shards.begin()->first);
-    if (same != earlier->shards.end())
-      least = std::min<std::size_t>(least.value_or(same->second), same->second);
+    if (same != earlier->shards.end()) sizes.push_back(same->second);
   }
-  if (!least || run.ran.size() >= *least) return std::nullopt;
+  if (sizes.empty() || run.ran.size() >= sizes.back()) return std::nullopt;
   const std::vector<TestIndex> absent = with.absent_from(ids_of(run.ran, subject.tables));
   if (absent.empty()) return std::nullopt;
   Accounts accounts{with.history, subject, with.usual, absent};
@@ -173,9 +171,10 @@ std::optional<MissingTests> compare_shard_size(const Comparison& with, const Sub
         return accounts.is_explained(with.history.tests[test]);
       }));
   // A change that edits the workflow may have added shards.
-  const bool may_be_smaller = size * 10 >= *least * 9 || subject.change.edits_workflow();
-  if (size >= *least || (may_be_smaller && !accounts.ends_in_failure)) return std::nullopt;
-  return MissingTests{run.info.variant, *least - size, *least};
+  const bool may_be_smaller =
+      size * 10 >= std::ranges::min(sizes) * 9 || subject.change.edits_workflow();
+  if (size >= sizes.back() || (may_be_smaller && !accounts.ends_in_failure)) return std::nullopt;
+  return MissingTests{run.info.variant, sizes.back() - size, sizes.back()};
 }
 
 }  // namespace missing

@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_set>
 
+#include <set>
+#include <utility>
 #include "model/jobs.hpp"
 
 namespace flaky::judge {
@@ -100,6 +102,21 @@ TestSet tests_of_other_jobs(const Records& records, const Subject& subject,
   return others;
 }
 
+/// At the same time, or in turns. A job that was renamed, or a test that moved, changes only once.
+bool several_jobs_run(const Records& records, const Lane& lane, TestIndex test) {
+  std::set<std::string_view> on_default;
+  std::string_view last;
+  for (Slot slot = lane.slots.end; slot-- > lane.slots.begin;) {
+    std::vector<JobPart> parts = job_parts(records.run_at(slot));
+    std::erase_if(parts, [&](const JobPart& part) { return !part.has(test); });
+    if (parts.size() > 1) return true;
+    if (parts.empty() || records.runs[slot].change != kDefaultBranch) continue;
+    const std::string_view job = parts.front().job;
+    if (std::exchange(last, job) != job && !on_default.insert(job).second) return true;
+  }
+  return false;
+}
+
 }  // namespace own_job
 }  // namespace
 
@@ -132,28 +149,24 @@ std::vector<Run> own_jobs_runs(const Records& records, const Subject& subject, b
   return parts;
 }
 
-void leave_out_other_jobs(Record& record, TestIndex test, TestIndex own_number,
-                          const Records& records, const Subject& subject) {
-  const std::vector<JobPart> own = jobs_troubled_by(subject.run, own_number);
+Record own_jobs_record(const Records& records, const Subject& subject, TestIndex test,
+                       TestIndex own_number) {
+  Record record = records.of_every_job(test);
   const Lane* lane = records.runs.find_lane(subject.run.info);
-  if (own.empty() || lane == nullptr) return;
-  const auto is_another_jobs = [&](const Trouble& trouble) {
+  if (lane == nullptr || !own_job::several_jobs_run(records, *lane, test)) return record;
+  std::vector<JobPart> own = jobs_troubled_by(subject.run, own_number);
+  if (own.empty() && !subject.run.info.job.empty()) own.push_back({.job = subject.run.info.job});
+  std::erase_if(record.troubles, [&](const Trouble& trouble) {
     if (&records.runs.lane_of(trouble.slot) != lane) return false;
     const std::vector<JobPart> theirs = jobs_troubled_by(records.run_at(trouble.slot), test);
     return !theirs.empty() && std::ranges::any_of(own, [&](const JobPart& job) {
       return std::ranges::none_of(theirs,
                                   [&](const JobPart& one) { return one.may_be_job_of(job); });
     });
-  };
-  if (std::ranges::none_of(record.troubles, is_another_jobs)) return;
-
-  // Otherwise the job was renamed, or the test has moved to it.
-  const auto has_test = [&](const JobPart& part) { return part.has(test); };
-  for (Slot slot = lane->slots.end; slot-- > lane->slots.begin;) {
-    if (std::ranges::count_if(job_parts(records.run_at(slot)), has_test) < 2) continue;
-    std::erase_if(record.troubles, is_another_jobs);
-    return;
-  }
+  });
+  for (const JobPart& job : own)
+    record.leave_out_passes(records.absent_jobs.slots_without(*lane, job));
+  return record;
 }
 
 }  // namespace flaky::judge

@@ -11,9 +11,9 @@ namespace flaky::judge {
 /// `own_shard`, its shard. They have no errors or other cells.
 std::vector<Run> own_jobs_runs(const Records& records, const Subject& subject, bool own_shard);
 
-/// Where several jobs run `test`, takes the other jobs' troubles with it out of `record`.
-/// `own_number` is the test's in the subject's tables.
-void leave_out_other_jobs(Record& record, TestIndex test, TestIndex own_number,
-                          const Records& records, const Subject& subject);
+/// The test's record, less what other jobs did with it where several run it. `own_number` is the
+/// test's in the subject's tables.
+Record own_jobs_record(const Records& records, const Subject& subject, TestIndex test,
+                       TestIndex own_number);
 
 }  // namespace flaky::judge

@@ -12,6 +12,12 @@ const Trouble* Record::failure_at(Slot slot) const {
   return found != troubles.end() && found->slot == slot && found->failed ? &*found : nullptr;
 }
 
+void Record::leave_out_passes(const std::vector<Slot>& slots) {
+  for (const Slot slot : slots) {
+    if (!std::ranges::binary_search(troubles, slot, {}, &Trouble::slot)) ran.erase(slot);
+  }
+}
+
 Records::Records(const History& all, const Policy& rules)
     : history{all}, policy{rules}, runs{all, rules} {
   place_troubles();
@@ -93,6 +99,12 @@ void Records::mark_mass_failures() {
 }
 
 Record Records::of(TestIndex test) const {
+  Record record = of_every_job(test);
+  record.leave_out_passes(absent_jobs.slots_without_troubled_jobs(test));
+  return record;
+}
+
+Record Records::of_every_job(TestIndex test) const {
   const auto own = std::span{troubles_}.subspan(starts_[test], starts_[test + 1] - starts_[test]);
   Record record{SlotSet{row(test)}, {own.begin(), own.end()}};
   for (Trouble& trouble : record.troubles) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "judge/absent_jobs.hpp"
 #include "judge/run_table.hpp"
 #include "model/failure_finding.hpp"
 #include "model/verdict.hpp"
@@ -36,6 +37,8 @@ struct Record {
 
   /// Null where it passed, even on a retry, or did not run.
   [[nodiscard]] const Trouble* failure_at(Slot slot) const;
+  /// As if the test had not run in those of the slots where it had no trouble.
+  void leave_out_passes(const std::vector<Slot>& slots);
   /// As if the test had not run in the slots that `is_left_out` picks.
   template <class Pick>
   void leave_out(Slot slots, Pick is_left_out) {
@@ -55,6 +58,8 @@ class Records {
     return starts_[test] != starts_[test + 1];
   }
   /// Without the runs before its release. Only mass failures have their finding yet.
+  [[nodiscard]] Record of_every_job(TestIndex test) const;
+  /// The same, less its passes in runs that lack the jobs in which it has had trouble.
   [[nodiscard]] Record of(TestIndex test) const;
   [[nodiscard]] const Run& run_at(Slot slot) const { return history.runs[runs[slot].run]; }
   /// It has failed often, and never passed.
@@ -63,6 +68,7 @@ class Records {
   const History& history;
   const Policy& policy;
   const RunTable runs;
+  const AbsentJobs absent_jobs{history, runs};
   /// Ascending.
   std::vector<RunIndex> mass_failures;
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 #include <unordered_set>
+#include "model/change_kind.hpp"
 
 namespace flaky::judge {
 
@@ -57,15 +58,21 @@ std::vector<Slot> base_slots(const Records& records, const Subject& subject) {
   std::optional<Timestamp> oldest_ancestor;
   for (Slot slot = lane->slots.begin; slot < lane->slots.end; ++slot) {
     const RunInfo& info = records.run_at(slot).info;
-    if (runs[slot].change != base || is_same_run(info, own)) continue;
+    // The base often moves to a commit that only the merge queue has tested so far.
+    const bool is_queued = change_kind(info) == ChangeKind::merge_group &&
+                           info.commit != own.commit && std::ranges::count(line, info.commit) > 0;
+    if ((runs[slot].change != base && !is_queued) || is_same_run(info, own)) continue;
     const auto first = info.fingerprint.empty() ? first_start.find(info.id) : first_start.end();
     const Timestamp time = first != first_start.end() ? first->second : info.started_at;
     const std::ptrdiff_t nearness =
-        line.end() -
-        std::ranges::find(line, info.head_commit.empty() ? info.commit : info.head_commit);
+        line.end() - std::ranges::find(line, info.head_commit.empty() || is_queued
+                                                 ? info.commit
+                                                 : info.head_commit);
     if (nearness > 0) oldest_ancestor = std::min(oldest_ancestor.value_or(time), time);
     ranked.emplace_back(nearness, time, slot);
   }
+  // Other branches are often rewritten, and their runs may be of commits that are gone.
+  if (!line.empty() && !oldest_ancestor && base != kDefaultBranch) return {};
   std::ranges::sort(ranked);
   const Timestamp latest =
       oldest_ancestor.value_or(has_time ? first_start.at(own.id) : Timestamp::max());

@@ -33,7 +33,8 @@ std::unordered_map<std::string_view, TestIndex> find_troubled(const History& his
                                                               const Subject& subject);
 
 /// The base branch's slots in the subject's lane, in the order of their commits, up to the commit
-/// that the subject was tested on or its nearest tested ancestor.
+/// that the subject was tested on or its nearest tested ancestor. The merge queue's runs of its
+/// ancestors are among them.
 std::vector<Slot> base_slots(const Records& records, const Subject& subject);
 
 /// Those runs or, if there are none, other changes' runs before the subject.

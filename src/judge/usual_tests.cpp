@@ -37,12 +37,11 @@ bool has_stopped_early(const History& history, const Run& run, const Run* last_w
 
 }  // namespace
 
-std::vector<const Run*> latest_whole_runs(const History& history,
-                                          std::span<const Run* const> runs) {
+std::vector<const Run*> latest_whole_runs(const History& history, std::span<const Run> runs) {
   std::vector<const Run*> whole;
-  for (const Run* run : runs) {
-    if (!has_stopped_early(history, *run, whole.empty() ? nullptr : whole.back()))
-      whole.push_back(run);
+  for (const Run& run : runs) {
+    if (!has_stopped_early(history, run, whole.empty() ? nullptr : whole.back()))
+      whole.push_back(&run);
   }
   whole.erase(whole.begin(),
               whole.end() - static_cast<std::ptrdiff_t>(std::min(whole.size(), kLatestWholeRuns)));

@@ -15,8 +15,13 @@ std::vector<JobPart> parts_in(std::span<const Cell> cells) {
       key.remove_prefix(std::min(key.size(), line.size() + 1));
       return line;
     };
-    if (cell.tests) parts.push_back({next_line(), next_line(), next_line(), cell.tests.get()});
+    parts.push_back({next_line(), next_line(), next_line(), cell.tests.get()});
   }
+  return parts;
+}
+
+std::vector<JobPart> with_tests(std::vector<JobPart> parts) {
+  std::erase_if(parts, [](const JobPart& part) { return part.tests == nullptr; });
   return parts;
 }
 
@@ -46,12 +51,18 @@ void note_job(Run& run, const JobCall& call) {
   note(run_column::kJobTroubles, std::move(troubled));
 }
 
-std::vector<JobPart> job_parts(const Run& run) {
+std::vector<JobPart> reporting_jobs(const Run& run) {
   return parts_in(run.cells(run_column::kJobTests));
 }
 
+std::vector<JobPart> job_parts(const Run& run) { return with_tests(reporting_jobs(run)); }
+
+std::vector<JobPart> troubled_jobs(const Run& run) {
+  return with_tests(parts_in(run.cells(run_column::kJobTroubles)));
+}
+
 std::vector<JobPart> jobs_troubled_by(const Run& run, TestIndex test) {
-  std::vector<JobPart> parts = parts_in(run.cells(run_column::kJobTroubles));
+  std::vector<JobPart> parts = troubled_jobs(run);
   std::erase_if(parts, [&](const JobPart& part) { return !part.has(test); });
   return parts;
 }

@@ -33,10 +33,14 @@ struct JobPart {
 /// Records that all of `run` is the work of `run.info.job`, if that is known.
 void note_job(Run& run, const JobCall& call = {});
 
-/// None where the run does not tell, as old ones do not.
+/// None where the run does not tell, as release 1.0.0's do not. Old runs have lost their `tests`.
+std::vector<JobPart> reporting_jobs(const Run& run);
+
+/// Those that still have their tests.
 std::vector<JobPart> job_parts(const Run& run);
 
-/// The jobs in which the test failed or was retried. Each has only its troubled tests.
+/// The jobs in which a test failed or was retried. Each has only its troubled tests.
+std::vector<JobPart> troubled_jobs(const Run& run);
 std::vector<JobPart> jobs_troubled_by(const Run& run, TestIndex test);
 
 }  // namespace flaky

@@ -61,7 +61,9 @@ class Planner {
     };
     for (const auto& [id, former] : former_ids_) pass_on(former, id);
     for (const Rename& rename : evidence_.findings().renames) {
-      if (plan_.written.find(rename.from) == nullptr) pass_on(rename.from, rename.now);
+      const bool was_never_listed =
+          plan_.base.find(rename.now) == nullptr && !plan_.base.released.contains(rename.now);
+      if (was_never_listed) pass_on(rename.from, rename.now);
     }
     for (auto& [id, entry] : plan_.base.tests) {
       const bool moved = facts_.follow(evidence_.test_of(entry), entry, former_ids_.contains(id));

@@ -49,6 +49,9 @@ std::unordered_set<std::string> identifiers_in(std::string_view text) {
   return words;
 }
 
+/// Follows the fixed words of a title whose rest is computed.
+constexpr char kComputed = '\n';
+
 /// The strings that come first in a call, as the titles of tests and their groups do.
 std::unordered_set<std::string> titles_in(std::string_view text) {
   std::unordered_set<std::string> titles;
@@ -63,22 +66,36 @@ std::unordered_set<std::string> titles_in(std::string_view text) {
       title += text[at];
     }
     titles.emplace(trim(title));
+    if (const auto part = title.find_first_of("%$"); part != std::string::npos) {
+      const auto space = title.rfind(' ', part);
+      titles.insert(title.substr(0, space == std::string::npos ? 0 : space) + kComputed);
+    }
     open = at;
   }
   return titles;
 }
 
-/// Whether the name is some of the titles, one after another.
-bool is_made_of(std::string_view reported, const std::unordered_set<std::string>& titles) {
-  const std::string name = replace_all(replace_all(trim(reported), " > ", " "), " › ", " ") + " ";
+std::string with_plain_separators(std::string_view name) {
+  return replace_all(replace_all(trim(name), " > ", " "), " › ", " ") + " ";
+}
+
+/// Whether the name is some of the titles, one after another. With `computed`, whether it goes on
+/// with one that is computed.
+bool is_made_of(std::string_view reported, const std::unordered_set<std::string>& titles,
+                bool computed) {
+  const std::string name = with_plain_separators(reported);
   std::vector<std::size_t> starts{0};
   for (auto end = name.find(' '); end != std::string::npos; end = name.find(' ', end + 1)) {
-    const auto fits = [&](std::size_t start) {
-      return titles.contains(name.substr(start, end - start));
-    };
-    if (std::ranges::any_of(starts, fits)) starts.push_back(end + 1);
+    bool ends_title = false;
+    for (const std::size_t start : starts) {
+      const std::string words = name.substr(start, end - start);
+      ends_title = ends_title || titles.contains(words);
+      if (computed && titles.contains(words + kComputed)) return true;
+    }
+    if (computed && ends_title && titles.contains({kComputed})) return true;
+    if (ends_title) starts.push_back(end + 1);
   }
-  return starts.back() == name.size();
+  return !computed && starts.back() == name.size();
 }
 
 /// How many bytes of whole parts the two paths share at their ends.
@@ -189,23 +206,34 @@ std::vector<Checkout::File> Checkout::scripts_with_title_of(std::string_view nam
     }
   }
   std::vector<File> files;
-  for (name = trim(name); !cache_.scripts_by_title->empty() && !name.empty();
-       name.remove_prefix(std::min(name.find(' '), name.size() - 1) + 1)) {
-    for (auto [one, end] = cache_.scripts_by_title->equal_range(name); one != end; ++one)
-      files.push_back(one->second);
+  if (cache_.scripts_by_title->empty()) return files;
+  const std::string words = holding::with_plain_separators(name);
+  for (auto space = words.find(' '); space != std::string::npos;
+       space = words.find(' ', space + 1)) {
+    const std::string first = words.substr(0, space);
+    for (const std::string& title : {first, first + holding::kComputed}) {
+      for (auto [one, end] = cache_.scripts_by_title->equal_range(title); one != end; ++one)
+        files.push_back(one->second);
+    }
   }
   return files;
 }
 
-bool Checkout::has_name(std::string_view path, const Case& test) const {
+Checkout::Naming Checkout::naming_in(std::string_view path, const Case& test) const {
   const Words& words = words_in(path);
   const std::string_view name = test.name.substr(0, holding::kLongestClaim);
-  if (holding::is_script(path)) return holding::is_made_of(name, words);
+  if (holding::is_script(path)) {
+    if (holding::is_made_of(name, words, false)) return Naming::literal;
+    return holding::is_made_of(name, words, true) ? Naming::possible : Naming::none;
+  }
   const std::string function{name.begin(), std::ranges::find_if_not(name, holding::is_word_letter)};
   const std::string owner{test.classname.substr(test.classname.find_last_of(".$") + 1)};
-  return !contains(trim(name.substr(0, name.find_first_of("[("))), " ") &&
-         words.contains(function) &&
-         (words.contains(owner) || file_name_of(path).starts_with(owner));
+  const bool is_function = !contains(trim(name.substr(0, name.find_first_of("[("))), " ");
+  const bool is_class = words.contains(owner);
+  if (is_function && words.contains(function) &&
+      (is_class || file_name_of(path).starts_with(owner)))
+    return Naming::literal;
+  return is_class ? Naming::possible : Naming::none;
 }
 
 Checkout::Holders Checkout::holders_of(const Case& test, Runner runner) const {
@@ -231,14 +259,18 @@ Checkout::Holders Checkout::holders_of(const Case& test, Runner runner) const {
     files = known->second;
   }
   Holders holders{.same_for_class = files.size() < 2 && !is_by_title};
-  if (!holders.same_for_class) {
-    const auto lacks_name = [&](const File& file) { return !has_name(file.path, test); };
-    holders.have_name = !std::ranges::all_of(files, lacks_name);
-    if (holders.have_name || is_by_title) std::erase_if(files, lacks_name);
+  for (const File& file : files) {
+    const Naming naming = holders.same_for_class ? Naming::possible : naming_in(file.path, test);
+    if (naming != Naming::none) holders.packages.push_back(file.package);
+    if (naming == Naming::literal) holders.naming.push_back(file.package);
   }
-  for (const File& file : files) holders.packages.push_back(file.package);
-  std::ranges::sort(holders.packages);
-  holders.packages.erase(std::ranges::unique(holders.packages).begin(), holders.packages.end());
+  if (holders.packages.empty() && !is_by_title) {
+    for (const File& file : files) holders.packages.push_back(file.package);
+  }
+  for (auto* packages : {&holders.packages, &holders.naming}) {
+    std::ranges::sort(*packages);
+    packages->erase(std::ranges::unique(*packages).begin(), packages->end());
+  }
   return holders;
 }
 

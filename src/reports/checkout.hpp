@@ -12,6 +12,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <cstdint>
 #include "reports/report.hpp"
 
 namespace flaky::reports {
@@ -26,8 +27,9 @@ class Checkout {
   struct Holders {
     /// Sorted. The root is the empty folder.
     std::vector<std::string_view> packages;
-    /// They have the test's name, and not only a file like its own.
-    bool have_name = false;
+    /// Those of them that spell its name out. The rest may inherit it or compute it, or have only a
+    /// file like its own.
+    std::vector<std::string_view> naming;
     /// They are those of every test of its class and file.
     bool same_for_class = false;
   };
@@ -66,7 +68,8 @@ class Checkout {
   [[nodiscard]] std::vector<File> files_of_class(std::string_view classname) const;
   [[nodiscard]] std::vector<File> scripts_with_title_of(std::string_view name) const;
   [[nodiscard]] const Words& words_in(std::string_view path) const;
-  [[nodiscard]] bool has_name(std::string_view path, const Case& test) const;
+  enum class Naming : std::uint8_t { none, possible, literal };
+  [[nodiscard]] Naming naming_in(std::string_view path, const Case& test) const;
 
   std::filesystem::path root_;
   std::function<std::vector<std::string>()> list_;

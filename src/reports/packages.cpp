@@ -143,7 +143,7 @@ class Origin {
 };
 
 void place_in_checkout(Report& report, Origin origin, const Checkout& checkout) {
-  std::vector<std::pair<Case*, Folders>> undecided;
+  std::vector<std::pair<Case*, Checkout::Holders>> undecided;
   const Case* previous = nullptr;
   Checkout::Holders holders;
   for (Case& test : report.cases) {
@@ -158,12 +158,13 @@ void place_in_checkout(Report& report, Origin origin, const Checkout& checkout) 
     if (holders.packages.size() < 2) {
       test.package = holders.packages.empty() ? origin.package() : holders.packages.front();
     } else {
-      test.has_namesake = holders.have_name;
-      undecided.emplace_back(&test, holders.packages);
+      test.has_namesake = holders.naming.size() > 1;
+      undecided.emplace_back(&test, holders);
     }
   }
-  for (const auto& [test, packages] : undecided) {
-    const auto chosen = origin.choose(packages);
+  for (const auto& [test, among] : undecided) {
+    auto chosen = origin.choose(among.packages);
+    if (!chosen && among.naming.size() == 1) chosen = among.naming.front();
     test->package = chosen.value_or(test->has_namesake ? kUnclearPackage : "");
     if (!chosen || !chosen->empty()) continue;
     // A copy among a project's examples must not change the ids of its own tests.

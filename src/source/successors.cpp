@@ -17,6 +17,8 @@ constexpr std::size_t kMostComparisons = 1'000'000;
 constexpr double kLead = 0.05;
 /// With fewer names and literals, different tests look alike.
 constexpr std::size_t kFewestTerms = 6;
+/// Many tests are called `test_create` or "works offline".
+constexpr std::size_t kFewestWords = 3;
 
 struct Candidate {
   Definition definition;
@@ -47,6 +49,7 @@ struct Resemblance {
   double code = 0;
   double name = 0;
   bool same_title = false;
+  bool has_common_title = false;
   bool same_place = false;
   bool is_short = false;
 
@@ -57,13 +60,14 @@ struct Resemblance {
                                                         2},
         name{likeness(old.words, fresh.words)},
         same_title{old.titles().back() == fresh.titles().back()},
+        has_common_title{old.words.size() < kFewestWords},
         same_place{old.file == fresh.file && old.follows == fresh.follows},
         is_short{std::min(old.code.terms.size(), fresh.code.terms.size()) < kFewestTerms} {}
 
   /// The less the code says, the more the name and the place must. `best_name` is that of any
   /// pair that either test could be in.
   [[nodiscard]] bool is_enough(double best_name) const {
-    if (same_title) return code >= (same_place ? 0.3 : 0.5);
+    if (same_title) return code >= (same_place ? 0.3 : has_common_title ? 0.8 : 0.5);
     if (code == 1) return same_place;
     if (is_short) return same_place && name >= 0.6 && code >= 0.7;
     if (name >= 0.5) return code >= (same_place && name >= best_name ? 0.6 : 0.8);

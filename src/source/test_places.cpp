@@ -7,6 +7,7 @@
 #include "model/package.hpp"
 #include "source/changed_tree.hpp"
 #include "source/edits.hpp"
+#include "source/renamed_tests.hpp"
 #include "source/successors.hpp"
 #include "support/text.hpp"
 
@@ -155,6 +156,14 @@ bool TestPlaces::is_only_renamed(const Test& test, const ChangedFiles& changes) 
   return std::ranges::any_of(changes, [&](const auto& file) {
     return file.second.has_only_moved() && seems_to_hold(file.first, test);
   });
+}
+
+std::vector<RenamedTest> TestPlaces::find_renames(const std::vector<Test>& tests,
+                                                  std::span<const TestIndex> vanished,
+                                                  std::span<const TestIndex> appeared,
+                                                  const ChangedFiles& changes) {
+  if (tree_ == nullptr) return {};
+  return find_renamed_tests(tests, vanished, appeared, *tree_, changes, tests_root_).renamed;
 }
 
 std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,

@@ -6,6 +6,8 @@
 #include <set>
 #include <string>
 
+#include <span>
+#include "model/rename.hpp"
 #include "model/test.hpp"
 #include "source/changed_lines.hpp"
 #include "source/locate.hpp"
@@ -39,6 +41,11 @@ class TestPlaces {
   bool is_elsewhere(const Test& test, const ChangedFiles& changes);
   /// Whether the change gives it another name or place, and leaves its code as it was.
   bool is_only_renamed(const Test& test, const ChangedFiles& changes);
+  /// As `find_renamed_tests`; none without a checkout.
+  std::vector<RenamedTest> find_renames(const std::vector<Test>& tests,
+                                        std::span<const TestIndex> vanished,
+                                        std::span<const TestIndex> appeared,
+                                        const ChangedFiles& changes);
   std::optional<Definition> definition_of(const Test& test);
   /// Whether the checkout surely lacks it.
   bool is_gone(const Test& test);

@@ -269,7 +269,7 @@ class BusyRepository:
         ]
 
     def cost_of_a_push(self):
-        """All requests of one green push, after five pull requests. Legs upload their reports too."""
+        """The requests of a green push after five pull requests. Legs upload reports too."""
         self.flakes = {}
         for legs in [self.push] * 2 + [self.open_pull] * 5 + [self.push]:
             self.github.advance(minutes=20)

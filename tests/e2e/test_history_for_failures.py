@@ -19,7 +19,7 @@ def crowd(github, count):
 
 
 def broken_then_mended(project):
-    """The stored history has the test failing on main. Returns the later upload that has it pass."""
+    """The stored history has the test failing on main. Returns the upload where it passes."""
     for outcome in "PPPPPPFFF":
         project.push(outcome)
     before = set(project.github.artifacts)

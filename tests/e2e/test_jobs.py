@@ -114,3 +114,18 @@ def test_two_shards_may_become_four(project, github):
     shards(project.start("pull_request", pull=pull), 4, "F", passes=True)
     shards(project.start(), 4, "P")
     shards(project.start("pull_request", pull=github.add_pull("later")), 4, "F", passes=True)
+
+
+def test_a_shard_that_stops_at_a_flake_is_held_to_its_latest_size(project, github):
+    def shards(run, count, outcome="P"):
+        tests = list(suite("unit", 80, test_48=outcome).items())
+        for shard in reversed(range(count)):
+            part = tests[shard::count]
+            stops = outcome == "F" and shard == 0
+            step = job(project, run, dict(part[:25] if stops else part), matrix={"shard": shard})
+        return step
+
+    for count, outcome in zip((4, 4, 4, 2, 2), "RPRPP", strict=True):
+        shards(project.start(), count, outcome)
+    step = shards(project.start("pull_request", pull=github.add_pull()), 2, "F")
+    assert step.status == 3 and "15 of the 40 usual tests" in step.log

@@ -185,3 +185,58 @@ def test_run_knows_its_package_by_the_folder_that_it_starts_in(tmp_path):
         result = project.run(sys.executable, "-m", "pytest", flags=flags)
         assert result.verdicts == {f"{HEALTH} [packages/{package}]": ("flaky", ground)}
         (project.counts / "ran").rmdir()
+
+
+def web_is_not_excused(story, path, **options):
+    def both(fails):
+        return {path.format("api"): report(fails, **options), path.format("web"): report(**options)}
+
+    story.flaking(both(False), both(True))
+    result = story.judge(
+        {path.format("api"): report(**options), path.format("web"): report(True, **options)}
+    )
+    assert not result["gate"]["passed"]
+
+
+LITERAL = "describe('api', () => {\n  it('answers GET', () => {});\n});\n"
+EACH = "describe('api', () => {\n  it.each(['GET'])('answers %s', () => {});\n});\n"
+JEST = {"test": "api answers GET::api answers GET", "name": "jest tests"}
+
+
+@pytest.mark.parametrize(
+    ("api", "web", "path"),
+    [
+        (LITERAL, LITERAL, "packages/{}/junit.xml"),
+        (LITERAL, EACH, "packages/{}/junit.xml"),
+        (EACH, EACH, "packages/{}/junit.xml"),
+        (EACH, EACH, "junit-{}.xml"),
+    ],
+    ids=["literal-literal", "literal-each", "each-each", "each-each-named-report"],
+)
+def test_jest_namesakes_with_computed_titles(story, tmp_path, api, web, path):
+    for package, text in (("api", api), ("web", web)):
+        write(tmp_path / "packages" / package, {"package.json": "{}", "src/api.test.js": text})
+    web_is_not_excused(story, path, **JEST)
+
+
+def test_the_marker_of_an_inherited_flake_stays_out_of_the_other_package(story, tmp_path):
+    own = "class TestApi:\n    def test_health(self):\n        pass\n"
+    write(tmp_path, FILES)
+    write(
+        tmp_path,
+        {
+            "packages/api/tests/test_api.py": own,
+            "packages/web/tests/test_api.py": "from .base import Checks\nclass TestApi(Checks): 0",
+            "packages/web/tests/base.py": own.replace("TestApi", "Checks"),
+        },
+    )
+    test = "tests.test_api.TestApi::test_health"
+
+    def both(fails):
+        return {
+            "packages/api/junit.xml": report(test=test),
+            "packages/web/junit.xml": report(fails, test),
+        }
+
+    story.flaking(both(False), both(True)).scan("--apply")
+    assert (tmp_path / "packages/api/tests/test_api.py").read_text() == own

@@ -350,3 +350,59 @@ def test_a_marker_that_followed_its_test_comes_off_cleanly(story, tmp_path, dial
     assert apply() == ["unmark"]
     expected = files | {path: source.replace("pays", "settles").replace("buy", "order")}
     assert {name: (project.root / name).read_text() for name in expected} == expected
+
+
+USERS = """def test_create(client):
+    response = client.post("/users", json={"name": "ada"})
+    assert response.status_code == 201
+"""
+ORDERS = """def test_create(client):
+    response = client.post("/orders", json={"sku": "A1", "count": 2})
+    assert response.status_code == 201
+"""
+
+
+def test_a_new_test_of_the_same_name_in_another_file_inherits_nothing(github, runner):
+    repository = Repository(github, runner)
+    old, new = "tests.test_cart::test_create", "tests.test_orders::test_create"
+    repository.flakes({PATH: USERS + OTHERS}, [old, *others()], old)
+    step = repository.push({PATH: OTHERS, "tests/test_orders.py": ORDERS}, [new, *others()])
+    assert (flaky(step), repository.blame([new, *others()], new)) == ([old], "new")
+
+
+def test_a_rename_that_is_reverted(github, runner):
+    repository = Repository(github, runner)
+    repository.flakes({PATH: CART + OTHERS}, [OLD, *others()], OLD)
+    repository.push({PATH: RENAMED + OTHERS}, [NEW, *others()])
+    assert flaky(repository.push({PATH: CART + OTHERS}, [OLD, *others()])) == [OLD]
+    assert repository.blame([OLD, *others()], OLD) == "flaky"
+
+
+SOUND = "def total():\n    return 3\n"
+RACY = """import os
+
+
+def total():
+    with open(os.environ["COUNTS"] + "/n", "a") as file:
+        file.write(".")
+        return 3 if file.tell() % 2 == 0 else 2
+"""
+TOTAL = "from app import total\n\n\ndef test_total():\n    assert total() == 3\n"
+
+
+@pytest.mark.parametrize("how", ["renamed", "moved"])
+def test_run_blames_a_race_in_a_steady_test_that_the_change_also_moves(story, tmp_path, how):
+    project = Project(tmp_path, {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+    project.env["FLAKY_DETECTOR_NOW"] = "2026-03-08T00:00:00Z"
+    project.commit({"app.py": SOUND, "test_a.py": TOTAL, "test_z.py": "def test_z():\n    pass\n"})
+    for _ in range(100):
+        story.add(suite(case("test_a::test_total"), case("test_z::test_z"), name="pytest"))
+    project.commit({"app.py": RACY}, branch="change")
+    if how == "renamed":
+        project.commit({"test_a.py": TOTAL.replace("test_total", "test_sum")})
+    if how == "moved":
+        project.git("mv", "test_a.py", "test_b.py")
+        project.git("commit", "-qm", "Move")
+    flags = ["--history", story.history]
+    result = project.run(sys.executable, "-m", "pytest", flags=flags, status=None)
+    assert result.status == 3, (result.verdicts, result.log[-500:])

@@ -146,6 +146,7 @@ Verdicts judge_step(Step& step) {
   auto branches = step.session.branch_store();
   collect::Subject subject = step.event.subject_to_collect();
   subject.leg = step.leg;
+  subject.ancestors = [&] { return step.ancestors(); };
   subject.needs_every_run = step.keeps_quarantine();
   collect::Collector collector{store,   branches,        system_clock(),
                                subject, step.collecting, step.context.now};

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "app/option_keys.hpp"
-#include "github/ancestors.hpp"
 #include "github/runs.hpp"
 #include "support/or_warn.hpp"
 #include "support/text.hpp"
@@ -33,10 +32,10 @@ JobCall find_job_call(const Step& step, const History& results, std::vector<Warn
   return call;
 }
 
-bool read_ancestors(const Step& step, std::vector<std::string>& ancestors,
+bool read_ancestors(Step& step, std::vector<std::string>& ancestors,
                     std::vector<Warning>& warnings) {
   return or_warn(warnings, "Can't tell which commit this change was tested on. Re-run this job.",
-                 [&] { ancestors = github::find_ancestors(step.client(), step.event); });
+                 [&] { ancestors = step.ancestors(); });
 }
 
 }  // namespace flaky::app

@@ -15,7 +15,7 @@ std::int64_t job_id(const Step& step);
 JobCall find_job_call(const Step& step, const History& results, std::vector<Warning>& warnings);
 
 /// Returns whether they could be read.
-bool read_ancestors(const Step& step, std::vector<std::string>& ancestors,
+bool read_ancestors(Step& step, std::vector<std::string>& ancestors,
                     std::vector<Warning>& warnings);
 
 }  // namespace flaky::app

@@ -12,6 +12,7 @@
 #include "app/proving.hpp"
 #include "app/settings/keys.hpp"
 #include "collect/single_file.hpp"
+#include "github/ancestors.hpp"
 #include "github/event_changes.hpp"
 #include "github/git_data.hpp"
 #include "support/or_warn.hpp"
@@ -98,7 +99,12 @@ github::ActionsStore Step::run_store() const {
 }
 
 std::optional<std::string> Step::read_base_file(std::string_view path) const {
-  return github::read_file_at(client(), path, base_branch());
+  return github::read_file_at(client(), path, base_branch(), event.default_branch);
+}
+
+const std::vector<std::string>& Step::ancestors() {
+  if (!ancestors_) ancestors_ = github::find_ancestors(client(), event);
+  return *ancestors_;
 }
 
 source::ChangedFiles Step::read_changes() {

@@ -41,7 +41,10 @@ struct Step {
   [[nodiscard]] const std::string& base_branch() const {
     return event.base_branch.empty() ? event.default_branch : event.base_branch;
   }
+  /// From the default branch where the base has been merged and deleted.
   [[nodiscard]] std::optional<std::string> read_base_file(std::string_view path) const;
+  /// As `github::find_ancestors`, which is asked until it has answered.
+  const std::vector<std::string>& ancestors();
   /// Throws an `Error` where what the subject changes cannot be told in full.
   [[nodiscard]] source::ChangedFiles read_changes();
 
@@ -69,6 +72,8 @@ struct Step {
   /// Those that the settings file may give too.
   void read_inputs();
   void choose_gate();
+
+  std::optional<std::vector<std::string>> ancestors_;
 };
 
 /// What a step has learnt.

@@ -151,7 +151,10 @@ def create_blob(github, request):
 
 @route("GET", "/contents/{path}", needs=READ)
 def get_contents(github, request, path):
-    sha = github.git.resolve(f"{request.query.get('ref', github.default_branch)}:{path}")
+    ref = request.query.get("ref", github.default_branch)
+    sha = github.git.resolve(f"{ref}:{path}")
+    if not sha and not github.git.resolve(ref):
+        raise Refusal(404, f"No commit found for the ref {ref}")
     if not sha:
         raise not_found()
     if github.git("cat-file", "-t", sha) == "blob":
