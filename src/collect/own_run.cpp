@@ -113,7 +113,7 @@ History latest_attempts(std::vector<OwnPart> parts) {
     LatestAttempt& latest =
         variants.try_emplace(run.info.variant, LatestAttempt{run.info}).first->second;
     if (latest.supersedes(part)) continue;
-    for (const Test& test : part.tests)
+    for (const Test& test : parts.size() > 1 ? part.tests : std::span<const Test>{})
       latest.tests[test.id] = std::max(latest.tests[test.id], run.info.attempt);
     for (const auto& [label, size] : run.shards) latest.shards.try_emplace(label, run.info.attempt);
     run.info = latest.info;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/causes.hpp"
+#include "support/parallel.hpp"
 
 namespace flaky::diagnose {
 namespace {
@@ -62,9 +63,11 @@ std::vector<Failure> Diagnoser::failures_of(const Verdict& verdict) const {
   return failures;
 }
 
-Case Diagnoser::case_of(const Verdict& verdict) {
+Case Diagnoser::case_of(const Verdict& verdict) { return case_of(verdict, signs_.of(verdict)); }
+
+Case Diagnoser::case_of(const Verdict& verdict, std::vector<HistorySign> signs) {
   const Test& test = history_.tests[verdict.test];
-  Case known{.test = test.id, .failures = failures_of(verdict), .history = signs_.of(verdict)};
+  Case known{.test = test.id, .failures = failures_of(verdict), .history = std::move(signs)};
   const auto frames = known.failures.empty() ? std::vector<Frame>{} : known.failures[0].frames();
   if (codebase_ != nullptr) known.code = context_of(test, frames, *codebase_);
   if (known.code.empty() && !known.failures.empty()) {
@@ -87,9 +90,16 @@ std::map<TestIndex, Diagnosis> Diagnoser::diagnose_all(
   };
   std::map<TestIndex, Diagnosis> diagnoses;
   std::vector<Open> open;
+  std::vector<const Verdict*> chosen;
   for (const Verdict& verdict : judgement_.verdicts) {
-    if (!is_diagnosable(verdict) || !wanted(verdict)) continue;
-    const Case known = case_of(verdict);
+    if (is_diagnosable(verdict) && wanted(verdict)) chosen.push_back(&verdict);
+  }
+  std::vector<std::vector<HistorySign>> signs(chosen.size());
+  parallel_for(chosen.size(), core_count(),
+               [&](std::size_t at, std::size_t /*worker*/) { signs[at] = signs_.of(*chosen[at]); });
+  for (std::size_t at = 0; at < chosen.size(); ++at) {
+    const Verdict& verdict = *chosen[at];
+    const Case known = case_of(verdict, std::move(signs[at]));
     const Conclusion conclusion = weigh(known, rules_).conclusion();
     diagnoses[verdict.test] = diagnosis_from(conclusion, known.language, rules_);
     for (const HistorySign& sign : known.history) {

@@ -23,6 +23,7 @@ class Diagnoser {
   std::map<TestIndex, Diagnosis> diagnose_all(const std::function<bool(const Verdict&)>& wanted);
 
  private:
+  Case case_of(const Verdict& verdict, std::vector<HistorySign> signs);
   [[nodiscard]] std::vector<Failure> failures_of(const Verdict& verdict) const;
 
   const History& history_;

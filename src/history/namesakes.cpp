@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
-#include <unordered_map>
 
 #include "history/packages.hpp"
+#include "support/flat_tables.hpp"
 
 namespace flaky::history {
 namespace {
@@ -94,7 +94,7 @@ class NumberedRuns {
 };
 
 bool name_files_apart(std::span<History* const> parts) {
-  std::unordered_map<std::string_view, std::string_view> file_of;
+  IdMap<std::string_view> file_of;
   std::map<std::string, std::vector<InFile>, std::less<>> clashes;
   for (const History* part : parts) {
     for (const Test& test : part->tests) {

@@ -9,6 +9,7 @@
 
 #include "history/moved_results.hpp"
 #include "model/package.hpp"
+#include "support/flat_tables.hpp"
 #include "support/text.hpp"
 
 namespace flaky::history {
@@ -33,7 +34,7 @@ bool may_have_namesakes(std::span<History* const> parts) {
 }
 
 std::vector<Namesakes> find_namesakes(std::span<History* const> parts) {
-  std::unordered_map<std::string_view, std::string_view> package_of;
+  IdMap<std::string_view> package_of;
   std::unordered_map<std::string_view, Namesakes> clashes;
   package_of.reserve(parts.front()->tests.size());
   for (const History* part : parts) {

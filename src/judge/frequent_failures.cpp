@@ -43,11 +43,12 @@ std::map<SignatureIndex, Stretch> stretches_in(const Lane& lane, const Record& r
                                                const RunTable& runs) {
   std::map<SignatureIndex, Stretch> stretches;
   std::uint32_t passes = 0;
+  auto failure = record.troubles.begin();
   for (Slot slot = lane.slots.begin; slot < lane.slots.end; ++slot) {
     if (runs[slot].change != kDefaultBranch || !runs[slot].described || !record.ran.contains(slot))
       continue;
-    const Trouble* failure = record.failure_at(slot);
-    if (failure == nullptr) {
+    while (failure != record.troubles.end() && failure->slot < slot) ++failure;
+    if (failure == record.troubles.end() || failure->slot != slot || !failure->failed) {
       ++passes;
       continue;
     }

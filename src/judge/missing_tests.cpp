@@ -3,23 +3,22 @@
 #include <algorithm>
 #include <limits>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "judge/own_job.hpp"
 #include "judge/set_up_steps.hpp"
 #include "judge/usual_tests.hpp"
 #include "model/change_kind.hpp"
 #include "model/jobs.hpp"
+#include "support/flat_tables.hpp"
 
 namespace flaky::judge {
 namespace {
 namespace missing {
 
 using objection::MissingTests;
-using Ids = std::unordered_set<std::string_view>;
 
-Ids ids_of(const TestSet& tests, const History& tables) {
-  Ids ids(tests.size());
+IdSet ids_of(const TestSet& tests, const History& tables) {
+  IdSet ids(tests.size());
   tests.for_each([&](TestIndex test) { ids.insert(tables.tests[test].id); });
   return ids;
 }
@@ -32,7 +31,7 @@ class Accounts {
       : subject_{subject}, skipped_{ids_of(subject.run.skipped, subject.tables)} {
     usual.for_each([&](TestIndex test) { ++groups_[history.tests[test].group()].usual; });
     for (const TestIndex test : absent) ++groups_[history.tests[test].group()].absent;
-    const Ids usual_ids = ids_of(usual, history);
+    const IdSet usual_ids = ids_of(usual, history);
     const Test* last = nullptr;
     subject.run.ran.for_each([&](TestIndex index) {
       const Test& test = subject.tables.tests[index];
@@ -45,7 +44,7 @@ class Accounts {
       ++group.newcomers;
       ++newcomers_named_[test.name()];
     });
-    Ids failed;
+    IdSet failed;
     for (const Incident& one : subject.run.incidents) {
       if (one.outcome == Outcome::failed) failed.insert(subject.tables.tests[one.test].id);
     }
@@ -103,8 +102,8 @@ class Accounts {
   }
 
   const Subject& subject_;
-  Ids skipped_;
-  Ids functions_;
+  IdSet skipped_;
+  IdSet functions_;
   std::unordered_map<std::string_view, Group> groups_;
   std::unordered_map<std::string_view, std::size_t> newcomers_named_;
   std::vector<SetUpScope> steps_;
@@ -123,7 +122,7 @@ struct Comparison {
     usual = usual_tests(whole).without(TestSet::of(steps));
   }
 
-  [[nodiscard]] std::vector<TestIndex> absent_from(const Ids& present) const {
+  [[nodiscard]] std::vector<TestIndex> absent_from(const IdSet& present) const {
     std::vector<TestIndex> absent;
     usual.for_each([&](TestIndex test) {
       if (!present.contains(history.tests[test].id)) absent.push_back(test);
@@ -138,7 +137,7 @@ struct Comparison {
 };
 
 std::optional<MissingTests> compare_by_name(const Comparison& with, const Subject& subject,
-                                            const Ids& present) {
+                                            const IdSet& present) {
   std::vector<TestIndex> absent = with.absent_from(present);
   if (absent.empty()) return std::nullopt;
   const std::vector<Test>& tests = with.history.tests;
@@ -206,7 +205,7 @@ bool lacks_any_test(const History& past, const History& current) {
              other.info.id != run.info.id && !is_proposed(other.info);
     });
     if (newest == past.runs.rend()) return false;
-    const missing::Ids present = missing::ids_of(run.ran, current);
+    const IdSet present = missing::ids_of(run.ran, current);
     const auto is_absent = [&](TestIndex test) {
       return newest->ran.contains(test) && !present.contains(past.tests[test].id);
     };

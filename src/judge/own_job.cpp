@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_set>
 
 #include <set>
 #include <utility>
 #include "model/jobs.hpp"
+#include "support/flat_tables.hpp"
 
 namespace flaky::judge {
 namespace {
@@ -41,7 +41,7 @@ Run cut_down(const Run& run, const TestSet& tests) {
 
 /// The subject's tests, by the history's numbers.
 TestSet subjects_tests(const History& history, const Subject& subject) {
-  std::unordered_set<std::string_view> ids(subject.tables.tests.size());
+  IdSet ids(subject.tables.tests.size());
   subject.run.ran.united(subject.run.skipped).for_each([&](TestIndex test) {
     ids.insert(subject.tables.tests[test].id);
   });

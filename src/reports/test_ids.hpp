@@ -4,8 +4,8 @@
 #include <deque>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
+#include "support/flat_tables.hpp"
 
 namespace flaky::reports {
 
@@ -45,7 +45,7 @@ class TestIds {
 
   std::vector<Entry> entries_;
   std::deque<std::string> texts_;
-  std::unordered_map<std::string_view, Number> numbers_;
+  IdMap<Number> numbers_;
   std::string scratch_;
   std::size_t garbled_ = 0;
   Number last_ = 0;

@@ -240,3 +240,4 @@ def test_the_marker_of_an_inherited_flake_stays_out_of_the_other_package(story, 
 
     story.flaking(both(False), both(True)).scan("--apply")
     assert (tmp_path / "packages/api/tests/test_api.py").read_text() == own
+    assert f"{test} [packages/web]" in (tmp_path / LIST).read_text()
