@@ -40,7 +40,8 @@ OptionList collect_options() {
   return concat(
       {{{opt::kVariant, "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
         {opt::kMatrix, "JSON", "", "The job's matrix, which tells the shard."},
-        {opt::kJobId, "ID", "", "The job's check run, which tells two calls of one workflow apart."},
+        {opt::kJobId, "ID", "",
+         "The job's check run, which tells two calls of one workflow apart."},
         {opt::kJobWorkflow, "REF", "", "The job's own workflow, which shows that it was called."}},
        artifact_options(kStepBudget)});
 }

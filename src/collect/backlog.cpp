@@ -10,7 +10,8 @@ Backlog::Backlog(Repository& source, Gathered& so_far, const Subject* judged)
     : repository{source},
       gathered{so_far},
       subject{judged},
-      budget{source.store, source.clock, source.settings.request_budget, source.settings.limits.archive_bytes},
+      budget{source.store, source.clock, source.settings.request_budget,
+             source.settings.limits.archive_bytes},
       list{source.store.list_artifacts()},
       setting{lowercase(source.store.repository_name()) + " " +
               join(source.settings.artifact_patterns, " ")} {}

@@ -10,7 +10,8 @@ std::uint64_t RequestBudget::left() const {
   std::int64_t left = static_cast<std::int64_t>(limit_) - spent_here;
   if (quota.remaining && quota.at_first)
     left = std::min(left, *quota.remaining - *quota.at_first / 2);
-  return static_cast<std::uint64_t>(std::max<std::int64_t>(left - static_cast<std::int64_t>(held_back_), 0));
+  return static_cast<std::uint64_t>(
+      std::max<std::int64_t>(left - static_cast<std::int64_t>(held_back_), 0));
 }
 
 bool RequestBudget::take_bytes(std::uint64_t bytes) {

@@ -15,7 +15,11 @@ class RequestBudget {
  public:
   /// Counts from now on.
   RequestBudget(const RunStore& store, Clock& clock, std::uint64_t requests, std::uint64_t bytes)
-      : store_{store}, clock_{clock}, start_{store.quota().sent}, limit_{requests}, bytes_left_{bytes} {}
+      : store_{store},
+        clock_{clock},
+        start_{store.quota().sent},
+        limit_{requests},
+        bytes_left_{bytes} {}
 
   /// Keeps so many of those that are left for later; 0 gives them back.
   void hold_back(std::uint64_t requests) { held_back_ = requests; }

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure how many real renames of tests are followed, and how many tests are paired wrongly.
 
-    bench/renames/main.py build/flaky-detector OWNER/NAME=CLONE... [--verbose]
+    bench/renames/followed.py build/flaky-detector OWNER/NAME=CLONE... [--verbose]
 
 Each commit at which tests vanished and others appeared becomes two runs, which `explain` reads
 beside the clone. A pair is right if its syntax trees are identical and unique in that commit, or if
