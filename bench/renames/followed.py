@@ -88,8 +88,8 @@ def measure(binary: Path, project: str, clone: Path, verbose: bool) -> str:
         counts["identical"] + counts["edited"]
     )
     cells = [f"{counts[f'followed {kind}']} of {counts[kind]}" for kind in KINDS]
-    row = [project, counts["commits"], counts["vanished"], *cells[:2], f"{share:.1%}", cells[2]]
-    return "| " + " | ".join(map(str, [*row, counts["followed wrong"]])) + " |"
+    line = [project, counts["commits"], counts["vanished"], *cells[:2], f"{share:.1%}", cells[2]]
+    return "| " + " | ".join(map(str, [*line, counts["followed wrong"]])) + " |"
 
 
 def main() -> None:

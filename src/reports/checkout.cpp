@@ -110,7 +110,8 @@ std::size_t shared_tail(std::string_view a, std::string_view b) {
 }  // namespace holding
 }  // namespace
 
-Checkout::Checkout(std::filesystem::path root, std::function<std::vector<std::string>()> list)
+Checkout::Checkout(const std::filesystem::path& root,
+                   std::function<std::vector<std::string>()> list)
     : root_{std::filesystem::weakly_canonical(root)}, list_{std::move(list)} {}
 
 const Checkout::Index& Checkout::index() const {

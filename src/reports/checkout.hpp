@@ -22,7 +22,7 @@ namespace flaky::reports {
 class Checkout {
  public:
   /// `list` gives the files below `root`, and is called when they are first needed.
-  Checkout(std::filesystem::path root, std::function<std::vector<std::string>()> list);
+  Checkout(const std::filesystem::path& root, std::function<std::vector<std::string>()> list);
 
   struct Holders {
     /// Sorted. The root is the empty folder.

@@ -49,7 +49,7 @@ def test_a_jobs_bug_is_not_called_flaky_while_main_is_broken(team, project):
     assert (step.status, [one["status"] for one in step.report["tests"]]) == (3, ["broken"])
 
 
-@pytest.mark.parametrize("later", [2, 26])
+@pytest.mark.parametrize("later", [2, pytest.param(26, marks=pytest.mark.once)])
 def test_a_cancelled_job_between_two_failures_makes_no_flake(team, project, later):
     """Only a job's latest 25 runs keep their lists of tests."""
     for postgres in [*"PPPP", BUG, None, BUG, *"P" * later]:

@@ -105,8 +105,8 @@ BOOST_AUTO_TEST_CASE(a_build_of_many_modules_is_one_suite) {
                 {"rust/b/Cargo.toml", ""},
                 {"rust/b/tests/b.rs", "#[tokio::test]"}},
                {"go: go test ./...", "gradle: ./gradlew test", "maven: mvn -B verify",
-                "native: cmake -S . -B build && cmake --build build --parallel 4; ctest "
-                "--test-dir build --output-on-failure",
+                ("native: cmake -S . -B build && cmake --build build --parallel 4; ctest "
+                 "--test-dir build --output-on-failure"),
                 "ruby: bundle exec rspec", "rust: cargo nextest run --workspace --no-fail-fast"});
 }
 
