@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+
 #include "app/common_options.hpp"
 #include "app/option_keys.hpp"
 #include "net/url.hpp"

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include <optional>
 #include "app/command.hpp"
 #include "github/actions_store.hpp"
 #include "github/client.hpp"

@@ -4,6 +4,7 @@
 #include <deque>
 #include <mutex>
 #include <utility>
+
 #include "collect/run_store.hpp"
 #include "support/clock.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <string>
-
 #include <functional>
+#include <string>
 #include <vector>
+
 #include "collect/settings.hpp"
 #include "model/run.hpp"
 

@@ -1,8 +1,8 @@
 #include "collect/uploads.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 
-#include <fmt/format.h>
 #include "collect/names.hpp"
 #include "collect/zip.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <optional>
-
 #include <unordered_map>
+
 #include "execute/proof.hpp"
 #include "judge/records.hpp"
 #include "source/test_places.hpp"

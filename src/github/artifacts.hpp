@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "collect/run_store.hpp"
 #include "github/client.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <string>
-
 #include <type_traits>
+
 #include "collect/run_store.hpp"
 #include "github/client.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-
 #include <set>
 #include <utility>
+
 #include "model/jobs.hpp"
 #include "support/flat_tables.hpp"
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 #include <unordered_set>
+
 #include "model/change_kind.hpp"
 
 namespace flaky::judge {

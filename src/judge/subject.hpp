@@ -1,10 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include <span>
 #include "judge/records.hpp"
 #include "model/code_change.hpp"
 

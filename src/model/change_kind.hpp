@@ -1,10 +1,10 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
-#include <charconv>
-#include <optional>
 #include "model/run.hpp"
 
 namespace flaky {

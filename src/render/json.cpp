@@ -1,8 +1,8 @@
 #include "render/json.hpp"
 
 #include <map>
-
 #include <sstream>
+
 #include "render/json_writer.hpp"
 #include "render/objections.hpp"
 #include "support/text.hpp"

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <ostream>
 #include "support/json.hpp"
 
 namespace flaky::render {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -12,7 +13,6 @@
 #include <unordered_set>
 #include <vector>
 
-#include <cstdint>
 #include "reports/report.hpp"
 
 namespace flaky::reports {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "support/flat_tables.hpp"
 
 namespace flaky::reports {

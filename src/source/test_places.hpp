@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 
-#include <span>
 #include "model/rename.hpp"
 #include "model/test.hpp"
 #include "source/changed_lines.hpp"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <optional>
-#include <string_view>
 #include "app/command.hpp"
 #include "app/github_session.hpp"
 #include "app/model_options.hpp"
