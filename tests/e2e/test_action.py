@@ -89,6 +89,7 @@ def test_a_tag_named_like_the_default_branch_is_not_trusted(shop, github, runner
     assert "flaky-detector-history" not in [artifact.name for artifact in github.artifacts.values()]
 
 
+@pytest.mark.threads
 def test_a_refused_quarantine_fails_only_a_step_with_no_reports(shop, github, runner):
     shop.add_past()
     step = runner.step(github.add_run("schedule"), permissions=READ_ONLY, status=1)

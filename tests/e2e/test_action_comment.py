@@ -194,6 +194,7 @@ def test_twelve_legs_at_once_end_in_one_comment(shop, github, pull):
     assert all(f"test_on_{name}" in shop.comment for name in names)
 
 
+@pytest.mark.once
 def test_three_thousand_flaky_tests_are_cut_to_fit(shop, github, pull):
     words = [hashlib.sha256(bytes(number)).hexdigest() for number in range(3000)]
     letters = str.maketrans("0123456789", "ghijklmnop")

@@ -47,6 +47,7 @@ def assert_whole(shop, step):
         ("truncate", True, True),
     ],
 )
+@pytest.mark.once
 def test_one_fault_at_any_request_is_made_good(shop, fault, after, updating):
     for _, step in each_request(shop, fault, after, updating):
         assert_whole(shop, step)
@@ -54,6 +55,7 @@ def test_one_fault_at_any_request_is_made_good(shop, fault, after, updating):
         assert step.report["warnings"] == []
 
 
+@pytest.mark.once
 def test_a_stall_at_any_request_is_made_good(shop):
     for _, step in each_request(shop, "stall", True, False):
         assert_whole(shop, step)
@@ -68,6 +70,7 @@ def test_killed_at_any_request_the_next_step_is_whole(shop):
 
 
 @pytest.mark.parametrize("fault", [502, "cut"])
+@pytest.mark.threads
 def test_a_lost_reply_never_brings_a_second_pull_request(shop, github, runner, fault):
     shop.add_past()
     lost = github.fail(fault, match="POST /repos", after=True)

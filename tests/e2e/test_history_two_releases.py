@@ -110,6 +110,7 @@ def steps(request, project):
 
 
 @pytest.mark.parametrize("store", ["artifacts", "branch", "both"])
+@pytest.mark.once
 def test_a_week_on_both_releases_loses_nothing(steps, project, github, store):
     github.upload_service = store != "branch"
     if store != "artifacts":

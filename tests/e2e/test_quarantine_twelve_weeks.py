@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+import pytest
 from fake_github.routes.issues import Tracker
 from quarantine_shop import (
     BRANCH,
@@ -63,6 +64,7 @@ class ActionShop(HostedShop):
         return status
 
 
+@pytest.mark.once
 def test_twelve_weeks(runner, github, tmp_path):
     shop = ActionShop(runner, tmp_path)
     always = {"login": 4}
