@@ -58,6 +58,7 @@ def count_requests(binary: Path, work: Path, behind: int) -> list[bool]:
     print(f"  pull requests that all fail one test: {costs[0]} requests, rising to {costs[-1]}")
     return [
         meets("  the sixth of them", costs[5], at_most=20, unit="requests"),
+        meets("  the costliest of them", max(costs), at_most=20, unit="requests"),
         meets("  each run folded in", added / folded, at_most=1.25, unit="requests"),
     ]
 
