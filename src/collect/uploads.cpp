@@ -1,6 +1,7 @@
 #include "collect/uploads.hpp"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "collect/names.hpp"

@@ -78,10 +78,9 @@ std::vector<RenamedTest> find_moved_groups(const History& history, const Run& be
   const TestSet had = before.ran.united(before.skipped);
   const TestSet has = after.ran.united(after.skipped);
   // Grouping every test is costly, and seldom do the few that changed call for it.
-  const Groups lost = groups_of(history, had.without(had.without(vanished)));
+  const Groups lost = groups_of(history, had.intersected(vanished));
   const auto was_lost = [&](const auto& group) { return lost.contains(group.first); };
-  if (std::ranges::none_of(groups_of(history, has.without(has.without(appeared))), was_lost))
-    return {};
+  if (std::ranges::none_of(groups_of(history, has.intersected(appeared)), was_lost)) return {};
   const Groups old_groups = groups_of(history, had);
   std::vector<RenamedTest> renamed;
   for (const auto& [names, groups] : groups_of(history, has)) {

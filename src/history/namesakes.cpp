@@ -26,8 +26,8 @@ struct InFile {
 };
 
 std::string qualified_id(const Test& test) {
-  const bool absolute = test.file.starts_with('/') || test.file.find(':') == 1;
-  return test.id + " [" + std::string{absolute ? file_name_of(test.file) : test.file} + "]";
+  return test.id + " [" +
+         std::string{is_absolute(test.file) ? file_name_of(test.file) : test.file} + "]";
 }
 
 void add(const Entry& entry, std::vector<InFile>& files) {

@@ -26,18 +26,7 @@ struct TestedCommit {
   TestSet retired;
 };
 
-void add_tests(TestSet& all, const Run& run) {
-  if (all.empty()) all = run.ran;
-  for (const TestSet* tests : {&run.ran, &run.skipped}) {
-    if (!tests->empty() && tests->blocks().data() != all.blocks().data()) all = all.united(*tests);
-  }
-}
-
-std::vector<TestIndex> members_of(const TestSet& tests) {
-  std::vector<TestIndex> members;
-  tests.for_each([&](TestIndex test) { members.push_back(test); });
-  return members;
-}
+void add_tests(TestSet& all, const Run& run) { all = all.united(run.ran).united(run.skipped); }
 
 /// Goes through the default branch's commits, in the order in which they were first tested.
 class CommitWalk {
@@ -75,7 +64,7 @@ class CommitWalk {
 
   /// A name with a time or an address in it is new in every run, and is followed as an alias.
   [[nodiscard]] TestSet new_tests_of(const TestedCommit& commit) const {
-    std::vector<TestIndex> tests = members_of(commit.held.without(known));
+    std::vector<TestIndex> tests = commit.held.without(known).members();
     std::erase_if(tests,
                   [&](TestIndex test) { return has_changing_part(history_.tests[test].id); });
     return TestSet::of(tests);
@@ -122,7 +111,7 @@ class Pairing {
     if (vanished.empty() || appeared_.empty()) return;
 
     const SourceAnswer answer = ask(history_, {commit_of(earlier), commit_of(commit_),
-                                               members_of(vanished), members_of(appeared_)});
+                                               vanished.members(), appeared_.members()});
     if (answer.comparison == SourceAnswer::Comparison::made)
       state_ = checked_cell(commit_.held.size());
     if (answer.comparison == SourceAnswer::Comparison::failed) {

@@ -11,6 +11,6 @@ namespace flaky::judge {
 /// `moved` has the history's tests that the change only renames or moves, by their new ids.
 std::vector<BlamedFailure> blame_before_reruns(
     const Records& records, const Subject& subject,
-    const std::unordered_map<std::string_view, TestIndex>& moved = {});
+    const std::unordered_map<std::string_view, TestIndex>& moved);
 
 }  // namespace flaky::judge

@@ -1,6 +1,7 @@
 #include "judge/own_job.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -19,8 +20,6 @@ JobPart job_of(const Run& run) {
   return parts.empty() ? JobPart{.job = run.info.job} : parts.front();
 }
 
-TestSet common(const TestSet& a, const TestSet& b) { return a.without(a.without(b)); }
-
 TestSet set_of(const JobPart& part) {
   std::vector<TestIndex> tests = *part.tests;
   std::erase(tests, kNoTest);
@@ -29,9 +28,9 @@ TestSet set_of(const JobPart& part) {
 
 Run cut_down(const Run& run, const TestSet& tests) {
   Run part{.info = run.info,
-           .ran = common(run.ran, tests),
-           .skipped = common(run.skipped, tests),
-           .replayed = common(run.replayed, tests),
+           .ran = run.ran.intersected(tests),
+           .skipped = run.skipped.intersected(tests),
+           .replayed = run.replayed.intersected(tests),
            .shards = run.shards,
            .damaged = run.damaged};
   std::ranges::copy_if(run.incidents, std::back_inserter(part.incidents),
@@ -65,7 +64,8 @@ struct Picker {
     // one most like the subject.
     std::map<std::string_view, TestSet> by_shard;
     const auto likeness = [&](const TestSet& tests) {
-      return std::pair{common(tests, own_tests).size(), -static_cast<std::int64_t>(tests.size())};
+      return std::pair{tests.intersected(own_tests).size(),
+                       -static_cast<std::int64_t>(tests.size())};
     };
     for (const JobPart& part : job_parts(run)) {
       if ((job && !part.may_be_job_of(*job)) || part.shard != shard.value_or(part.shard)) continue;
@@ -76,12 +76,12 @@ struct Picker {
     TestSet all;
     for (const auto& [label, tests] : by_shard) all = all.united(tests);
     // A shard's tests may all be others than before.
-    if (shard && job ? all.empty() : common(all, own_tests).empty()) return std::nullopt;
+    if (shard && job ? all.empty() : all.intersected(own_tests).empty()) return std::nullopt;
     Run part = cut_down(run, all);
     part.shards.clear();
     for (const auto& [label, tests] : by_shard) {
       if (!label.empty())
-        part.shards.emplace(label, common(tests, part.ran.united(part.replayed)).size());
+        part.shards.emplace(label, tests.intersected(part.ran.united(part.replayed)).size());
     }
     return part;
   }
@@ -96,7 +96,7 @@ TestSet tests_of_other_jobs(const Records& records, const Subject& subject,
     for (const JobPart& part : job_parts(records.run_at(slot))) {
       if (part.job == subject.run.info.job) continue;
       const TestSet tests = set_of(part);
-      if (common(tests, own_tests).empty()) others = others.united(tests);
+      if (tests.intersected(own_tests).empty()) others = others.united(tests);
     }
   }
   return others;
@@ -153,19 +153,25 @@ Record own_jobs_record(const Records& records, const Subject& subject, TestIndex
                        TestIndex own_number) {
   Record record = records.of_every_job(test);
   const Lane* lane = records.runs.find_lane(subject.run.info);
-  if (lane == nullptr || !own_job::several_jobs_run(records, *lane, test)) return record;
+  if (lane == nullptr) return record;
   std::vector<JobPart> own = jobs_troubled_by(subject.run, own_number);
   if (own.empty() && !subject.run.info.job.empty()) own.push_back({.job = subject.run.info.job});
-  std::erase_if(record.troubles, [&](const Trouble& trouble) {
+  const auto is_another_jobs = [&](const Trouble& trouble) {
     if (&records.runs.lane_of(trouble.slot) != lane) return false;
     const std::vector<JobPart> theirs = jobs_troubled_by(records.run_at(trouble.slot), test);
     return !theirs.empty() && std::ranges::any_of(own, [&](const JobPart& job) {
       return std::ranges::none_of(theirs,
                                   [&](const JobPart& one) { return one.may_be_job_of(job); });
     });
-  });
+  };
+  std::vector<Slot> absences;
   for (const JobPart& job : own)
-    record.leave_out_passes(records.absent_jobs.slots_without(*lane, job));
+    std::ranges::copy(records.absent_jobs.slots_without(*lane, job), std::back_inserter(absences));
+  // Searching every job's list of tests costs far more than finding nothing to leave out.
+  if (absences.empty() && std::ranges::none_of(record.troubles, is_another_jobs)) return record;
+  if (!own_job::several_jobs_run(records, *lane, test)) return record;
+  std::erase_if(record.troubles, is_another_jobs);
+  record.leave_out_passes(absences);
   return record;
 }
 

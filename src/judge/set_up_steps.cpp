@@ -36,7 +36,7 @@ bool skips_its_class(const History& history, TestIndex step, const TestSet& scop
   for (const Run& run : history.runs) {
     if (!run.ran.contains(step)) continue;
     if (!overlap(scope, run.skipped)) return false;
-    skipped = skipped.united(scope.without(scope.without(run.skipped)));
+    skipped = skipped.united(scope.intersected(run.skipped));
   }
   return std::ranges::any_of(history.runs, [&](const Run& run) {
     return !run.ran.contains(step) && overlap(skipped, run.ran);

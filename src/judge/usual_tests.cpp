@@ -56,7 +56,7 @@ TestSet usual_tests(std::span<const Run* const> whole_runs) {
   for (const Run* run : whole_runs) {
     const TestSet before = std::exchange(now, run->ran.united(run->replayed));
     const TestSet went = before.without(now);
-    unsteady = unsteady.united(run->skipped).united(went.without(went.without(went_once)));
+    unsteady = unsteady.united(run->skipped).united(went.intersected(went_once));
     went_once = went_once.united(went);
     earlier = earlier.united(before);
   }

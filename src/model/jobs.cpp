@@ -43,9 +43,7 @@ void note_job(Run& run, const JobCall& call) {
     run.named[column] = {
         {.key = key, .tests = std::make_shared<const std::vector<TestIndex>>(std::move(tests))}};
   };
-  std::vector<TestIndex> tests;
-  run.ran.united(run.skipped).for_each([&](TestIndex test) { tests.push_back(test); });
-  note(run_column::kJobTests, std::move(tests));
+  note(run_column::kJobTests, run.ran.united(run.skipped).members());
   std::vector<TestIndex> troubled(run.incidents.size());
   std::ranges::transform(run.incidents, troubled.begin(), &Incident::test);
   note(run_column::kJobTroubles, std::move(troubled));

@@ -10,9 +10,9 @@ constexpr std::array<std::string_view, 11> kRunnerNames{"unknown", "pytest",    
                                                         "mocha",   "playwright", "junit",  "testng",
                                                         "rspec",   "nextest",    "go"};
 
-bool is_absolute(std::string_view path) { return path.starts_with('/') || path.find(':') == 1; }
-
 }  // namespace
+
+bool is_absolute(std::string_view path) { return path.starts_with('/') || path.find(':') == 1; }
 
 std::string_view Test::plain_id() const {
   const std::string_view whole = id;

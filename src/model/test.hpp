@@ -82,4 +82,7 @@ std::string_view name_of(Runner runner);
 /// `Runner::unknown` for any other text.
 Runner runner_named(std::string_view name);
 
+/// On any system, since a report may come from another.
+bool is_absolute(std::string_view path);
+
 }  // namespace flaky

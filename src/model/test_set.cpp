@@ -65,6 +65,13 @@ TestSet TestSet::without(const TestSet& other) const {
   return TestSet{std::move(kept)};
 }
 
+std::vector<TestIndex> TestSet::members() const {
+  std::vector<TestIndex> all;
+  all.reserve(size_);
+  for_each([&](TestIndex test) { all.push_back(test); });
+  return all;
+}
+
 bool TestSet::operator==(const TestSet& other) const {
   return blocks_ == other.blocks_ ||
          (size_ == other.size_ && std::ranges::equal(blocks(), other.blocks()));

@@ -38,7 +38,11 @@ class TestSet {
 
   [[nodiscard]] TestSet united(const TestSet& other) const;
   [[nodiscard]] TestSet without(const TestSet& other) const;
+  [[nodiscard]] TestSet intersected(const TestSet& other) const { return without(without(other)); }
   bool operator==(const TestSet& other) const;
+
+  /// Ascending.
+  [[nodiscard]] std::vector<TestIndex> members() const;
 
   /// Calls `visit(TestIndex)` in ascending order.
   template <class Visit>

@@ -1,7 +1,6 @@
 #include "render/json.hpp"
 
 #include <map>
-#include <sstream>
 
 #include "render/json_writer.hpp"
 #include "render/objections.hpp"
@@ -241,11 +240,9 @@ void write_report_end(std::ostream& stream, const Findings& findings, const json
   stream << ',' << std::move(out).text() << "\n}\n";
 }
 
-std::string findings_json(const Findings& findings, const json::object& more) {
-  std::ostringstream stream;
+void write_report(std::ostream& stream, const Findings& findings, const json::object& more) {
   write_report_start(stream, findings);
   write_report_end(stream, findings, more);
-  return std::move(stream).str();
 }
 
 }  // namespace flaky::render

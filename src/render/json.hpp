@@ -14,7 +14,7 @@ json::object run_json(const RunInfo& run);
 json::array warnings_json(const std::vector<Warning>& warnings);
 
 /// `scan --format json`, and the Action's `report`. The members of `more` follow the usual ones.
-std::string findings_json(const Findings& findings, const json::object& more = {});
+void write_report(std::ostream& stream, const Findings& findings, const json::object& more = {});
 
 /// The same in two parts. The first is the long one, and reads only the history, the judgement and
 /// the notes.

@@ -146,18 +146,18 @@ std::string_view Checkout::package_above(std::string_view path) const {
 }
 
 std::vector<Checkout::File> Checkout::files_ending_in(std::string_view claimed) const {
-  const bool is_absolute = claimed.starts_with('/') || claimed.find(':') == 1;
+  const bool absolute = is_absolute(claimed);
   std::vector<File> files;
   std::size_t longest = 1;
   for (auto [one, end] = index().sources_by_name.equal_range(file_name_of(claimed)); one != end;
        ++one) {
     const std::string_view path = one->second;
     const std::size_t shared = holding::shared_tail(path, claimed);
-    if (shared < longest || (shared < claimed.size() && shared < path.size() && !is_absolute))
+    if (shared < longest || (shared < claimed.size() && shared < path.size() && !absolute))
       continue;
     if (std::exchange(longest, shared) < shared) files.clear();
     // With no manifest, the package is the folder that the report's paths start from.
-    std::string_view start = path.substr(0, is_absolute ? 0 : path.size() - shared);
+    std::string_view start = path.substr(0, absolute ? 0 : path.size() - shared);
     if (holding::ends_in_any(path, holding::kJvmEndings))
       start = start.substr(0, start.rfind("src/"));
     if (start.ends_with('/')) start.remove_suffix(1);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/package.hpp"
 #include "support/text.hpp"
 
 namespace flaky::source {
@@ -33,8 +34,7 @@ std::string path_in(std::string_view folder, std::string_view name) {
 }
 
 bool is_below(std::string_view path, std::string_view folder) {
-  return folder.empty() ||
-         (path.starts_with(folder) && path.substr(folder.size()).starts_with('/'));
+  return folder.empty() || (path != folder && is_within(path, folder));
 }
 
 bool has_tail(std::string_view path, std::string_view tail) {

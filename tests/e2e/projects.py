@@ -42,6 +42,12 @@ class Result:
         return " ".join(self.report["gate"]["objections"])
 
 
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
 class Project:
     """Tests learn of `counts` from $COUNTS: a folder in which to count their own executions."""
 
@@ -54,9 +60,7 @@ class Project:
         self.env |= env or {}
 
     def write(self, files):
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.root / name).write_text(text)
+        write(self.root, files)
         return self
 
     def git(self, *arguments):

@@ -5,12 +5,7 @@ from datetime import timedelta
 
 import pytest
 from histories import START, TEST, Repository, junit
-
-
-def write(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+from projects import write
 
 
 def flake(root, failures):

@@ -9,6 +9,7 @@ import pytest
 import yaml
 from conftest import ROOT, needs
 from fake_github import RUN_ACTION
+from projects import write
 from runnable_shop import FILES, WRONG_TOTAL
 from shop import SOURCE_PATH, junit
 from test_workflows_act import Act
@@ -44,12 +45,6 @@ EVERY_RUNNER = {
     "ruby/spec/a_spec.rb": "",
     "c/CMakeLists.txt": "enable_testing()",
 }
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def test_every_runner_gets_a_job_that_actionlint_accepts(detector, tmp_path):

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from projects import Project
+from projects import Project, write
 from quarantine_shop import LIST, MARKER
 from shop import NO_WAITING
 from stories import case, error, suite
@@ -25,12 +25,6 @@ LATE = error("TimeoutError: no answer", "TimeoutError: no answer")
 def report(fails=False, test=HEALTH, name="pytest", **attributes):
     steady = [case("tests.test_api::test_version")] if test == HEALTH else []
     return suite(case(test, LATE if fails else "", **attributes), *steady, name=name, root=name)
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
 
 
 def flakes_in_api(story, path="packages/{}/junit.xml", **options):
@@ -188,10 +182,7 @@ def test_run_knows_its_package_by_the_folder_that_it_starts_in(tmp_path):
 
 
 def web_is_not_excused(story, path, **options):
-    def both(fails):
-        return {path.format("api"): report(fails, **options), path.format("web"): report(**options)}
-
-    story.flaking(both(False), both(True))
+    flakes_in_api(story, path, **options)
     result = story.judge(
         {path.format("api"): report(**options), path.format("web"): report(True, **options)}
     )
@@ -200,7 +191,7 @@ def web_is_not_excused(story, path, **options):
 
 LITERAL = "describe('api', () => {\n  it('answers GET', () => {});\n});\n"
 EACH = "describe('api', () => {\n  it.each(['GET'])('answers %s', () => {});\n});\n"
-JEST = {"test": "api answers GET::api answers GET", "name": "jest tests"}
+ANSWERS = {"test": "api answers GET::api answers GET", "name": "jest tests"}
 
 
 @pytest.mark.parametrize(
@@ -216,7 +207,7 @@ JEST = {"test": "api answers GET::api answers GET", "name": "jest tests"}
 def test_jest_namesakes_with_computed_titles(story, tmp_path, api, web, path):
     for package, text in (("api", api), ("web", web)):
         write(tmp_path / "packages" / package, {"package.json": "{}", "src/api.test.js": text})
-    web_is_not_excused(story, path, **JEST)
+    web_is_not_excused(story, path, **ANSWERS)
 
 
 def test_the_marker_of_an_inherited_flake_stays_out_of_the_other_package(story, tmp_path):

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
-#include <map>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "history/merge.hpp"
 #include "history/rename_notes.hpp"
 #include "history/stored.hpp"
+#include "memory_tree.hpp"
 #include "source/renamed_tests.hpp"
 #include "support/diff.hpp"
 #include "support/text.hpp"
@@ -17,22 +17,9 @@
 namespace flaky::identity_test {
 namespace {
 
-using Files = std::map<std::string, std::string>;
+using testing::Files;
 using Ids = std::vector<std::string>;
 using testing::HistoryBuilder;
-
-struct FileTree : source::SourceTree {
-  Files files;
-  Ids listed;
-
-  explicit FileTree(Files contents) : files{std::move(contents)} {
-    for (const auto& file : files) listed.push_back(file.first);
-  }
-  const Ids& paths() override { return listed; }
-  std::optional<std::string> read(const std::string& path) override {
-    return files.contains(path) ? std::optional{files[path]} : std::nullopt;
-  }
-};
 
 /// The new id of each of `vanished`, or nothing, once the file at `path` has changed. Ids have
 /// a `|` between class and name.
@@ -49,7 +36,7 @@ Ids heirs(Runner runner, const std::string& path, const std::string& before,
   std::vector<TestIndex> all(tests.size());
   std::iota(all.begin(), all.end(), 0U);
   others[path] = after;
-  FileTree tree{std::move(others)};
+  testing::MemoryTree tree{std::move(others)};
   const source::TestFates fates = source::find_renamed_tests(
       tests, std::span{all}.first(vanished.size()), std::span{all}.last(appeared.size()), tree,
       source::changed_files(unified_diff(path, before, after)), "tests");

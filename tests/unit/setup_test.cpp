@@ -1,27 +1,23 @@
 #include <boost/test/unit_test.hpp>
 
+#include "memory_tree.hpp"
 #include "setup/survey.hpp"
 #include "support/text.hpp"
 
 namespace flaky::setup {
 namespace {
 
-using Files = std::map<std::string, std::string>;
+using testing::Files;
 using Lines = std::vector<std::string>;
 
-struct FilesTree : source::SourceTree {
-  Files files;
-  Lines listed;
-
-  explicit FilesTree(Files contents) : files{std::move(contents)} {
-    for (const auto& file : files) listed.push_back(file.first);
-  }
-  const Lines& paths() override { return listed; }
+/// Throws where a file is read that it does not list.
+struct StrictTree : testing::MemoryTree {
+  using MemoryTree::MemoryTree;
   std::optional<std::string> read(const std::string& path) override { return files.at(path); }
 };
 
 Repository surveyed(const Files& files) {
-  FilesTree tree{files};
+  StrictTree tree{files};
   return survey_repository(tree);
 }
 

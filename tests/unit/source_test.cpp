@@ -9,6 +9,7 @@
 #include <tuple>
 #include <vector>
 
+#include "memory_tree.hpp"
 #include "source/marker.hpp"
 #include "support/text.hpp"
 
@@ -19,21 +20,16 @@ using source::Marker;
 using source::MarkerEditor;
 using source::Removal;
 using source::Whereabouts;
-using Files = std::map<std::string, std::string>;
+using testing::Files;
 
 /// Like a repository on GitHub, it counts every read.
-struct MemoryTree : source::SourceTree {
-  Files files;
-  std::vector<std::string> listed;
+struct CountingTree : testing::MemoryTree {
+  using MemoryTree::MemoryTree;
   std::set<std::string> reads;
 
-  explicit MemoryTree(Files contents) : files{std::move(contents)} {
-    for (const auto& file : files) listed.push_back(file.first);
-  }
-  const std::vector<std::string>& paths() override { return listed; }
   std::optional<std::string> read(const std::string& path) override {
     BOOST_TEST(reads.insert(path).second, path << " is read twice");
-    return files.contains(path) ? std::optional{files[path]} : std::nullopt;
+    return MemoryTree::read(path);
   }
 };
 
@@ -90,7 +86,7 @@ std::vector<Marker> place_all(MarkerEditor& editor, const std::vector<std::strin
 /// Marks the tests, then takes the markers off in every order, each time with a new editor.
 void check_marking(Runner runner, const std::vector<std::string>& ids, const Files& drawn) {
   const Files original = version_of(drawn, false);
-  MemoryTree tree{original};
+  CountingTree tree{original};
   MarkerEditor editor{tree, {}};
   const std::string essence = *editor.essence(test_named(ids.front(), runner));
   const std::vector<Marker> markers = place_all(editor, ids, runner);
@@ -102,7 +98,7 @@ void check_marking(Runner runner, const std::vector<std::string>& ids, const Fil
     Files files = version_of(drawn, true);
     std::vector<Marker> held = markers;
     for (const std::size_t at : order) {
-      MemoryTree marked{files};
+      CountingTree marked{files};
       MarkerEditor remover{marked, {}, held};
       BOOST_TEST(remover.is_present(markers[at]));
       remover.remove({&markers[at], 1});
@@ -114,7 +110,7 @@ void check_marking(Runner runner, const std::vector<std::string>& ids, const Fil
 }
 
 void check_refusal(Runner runner, const std::string& id, const Files& files, const char* reason) {
-  MemoryTree tree{files};
+  CountingTree tree{files};
   MarkerEditor editor{tree, {}};
   const std::string refusal = editor.place(std::vector{test_named(id, runner)}).front().refusal;
   BOOST_TEST(contains(refusal, reason), id << ": '" << refusal << "' lacks '" << reason << "'");
@@ -124,18 +120,18 @@ void check_refusal(Runner runner, const std::string& id, const Files& files, con
 /// People change the marked file to `changed`; removal should then leave `expected`.
 void check_removal(Runner runner, const std::string& id, Files files, const std::string& path,
                    const std::string& changed, const std::string& expected, Removal removal) {
-  MemoryTree tree{files};
+  CountingTree tree{files};
   MarkerEditor editor{tree, {}};
   const std::vector<Marker> markers = place_all(editor, {id}, runner);
   files[path] = changed;
-  MemoryTree later{files};
+  CountingTree later{files};
   MarkerEditor remover{later, {}, markers};
   BOOST_TEST((remover.remove(markers).front() == removal), id);
   BOOST_TEST(edited(files, remover).at(path) == expected);
 }
 
 void check_lookup(Runner runner, const std::string& id, const Files& files, Whereabouts expected) {
-  MemoryTree tree{files};
+  CountingTree tree{files};
   const source::Lookup lookup = source::Locator{tree}.find(test_named(id, runner));
   BOOST_TEST((lookup.whereabouts == expected),
              id << " in " << files.rbegin()->second << ": " << lookup.reason);
@@ -416,7 +412,7 @@ BOOST_AUTO_TEST_CASE(a_remote_tree_is_read_sparingly) {
     files[fmt::format("web/part{}.test.js", number)] = "it('other', f)\n";
   }
   files["web/shopping-cart.test.js"] = "describe('ShoppingCart', () => {\n  it('pays', f)\n})";
-  MemoryTree tree{files};
+  CountingTree tree{files};
   MarkerEditor editor{tree, {}};
   place_all(editor, {"tests.test_x::test_a"}, Runner::pytest);
   BOOST_TEST(tree.reads.size() == 2);
@@ -430,7 +426,7 @@ BOOST_AUTO_TEST_CASE(deep_nesting_does_not_overflow_the_stack) {
   std::string code;
   for (int depth = 0; depth < 5000; ++depth) code += "describe('g', () => {";
   for (int depth = 0; depth < 5000; ++depth) code += "})";
-  MemoryTree tree{{{"a.test.js", code + "\nit('a', f)"}}};
+  CountingTree tree{{{"a.test.js", code + "\nit('a', f)"}}};
   BOOST_TEST(source::Locator{tree}.tests_in("a.test.js").size() == 1);
 }
 

@@ -14,8 +14,7 @@ namespace {
 /// Searches only where the answer matters: the checkout's `reports` is not the base's.
 bool base_finds_reports(const Step& step, const SettingsVersions& versions) {
   const auto patterns_of = [](const SettingsFile& file) {
-    const auto found = file.values.find(opt::kReports.name);
-    return found == file.values.end() ? "" : found->second;
+    return file.value_of(opt::kReports.name).value_or("");
   };
   const std::string patterns = patterns_of(versions.base);
   if (step.runs_tests() || patterns == patterns_of(*versions.own)) return false;

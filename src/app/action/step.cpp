@@ -48,6 +48,7 @@ Step::Step(const Context& outside)
   or_warn(warnings, "Cannot look up this run.", [&] { github::complete_event(event, client()); });
   read_base_settings(*this);
   read_inputs();
+  collecting.checkout = open_checkout(event.workspace);
   choose_gate();
   warnings.insert(warnings.end(), inputs.settings.warnings.begin(), inputs.settings.warnings.end());
 }
@@ -58,7 +59,6 @@ void Step::read_inputs() {
   policy.default_branch = event.default_branch;
   collecting = read_collect_settings(inputs);
   collecting.upload = inputs[opt::kUpload];
-  collecting.checkout = open_checkout(event.workspace);
   quarantining = read_quarantine_settings(inputs);
   if (runs_tests()) std::ignore = read_proof_settings(inputs);
   model = open_model(inputs, context);

@@ -91,7 +91,7 @@ void print(const Findings& findings, const Options& options, const Context& cont
   log_warnings(findings.warnings);
   const Format format = options[opt::kFormat];
   if (format == Format::json) {
-    context.out << render::findings_json(findings);
+    render::write_report(context.out, findings);
   } else if (format == Format::markdown) {
     context.out << render::summary(findings);
   } else {

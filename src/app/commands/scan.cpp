@@ -122,26 +122,31 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   return assessment;
 }
 
-std::string render_findings(const Findings& findings, const judge::Policy& policy,
-                            const Options& options, const Context& context) {
+void print_findings(const Findings& findings, const judge::Policy& policy, const Options& options,
+                    const Context& context) {
   const Format format = options[opt::kFormat];
-  if (format == Format::json) return render::findings_json(findings);
-  if (format == Format::markdown) return render::summary(findings);
-  if (format == Format::html) return publish::html_report(findings);
-  if (format == Format::csv) return render::csv(findings);
-  return render::console(findings, {policy.rule == judge::Rule::flips, policy.all_tests},
-                         {context.colour});
+  if (format == Format::json) {
+    render::write_report(context.out, findings);
+  } else if (format == Format::markdown) {
+    context.out << render::summary(findings);
+  } else if (format == Format::html) {
+    context.out << publish::html_report(findings);
+  } else if (format == Format::csv) {
+    context.out << render::csv(findings);
+  } else {
+    context.out << render::console(findings, {policy.rule == judge::Rule::flips, policy.all_tests},
+                                   {context.colour});
+  }
 }
 
 void print_with_quarantine(QuarantineRequest::Mode mode, const publish::QuarantineJob& job,
                            const Options& options, const Context& context) {
   const Format format = options[opt::kFormat];
-  if (format != Format::json)
-    context.out << render_findings(job.findings, job.policy, options, context);
+  if (format != Format::json) print_findings(job.findings, job.policy, options, context);
   const publish::QuarantineResult result = run_quarantine(mode, job, options, context);
   if (format == Format::json) {
-    context.out << render::findings_json(job.findings,
-                                         {{"quarantine", publish::quarantine_json(result)}});
+    render::write_report(context.out, job.findings,
+                         {{"quarantine", publish::quarantine_json(result)}});
   } else if (format == Format::text || format == Format::markdown) {
     context.out << '\n' << publish::quarantine_text(result);
   } else {
@@ -167,7 +172,7 @@ ExitCode run_scan(const Options& options, const Context& context) {
                           {findings, policy, request->settings, complete, context.now}, options,
                           context);
   } else {
-    context.out << render_findings(findings, policy, options, context);
+    print_findings(findings, policy, options, context);
   }
   if (const std::string file = options[opt::kBadge]; !file.empty()) {
     write_file(file, render::badge(findings, file));

@@ -167,6 +167,11 @@ std::vector<source::TomlEntry> read_entries(std::string_view text, SettingsFile&
 }  // namespace settings_file
 }  // namespace
 
+std::optional<std::string> SettingsFile::value_of(std::string_view name) const {
+  const auto found = values.find(name);
+  return found == values.end() ? std::nullopt : std::optional{found->second};
+}
+
 std::string SettingsFile::describe_problems() const {
   constexpr std::size_t kMostTold = 5;
   std::vector<std::string> told;

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace flaky::app {
@@ -20,6 +22,7 @@ struct SettingsFile {
   /// In the order of their lines.
   std::vector<Problem> problems;
 
+  [[nodiscard]] std::optional<std::string> value_of(std::string_view name) const;
   /// "Line 3: …" for the first few.
   [[nodiscard]] std::string describe_problems() const;
   bool operator==(const SettingsFile&) const = default;

@@ -144,7 +144,7 @@ class Reader {
     if (guarded.empty()) return chosen;
     const SettingsFile base = of_the_base();
     const auto differs = [&](const std::string& name) {
-      return !base.values.contains(name) || base.values.at(name) != chosen.values.at(name);
+      return base.value_of(name) != chosen.values.at(name);
     };
     const bool drops_address = options_.has(opt::kLlmBaseUrl) &&
                                base.values.contains(opt::kLlmBaseUrl.name) &&

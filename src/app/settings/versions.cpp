@@ -11,11 +11,6 @@ namespace flaky::app {
 namespace {
 namespace settings_versions {
 
-std::optional<std::string> value_in(const SettingsFile& file, std::string_view name) {
-  const auto found = file.values.find(name);
-  return found == file.values.end() ? std::nullopt : std::optional{found->second};
-}
-
 bool matters(const Options& options, std::string_view name) {
   return options.has({name}) && !options.given({name});
 }
@@ -42,8 +37,8 @@ void take_from_own(const SettingsVersions& versions, const Options& options,
   std::vector<std::string> waiting;
   for (const Setting& setting : all_settings()) {
     const std::string& name = setting.option.name;
-    const auto own = value_in(*versions.own, name);
-    if (own == value_in(versions.base, name)) continue;
+    const auto own = versions.own->value_of(name);
+    if (own == versions.base.value_of(name)) continue;
     const bool finds_reports = setting.kind == Setting::Kind::finds_reports &&
                                !(name == opt::kReports.name && versions.base_finds_reports);
     const bool stands_in = setting.kind == Setting::Kind::harmless && chosen.use.incomplete &&
@@ -74,11 +69,11 @@ void take_from_own(const SettingsVersions& versions, const Options& options,
 
 /// A workflow may lean on a gate that the file sets, with `continue-on-error` on its tests.
 void keep_a_gate(const SettingsVersions& versions, ChosenSettings& chosen) {
-  const auto gate = value_in(versions.base, opt::kFailOn.name);
+  const auto gate = versions.base.value_of(opt::kFailOn.name);
   const bool may_be_lost = !gate && chosen.use.incomplete && versions.can_gate;
   const bool is_being_added =
       gate.value_or("never") == "never" && versions.own && versions.own_is_a_change &&
-      value_in(*versions.own, opt::kFailOn.name).value_or("never") != "never";
+      versions.own->value_of(opt::kFailOn.name).value_or("never") != "never";
   if (may_be_lost || is_being_added) chosen.values[opt::kFailOn] = "new-failures";
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <set>
 
+#include "model/package.hpp"
 #include "setup/layout.hpp"
 #include "support/text.hpp"
 
@@ -143,9 +144,8 @@ class Search {
   void look_at(const std::string& folder) {
     const json::value& package = layout_.manifest(folder, "package.json");
     const bool has_own_tests = with_tests_.contains(folder);
-    const bool has_tests = std::ranges::any_of(with_tests_, [&](const std::string& other) {
-      return other == folder || source::is_below(other, folder);
-    });
+    const bool has_tests = std::ranges::any_of(
+        with_tests_, [&](const std::string& other) { return is_within(other, folder); });
     bool found = false;
     for (const Tool& tool : kTools) {
       const std::string script = script_for(tool, package);
