@@ -57,7 +57,8 @@ class Project:
         self.counts.mkdir()
         own = {k: v for k, v in os.environ.items() if not k.startswith(CI_VARIABLES)}
         self.env = own | {"COUNTS": str(self.counts), "GIT_CEILING_DIRECTORIES": str(folder)}
-        self.env |= env or {}
+        # Or else their pytest clears out our own earlier runs' folders, which looks like a hang.
+        self.env |= {"PYTEST_DEBUG_TEMPROOT": str(folder)} | (env or {})
 
     def write(self, files):
         write(self.root, files)
