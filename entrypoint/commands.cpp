@@ -6,12 +6,15 @@
 #include "app/commands/evaluate.hpp"
 #include "app/commands/explain.hpp"
 #include "app/commands/fetch.hpp"
+#include "app/commands/hunt.hpp"
 #include "app/commands/init.hpp"
 #include "app/commands/inspect.hpp"
 #include "app/commands/merge.hpp"
 #include "app/commands/mine.hpp"
+#include "app/commands/reproduce.hpp"
 #include "app/commands/run.hpp"
 #include "app/commands/scan.hpp"
+#include "app/commands/verify.hpp"
 #include "app/option_keys.hpp"
 #include "app/settings/from_shell.hpp"
 #include "completion.hpp"
@@ -24,6 +27,10 @@ std::vector<app::Command> all_commands() {
   return {
       with_settings(app::scan_command()),
       with_settings(app::run_command()),
+      // The settings' budget is for a change's run.
+      with_settings(app::hunt_command(), {app::opt::kBudget}),
+      with_settings(app::reproduce_command(), {app::opt::kBudget}),
+      with_settings(app::verify_command(), {app::opt::kBudget}),
       app::init_command(FLAKY_ACTION_REPOSITORY),
       app::action_command(),
       with_settings(app::inspect_command()),

@@ -62,14 +62,14 @@ std::string command_help(const app::Command& command) {
 std::string general_help(const std::vector<app::Command>& commands) {
   std::string rows;
   for (const app::Command& command : commands)
-    rows += help_row(
-        command.name + " " + command.operands + (command.takes_command ? "-- COMMAND..." : ""),
-        command.summary);
+    rows += help_row(join({command.name, command.operands}, command.operands.empty() ? "" : " ") +
+                         (command.takes_command ? " -- COMMAND..." : ""),
+                     command.summary);
   return fmt::format(
       "Usage: flaky-detector [COMMAND] ARGUMENT... [OPTION]...\n\n"
       "Commands ({0} is the default; each takes --help):\n{1}\nOptions of {0}:\n{2}\n"
       "Exit status: 0 done, with or without findings; 1 the work could not be done; 2 bad usage;\n"
-      "3 the --fail-on gate failed.\n",
+      "3 the --fail-on gate failed, or a test was not reproduced or not proved fixed.\n",
       commands.front().name, rows, option_rows(commands.front().options));
 }
 

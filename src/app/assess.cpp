@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "app/experiments/results.hpp"
 #include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "diagnose/findings.hpp"
@@ -13,7 +14,6 @@
 #include "judge/judge.hpp"
 #include "judge/subject.hpp"
 #include "model/package.hpp"
-#include "quarantine/list.hpp"
 #include "quarantine/renamed_entries.hpp"
 #include "source/codeowners.hpp"
 #include "source/diff_change.hpp"
@@ -21,17 +21,6 @@
 
 namespace flaky::app {
 namespace {
-
-/// A damaged list excuses nothing, and stops nothing.
-quarantine::List list_or_warning(const std::optional<std::string>& text,
-                                 std::vector<Warning>& warnings) {
-  try {
-    return text ? quarantine::parse_list(*text) : quarantine::List{};
-  } catch (const Error& error) {
-    warnings.push_back({std::string{quarantine::kListPath}, error.what()});
-    return {};
-  }
-}
 
 History with_current_run(History past, const std::optional<judge::CurrentRun>& current) {
   if (!current || !current->trusted) return past;
@@ -212,6 +201,16 @@ OptionList gate_options() {
   };
 }
 
+quarantine::List list_or_warning(const std::optional<std::string>& text,
+                                 std::vector<Warning>& warnings) {
+  try {
+    return text ? quarantine::parse_list(*text) : quarantine::List{};
+  } catch (const Error& error) {
+    warnings.push_back({std::string{quarantine::kListPath}, error.what()});
+    return {};
+  }
+}
+
 Findings assess(Assessment assessment) {
   Findings findings{.min_flips = assessment.policy.min_flips,
                     .window_days = assessment.policy.window_days,
@@ -229,6 +228,7 @@ Findings assess(Assessment assessment) {
   findings.judgement = judge::judge(records);
   source::TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
+  add_experiments(std::move(assessment.own_experiments), findings);
   if (assessment.current) findings.current = triage_run(records, assessment, list, places);
   if (findings.current && excuses_vitest_unseen(*assessment.current, *findings.current)) {
     findings.notices.emplace_back(
@@ -237,6 +237,7 @@ Findings assess(Assessment assessment) {
   }
   diagnose::add_diagnoses(findings, assessment.tree, places.locator(), assessment.cause_rules,
                           assessment.most_diagnosed);
+  cite_experiments(findings);
   return findings;
 }
 

@@ -9,6 +9,7 @@
 #include "judge/policy.hpp"
 #include "judge/run_facts.hpp"
 #include "model/findings.hpp"
+#include "quarantine/list.hpp"
 #include "source/changed_lines.hpp"
 #include "source/source_tree.hpp"
 
@@ -38,11 +39,17 @@ struct Assessment {
   /// It is the working tree's, and the change edits it.
   bool list_is_the_changes = false;
   std::vector<Warning> warnings;
+  /// Those of this machine, which prevail over the history's.
+  Experiments own_experiments;
   /// How many of the costliest tests get a cause, besides those that fail in the current run.
   std::size_t most_diagnosed = std::numeric_limits<std::size_t>::max();
   /// Null for the built-in rules.
   const diagnose::Rulebook* cause_rules = nullptr;
 };
+
+/// A damaged list excuses nothing, and stops nothing.
+quarantine::List list_or_warning(const std::optional<std::string>& text,
+                                 std::vector<Warning>& warnings);
 
 /// Merges, judges, blames and decides the gate, and notes what the repository knows of each test.
 Findings assess(Assessment assessment);

@@ -1,28 +1,42 @@
 #include "app/proving.hpp"
 
+#include <algorithm>
 #include <random>
 
 #include "app/common_options.hpp"
+#include "app/experiments/fix_checking.hpp"
+#include "app/experiments/results.hpp"
 #include "app/identities.hpp"
 #include "app/option_keys.hpp"
+#include "app/read_history.hpp"
 #include "execute/recording.hpp"
 #include "quarantine/list.hpp"
 #include "render/attempts.hpp"
 #include "render/objections.hpp"
 #include "reports/run_folder.hpp"
 #include "source/statements.hpp"
+#include "support/files.hpp"
 #include "support/or_warn.hpp"
 
 namespace flaky::app {
+namespace {
 
-OptionList proof_options() {
+/// A test that has just failed needs no further runs to show that it is not fixed.
+void note_failed_attempts(const std::vector<BlamedFailure>& failures,
+                          std::vector<FixCheck>& checks) {
+  for (FixCheck& check : checks) {
+    const auto failure = std::ranges::find(failures, check.test, &BlamedFailure::test);
+    if (failure == failures.end()) continue;
+    const auto failed = std::ranges::find(failure->attempts, false, &Attempt::passed);
+    check.count = {1, static_cast<std::uint32_t>(failed - failure->attempts.begin()) + 1};
+    check.message = failure->message;
+  }
+}
+
+}  // namespace
+
+OptionList runner_options() {
   return {
-      {opt::kBudget, "TIME", "",
-       "The most time to spend beyond the first run, as in 40s or 5m. By default twice the first "
-       "run's time, and at least 5m."},
-      {opt::kMaxFailures, "N", "",
-       "With more failures, run none again. By default 1% of the tests, and at least 20."},
-      {opt::kRepeats, "N", "20", "How often to repeat the tests that the change adds or edits."},
       {opt::kRunner, "NAME", "", "The test runner, where the command does not show it.",
        execute::runner_names()},
       {opt::kRetryCommand, "TEMPLATE", "",
@@ -32,6 +46,52 @@ OptionList proof_options() {
        .value = "NAME",
        .help = "Let the tests have GITHUB_TOKEN, GH_TOKEN or OPENAI_API_KEY.",
        .repeatable = true}};
+}
+
+OptionList proof_options() {
+  return concat(
+      {{{opt::kBudget, "TIME", "",
+         "The most time to spend beyond the first run, as in 40s or 5m. By default twice the first "
+         "run's time, and at least 5m."},
+        {opt::kMaxFailures, "N", "",
+         "With more failures, run none again. By default 1% of the tests, and at least 20."},
+        {opt::kRepeats, "N", "20", "How often to repeat the tests that the change adds or edits."}},
+       runner_options()});
+}
+
+Option reports_option() {
+  return {.name = opt::kReports,
+          .value = "GLOB",
+          .help = "Where a command that is not recognised writes its reports.",
+          .repeatable = true};
+}
+
+OptionList results_options() {
+  return {{opt::kVariant, "NAME", "", "This job's place in a matrix, such as its system."},
+          {opt::kOutputDir, "DIR", std::string{kResultsFolder}, "The folder for the results."}};
+}
+
+std::filesystem::path make_results_folder(const Options& options) {
+  std::filesystem::path folder = options[opt::kOutputDir];
+  if (std::filesystem::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
+  for (const std::string& input : options[opt::kHistory]) {
+    if (!std::filesystem::exists(input) && !options.from_file(opt::kHistory))
+      throw Error{"Input not found: " + input};
+  }
+  return folder;
+}
+
+reports::Reading read_earlier_runs(const Options& options) {
+  std::vector<std::string> found;
+  std::vector<std::string> missing;
+  for (const std::string& input : options[opt::kHistory])
+    (std::filesystem::exists(input) ? found : missing).push_back(input);
+  reports::Reading past = found.empty() ? reports::Reading{} : read_history(found, options, true);
+  for (const std::string& input : missing) {
+    past.warnings.push_back({input, "not found, though the settings name it as history."});
+    ++past.unreadable_histories;
+  }
+  return past;
 }
 
 execute::SessionSettings read_session_settings(const Options& options, const Context& context,
@@ -87,10 +147,22 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
     source::add_statements(round.recorded, *assessment.tree);
     return round;
   };
+  std::vector<FixCheck> checks = plan_checks_of_change(first, past, assessment, change);
+  execute::Round for_checks = checks.empty() ? execute::Round{} : first;
   execute::Proof proof = execute::prove(std::move(first), run_again, background, settings);
+  if (proof.runner.fault || proof.runner.too_many) checks.clear();
+  if (!checks.empty()) {
+    CheckoutLab checkout{session, std::move(for_checks), proof.budget_left, *assessment.tree,
+                         assessment.tests_root};
+    note_failed_attempts(proof.failures, checks);
+    run_those_that_fit(checkout.lab, checks);
+    proof.budget_left = checkout.lab.left();
+  }
   return {.run = execute::record(proof, change.run, shard),
           .reruns = {std::move(proof.failures), std::move(proof.runner)},
-          .notices = render::sentences(proof.repeats)};
+          .notices = render::sentences(proof.repeats),
+          .fix_checks = std::move(checks),
+          .budget_left = proof.budget_left};
 }
 
 void write_proved_run(const ProvedRun& proved, const std::filesystem::path& folder) {

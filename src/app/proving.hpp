@@ -7,12 +7,23 @@
 #include "app/command.hpp"
 #include "execute/known_background.hpp"
 #include "execute/session.hpp"
+#include "reports/inputs.hpp"
 
-/// What `run` and the Action's `command` share.
+/// What the commands that run tests, and the Action's `command`, share.
 namespace flaky::app {
 
-/// `--budget`, `--runner`, `--retry-command` and the like, less `--reports`.
+/// `--runner`, `--retry-command` and `--pass-env`.
+OptionList runner_options();
+/// Those, with `--budget` and the limits on re-runs.
 OptionList proof_options();
+Option reports_option();
+/// `--variant` and `--output-dir`.
+OptionList results_options();
+
+/// Makes the folder, so that on the first day it can be the history too.
+std::filesystem::path make_results_folder(const Options& options);
+/// A wrong path in the settings must not stop the change that mends it.
+reports::Reading read_earlier_runs(const Options& options);
 
 /// Also reads `reports` and the limits.
 execute::SessionSettings read_session_settings(const Options& options, const Context& context,
@@ -25,6 +36,8 @@ struct ProvedRun {
   History run;
   judge::Reruns reruns;
   std::vector<std::string> notices;
+  std::vector<FixCheck> fix_checks;
+  Seconds budget_left{};
 };
 
 /// Runs again what the first round calls for. `assessment` gives the policy and the checkout.

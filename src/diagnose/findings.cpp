@@ -24,15 +24,40 @@ void give_causes_to_known_flakes(Findings& findings) {
   }
 }
 
+/// What was shown outranks what was guessed, whose signs stay only if they agree.
+void take_experiment(Diagnosis& diagnosis, const Reproduction& reproduction,
+                     std::string_view language, const Rulebook& rules) {
+  const std::string cause{cause_shown_by(reproduction)};
+  const bool fails_by_itself = reproduction.confirmed && cause.empty() &&
+                               reproduction.condition.company == Company::alone &&
+                               reproduction.course == Reproduction::Course::flaky;
+  if (fails_by_itself && diagnosis.cause == "order-dependency") diagnosis = {};
+  if (cause.empty()) return;
+  if (diagnosis.cause != cause) diagnosis = {.cause = cause};
+  diagnosis.advice = advice_for(reproduction, language, rules);
+  diagnosis.shown = true;
+}
+
 }  // namespace
+
+std::string advice_for(const Reproduction& reproduction, std::string_view language,
+                       const Rulebook& rules) {
+  if (!reproduction.polluters.empty()) return rules.advice("polluted", language);
+  if (!reproduction.needs.empty()) return rules.advice("needs-another-test", language);
+  if (reproduction.course == Reproduction::Course::ever_since)
+    return rules.advice("file", language);
+  const std::string cause{cause_shown_by(reproduction)};
+  return cause.empty() ? "" : rules.advice(cause, language);
+}
 
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
                    const Rulebook* rules, std::size_t costliest) {
   if (std::ranges::none_of(findings.judgement.verdicts, is_diagnosable)) return;
   std::optional<Codebase> codebase;
   if (tree != nullptr) codebase.emplace(*tree, *locator);
+  const Rulebook& rulebook = rules != nullptr ? *rules : Rulebook::built_in();
   Diagnoser diagnoser{findings.history, findings.judgement, codebase ? &*codebase : nullptr,
-                      rules != nullptr ? *rules : Rulebook::built_in()};
+                      rulebook};
   std::set<std::string_view> failing;
   if (findings.current) {
     for (const BlamedFailure& failure : findings.current->failures) {
@@ -44,7 +69,14 @@ void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator
            failing.contains(findings.history.tests[verdict.test].id);
   };
   for (auto& [test, diagnosis] : diagnoser.diagnose_all(wanted)) {
-    findings.notes[test].diagnosis = std::move(diagnosis);
+    TestNotes& notes = findings.notes[test];
+    if (notes.reproduction) {
+      const Verdict& verdict =
+          *std::ranges::find(findings.judgement.verdicts, test, &Verdict::test);
+      take_experiment(diagnosis, *notes.reproduction, diagnoser.case_of(verdict).language,
+                      rulebook);
+    }
+    notes.diagnosis = std::move(diagnosis);
   }
   give_causes_to_known_flakes(findings);
 }
@@ -71,6 +103,7 @@ std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, llm::Sessi
   const std::size_t questions = cases.size() * (request.fixes ? 2 : 1);
   for (const auto& [test, known] : cases) {
     progress.show(asked++, questions);
+    if (findings.notes[test].diagnosis->shown) continue;
     const auto& opinion = advice[test].opinion =
         ask_for_cause(model.chat(), known, model.context_bytes());
     if (opinion) take_opinion(*findings.notes[test].diagnosis, *opinion, known.language, rules);

@@ -21,6 +21,10 @@ namespace flaky::diagnose {
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
                    const Rulebook* rules, std::size_t costliest);
 
+/// The fix for what an experiment has shown; empty where it showed no cause.
+std::string advice_for(const Reproduction& reproduction, std::string_view language,
+                       const Rulebook& rules);
+
 struct AdviceRequest {
   /// May be null.
   source::SourceTree* tree = nullptr;

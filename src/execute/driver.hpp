@@ -10,6 +10,7 @@
 
 #include "execute/round.hpp"
 #include "execute/test_command.hpp"
+#include "model/experiment.hpp"
 
 namespace flaky::execute {
 
@@ -22,6 +23,8 @@ struct DriverSetting {
   Path folder;
   /// What the command inherits.
   Environment environment;
+  /// As in `DriverKind::name`; empty for a command that is not recognised.
+  std::string_view runner;
 };
 
 /// How to start one round.
@@ -31,6 +34,19 @@ struct Invocation {
   std::map<std::string, std::string> variables;
   /// See `Program::filter`.
   std::function<std::string(std::string_view)> filter;
+};
+
+/// What experiments can vary with a runner.
+struct RunnerTraits {
+  /// It runs `selected` tests in the order given. Others keep theirs, unless `shuffled`.
+  bool takes_order = false;
+  /// It selects whole functions, and reports `Function/subtest` beside them.
+  bool has_subtests = false;
+  bool is_jvm = false;
+  /// What the seed of a `shuffled` round decides besides the order.
+  std::vector<Factor> seeds;
+  /// The user's command with several workers; empty where there is none.
+  Words parallel_command;
 };
 
 /// All that is particular to one test runner. `folder` is the round's own: new, absolute and
@@ -59,6 +75,14 @@ class Driver {
   /// Files and folders of the user's that a re-run would overwrite, besides those with usual names.
   [[nodiscard]] virtual std::vector<Path> user_outputs() const { return {}; }
 
+  /// After the first round.
+  [[nodiscard]] virtual RunnerTraits traits() const { return {}; }
+
+  /// A command that does much the same as the request with no help from us, for people to run.
+  /// Empty where there is none. For a `whole` request, the user's own will then do.
+  virtual Words plain_command(const Request& /*request*/) { return {}; }
+
+  [[nodiscard]] std::string_view runner() const { return setting_.runner; }
   [[nodiscard]] const TestCommand& command() const { return setting_.command; }
 
  protected:

@@ -40,11 +40,11 @@ std::unique_ptr<Driver> known_driver(const Words& command, const RunnerChoice& c
   std::ranges::stable_sort(candidates, {},
                            [](const auto& candidate) { return candidate.second.launcher.size(); });
   for (const auto& [kind, found] : candidates) {
-    if (auto driver = kind.make({found, folder, environment})) return driver;
+    if (auto driver = kind.make({found, folder, environment, kind.name})) return driver;
   }
   for (const DriverKind& kind : driver_kinds()) {
     if (!described && kind.needs_no_arguments && is_script_that_names(command, kind))
-      return kind.make({whole_script, folder, environment});
+      return kind.make({whole_script, folder, environment, kind.name});
   }
   return nullptr;
 }

@@ -34,7 +34,8 @@ std::vector<std::string> KnownBackground::find_changed_tests(const Round& round)
   for (const Run& run : past_.runs) {
     const bool is_own =
         change_.run.pull_request && run.info.pull_request == change_.run.pull_request;
-    if (!is_own) elsewhere = elsewhere.united(run.ran).united(run.skipped);
+    if (!is_own && !run.info.is_provoked())
+      elsewhere = elsewhere.united(run.ran).united(run.skipped);
   }
   elsewhere.for_each([&](TestIndex test) { seen.insert(past_.tests[test].id); });
   std::vector<std::string> unseen;

@@ -56,6 +56,7 @@ class Prover {
     }
     check_exit_without_failures();
     conclude();
+    if (!is_stopped()) proof_.budget_left = left_;
     return std::move(proof_);
   }
 

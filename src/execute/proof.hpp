@@ -43,6 +43,7 @@ struct Proof {
   RepeatSummary repeats;
   /// The first round's results or, if that stopped early, also those of the round that did not.
   History recorded;
+  Seconds budget_left{};
 };
 
 Proof prove(Round first, const Trial& trial, Background& background, const ProofSettings& settings);

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -65,6 +66,21 @@ struct Request {
   std::optional<Seconds> time_limit;
   /// For the log, such as "2 tests alone".
   std::string description;
+
+  /// For an experiment: nothing is logged, a `whole` round takes an order of its own, and where the
+  /// runner allows it, no test is retried, none stops the rest, and a crash is its test's failure.
+  bool is_experiment = false;
+  /// Added to the environment.
+  std::map<std::string, std::string> variables;
+  /// A program that starts the command.
+  std::vector<std::string> wrapper;
+  /// Another command of the same runner, to run as a `first` round in place of the user's.
+  std::vector<std::string> command;
+
+  /// Whether the runner's seeds and order are to be those of the first round.
+  [[nodiscard]] bool follows_first() const {
+    return kind == Kind::selected || (kind == Kind::whole && !is_experiment);
+  }
 };
 
 struct Round {

@@ -93,7 +93,8 @@ void Session::keep_user_outputs() {
   kept_.emplace(paths, started_, scratch_.path() / "kept");
 }
 
-void Session::read_results(const Request& request, const Path& folder, Round& round) {
+void Session::read_results(Driver& driver, const Request& request, const Path& folder,
+                           Round& round) const {
   using enum ProgramEnd::How;
   if (round.end.how == interrupted) round.fail(Fault::interrupted);
   if (round.end.how == timed_out)
@@ -102,14 +103,14 @@ void Session::read_results(const Request& request, const Path& folder, Round& ro
   try {
     reports::PackageClues packages{settings_.checkout.get(), settings_.folder, settings_.labels};
     packages.labels.push_back(join(settings_.command, " "));
-    read_round(driver_->reports(folder), settings_.limits, packages, round);
-    driver_->inspect(request, folder, round);
+    read_round(driver.reports(folder), settings_.limits, packages, round);
+    driver.inspect(request, folder, round);
   } catch (const Error& error) {
     round.fail(Fault::no_report, error.what());
   }
   find_crashes_in_failures(round);
   check_the_exit(round);
-  if (driver_->command().may_go_on && !round.end.succeeded()) round.unfinished = true;
+  if (driver.command().may_go_on && !round.end.succeeded()) round.unfinished = true;
 }
 
 Round Session::run(const Request& request) {
@@ -117,7 +118,15 @@ Round Session::run(const Request& request) {
   if (number == 1) keep_user_outputs();
   const Path folder = scratch_.path() / std::to_string(number);
   std::filesystem::create_directory(folder);
-  Invocation invocation = driver_->invoke(request, folder);
+  const std::unique_ptr<Driver> other =
+      request.command.empty()
+          ? nullptr
+          : choose_driver(request.command, {.runner = std::string{driver_->runner()}},
+                          settings_.folder, settings_.environment);
+  Driver& driver = other ? *other : *driver_;
+  Invocation invocation = driver.invoke(request, folder);
+  invocation.command.insert(invocation.command.begin(), request.wrapper.begin(),
+                            request.wrapper.end());
   Program program{.arguments = std::move(invocation.command),
                   .environment = settings_.environment,
                   .folder = settings_.folder,
@@ -126,16 +135,17 @@ Round Session::run(const Request& request) {
                   .filter = std::move(invocation.filter),
                   .time_limit = request.time_limit};
   for (auto& [name, value] : invocation.variables) program.environment.variables[name] = value;
+  for (const auto& [name, value] : request.variables) program.environment.variables[name] = value;
 
   Round round{.end = launcher_.run(program)};
   if (round.end.how == ProgramEnd::How::interrupted) signal_ = round.end.code;
-  read_results(request, folder, round);
+  read_results(driver, request, folder, round);
   if (number == 0) return round;
-  log::info(fmt::format("Re-run {}, of {}: {} ({:.1f} s).", number, request.description,
-                        outcome_of(round), round.end.took.count()));
-  if (round.fault) {
-    round.fault->rerun = number;
-    if (signal_ == 0) show_end_of(program.log);
+  if (round.fault) round.fault->rerun = number;
+  if (!request.is_experiment) {
+    log::info(fmt::format("Re-run {}, of {}: {} ({:.1f} s).", number, request.description,
+                          outcome_of(round), round.end.took.count()));
+    if (round.fault && signal_ == 0) show_end_of(program.log);
   }
   std::error_code left_for_later;
   std::filesystem::remove_all(folder, left_for_later);

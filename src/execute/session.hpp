@@ -39,13 +39,14 @@ class Session {
   /// Throws an `Error` where the command cannot be started.
   Round run(const Request& request);
 
-  [[nodiscard]] const Driver& driver() const { return *driver_; }
+  [[nodiscard]] Driver& driver() { return *driver_; }
+  [[nodiscard]] const SessionSettings& settings() const { return settings_; }
   /// The signal that interrupted a round; 0 for none.
   [[nodiscard]] int signal() const { return signal_; }
 
  private:
   void keep_user_outputs();
-  void read_results(const Request& request, const Path& folder, Round& round);
+  void read_results(Driver& driver, const Request& request, const Path& folder, Round& round) const;
 
   SessionSettings settings_;
   ScratchFolder scratch_;

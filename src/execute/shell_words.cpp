@@ -50,4 +50,14 @@ std::optional<ShellScript> read_shell_script(std::string_view text) {
   return script;
 }
 
+std::string shell_line(const Words& words) {
+  static const RE2 plain{R"([\w@%+:,./-][\w@%+:,./=-]*)"};
+  Words quoted;
+  for (const std::string& word : words) {
+    quoted.push_back(RE2::FullMatch(word, plain) ? word
+                                                 : "'" + replace_all(word, "'", R"('\'')") + "'");
+  }
+  return join(quoted, " ");
+}
+
 }  // namespace flaky::execute

@@ -21,4 +21,7 @@ struct ShellScript {
 /// Nothing for a script with anything else, such as a pipe, a redirection or `||`.
 std::optional<ShellScript> read_shell_script(std::string_view text);
 
+/// As one line for a shell, quoted where that is needed.
+std::string shell_line(const Words& words);
+
 }  // namespace flaky::execute

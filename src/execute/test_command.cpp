@@ -186,6 +186,12 @@ Words TestCommand::with(const Words& changed_arguments) const {
   return joined(prefix, changed_arguments);
 }
 
+Words TestCommand::with_flags(const Words& flags) const {
+  Words changed = arguments;
+  changed.insert(std::ranges::find(changed, "--"), flags.begin(), flags.end());
+  return with(changed);
+}
+
 Words TestCommand::all_arguments() const { return joined(fixed, arguments); }
 
 std::optional<TestCommand> find_runner(const Words& command, const NamesRunner& names_runner,

@@ -25,6 +25,8 @@ struct TestCommand {
   bool started_earlier = false;
 
   [[nodiscard]] Words with(const Words& changed_arguments) const;
+  /// With these after the user's flags, and before any `--`.
+  [[nodiscard]] Words with_flags(const Words& flags) const;
   /// `fixed`, and then `arguments`.
   [[nodiscard]] Words all_arguments() const;
 };

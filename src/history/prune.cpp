@@ -114,6 +114,20 @@ void drop_old_errors(History& history) {
   }
 }
 
+/// Only a test's newest failure is searched for a polluter, and a shuffled order takes room.
+void drop_old_orders(History& history) {
+  constexpr std::size_t kKept = 100;
+  std::set<TestIndex> covered;
+  std::size_t kept = 0;
+  for (auto run = history.runs.rbegin(); run != history.runs.rend(); ++run) {
+    const auto column = run->named.find(run_column::kOrder);
+    if (column == run->named.end()) continue;
+    const std::size_t before = covered.size();
+    for (const Incident& incident : run->incidents) covered.insert(incident.test);
+    if (covered.size() == before || ++kept > kKept) run->named.erase(column);
+  }
+}
+
 /// A job is compared with its latest runs alone. Changes cannot push out a branch's own.
 void drop_old_job_tests(History& history) {
   constexpr std::uint32_t kKept = 25;
@@ -173,6 +187,7 @@ void drop_unused_tests(History& history) {
 std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   History& history = stored.history;
   drop_old_errors(history);
+  drop_old_orders(history);
   drop_old_job_tests(history);
   std::optional<Timestamp> newest;
   for (const Run& run : history.runs) {

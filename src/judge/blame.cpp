@@ -270,7 +270,10 @@ class Blamer {
 
   void weigh(const Accused& accused) const {
     BlamedFailure& failure = accused.failure;
-    const Record record = own_jobs_record(records_, subject_, accused.test, accused.incident.test);
+    Record record = own_jobs_record(records_, subject_, accused.test, accused.incident.test);
+    // That a shuffle or another time zone fails a test is no reason for CI to.
+    if (!runs_.provoked_slots().empty())
+      record.leave_out(runs_.size(), [&](Slot slot) { return runs_[slot].provoked; });
     Record others = record;
     others.leave_out(runs_.size(), [&](Slot slot) { return is_own(slot); });
     const int min_flips = records_.policy.min_flips;

@@ -42,8 +42,10 @@ Cost CostTable::of(const Evidence& evidence) const {
   Cost cost;
   std::vector<Change> pull_requests;
   for (const Trouble& trouble : evidence.record.troubles) {
-    if (!trouble.failed || !is_flake(trouble.finding) || !records_.runs.is_latest(trouble.slot))
+    if (!trouble.failed || !is_flake(trouble.finding) || !records_.runs.is_latest(trouble.slot) ||
+        records_.runs[trouble.slot].provoked) {
       continue;
+    }
     ++cost.red_runs;
     cost.rerun_minutes += rerun_minutes_[trouble.slot];
     const RunInfo& run = records_.history.runs[records_.runs[trouble.slot].run].info;

@@ -37,7 +37,7 @@ void count_earlier_failures(const Records& records, const Subject& subject,
   for (Slot slot = earlier.end; slot-- > earlier.begin;) {
     const Run& run = records.run_at(slot);
     if (!run.ran.contains(test) || (own != kDefaultBranch && runs[slot].change == own) ||
-        is_outage(records, slot)) {
+        is_outage(records, slot) || runs[slot].provoked) {
       continue;
     }
     const Incident* incident = run.incident_of(test);

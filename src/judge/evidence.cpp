@@ -78,7 +78,10 @@ std::set<SignatureIndex> find_proofs(Record& record, const RunTable& runs) {
     prove_by_same_commit(record, runs, failures);
   std::set<SignatureIndex> proven;
   for (Trouble& trouble : record.troubles) {
-    if (!trouble.failed) trouble.finding = Finding::passed_on_retry;
+    if (!trouble.failed) {
+      trouble.finding =
+          runs[trouble.slot].provoked ? Finding::in_experiments : Finding::passed_on_retry;
+    }
     if (is_flake(trouble.finding)) proven.insert(trouble.signature);
   }
   return proven;
@@ -272,6 +275,7 @@ Evidence weigh_evidence(Record record, const RunTable& runs, Rule rule, int min_
   Record fair = without_explained(evidence.record);
   const bool flipping_now = find_flipping(evidence.record, fair, runs, min_flips);
   evidence.fair_runs = std::move(fair.ran);
+  for (const Slot slot : runs.provoked_slots()) evidence.fair_runs.erase(slot);
   // A lone failure does not keep alive a verdict that rests on flips alone.
   const bool flaked_lately = std::ranges::any_of(troubles, [&](const Trouble& trouble) {
     return is_flake(trouble.finding) && trouble.finding != Finding::flipping &&
@@ -293,7 +297,7 @@ FailureRate Evidence::flake_rate(const RunTable& runs, bool latest_only) const {
   const Lane* counted = nullptr;
   for (const Trouble& trouble : record.troubles) {
     if (!is_flake(trouble.finding) || (latest_only && !runs.is_latest(trouble.slot))) continue;
-    ++flakes;
+    flakes += runs[trouble.slot].provoked ? 0 : 1;
     const Lane& lane = runs.lane_of(trouble.slot);
     if (std::exchange(counted, &lane) != &lane)
       executions += fair_runs.count(latest_only ? lane.latest : lane.slots);

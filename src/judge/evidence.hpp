@@ -12,7 +12,8 @@ struct Evidence {
   Status status = Status::healthy;
   /// With a finding for each trouble.
   Record record;
-  /// Where it ran, less the runs whose failures are explained. Set wherever it has a flake.
+  /// Where it ran, less provoked runs and those whose failures are explained.
+  /// Set wherever it has a flake.
   SlotSet fair_runs;
   /// On how many unrelated changes its commonest recurring error came.
   std::uint32_t unrelated_changes = 0;

@@ -26,6 +26,7 @@ Flakes find_flakes(const Records& records, const Subject& subject, const Lane& l
   const auto own = runs.find_change(subject.run.info);
   const auto counts = [&](const Trouble& trouble) {
     return is_flake(trouble.finding) && &runs.lane_of(trouble.slot) == &lane &&
+           !runs[trouble.slot].provoked &&
            (own == kDefaultBranch || runs[trouble.slot].change != own) &&
            !is_same_run(records.run_at(trouble.slot).info, subject.run.info);
   };

@@ -41,6 +41,7 @@ void add_reasons(Verdict& verdict, const Evidence& evidence, const RunTable& run
       std::pair{Finding::failing_streak, ReasonKind::failing_streak},
       std::pair{Finding::same_commit, ReasonKind::same_commit},
       std::pair{Finding::passed_on_retry, ReasonKind::passed_on_retry},
+      std::pair{Finding::in_experiments, ReasonKind::in_experiments},
       std::pair{Finding::recurring, ReasonKind::recurring_failure},
       std::pair{Finding::pull_request_change, ReasonKind::pull_request_change},
       std::pair{Finding::default_branch_broken, ReasonKind::default_branch_broken},

@@ -71,7 +71,9 @@ void RunTable::sort_into_lanes(const History& history) {
     for (const RunIndex run : runs) {
       facts_.push_back({.run = run,
                         .time = history.runs[run].info.started_at,
-                        .lane = static_cast<std::uint32_t>(lanes_.size())});
+                        .lane = static_cast<std::uint32_t>(lanes_.size()),
+                        .provoked = history.runs[run].info.is_provoked()});
+      if (facts_.back().provoked) provoked_.push_back(size() - 1);
     }
     lanes_.push_back({name.first, name.second, {begin, size()}});
   }

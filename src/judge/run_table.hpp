@@ -36,6 +36,8 @@ struct SlotFacts {
   Code code = kUnknownCode;
   /// It names a commit, branch or pull request. Other runs pass for the default branch's.
   bool described = false;
+  /// It can show that a test is flaky, but counts in no rate, cost or blame.
+  bool provoked = false;
   /// Neighbours in its lane.
   Slot previous_on_change = kNoSlot;
   Slot next_on_change = kNoSlot;
@@ -57,6 +59,7 @@ class RunTable {
   /// The part of `range`, which is within one lane, from `time` on.
   [[nodiscard]] SlotRange since(SlotRange range, Timestamp time) const;
   [[nodiscard]] bool is_latest(Slot slot) const { return slot >= lane_of(slot).latest.begin; }
+  [[nodiscard]] const std::vector<Slot>& provoked_slots() const { return provoked_; }
   /// The share of runs that are the default branch's.
   [[nodiscard]] double default_share() const { return default_share_; }
 
@@ -80,6 +83,7 @@ class RunTable {
 
   std::vector<SlotFacts> facts_;
   std::vector<Lane> lanes_;
+  std::vector<Slot> provoked_;
   std::vector<std::vector<Slot>> code_slots_;
   std::map<std::string, Change> changes_;
   std::map<std::string, std::int64_t> pull_of_branch_;

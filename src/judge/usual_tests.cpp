@@ -40,6 +40,7 @@ bool has_stopped_early(const History& history, const Run& run, const Run* last_w
 std::vector<const Run*> latest_whole_runs(const History& history, std::span<const Run> runs) {
   std::vector<const Run*> whole;
   for (const Run& run : runs) {
+    if (run.info.is_provoked()) continue;
     if (!has_stopped_early(history, run, whole.empty() ? nullptr : whole.back()))
       whole.push_back(&run);
   }

@@ -17,7 +17,7 @@ inline constexpr std::string_view kFlakyLabel = "flaky";
 inline constexpr std::string_view kNotFlakyLabel = "not-flaky";
 
 struct CauseEvidence {
-  /// `message`, `source`, `history` or `model`.
+  /// `experiment`, `message`, `source`, `history` or `model`.
   std::string kind;
   std::string text;
   /// Relative to the repository's root; empty unless the evidence is a line of source.
@@ -34,6 +34,8 @@ struct Diagnosis {
   std::string advice;
   /// A model's checked fix as a unified diff; usually empty.
   std::string suggested_diff;
+  /// An experiment showed the cause, so no guess may replace it.
+  bool shown = false;
 };
 
 /// What a model's samples came to.

@@ -8,6 +8,8 @@ namespace flaky {
 enum class FailureFinding : std::uint8_t {
   unexplained,
   // Flakes.
+  /// It passed as well, in the experiments that the run sums up.
+  in_experiments,
   passed_on_retry,
   same_commit,
   recurring,

@@ -7,6 +7,7 @@
 
 #include "model/blame.hpp"
 #include "model/diagnosis.hpp"
+#include "model/experiment.hpp"
 #include "model/history.hpp"
 #include "model/objection.hpp"
 #include "model/rename.hpp"
@@ -36,6 +37,7 @@ struct TestNotes {
   std::string quarantine;
   std::optional<Diagnosis> diagnosis;
   std::vector<LinkedReport> reports;
+  std::optional<Reproduction> reproduction;
 };
 
 /// A test that the current change adds, and whose code looks likely to flake.
@@ -55,6 +57,8 @@ struct Triage {
   /// Why the failures may not be the whole story.
   std::vector<Objection> doubts;
   std::optional<GateResult> gate;
+  /// Of the quarantined tests that the change touches. They do not enter the gate.
+  std::vector<FixCheck> fix_checks;
 
   [[nodiscard]] bool gate_fails() const { return gate && !gate->passed(); }
 };
@@ -75,6 +79,7 @@ struct Findings {
   std::vector<RiskyTest> risky_tests;
   /// Oldest first. The history has followed them.
   std::vector<Rename> renames;
+  Experiments experiments;
 };
 
 }  // namespace flaky

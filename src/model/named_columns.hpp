@@ -43,6 +43,11 @@ inline constexpr const char* kJobTests = "job-tests";
 inline constexpr const char* kJobTroubles = "job-troubles";
 /// Keyed by the classes whose passes came from a cache.
 inline constexpr const char* kReplayed = "replayed";
+/// For each report with a few failures, its tests in their order. It names the last failure.
+inline constexpr const char* kOrder = "order";
+/// Keyed by test id; see history/experiment_notes.hpp.
+inline constexpr const char* kReproductions = "reproductions";
+inline constexpr const char* kFixChecks = "fix-checks";
 /// One empty cell: its reports are much older than the run.
 inline constexpr const char* kStale = "stale";
 }  // namespace run_column

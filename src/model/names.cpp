@@ -11,9 +11,10 @@ std::string_view name_of(Status status) {
 }
 
 std::string_view name_of(ReasonKind kind) {
-  constexpr std::array names{"flip-window",       "same-commit",         "passed-on-retry",
-                             "recurring-failure", "pull-request-change", "default-branch-broken",
-                             "mass-failure",      "failing-streak",      "counted-once"};
+  constexpr std::array names{"flip-window",           "same-commit",       "passed-on-retry",
+                             "in-experiments",        "recurring-failure", "pull-request-change",
+                             "default-branch-broken", "mass-failure",      "failing-streak",
+                             "counted-once"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -61,7 +61,7 @@ struct NewError {
 /// Whether retrying a test is likely to get it through.
 struct RetryOutlook {
   enum class Answer : std::uint8_t { unknown, likely, unlikely };
-  enum class Ground : std::uint8_t { none, past_retries, cause, passed_in_new_job };
+  enum class Ground : std::uint8_t { none, experiment, past_retries, cause, passed_in_new_job };
 
   Answer answer = Answer::unknown;
   Ground ground = Ground::none;

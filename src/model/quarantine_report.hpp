@@ -37,6 +37,7 @@ struct ReportedTest {
   bool marker_lost = false;
   bool carried = false;
   std::optional<Streak> streak;
+  std::optional<FixCheck> proof;
   std::vector<RunIndex> flakes;
   std::optional<Timestamp> trial_due;
 

@@ -24,6 +24,8 @@ inline constexpr std::string_view kOrdinary;
 inline constexpr std::string_view kRerun = "rerun";
 /// Tests were run many times, to see whether they fail.
 inline constexpr std::string_view kRepeat = "repeat";
+/// It sums up experiments, and holds only the tests that both passed and failed in them.
+inline constexpr std::string_view kExperiment = "experiment";
 }  // namespace run_purpose
 
 /// Where a run's time comes from, weakest first. With `name_order` the run has no time of its own

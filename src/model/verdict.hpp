@@ -17,6 +17,7 @@ enum class ReasonKind : std::uint8_t {
   flip_window,
   same_commit,
   passed_on_retry,
+  in_experiments,
   recurring_failure,
   // Explanations of failures that are no such evidence.
   pull_request_change,

@@ -126,6 +126,15 @@ Triage Tally::combined() const {
         all.failures.push_back(failure);
       }
     }
+    for (const FixCheck& check : leg->triage.fix_checks) {
+      // A test is fixed only if it is in every leg.
+      const auto known = std::ranges::find(all.fix_checks, check.test, &FixCheck::test);
+      if (known == all.fix_checks.end()) {
+        all.fix_checks.push_back(check);
+      } else if (known->is_proved() || check.count.failures > 0) {
+        *known = check;
+      }
+    }
     for (const Objection& doubt : leg->triage.doubts) all.doubts.push_back(quoted(doubt));
     if (leg->unlisted > 0) {
       all.doubts.emplace_back(objection::Quoted{fmt::format(

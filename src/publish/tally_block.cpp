@@ -114,6 +114,17 @@ json::object to_json(const Triage& triage) {
                       {"doubts", json::value_from(render::sentences(triage.doubts))}};
   if (triage.gate)
     object["objections"] = json::value_from(render::sentences(triage.gate->objections));
+  json::array checks;
+  for (const FixCheck& check : triage.fix_checks) {
+    checks.push_back(json::object{{"test", check.test},
+                                  {"old_failures", check.before.failures},
+                                  {"old_runs", check.before.runs},
+                                  {"needed", check.runs_needed},
+                                  {"failures", check.count.failures},
+                                  {"runs", check.count.runs},
+                                  {"did_not_run", check.did_not_run}});
+  }
+  if (!checks.empty()) object["fix_checks"] = std::move(checks);
   return object;
 }
 
@@ -123,6 +134,14 @@ Triage triage_from(const json::value& value) {
                 .doubts = objections_at(value, "doubts")};
   for (const json::value& failure : json_array(value, "failures")) {
     triage.failures.push_back(failure_from(failure));
+  }
+  for (const json::value& check : json_array(value, "fix_checks")) {
+    triage.fix_checks.push_back(
+        {.test = json_text(check, "test"),
+         .before = {count_at(check, "old_failures"), count_at(check, "old_runs")},
+         .runs_needed = count_at(check, "needed"),
+         .count = {count_at(check, "failures"), count_at(check, "runs")},
+         .did_not_run = json_flag(check, "did_not_run")});
   }
   if (json_at(value, "objections").is_array()) triage.gate = {objections_at(value, "objections")};
   return triage;

@@ -48,7 +48,7 @@ void keep_marker(const std::vector<Item*>& leaving, bool stuck, Plan& plan) {
   for (Item* item : leaving) {
     const Entry& was = plan.base.tests.at(item->entry.id);
     if (stuck) plan.alerts.push_back({Alert::Kind::stuck_marker, was});
-    if (item->move != Move::unmark) continue;
+    if (item->move != Move::unmark && (item->move != Move::release || !stuck)) continue;
     item->move = Move::stay;
     item->entry = was;
   }
@@ -61,11 +61,10 @@ void remove_markers(Plan& plan, source::MarkerEditor& editor) {
   std::map<std::pair<std::string, std::vector<std::string>>, std::vector<Item*>> leaving;
   std::set<std::pair<std::string, std::vector<std::string>>> needed;
   for (Item& item : plan.items) {
-    const bool gives_up =
-        item.move == Move::unmark || item.move == Move::drop || item.marker_is_stale;
+    const bool gives_up = item.move == Move::unmark || item.leaves() || item.marker_is_stale;
     const auto marker = marker_of(gives_up ? plan.base.tests.at(item.entry.id) : item.entry);
     if (marker && gives_up) leaving[key(*marker)].push_back(&item);
-    if (marker && !gives_up && !item.leaves()) needed.insert(key(*marker));
+    if (marker && !gives_up) needed.insert(key(*marker));
   }
   std::vector<source::Marker> markers;
   for (const auto& [place, items] : leaving) {

@@ -109,7 +109,7 @@ Watch Evidence::watch(const Entry& entry, Timestamp since) const {
     if (execution.outcome == Outcome::skipped || !tests_code_since(run, since)) continue;
     if (execution.incident == nullptr) {
       // Passing where it never flaked proves nothing.
-      if (entry.covers_variant(run.variant)) ++seen.clean_runs;
+      if (entry.covers_variant(run.variant) && !run.is_provoked()) ++seen.clean_runs;
     } else if (reflects_on(test, execution.run)) {
       seen.clean_runs = 0;
       const std::string& signature = history().signatures[execution.incident->signature];
@@ -119,6 +119,32 @@ Watch Evidence::watch(const Entry& entry, Timestamp since) const {
     }
   }
   return seen;
+}
+
+std::optional<FixCheck> Evidence::proof_of_fix(const Entry& entry) const {
+  // One for each variant, since each must hold.
+  std::map<std::string_view, const Experiments::DatedCheck*> newest;
+  for (auto [next, end] = findings_->experiments.checks.equal_range(entry.id); next != end;
+       ++next) {
+    const RunInfo& run = next->second.run;
+    if (on_trunk(run) && entry.covers_variant(run.variant) &&
+        run.started_at >= entry.date.value_or(Timestamp{}))
+      newest[run.variant] = &next->second;
+  }
+  const Verdict* verdict = verdict_of(index_of(entry.id));
+  const auto is_unchecked = [&](const std::string& variant) { return !newest.contains(variant); };
+  if (newest.empty() || std::ranges::any_of(entry.variants, is_unchecked)) return std::nullopt;
+  for (const auto& [variant, dated] : newest) {
+    const auto first = commits_.find(dated->run.commit);
+    const Timestamp since = first == commits_.end() ? dated->run.started_at : first->second;
+    const bool has_flaked =
+        verdict != nullptr && std::ranges::any_of(verdict->flaked_in, [&](RunIndex index) {
+          const RunInfo& run = history().runs[index].info;
+          return tests_code_since(run, since - Timestamp::duration{1});
+        });
+    if (!dated->check.is_proved() || has_flaked) return std::nullopt;
+  }
+  return newest.begin()->second->check;
 }
 
 std::vector<NewError> Evidence::new_errors(const Entry& entry) const {
@@ -143,8 +169,9 @@ std::vector<NewError> Evidence::new_errors(const Entry& entry) const {
 bool Evidence::shows_retries(TestIndex test) const {
   const Verdict* verdict = verdict_of(test);
   if (verdict == nullptr || verdict->flaked_in.empty()) return false;
-  const Incident* newest = history().runs[verdict->flaked_in.back()].incident_of(test);
-  return newest != nullptr && newest->retries > 0;
+  const Run& run = history().runs[verdict->flaked_in.back()];
+  const Incident* newest = run.incident_of(test);
+  return newest != nullptr && newest->retries > 0 && !run.info.is_provoked();
 }
 
 Absence Evidence::absence(TestIndex test) const {
@@ -153,8 +180,8 @@ Absence Evidence::absence(TestIndex test) const {
   const std::vector<Run>& runs = history().runs;
   const auto executions = executions_of(test);
   if (executions.empty()) {
-    const auto trunk_runs =
-        std::ranges::count_if(runs, [&](const Run& run) { return on_trunk(run.info); });
+    const auto trunk_runs = std::ranges::count_if(
+        runs, [&](const Run& run) { return on_trunk(run.info) && !run.info.is_provoked(); });
     return {.runs = static_cast<std::uint32_t>(trunk_runs)};
   }
   const auto on_base =
@@ -168,7 +195,7 @@ Absence Evidence::absence(TestIndex test) const {
   for (std::size_t at = ever_on_base ? on_base->run + 1 : 0; at < runs.size(); ++at) {
     const Run& run = runs[at];
     if (on_trunk(run.info) && run.info.workflow == last.info.workflow &&
-        run.info.variant == last.info.variant && !run.damaged &&
+        run.info.variant == last.info.variant && !run.damaged && !run.info.is_provoked() &&
         2 * run.ran.size() >= last.ran.size()) {
       ++missing.runs;
       newest = &run;

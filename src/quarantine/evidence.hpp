@@ -53,6 +53,9 @@ class Evidence {
 
   /// Counts only runs that surely tested the default branch as it was at `since`, or later.
   [[nodiscard]] Watch watch(const Entry& entry, Timestamp since) const;
+  /// Its newest check on the default branch, if that proved a fix and it has not flaked on that
+  /// code or since.
+  [[nodiscard]] std::optional<FixCheck> proof_of_fix(const Entry& entry) const;
   /// Errors of the latest window that the entry does not list.
   [[nodiscard]] std::vector<NewError> new_errors(const Entry& entry) const;
   /// Its newest flake was a pass on a retry, so retries do not hide its failures from the reports.

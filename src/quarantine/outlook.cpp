@@ -30,13 +30,19 @@ RetryOutlook retry_outlook(const Evidence& evidence, TestIndex test) {
   if (verdict == nullptr) return outlook;
   for (const RunIndex run : verdict->flaked_in) {
     const Incident* incident = evidence.history().runs[run].incident_of(test);
-    if (incident == nullptr || incident->retries == 0) continue;
+    if (incident == nullptr || incident->retries == 0 ||
+        evidence.history().runs[run].info.is_provoked())
+      continue;
     ++outlook.retried;
     if (incident->outcome == Outcome::passed) ++outlook.rescued;
   }
-  if (const auto& diagnosis = evidence.notes_of(test).diagnosis) outlook.cause = diagnosis->cause;
+  const auto& diagnosis = evidence.notes_of(test).diagnosis;
+  if (diagnosis) outlook.cause = diagnosis->cause;
 
-  if (outlook.retried > 0) {
+  if (diagnosis && diagnosis->shown && answer_for_cause(outlook.cause) == Answer::unlikely) {
+    outlook.ground = Ground::experiment;
+    outlook.answer = Answer::unlikely;
+  } else if (outlook.retried > 0) {
     outlook.ground = Ground::past_retries;
     outlook.answer = 2 * outlook.rescued >= outlook.retried ? Answer::likely : Answer::unlikely;
   } else if (answer_for_cause(outlook.cause) != Answer::unknown) {

@@ -102,7 +102,8 @@ class Planner {
     item.released_at = pending->second.released_at.value_or(Timestamp{});
     item.carried = true;
     const Status status = evidence_.status_of(item.test);
-    if (status == Status::broken || (item.move == Move::release && status == Status::flaky)) {
+    if (status == Status::broken || (item.move == Move::release && status == Status::flaky &&
+                                     !evidence_.proof_of_fix(item.entry))) {
       return std::nullopt;
     }
     return item;

@@ -42,6 +42,8 @@ struct Item {
   bool carried = false;
   /// Where its real outcomes are being counted.
   std::optional<Streak> streak;
+  /// For a `release` that rests on runs made for the purpose.
+  std::optional<FixCheck> proof;
   /// For `remark`: the runs in which it flaked.
   std::vector<RunIndex> flakes;
   /// For a test that keeps our marker: when it is next tried without.

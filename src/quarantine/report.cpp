@@ -30,6 +30,7 @@ ReportedTest reported(const Item& item, const Evidence& evidence) {
           .marker_lost = item.marker_lost,
           .carried = item.carried,
           .streak = item.streak,
+          .proof = item.proof,
           .flakes = item.flakes,
           .trial_due = item.trial_due,
           .test = item.test,

@@ -220,6 +220,16 @@ Item Review::next_step(const Entry& entry) const {
   }
   if (evidence_.status_of(item.test) == Status::broken) return item;
 
+  if (given_.history_complete) item.proof = evidence_.proof_of_fix(entry);
+  if (item.proof) {
+    const auto pending = given_.pending.find(entry.id);
+    item.move = Move::release;
+    item.released_at =
+        (pending == given_.pending.end() ? std::nullopt : pending->second.released_at)
+            .value_or(given_.today);
+    return item;
+  }
+
   const Cover cover = facts_.cover(evidence_.test_of(entry), entry);
   const bool recorded = record_cover(item, cover);
   if (cover.marker) {

@@ -23,8 +23,8 @@ bool is_news(const Verdict& verdict, const Findings& findings) {
 }  // namespace
 
 bool worth_a_comment(const Triage& triage, const Findings& findings) {
-  return !triage.failures.empty() || triage.gate_fails() || !findings.risky_tests.empty() ||
-         (triage.tests_run > 0 && !triage.doubts.empty()) ||
+  return !triage.failures.empty() || triage.gate_fails() || !triage.fix_checks.empty() ||
+         !findings.risky_tests.empty() || (triage.tests_run > 0 && !triage.doubts.empty()) ||
          std::ranges::any_of(findings.judgement.verdicts,
                              [&](const Verdict& one) { return is_news(one, findings); });
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <tuple>
 
+#include "render/experiments.hpp"
 #include "render/failure_list.hpp"
 #include "render/objections.hpp"
 #include "render/phrases.hpp"
@@ -99,6 +100,8 @@ class Console {
         notes->second.diagnosis->cause != "unknown") {
       lines += detail_line("cause: " + notes->second.diagnosis->cause);
     }
+    if (notes != findings_.notes.end() && notes->second.reproduction)
+      lines += detail_line("fails: " + condition_of(*notes->second.reproduction));
     return lines;
   }
 
@@ -178,6 +181,7 @@ std::string console_triage(const Triage& triage, Ink ink) {
     if (!failure.message.empty()) out += detail_line(truncate(failure.message, 160));
     out += detail_line(describe(failure));
   }
+  for (const FixCheck& check : triage.fix_checks) out += "\n" + console_fix_check(check, ink);
   if (!triage.gate) return out;
   out += "\n" +
          (triage.gate->passed() ? ink.green("The gate passes.") : ink.red("The gate fails:")) +

@@ -45,7 +45,7 @@ std::string verification_words(const Verification& tried) {
   };
   std::string words = fmt::format("failed {} as it is", rate(tried.failed_before));
   words += tried.failed_after ? fmt::format(", and {} with the fix.", rate(*tried.failed_after))
-                              : "; there is no fix to try.";
+                              : ". After a fix of your own, `flaky-detector verify` proves it.";
   if (tried.failed_before == 0)
     return words + " The flake did not show here, so this proves nothing.";
   if (tried.failed_before == tried.runs) return words + " It never passed; check the command.";
@@ -68,6 +68,8 @@ std::string diagnosis_block(const Findings& findings, const Verdict& verdict,
     out += labelled_line("source", "Not found; --repo-root says where the repository is.", ink);
   }
   out += evidence_lines(diagnosis, ink);
+  if (notes.reproduction && !notes.reproduction->command.empty())
+    out += labelled_line("command", notes.reproduction->command, ink);
   if (!diagnosis.suggested_diff.empty()) out += coloured_diff(diagnosis.suggested_diff, ink);
   if (detail.verification) {
     out += labelled_line("verified", verification_words(*detail.verification), ink);

@@ -23,6 +23,7 @@ struct FindingWords {
 FindingWords words_for(FailureFinding finding) {
   constexpr std::array kWords{
       FindingWords{"unexplained", "not explained, but no evidence of a flake by itself"},
+      FindingWords{"in-experiments", "a flake: it both passed and failed in experiments"},
       FindingWords{"passed-on-retry", "a flake: it passed on a retry"},
       FindingWords{"same-commit", "a flake: the same commit also passed"},
       FindingWords{"recurring-failure", "a flake: the error comes back on unrelated changes"},

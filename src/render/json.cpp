@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "render/experiments.hpp"
 #include "render/json_writer.hpp"
 #include "render/objections.hpp"
 #include "support/text.hpp"
@@ -47,6 +48,10 @@ void write_notes(JsonWriter& out, const TestNotes& notes) {
   if (!notes.owners.empty()) out.member("owners", notes.owners);
   if (!notes.quarantine.empty()) out.member("quarantine", notes.quarantine);
   if (notes.diagnosis) write_diagnosis(out, *notes.diagnosis);
+  if (notes.reproduction) {
+    out.member("condition", condition_of(*notes.reproduction));
+    out.key("reproduction").raw(json::serialize(reproduction_json(*notes.reproduction)));
+  }
   if (notes.reports.empty()) return;
   out.key("reports").open('[');
   for (const LinkedReport& report : notes.reports) {
@@ -226,6 +231,10 @@ void write_report_end(std::ostream& stream, const Findings& findings, const json
   const Triage& current = findings.current ? *findings.current : none;
   write_list(out, "failures", current.failures,
              [&](const BlamedFailure& failure) { write_failure(out, failure); });
+  if (!current.fix_checks.empty()) {
+    write_list(out, "verifications", current.fix_checks,
+               [&](const FixCheck& check) { out.raw(json::serialize(fix_check_json(check))); });
+  }
   write_texts("doubts", sentences(current.doubts));
   if (current.gate) {
     out.new_line(2).key("gate").open('{').member("passed", current.gate->passed());

@@ -65,12 +65,15 @@ json::object run_data(const Run& run) {
       {"url", web_address(info.url)}};
 }
 
-json::object cause_data(const Diagnosis& diagnosis) {
+json::object cause_data(const Diagnosis& diagnosis,
+                        const std::optional<Reproduction>& reproduction) {
   const auto evidence = [](const CauseEvidence& item) {
     return json::object{{"text", excerpt(item.text, kMessageBytes)},
                         {"place", place_of(item.file, item.line)}};
   };
   return {{"evidence", list_of(diagnosis.evidence, evidence)},
+          {"shown", diagnosis.shown},
+          {"command", reproduction ? clean_line(reproduction->command) : ""},
           {"advice", clean_text(diagnosis.advice)},
           {"diff", clean_text(diagnosis.suggested_diff)}};
 }
@@ -251,7 +254,7 @@ class PageData {
                       {"rate", flaked ? rate.value() : 0},
                       {"low", rate.low},
                       {"high", rate.high},
-                      {"percent", flaked ? percent(rate.value()) : ""},
+                      {"percent", flaked && rate.executions > 0 ? percent(rate.value()) : ""},
                       {"rateText", flaked ? describe(rate) : ""},
                       {"cost", describe(verdict.cost)},
                       {"where", clean_line(describe_variants(verdict))},
@@ -263,7 +266,7 @@ class PageData {
     data["variants"] = list_of(verdict.variants, clean_line);
     data["owners"] = list_of(notes.owners, clean_line);
     data["reports"] = list_of(notes.reports, report);
-    data["diagnosis"] = cause_data(notes.diagnosis.value_or(Diagnosis{}));
+    data["diagnosis"] = cause_data(notes.diagnosis.value_or(Diagnosis{}), notes.reproduction);
     data["reasons"] =
         list_of(verdict.reasons, [&](const Reason& item) { return reason_data(item); });
     const auto error = [&](SignatureCount seen) {

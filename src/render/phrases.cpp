@@ -62,6 +62,7 @@ std::string percent(double share) {
 }
 
 std::string describe(const FailureRate& rate) {
+  if (rate.executions == 0) return "not yet measured in CI";
   return fmt::format("{} ({}; likely {} to {})", percent(rate.value()), out_of(rate),
                      percent(rate.low), percent(rate.high));
 }
@@ -86,6 +87,7 @@ std::string describe(const Reason& reason) {
       return fmt::format("failed {} on a commit where it also passed", times(reason.count));
     case ReasonKind::passed_on_retry:
       return fmt::format("passed on a retry {}", times(reason.count));
+    case ReasonKind::in_experiments: return "both passed and failed in experiments on one commit";
     case ReasonKind::recurring_failure:
       return fmt::format("failed the same way on {} unrelated changes", with_commas(reason.count));
     case ReasonKind::pull_request_change:

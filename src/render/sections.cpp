@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "render/experiments.hpp"
 #include "render/failure_list.hpp"
 #include "render/markdown.hpp"
 #include "render/objections.hpp"
@@ -94,7 +95,8 @@ std::string gate_line(const Triage& triage, std::size_t max_bytes) {
 std::string notes_line(const TestNotes& notes) {
   std::vector<std::string> parts;
   if (notes.diagnosis && notes.diagnosis->cause != "unknown") {
-    parts.push_back("Likely cause: **" + markdown::text(notes.diagnosis->cause) + "**");
+    parts.push_back((notes.diagnosis->shown ? "Cause: **" : "Likely cause: **") +
+                    markdown::text(notes.diagnosis->cause) + "**");
   }
   if (!notes.quarantine.empty()) parts.push_back(markdown::text(notes.quarantine));
   if (!notes.owners.empty()) parts.push_back(markdown::code(join(notes.owners, " "), 80));
@@ -134,9 +136,11 @@ std::string flaky_row(const Findings& findings, const Verdict& verdict) {
   const auto unbroken = [](const std::string& text) { return replace_all(text, " ", "&nbsp;"); };
   return markdown::table_row(
       {join(about, "<br>"),
-       unbroken(fmt::format("**{}**<br>{} of {}<br>({} to {})", percent(rate.value()),
-                            with_commas(rate.failures), with_commas(rate.executions),
-                            percent(rate.low), percent(rate.high))),
+       rate.executions == 0
+           ? describe(rate)
+           : unbroken(fmt::format("**{}**<br>{} of {}<br>({} to {})", percent(rate.value()),
+                                  with_commas(rate.failures), with_commas(rate.executions),
+                                  percent(rate.low), percent(rate.high))),
        unbroken(replace_all(describe(verdict.cost), ", ", "<br>"))});
 }
 
@@ -183,6 +187,15 @@ std::string current_run(const Triage& triage, std::size_t max_bytes) {
   out += as_many_as_fit(open.size(), room() * 2 / 3,
                         [&](std::size_t at) { return open_failure(open[at]); });
   if (!out.ends_with("\n\n")) out += '\n';
+  if (!triage.fix_checks.empty()) {
+    out += as_many_as_fit(triage.fix_checks.size(), room() / 4,
+                          [&](std::size_t at) {
+                            const FixCheck& check = triage.fix_checks[at];
+                            return fmt::format("- Quarantined test {} is {}.\n",
+                                               markdown::code(check.test), describe(check));
+                          }) +
+           "\n";
+  }
   out += folded(flaky, was_run_again(triage) ? "Flakes" : "Known flakes", room() / 2);
   out += folded(base, "Also failing on the base branch", room());
   if (triage.retried > 0) out += count_of(triage.retried, "test") + " passed only on a retry.\n\n";

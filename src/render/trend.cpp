@@ -16,7 +16,7 @@ std::vector<TrendDay> daily_trend(const Findings& findings, int max_days) {
   std::vector<TrendDay> trend;
   for (auto day = first; day <= day_of(runs.back()); day += Days{1}) trend.push_back({.day = day});
   for (RunIndex run = 0; run < runs.size(); ++run) {
-    if (day_of(runs[run]) < first) continue;
+    if (day_of(runs[run]) < first || runs[run].info.is_provoked()) continue;
     TrendDay& day = trend[static_cast<std::size_t>((day_of(runs[run]) - first).count())];
     ++day.runs;
     day.flaky_runs += flakes[run] > 0 ? 1 : 0;

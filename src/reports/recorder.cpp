@@ -39,6 +39,8 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
     open_.named[run_column::kReplayed].push_back({.key = clean_line(classname)});
   ReportOutline& outline = open_.reports.emplace_back(ReportOutline{path, report.started_at});
   outline.passed.reserve(report.cases.size());
+  const std::size_t earlier_incidents = open_.incidents.size();
+  order_.clear();
   TestIndex previous = kNoTest;
   for (const Case& test : report.cases) {
     const TestIndex index = index_of(test, time);
@@ -59,6 +61,7 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
       continue;
     }
     open_.ran.add(index);
+    order_.push_back(index);
     (test.outcome == Outcome::passed ? outline.passed : outline.failed).push_back(index);
     if (test.outcome == Outcome::failed || test.retries > 0) {
       open_.incidents.push_back({.test = index,
@@ -72,6 +75,17 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
     }
     previous = index;
   }
+  const std::size_t troubled = open_.incidents.size() - earlier_incidents;
+  if (troubled > 0 && troubled <= kSamplesOfOneError) note_order(open_.incidents.back().test);
+}
+
+void Recorder::note_order(TestIndex last_troubled) {
+  constexpr std::size_t kLongestOrder = 10'000;
+  // With two, `ran_after` tells it all.
+  if (order_.size() < 3 || order_.size() > kLongestOrder) return;
+  TestList& shared = orders_[order_.front()];
+  if (!shared || *shared != order_) shared = std::make_shared<const std::vector<TestIndex>>(order_);
+  open_.named[run_column::kOrder].push_back({.test = last_troubled, .tests = shared});
 }
 
 TestIndex Recorder::add_test(const Case& test, Timestamp time) {

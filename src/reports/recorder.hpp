@@ -52,6 +52,7 @@ class Recorder {
 
   TestIndex index_of(const Case& test, Timestamp time);
   TestIndex add_test(const Case& test, Timestamp time);
+  void note_order(TestIndex last_troubled);
   void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
   SignatureIndex note_failure(TestIndex index, const Case& test, const Report& report,
@@ -76,6 +77,9 @@ class Recorder {
   std::unordered_map<std::string, SignatureIndex> signatures_;
   /// By a hash of their members.
   std::unordered_map<std::uint64_t, TestSet> sets_;
+  /// Of the report being added, and the latest that was kept for each first test.
+  std::vector<TestIndex> order_;
+  std::unordered_map<TestIndex, TestList> orders_;
   OpenRun open_;
 };
 

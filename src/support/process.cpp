@@ -298,6 +298,12 @@ ProgramEnd Launcher::run(const Program& program) {
   return {ProgramEnd::How::interrupted, state_->signal};
 }
 
+std::filesystem::path own_program() {
+  std::array<char, 4096> path{};
+  std::size_t size = path.size();
+  return uv_exepath(path.data(), &size) == 0 ? path.data() : "";
+}
+
 std::optional<std::string> program_output(std::vector<std::string> arguments,
                                           const Environment& environment) {
   std::string output;

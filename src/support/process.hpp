@@ -67,6 +67,9 @@ class Launcher {
   std::unique_ptr<State> state_;
 };
 
+/// This program's own file.
+std::filesystem::path own_program();
+
 /// What a program prints. Nothing where it is missing, fails or takes more than a minute.
 std::optional<std::string> program_output(std::vector<std::string> arguments,
                                           const Environment& environment);

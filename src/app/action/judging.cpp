@@ -198,6 +198,8 @@ Verdicts judge_step(Step& step) {
   Findings& findings = verdicts.findings = judged.get();
   extend(findings.warnings, stored.warnings);
   if (tested) extend(findings.notices, tested->proved.notices);
+  if (tested && findings.current)
+    findings.current->fix_checks = std::move(tested->proved.fix_checks);
   extend(findings.notices, collected.notices);
   extend(findings.notices, stored.notices);
   return verdicts;

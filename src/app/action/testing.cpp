@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "app/action/place.hpp"
+#include "app/experiments/fix_checking.hpp"
 #include "app/option_keys.hpp"
+#include "execute/shell_words.hpp"
 #include "support/or_warn.hpp"
 
 namespace flaky::app {
@@ -19,6 +21,7 @@ OptionList command_inputs() {
 
 TestedStep test_step(Step& step, collect::Collector& collector, const Assessment& assessment,
                      std::vector<Warning>& warnings) {
+  constexpr Seconds kWeeklyBudget = std::chrono::minutes{30};
   const execute::ProofSettings proving = read_proof_settings(step.inputs);
   execute::SessionSettings settings = read_session_settings(
       step.inputs, step.context, execute::command_of_script(step.inputs[opt::kCommand]),
@@ -43,8 +46,23 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
   const bool has_trouble = std::ranges::any_of(
       first.recorded.runs, [](const Run& run) { return !run.incidents.empty(); });
   const bool base_known = !has_trouble || read_ancestors(step, change.ancestors, warnings);
+  const bool is_weekly = step.keeps_quarantine() && step.event.trusted && step.event.name != "push";
+  execute::Round for_experiments = is_weekly ? first : execute::Round{};
   ProvedRun proved =
       prove_run(session, std::move(first), proving, past, assessment, change, step.leg.shard);
+  if (is_weekly && !proved.run.runs.empty() && proved.budget_left > Seconds{}) {
+    // The settings' budget is for a change's run.
+    const bool has_budget = step.inputs.given(opt::kBudget) && !step.inputs.from_file(opt::kBudget);
+    CheckoutLab checkout{session, std::move(for_experiments),
+                         has_budget ? proved.budget_left : kWeeklyBudget, step.checkout,
+                         assessment.tests_root};
+    checkout.command_prefix =
+        step.inputs.given(opt::kWorkingDirectory)
+            ? execute::shell_line({"cd", step.inputs[opt::kWorkingDirectory]}) + " && "
+            : "";
+    or_warn(warnings, "The flaky tests were not all tried.",
+            [&] { experiment_weekly(checkout, past, assessment, proved.run.runs.front()); });
+  }
   write_proved_run(proved, step.files.path_for("run"));
   return {std::move(proved), !changes_read, !base_known, session.signal()};
 }

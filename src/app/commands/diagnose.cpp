@@ -8,11 +8,13 @@
 #include "app/common_options.hpp"
 #include "app/diagnosis/settings.hpp"
 #include "app/diagnosis/verify.hpp"
+#include "app/experiments/results.hpp"
 #include "app/mining/issue_links.hpp"
 #include "app/model_options.hpp"
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "diagnose/findings.hpp"
+#include "history/experiment_notes.hpp"
 #include "quarantine/list.hpp"
 #include "render/diagnoses.hpp"
 #include "source/local_tree.hpp"
@@ -67,6 +69,8 @@ ExitCode run(const Options& options, const Context& context) {
                               .tests_root = options[opt::kTestsRoot],
                               .quarantine_list = tree.read(std::string{quarantine::kListPath}),
                               .warnings = std::move(past.warnings),
+                              .own_experiments = history::read_experiments(
+                                  read_own_experiments(kResultsFolder, read_limits(options)), true),
                               .cause_rules = rules.get()});
   ShellIssueLinks tracker{options, context, tree, findings};
   log_warnings(findings.warnings);

@@ -20,7 +20,6 @@
 #include "render/json.hpp"
 #include "render/summary.hpp"
 #include "source/local_tree.hpp"
-#include "support/files.hpp"
 #include "support/log.hpp"
 
 namespace flaky::app {
@@ -30,31 +29,6 @@ namespace running {
 namespace fs = std::filesystem;
 
 constexpr Days kKept{90};
-
-/// Makes the folder, so that on the first day it can be the history too.
-fs::path make_results_folder(const Options& options) {
-  fs::path folder = options[opt::kOutputDir];
-  if (fs::create_directories(folder)) write_file(folder / ".gitignore", "*\n");
-  for (const std::string& input : options[opt::kHistory]) {
-    if (!fs::exists(input) && !options.from_file(opt::kHistory))
-      throw Error{"Input not found: " + input};
-  }
-  return folder;
-}
-
-/// A wrong path in the settings must not stop the change that mends it.
-reports::Reading read_earlier_runs(const Options& options) {
-  std::vector<std::string> found;
-  std::vector<std::string> missing;
-  for (const std::string& input : options[opt::kHistory])
-    (fs::exists(input) ? found : missing).push_back(input);
-  reports::Reading past = found.empty() ? reports::Reading{} : read_history(found, options, true);
-  for (const std::string& input : missing) {
-    past.warnings.push_back({input, "not found, though the settings name it as history."});
-    ++past.unreadable_histories;
-  }
-  return past;
-}
 
 /// A folder that is both read and written grows by each run.
 void add_to_history(const Options& options, const fs::path& results, const History& past,
@@ -148,6 +122,7 @@ ExitCode run_tests(const Options& options, const Context& context) {
   note_settings(options, assessment);
   Findings findings = assess(std::move(assessment));
   findings.notices = std::move(proved.notices);
+  findings.current->fix_checks = std::move(proved.fix_checks);
   print(findings, options, context);
   if (session.signal() != 0) return interrupted_by(session.signal());
   return findings.current->gate_fails() ? ExitCode::gate_failed : ExitCode::ok;
@@ -164,25 +139,21 @@ Command run_command() {
           .max_operands = 0,
           .takes_command = true,
           .yields_to_a_path = true,
-          .options = concat(
-              {{{.name = opt::kHistory,
-                 .value = "INPUT",
-                 .help = "Earlier runs. The output folder, given here, keeps them too.",
-                 .repeatable = true},
-                {opt::kBase, "REF", "",
-                 "What the change is measured against; by default, what CI or git tells."},
-                gate,
-                {.name = opt::kReports,
-                 .value = "GLOB",
-                 .help = "Where a command that is not recognised writes its reports.",
-                 .repeatable = true}},
-               proof_options(),
-               {{opt::kVariant, "NAME", "", "This job's place in a matrix, such as its system."},
-                {opt::kOutputDir, "DIR", "flaky-detector-results", "The folder for the results."}},
-               format_option({"text", "json", "markdown"}),
-               policy_options(),
-               repository_options(),
-               limit_options()}),
+          .options =
+              concat({{{.name = opt::kHistory,
+                        .value = "INPUT",
+                        .help = "Earlier runs. The output folder, given here, keeps them too.",
+                        .repeatable = true},
+                       {opt::kBase, "REF", "",
+                        "What the change is measured against; by default, what CI or git tells."},
+                       gate,
+                       reports_option()},
+                      proof_options(),
+                      results_options(),
+                      format_option({"text", "json", "markdown"}),
+                      policy_options(),
+                      repository_options(),
+                      limit_options()}),
           .run = running::run_tests};
 }
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "execute/session.hpp"
 #include "source/local_tree.hpp"
 #include "support/error.hpp"
-#include "support/process.hpp"
 #include "support/progress.hpp"
 #include "support/scratch_folder.hpp"
 #include "support/text.hpp"
@@ -42,29 +42,33 @@ int count_failing_runs(const VerifySettings& settings, const Test& test, const s
   copy_working_tree(settings.repository, scratch.path());
   source::LocalTree{scratch.path()}.apply(edits);
 
+  // With a pattern of its own, the command is left as it is. Only its exit status counts.
+  execute::Session session{{.command = {"sh", "-c", settings.command},
+                            .runner = {.reports = {"!**"}},
+                            .folder = scratch.path(),
+                            .environment = settings.environment,
+                            .passed_on = {"GITHUB_TOKEN", "GH_TOKEN"},
+                            .output = Program::Output::discarded}};
   // Names reach the shell as variables, so nothing in them is ever run.
-  Environment environment = settings.environment;
-  environment.variables.erase("OPENAI_API_KEY");
-  environment.variables["FLAKY_TEST_ID"] = test.id;
-  environment.variables["FLAKY_TEST_NAME"] = test.name();
-  environment.variables["FLAKY_TEST_FILE"] = file;
-  const std::string script = R"(cd "$1" && timeout -k 5 "$2" sh -c "$3" >/dev/null 2>&1; echo $?)";
+  const execute::Request request{.time_limit = Seconds{settings.timeout_seconds},
+                                 .is_experiment = true,
+                                 .variables = {{"FLAKY_TEST_ID", test.id},
+                                               {"FLAKY_TEST_NAME", std::string{test.name()}},
+                                               {"FLAKY_TEST_FILE", file}}};
 
   Progress progress{edits.empty() ? "Running the test as it is" : "Running the fixed test"};
   int failures = 0;
   for (int run = 0; run < settings.runs; ++run) {
     progress.show(static_cast<std::size_t>(run), static_cast<std::size_t>(settings.runs));
-    const auto output = program_output({"sh", "-c", script, "sh", scratch.path().string(),
-                                        std::to_string(settings.timeout_seconds), settings.command},
-                                       environment);
-    const auto status = output ? parse_integer(trim(*output)) : std::nullopt;
-    if (!status || *status == 126 || *status == 127) {
-      throw Error{fmt::format(
-          "The --verify command could not be run: {}. It starts in a copy of the repository's "
-          "root, and needs sh and timeout on the PATH.",
-          clean_line(settings.command))};
+    const ProgramEnd end = session.run(request).end;
+    if (session.signal() != 0) throw Error{"Interrupted."};
+    if (end.how == ProgramEnd::How::exited && (end.code == 126 || end.code == 127)) {
+      throw Error{
+          fmt::format("The --verify command could not be run: {}. It starts in a copy of the "
+                      "repository's root.",
+                      clean_line(settings.command))};
     }
-    if (*status != 0) ++failures;
+    failures += end.succeeded() ? 0 : 1;
   }
   return failures;
 }

@@ -121,9 +121,9 @@ const std::vector<NoSetting>& options_outside_settings() {
     add({kMatrix, kJobId, kJobWorkflow}, "the runner tells it. Remove it");
     add({kCommand, kWorkingDirectory, kVariant, kTestOutcome, kOutputDir},
         "it differs from step to step. Give it as an input or a flag");
-    add({kBase, kBaseBranch, kCurrent, kDiff, kQuarantineList, kFormat, kBadge, kOutput, kRepo,
-         kRepoRoot, kApply, kOpenPr, kDryRunPr, kAll, kVerify, kCache, kLlmCache, kLlmNoFixes,
-         kEmbeddingBaseUrl},
+    add({kBase,   kBaseBranch, kCurrent,  kDiff,       kQuarantineList,   kFormat,   kBadge,
+         kOutput, kRepo,       kRepoRoot, kApply,      kOpenPr,           kDryRunPr, kAll,
+         kVerify, kCache,      kLlmCache, kLlmNoFixes, kEmbeddingBaseUrl, kShard,    kCondition},
         "it belongs to one command. Give it as a flag");
     return all;
   }();

@@ -1,12 +1,14 @@
 """Lets flaky-detector choose and order pytest's tests, and tells it what happened.
 
 It reads request.json from its own folder, and writes report-PID.xml and session-PID.json there.
+In an experiment it also keeps journal.xml, which outlasts a crash.
 
 PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
 
+import html
 import inspect
 import json
 import os
@@ -24,8 +26,12 @@ REQUEST = json.loads((FOLDER / "request.json").read_text(encoding="utf-8"))
 # Each node id, in order, with the xdist worker that ran it.
 WORKERS: dict[str, str] = dict(REQUEST.get("order", []))
 ONLY: bool = REQUEST.get("only", False)
+EXPERIMENT: bool = REQUEST.get("experiment", False)
 # Set once a session has begun, so that one which a test starts is left alone.
 STARTED = "FLAKY_DETECTOR_PYTEST_" + FOLDER.name
+
+if "seed" in REQUEST and STARTED not in os.environ:
+    random.seed(REQUEST["seed"])
 
 
 def is_nested(config: Any) -> bool:
@@ -40,10 +46,36 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, None, No
     yield
 
 
+def usage_of(config: Any) -> dict[str, Any]:
+    """What a command without this plugin needs, to run some tests in a given order."""
+    options = vars(config.option)
+    undoing = {
+        "numprocesses": "-n0",
+        "cov_source": "--no-cov",
+        "maxfail": "--maxfail=0",
+        "randomly_reorganize": "--randomly-dont-reorganize",
+        "random_order_enabled": "--random-order-bucket=none",
+        "reruns": "--reruns=0",
+    }
+    root = os.path.relpath(config.rootpath, config.invocation_params.dir)
+    return {
+        "paths": list(options.get("file_or_dir", [])),
+        "root": "" if root == "." else root + "/",
+        "flags": [flag for option, flag in undoing.items() if options.get(option)],
+        "randomly": "randomly_seed" in options,
+        "could_be_parallel": "numprocesses" in options and not options["numprocesses"],
+    }
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, None, None]:
     # What earlier rounds left in pytest's cache must not narrow this one.
     overrides: dict[str, Any] = {"lf": False, "stepwise": False} if WORKERS else {}
+    config.flaky_detector_usage = usage_of(config)
+    if EXPERIMENT:
+        overrides.update(lf=False, stepwise=False, maxfail=0, reruns=0, force_reruns=0)
+        if "seed" in REQUEST:
+            overrides.update(randomly_seed=REQUEST["seed"])
     if ONLY:
         # pytest-split and pytest-shard would divide the chosen tests again.
         overrides.update(maxfail=0, splits=None, group=None, num_shards=1, shard_id=0)
@@ -62,8 +94,13 @@ def pytest_configure(config: Any) -> None:
     os.environ[STARTED] = "1"
     if WORKERS:
         config.pluginmanager.register(Selection())
+    if EXPERIMENT:
+        config.pluginmanager.register(NoRetries())
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Recorder(config))
+        recorder = Recorder(config)
+        config.pluginmanager.register(recorder)
+        if EXPERIMENT and not getattr(config.option, "numprocesses", None):
+            config.pluginmanager.register(Journal(recorder))
 
 
 def place_of(item: Any, places: dict[str, int]) -> int | None:
@@ -117,11 +154,49 @@ class Selection:
         return None if config.option.dist == "each" else AsBefore(config, log)
 
 
+class NoRetries:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        for node in {node for item in items for node in item.listchain()}:
+            kept = [mark for mark in node.own_markers if mark.name != "flaky"]
+            if len(kept) < len(node.own_markers) and hasattr(config.option, "force_reruns"):
+                config.flaky_detector_usage["flags"].append("--force-reruns=0")
+            node.own_markers[:] = kept
+
+
+class Journal:
+    """Writes each test down as it starts, as the inside of a JUnit report."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.file = (FOLDER / "journal.xml").open("w", encoding="utf-8", buffering=1)
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        tests = [self.recorder.describe(item) for item in session.items]
+        facts = {"tests": tests, "unfinished": True, "usage": self.recorder.usage()}
+        (FOLDER / "session-journal.json").write_text(json.dumps(facts), encoding="utf-8")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, None, None]:
+        test = self.recorder.describe(item)
+        classname, name = html.escape(test["classname"]), html.escape(test["name"])
+        self.file.write(f'<testcase classname="{classname}" name="{name}">\n')
+        yield
+        self.file.write("</testcase>\n")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not report.passed:
+            self.file.write("<failure/>\n" if report.failed else "<skipped/>\n")
+
+    def pytest_unconfigure(self) -> None:
+        self.file.close()
+
+
 class Recorder:
     def __init__(self, config: Any) -> None:
         self.config = config
         self.report = FOLDER / f"report-{os.getpid()}.xml"
-        if WORKERS or not getattr(config.option, "xmlpath", None):
+        if WORKERS or EXPERIMENT or not getattr(config.option, "xmlpath", None):
             config.option.xmlpath = str(self.report)
         path = os.path.expanduser(os.path.expandvars(config.option.xmlpath))
         self.written_to = Path(path).absolute()
@@ -169,6 +244,10 @@ class Recorder:
         if excinfo.typename != "Interrupted":
             self.facts["error"] = excinfo.exconly()
 
+    def usage(self) -> dict[str, Any]:
+        usage: dict[str, Any] = self.config.flaky_detector_usage
+        return {**usage, "flags": list(dict.fromkeys(usage["flags"]))}
+
     def failure_may_hide_more(self) -> bool:
         return self.failures > 0 and (
             self.has_skipped_dependant
@@ -194,7 +273,7 @@ class Recorder:
     def save(self) -> None:
         if "unfinished" not in self.facts:
             return
-        facts = json.dumps({**self.facts, "tests": list(self.tests.values())})
+        facts = json.dumps({**self.facts, "tests": list(self.tests.values()), "usage": self.usage()})
         (FOLDER / f"session-{os.getpid()}.json").write_text(facts, encoding="utf-8")
         if self.written_to != self.report and self.written_to.is_file():
             shutil.copyfile(self.written_to, self.report)

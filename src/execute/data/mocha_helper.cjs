@@ -32,8 +32,9 @@ function select(suite, options, inWantedGroup = false) {
   );
   for (const inner of suite.suites) select(inner, options, whole);
   if (request.kind !== "shuffled") return;
-  suite.tests = round.shuffled(suite.tests);
-  suite.suites = round.shuffled(suite.suites);
+  const titleOf = (/** @type {MochaObject} */ one) => one.fullTitle();
+  suite.tests = round.shuffled(suite.tests, titleOf);
+  suite.suites = round.shuffled(suite.suites, titleOf);
 }
 
 /** @param {MochaObject} error */

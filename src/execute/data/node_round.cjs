@@ -108,10 +108,17 @@ const keyOf = ({ classname, name }) => `${classname}\0${name}`.replace(/\s+/g, "
 /** A pattern for text that has been through a report. @param {string} text */
 const escaped = (text) => text.replace(/[\\^$.|?*+()[\]{}]/g, "\\$&").replace(/\ufffd/g, "[^]");
 
-/** @template T @param {T[]} items @returns {T[]} In the order that the request's seed gives. */
-function shuffled(items) {
+/**
+ * In the order that the request's seed gives. Two items keep theirs when others are left out.
+ * @template T @param {T[]} items @param {(item: T) => string} nameOf @returns {T[]}
+ */
+function shuffled(items, nameOf) {
   const { createHash } = require("node:crypto");
-  const keys = items.map((_, at) => createHash("sha256").update(`${request.seed} ${at}`).digest());
+  const keys = items.map((item) =>
+    createHash("sha256")
+      .update(`${request.seed} ${nameOf(item)}`)
+      .digest(),
+  );
   const order = [...items.keys()].sort((a, b) => keys[a].compare(keys[b]));
   return order.map((at) => items[at]);
 }
@@ -129,7 +136,7 @@ function arrangeFiles(items, fileOf) {
   const kept = items.filter(
     (item) => !runsSome || wanted.some((file) => isFile(fileOf(item), file)),
   );
-  if (request.kind === "shuffled") return shuffled(kept);
+  if (request.kind === "shuffled") return shuffled(kept, fileOf);
   const places = new Map(replay?.files?.map((file, at) => [file, at]));
   const placeOf = (/** @type {T} */ item) => places.get(fileOf(item)) ?? places.size;
   return kept.sort((a, b) => placeOf(a) - placeOf(b));

@@ -79,6 +79,17 @@ class CtestDriver : public Driver {
 
   [[nodiscard]] std::vector<Path> user_outputs() const override { return outputs_; }
 
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.parallel_command = command().with_flags({"--parallel", "4"})};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words names;
+    for (const TestResult* test : request.tests) names.push_back(regex_escaped(test->name.name));
+    return command().with_flags({"-R", "^(" + join(names, "|") + ")$"});
+  }
+
  private:
   static constexpr std::string_view kLabel = "flaky-detector-selected";
 
@@ -131,7 +142,7 @@ class CtestDriver : public Driver {
                           value);
     };
     Words order = order_;
-    if (request.kind == Request::Kind::shuffled) order.clear();
+    if (!request.follows_first()) order.clear();
     for (const TestResult* test : request.tests) {
       set(test->name.name, "LABELS", kLabel);
       if (request.kind == Request::Kind::shuffled) order.push_back(test->name.name);

@@ -62,9 +62,9 @@ Words GoDriver::packages_of(const Request& request) {
 
 Words GoDriver::flags_for(const Request& request, const Path& folder) const {
   if (request.kind == Request::Kind::first) return {};
-  Words flags = request.kind == Request::Kind::shuffled
-                    ? Words{fmt::format("-shuffle={}", request.seed)}
-                    : flags_for_first_order(folder);
+  Words flags = request.follows_first() ? flags_for_first_order(folder) : Words{};
+  if (request.kind == Request::Kind::shuffled)
+    flags.push_back(fmt::format("-shuffle={}", request.seed));
   flags.emplace_back(kUncached);
   if (request.kind == Request::Kind::whole) return flags;
   flags.emplace_back("-failfast=false");
@@ -74,6 +74,22 @@ Words GoDriver::flags_for(const Request& request, const Path& folder) const {
   if (const std::string pattern = pattern_for(request); !pattern.empty())
     flags.push_back("-run=" + pattern);
   return flags;
+}
+
+Words GoDriver::plain_arguments(const Request& request) const {
+  Words flags{"-count=1"};
+  if (request.kind == Request::Kind::shuffled)
+    flags.push_back(fmt::format("-shuffle={}", request.seed));
+  if (const std::string pattern = pattern_for(request); !request.tests.empty() && !pattern.empty())
+    flags.push_back("-run=" + pattern);
+  return arguments_.with(flags, command().fixed.empty() ? packages_of(request) : Words{});
+}
+
+Words GoDriver::plain_command(const Request& request) {
+  if (request.tests.empty()) return {};
+  Words words = plain_arguments(request);
+  words.insert(words.begin(), {"go", "test"});
+  return words;
 }
 
 Words GoDriver::flags_for_first_order(const Path& folder) const {
@@ -135,7 +151,7 @@ void GoDriver::inspect(const Request& request, const Path& /*folder*/, Round& ro
   }
   for (const auto& [package, seed] : log_->shuffle_seeds) {
     const auto first = seeds_.find(package);
-    if (request.kind != Request::Kind::shuffled && first != seeds_.end() && first->second != seed)
+    if (request.follows_first() && first != seeds_.end() && first->second != seed)
       round.fail(test_not_run, fmt::format("{} with -shuffle={}", package, first->second));
   }
   if (round.fault) return;

@@ -20,6 +20,8 @@ class GoDriver : public Driver {
   std::vector<Path> reports(const Path& folder) override;
   void inspect(const Request& request, const Path& folder, Round& round) override;
   [[nodiscard]] std::vector<Path> user_outputs() const override;
+  [[nodiscard]] RunnerTraits traits() const override { return {.has_subtests = true}; }
+  Words plain_command(const Request& request) override;
 
  protected:
   /// A flag that changes nothing, but is not among those with which Go uses cached results.
@@ -31,6 +33,8 @@ class GoDriver : public Driver {
   [[nodiscard]] const GoArguments& settings() const { return settings_; }
   [[nodiscard]] const std::string& goflags() const { return goflags_; }
   [[nodiscard]] Words flags_for(const Request& request, const Path& folder) const;
+  /// Those of `go test` in a `plain_command`.
+  [[nodiscard]] Words plain_arguments(const Request& request) const;
   static Words packages_of(const Request& request);
   GoEventLog& start_log(const Path& folder, std::optional<GoConsole> console);
 

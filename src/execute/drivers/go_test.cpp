@@ -17,17 +17,28 @@ class GoTestDriver : public GoDriver {
   Invocation invoke(const Request& request, const Path& folder) override {
     Words flags = flags_for(request, folder);
     flags.emplace_back("-json");
-    Words words = arguments().with(flags, command().fixed.empty() ? packages_of(request) : Words{});
-    words.insert(words.begin(), subcommand_.begin(), subcommand_.end());
-    words.erase(words.begin(), words.begin() + std::ssize(command().fixed));
     GoEventLog& log = start_log(folder, console());
-    return {.command = command().with(words),
+    return {.command = go_test(
+                arguments().with(flags, command().fixed.empty() ? packages_of(request) : Words{})),
             .filter = [&log](std::string_view piece) { return log.read(piece); }};
   }
 
   [[nodiscard]] bool can_select() const override { return !command().launcher.empty(); }
 
+  Words plain_command(const Request& request) override { return go_test(plain_arguments(request)); }
+
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.has_subtests = true,
+            .parallel_command = go_test(arguments().with({"-count=1", "-p=8", "-cpu=8"}))};
+  }
+
  private:
+  [[nodiscard]] Words go_test(Words words) const {
+    words.insert(words.begin(), subcommand_.begin(), subcommand_.end());
+    words.erase(words.begin(), words.begin() + std::ssize(command().fixed));
+    return command().with(words);
+  }
+
   [[nodiscard]] std::optional<GoConsole> console() const {
     using enum GoConsole::Style;
     if (settings().has("json")) return std::nullopt;

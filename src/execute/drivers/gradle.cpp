@@ -168,7 +168,8 @@ class GradleDriver : public Driver {
          !command().launcher.empty() && !has_flag(command().all_arguments(), {"--no-continue"})},
         {"selection", selection_of(request)},
         {"shuffle", shuffles},
-        {"seed", shuffles ? request.seed : first_seed_}};
+        {"seed", request.kind == Request::Kind::first || request.follows_first() ? first_seed_
+                                                                                 : request.seed}};
     write_file(folder / "request.json", json::serialize(plan));
     Words words = command().arguments;
     words.insert(words.end(),
@@ -229,6 +230,24 @@ class GradleDriver : public Driver {
 
   [[nodiscard]] bool can_select() const override { return !command().launcher.empty(); }
   [[nodiscard]] std::vector<Path> user_outputs() const override { return first_outputs_; }
+  [[nodiscard]] RunnerTraits traits() const override { return {.is_jvm = true}; }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words words = command().arguments;
+    erase_options(words, {"--tests"});
+    // Its options follow the task's name.
+    const std::string task = jvm::Selector::of(*request.tests.back()).module;
+    std::erase_if(words, [&](const std::string& word) {
+      return word == "check" || word == "build" || task == word || task.ends_with(":" + word);
+    });
+    words.insert(words.end(), {task, "--rerun"});
+    for (const TestResult* test : request.tests) {
+      const auto [module, class_name, method] = jvm::Selector::of(*test);
+      words.push_back("--tests=" + class_name + (method.empty() ? "" : "." + method));
+    }
+    return command().with(words);
+  }
 
  private:
   std::uint32_t first_seed_ = jvm::new_seed();

@@ -12,13 +12,34 @@ class JestDriver : public NodeDriver {
  public:
   using NodeDriver::NodeDriver;
 
+  [[nodiscard]] RunnerTraits traits() const override {
+    Words parallel = command().arguments;
+    erase_switches(parallel, {"-i", "--runInBand"});
+    erase_options(parallel, {"-w", "--maxWorkers"});
+    parallel.insert(parallel.begin(), {"--maxWorkers=4", "--no-cache"});
+    return {.seeds = {Factor::runner_seed}, .parallel_command = command().with(parallel)};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words flags{"--testNamePattern=" + title_pattern(request)};
+    if (request.kind == Request::Kind::shuffled)
+      flags.insert(flags.end(), {"--randomize", "--seed=" + std::to_string(request.seed)});
+    for (const std::string& file : files_of(request)) {
+      flags.push_back(file.find_first_of("[]()+$") == std::string::npos ? file
+                                                                        : regex_escaped(file));
+    }
+    return command().with_flags(flags);
+  }
+
  private:
   Invocation load_helper(const Request& /*request*/, const Path& folder) override {
     const Path helper = write_helper("jest_helper.cjs", folder);
     Words flags;
     if (!command().launcher.empty() && !has_flag(command().all_arguments(), {"--resolver"}))
       flags.push_back("--resolver=" + write_helper("jest_restart.cjs", folder).string());
-    return {.command = with_flags(flags), .variables = {{"NODE_OPTIONS", preloading(helper)}}};
+    return {.command = command().with_flags(flags),
+            .variables = {{"NODE_OPTIONS", preloading(helper)}}};
   }
 };
 

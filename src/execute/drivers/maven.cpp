@@ -126,14 +126,17 @@ std::optional<std::string> test_pattern(const std::vector<jvm::Selector>& tests,
   // A filter on any method would also apply to the members of a suite that is asked for by class.
   by_class = by_class || std::ranges::any_of(tests, &std::string::empty, &jvm::Selector::method);
   std::set<std::string> patterns;
+  std::map<std::string, std::set<std::string>> methods;
   for (const jvm::Selector& test : tests) {
     if (test.class_name.empty()) return std::nullopt;
     if (by_class) {
       patterns.insert(fmt::format("{0},{0}$*", jvm::outermost_class(test.class_name)));
     } else {  // JUnit 4 has each row of parameters in the method's name.
-      patterns.insert(fmt::format("{0}#{1}+{1}[*]", test.class_name, test.method));
+      methods[test.class_name].insert(fmt::format("{0}+{0}[*]", test.method));
     }
   }
+  for (const auto& [name, own] : methods)
+    patterns.insert(name + "#" + join({own.begin(), own.end()}, "+"));
   std::string pattern = join({patterns.begin(), patterns.end()}, ",");
   if (pattern.size() > kLongestPattern) return std::nullopt;
   return pattern;
@@ -173,7 +176,15 @@ class MavenDriver : public Driver {
     console_ = {};
     const bool is_whole =
         request.kind == Request::Kind::first || request.kind == Request::Kind::whole;
-    Words words = is_whole ? command().arguments : selecting(request, folder);
+    Words words = is_whole ? command().arguments : selecting(request);
+    if (!is_whole) {
+      words.insert(
+          words.end(),
+          {"-DfailIfNoTests=false", "-Dfailsafe.failIfNoSpecifiedTests=false",
+           "-Dit.failIfNoSpecifiedTests=false", "-Dsurefire.skipAfterFailureCount=0",
+           "-Dfailsafe.skipAfterFailureCount=0", "-Dmaven.install.skip", "-Dmaven.deploy.skip",
+           "-Djacoco.skip", "-Djacoco.destFile=" + (folder / "jacoco.exec").string()});
+    }
     ignores_failures_ = may_ignore_failures(words);
     if (ignores_failures_) words.emplace_back("-Dmaven.test.failure.ignore=true");
     if (!command().launcher.empty()) {
@@ -221,6 +232,17 @@ class MavenDriver : public Driver {
     std::vector<Path> paths = reports::expand_globs(root_, {"**/*.exec", "**/site/jacoco*"});
     for (const auto& [place, module] : modules_) paths.push_back(place);
     return paths;
+  }
+
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.is_jvm = true, .parallel_command = command().with_flags({"-DforkCount=4"})};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words words = selecting(request);
+    if (request.kind == Request::Kind::shuffled) add_order(request, words);
+    return command().with(words);
   }
 
  private:
@@ -291,21 +313,28 @@ class MavenDriver : public Driver {
 
   /// A seed changes nothing unless the order is random, and then lets a re-run follow the first.
   void add_order(const Request& request, Words& words) const {
-    const bool shuffles = request.kind == Request::Kind::shuffled;
-    for (const char* name : {"surefire.runOrder.random.seed", "failsafe.runOrder.random.seed",
-                             "junit.jupiter.execution.order.random.seed"}) {
-      if (shuffles || !contains(user_settings_, name))
-        words.push_back(fmt::format("-D{}={}", name, shuffles ? request.seed : first_seed_));
+    if (request.kind != Request::Kind::shuffled) {
+      const bool is_new = request.kind == Request::Kind::whole && !request.follows_first();
+      for (const char* name : {"surefire.runOrder.random.seed", "failsafe.runOrder.random.seed",
+                               "junit.jupiter.execution.order.random.seed"}) {
+        if (!contains(user_settings_, name))
+          words.push_back(fmt::format("-D{}={}", name, is_new ? request.seed : first_seed_));
+      }
+      return;
     }
-    if (!shuffles) return;
-    words.insert(words.end(), {"-Dsurefire.runOrder=random", "-Dfailsafe.runOrder=random"});
+    // Between them these put each class after every other. Unlike `random`, they stay the same
+    // when classes are left out.
+    const std::string order = request.seed % 2 == 0 ? "alphabetical" : "reversealphabetical";
+    words.push_back("-Dsurefire.runOrder=" + order);
+    if (has_flag(words, {"-Dit.test"})) words.push_back("-Dfailsafe.runOrder=" + order);
+    words.push_back(fmt::format("-Djunit.jupiter.execution.order.random.seed={}", request.seed));
     if (!contains(user_settings_, "testmethod.order.default")) {
       words.emplace_back(
           "-Djunit.jupiter.testmethod.order.default=org.junit.jupiter.api.MethodOrderer$Random");
     }
   }
 
-  Words selecting(const Request& request, const Path& folder) {
+  Words selecting(const Request& request) {
     std::vector<jvm::Selector> unit_tests;
     std::vector<jvm::Selector> integration_tests;
     std::set<std::string> folders;
@@ -338,12 +367,7 @@ class MavenDriver : public Driver {
     if (const auto pattern = test_pattern(integration_tests, by_class))
       words.push_back("-Dit.test=" + *pattern);
     add_modules(folders, words);
-    words.insert(words.end(),
-                 {"-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false",
-                  "-Dfailsafe.failIfNoSpecifiedTests=false", "-Dit.failIfNoSpecifiedTests=false",
-                  "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0",
-                  "-Dmaven.install.skip", "-Dmaven.deploy.skip", "-Djacoco.skip",
-                  "-Djacoco.destFile=" + (folder / "jacoco.exec").string()});
+    words.emplace_back("-Dsurefire.failIfNoSpecifiedTests=false");
     return words;
   }
 

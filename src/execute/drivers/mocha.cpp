@@ -9,10 +9,19 @@ class MochaDriver : public NodeDriver {
  public:
   using NodeDriver::NodeDriver;
 
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.parallel_command = command().with_flags({"--parallel", "--jobs=4"})};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    return command().with_flags({"--grep=" + title_pattern(request)});
+  }
+
  private:
   Invocation load_helper(const Request& /*request*/, const Path& folder) override {
     const Path helper = write_helper("mocha_helper.cjs", folder);
-    return {.command = with_flags({"--require=" + helper.string()})};
+    return {.command = command().with_flags({"--require=" + helper.string()})};
   }
 };
 

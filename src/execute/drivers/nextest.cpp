@@ -83,6 +83,14 @@ class NextestDriver : public Driver {
 
   [[nodiscard]] std::vector<Path> user_outputs() const override { return config_.report_paths(); }
 
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    TestCommand plain = command();
+    erase_options(plain.arguments,
+                  {"-E", "--filterset", "--filter-expr", "--partition", "--retries"});
+    return plain.with_flags({"--retries=0", "-E", filterset(request)});
+  }
+
  private:
   /// Also in a whole round, which then comes to its end in spite of a flake.
   [[nodiscard]] bool overrides_fail_fast(const Request& request) const {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <set>
 
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -130,10 +131,23 @@ bool NodeDriver::can_select() const {
   return !command().launcher.empty() && !has_coverage_threshold_;
 }
 
-Words NodeDriver::with_flags(const Words& flags) const {
-  Words arguments = command().arguments;
-  arguments.insert(std::ranges::find(arguments, "--"), flags.begin(), flags.end());
-  return command().with(arguments);
+Words NodeDriver::files_of(const Request& request) const {
+  std::set<std::string> files;
+  for (const TestResult* test : request.tests) {
+    const Path file = (setting().folder / test->name.file).lexically_proximate(setting().folder);
+    files.insert(file.string().starts_with('-') ? "./" + file.string() : file.string());
+  }
+  return {files.begin(), files.end()};
+}
+
+std::string NodeDriver::title_pattern(const Request& request) {
+  static const RE2 between_titles{" [>›] "};
+  Words titles;
+  for (const TestResult* test : request.tests) {
+    RE2::GlobalReplace(&titles.emplace_back(regex_escaped(trim(test->name.name))), between_titles,
+                       " (> )?");
+  }
+  return "(^| )(" + join(titles, "|") + ")$";
 }
 
 std::string NodeDriver::preloading(const Path& helper) const {
@@ -151,7 +165,7 @@ json::object NodeDriver::plan(const Request& request) const {
           {"tests", std::move(tests)},
           {"inContext", request.in_context},
           {"seed", request.seed},
-          {"replays", replays_},
+          {"replays", request.follows_first() || !request.is_experiment ? replays_ : json::array{}},
           {"failedHooks", failed_hooks_}};
 }
 

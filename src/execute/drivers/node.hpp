@@ -21,8 +21,9 @@ class NodeDriver : public Driver {
   /// Writes the runner's helper into `folder`, and returns a command that loads it.
   virtual Invocation load_helper(const Request& request, const Path& folder) = 0;
 
-  /// The user's command with these flags after its own.
-  [[nodiscard]] Words with_flags(const Words& flags) const;
+  /// For a `plain_command`.
+  [[nodiscard]] Words files_of(const Request& request) const;
+  static std::string title_pattern(const Request& request);
   /// A value for NODE_OPTIONS that makes every Node process load `helper` first.
   [[nodiscard]] std::string preloading(const Path& helper) const;
 

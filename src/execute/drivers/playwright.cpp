@@ -11,6 +11,15 @@ class PlaywrightDriver : public NodeDriver {
  public:
   using NodeDriver::NodeDriver;
 
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.parallel_command = command().with_flags({"--workers=4", "--fully-parallel"})};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    return command().with_flags({"--grep=" + title_pattern(request), "--retries=0", "--workers=1"});
+  }
+
  private:
   Invocation load_helper(const Request& request, const Path& folder) override {
     Invocation invocation{
@@ -20,7 +29,7 @@ class PlaywrightDriver : public NodeDriver {
                       {"PLAYWRIGHT_HTML_OPEN", "never"},
                       {"PW_TEST_HTML_REPORT_OPEN", "never"}}};
     if (command().launcher.empty()) return invocation;
-    invocation.command = with_flags(flags_for(request, folder / "output"));
+    invocation.command = command().with_flags(flags_for(request, folder / "output"));
     // It means nothing to Playwright, and tells the helper that this is a script's last command.
     if (!has_flag(command().all_arguments(), {"--"})) invocation.command.emplace_back("--");
     return invocation;

@@ -43,6 +43,11 @@ class PytestDriver : public Driver {
     return invocation;
   }
 
+  std::vector<Path> reports(const Path& folder) override {
+    if (Driver::reports(folder).empty() && exists(folder / "journal.xml")) read_journal(folder);
+    return Driver::reports(folder);
+  }
+
   void inspect(const Request& request, const Path& folder, Round& round) override {
     std::map<std::pair<std::string, std::string>, std::pair<std::string, std::string>> places;
     for (const Path& report : reports(folder)) {
@@ -54,6 +59,7 @@ class PytestDriver : public Driver {
       }
       round.unfinished = round.unfinished || json_flag(session, "unfinished");
       find_faults(session, round);
+      usage_ = json_at(session, "usage");
     }
     for (TestResult& result : round.results) {
       std::tie(result.selector, result.process) = places[{result.name.classname, result.name.name}];
@@ -64,17 +70,74 @@ class PytestDriver : public Driver {
 
   [[nodiscard]] bool can_select() const override { return !command().launcher.empty(); }
 
+  [[nodiscard]] RunnerTraits traits() const override {
+    return {.takes_order = true,
+            .seeds = {Factor::hash_seed, Factor::random_seed},
+            .parallel_command =
+                json_flag(usage_, "could_be_parallel") ? command().with_flags({"-n4"}) : Words{}};
+  }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    TestCommand plain = command();
+    for (const json::value& path : json_array(usage_, "paths")) {
+      const auto found =
+          std::find(plain.arguments.rbegin(), plain.arguments.rend(), json_text(path, ""));
+      if (found != plain.arguments.rend()) plain.arguments.erase(found.base() - 1);
+    }
+    Words flags;
+    for (const json::value& flag : json_array(usage_, "flags"))
+      flags.push_back(json_text(flag, ""));
+    if (request.kind == Request::Kind::shuffled && json_flag(usage_, "randomly")) {
+      flags.push_back(fmt::format("--randomly-seed={}", request.seed));
+    } else if (request.kind == Request::Kind::shuffled && !seed_python(plain, request.seed)) {
+      return {};
+    }
+    for (const TestResult* test : request.tests) {
+      const std::string id = json_text(usage_, "root") + test->selector;
+      flags.push_back(id.starts_with('-') || id.starts_with('@') ? "./" + id : id);
+    }
+    return plain.with_flags(flags);
+  }
+
  private:
+  /// pytest has no flag that seeds `random`.
+  static bool seed_python(TestCommand& plain, std::uint32_t seed) {
+    Words& words = plain.prefix;
+    if (words != plain.launcher) return false;
+    const Path program = words.back();
+    words.pop_back();
+    if (!words.empty() && words.back() == "-m") {
+      words.pop_back();
+    } else {
+      words.push_back((program.parent_path() / "python3").string());
+    }
+    words.insert(
+        words.end(),
+        {"-c", fmt::format("import pytest, random; random.seed({}); exit(pytest.main())", seed)});
+    return true;
+  }
+
+  /// Makes a report of what the plugin noted before its process died.
+  static void read_journal(const Path& folder) {
+    std::string cases = read_file(folder / "journal.xml");
+    if (!cases.empty() && !cases.ends_with("</testcase>\n"))
+      cases += R"(<failure message="The process died or hung in this test."/></testcase>)";
+    write_file(folder / "report-journal.xml",
+               "<testsuite name=\"pytest\">" + cases + "</testsuite>");
+  }
+
   static json::value entry(const TestResult& test) {
     return json::array{test.selector, test.process};
   }
 
   [[nodiscard]] json::object plan(const Request& request) const {
-    if (request.kind == Request::Kind::first) return {};
-    if (request.kind == Request::Kind::whole) return {{"order", first_order_}};
+    json::object plan{{"experiment", request.is_experiment}};
+    if (request.tests.empty() && request.follows_first()) plan["order"] = first_order_;
+    if (request.kind == Request::Kind::first || request.kind == Request::Kind::whole) return plan;
     json::array tests;
     for (const TestResult* test : request.tests) tests.push_back(entry(*test));
-    json::object plan{{"order", std::move(tests)}, {"only", true}, {"context", request.in_context}};
+    plan.insert({{"order", std::move(tests)}, {"only", true}, {"context", request.in_context}});
     if (request.kind == Request::Kind::shuffled) plan["seed"] = request.seed;
     return plan;
   }
@@ -94,6 +157,8 @@ class PytestDriver : public Driver {
   }
 
   json::array first_order_;
+  /// What the plugin told of the user's arguments and plugins.
+  json::value usage_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "execute/drivers.hpp"
 #include "support/error.hpp"
@@ -21,9 +22,12 @@ class RspecDriver : public Driver {
   Invocation invoke(const Request& request, const Path& folder) override {
     const std::string helper = write_helper("rspec_helper.rb", folder).string();
     write_request(request, folder);
-    const std::string seed =
-        request.kind == Request::Kind::shuffled ? std::to_string(request.seed) : first_seed_;
+    const std::string seed = request.kind == Request::Kind::shuffled ? std::to_string(request.seed)
+                             : request.follows_first()               ? first_seed_
+                                                                     : "";
     Invocation invocation{.command = command().with(command().arguments)};
+    // It prevails over an example's own number of tries.
+    if (request.is_experiment) invocation.variables["RSPEC_RETRY_RETRY_COUNT"] = "1";
     if (command().launcher.empty()) {  // Some script of the user's, or Rake, starts RSpec.
       invocation.variables["SPEC_OPTS"] =
           fmt::format("{} --require '{}'{}", setting().environment.get("SPEC_OPTS"), helper,
@@ -54,13 +58,30 @@ class RspecDriver : public Driver {
 
   [[nodiscard]] bool can_select() const override { return !command().launcher.empty(); }
   [[nodiscard]] std::vector<Path> user_outputs() const override { return outputs_; }
+  [[nodiscard]] RunnerTraits traits() const override { return {.seeds = {Factor::runner_seed}}; }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words words = command().arguments;
+    std::erase_if(words, [&, is_value = false](const std::string& word) mutable {
+      std::error_code absent;
+      return !std::exchange(is_value, word.starts_with('-') && !contains(word, "=")) &&
+             exists(setting().folder / word.substr(0, word.find_first_of(":[")), absent);
+    });
+    const std::string seed =
+        request.kind == Request::Kind::shuffled ? std::to_string(request.seed) : first_seed_;
+    if (request.kind == Request::Kind::shuffled || (!seed.empty() && request.tests.size() > 1))
+      words.insert(words.end(), {"--seed", seed});
+    for (const TestResult* test : request.tests) words.push_back(test->selector);
+    return command().with(words);
+  }
 
  private:
   using Facts = std::map<std::string, Words>;
 
   void write_request(const Request& request, const Path& folder) const {
     if (request.kind == Request::Kind::first) return;
-    write_file(folder / "order", request.kind == Request::Kind::shuffled ? "" : join(order_, "\n"));
+    write_file(folder / "order", request.follows_first() ? join(order_, "\n") : "");
     if (request.kind == Request::Kind::whole) return;
     Words ids;
     std::set<std::string> files;

@@ -8,11 +8,25 @@ class VitestDriver : public NodeDriver {
  public:
   using NodeDriver::NodeDriver;
 
+  [[nodiscard]] RunnerTraits traits() const override { return {.seeds = {Factor::runner_seed}}; }
+
+  Words plain_command(const Request& request) override {
+    if (request.tests.empty()) return {};
+    Words flags = files_of(request);
+    flags.push_back("--testNamePattern=" + title_pattern(request));
+    if (request.kind == Request::Kind::shuffled) {
+      flags.insert(flags.end(),
+                   {"--sequence.shuffle", "--sequence.seed=" + std::to_string(request.seed)});
+    }
+    if (!has_flag(command().all_arguments(), {"run", "--run"})) flags.emplace_back("--run");
+    return command().with_flags(flags);
+  }
+
  private:
   Invocation load_helper(const Request& /*request*/, const Path& folder) override {
     Words flags{"--reporter=" + write_helper("vitest_helper.mjs", folder).string()};
     if (!has_flag(command().all_arguments(), {"run", "--run"})) flags.emplace_back("--run");
-    return {.command = with_flags(flags)};
+    return {.command = command().with_flags(flags)};
   }
 };
 

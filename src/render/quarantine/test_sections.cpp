@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "render/experiments.hpp"
 #include "render/markdown.hpp"
 #include "render/phrases.hpp"
 #include "render/quarantine/wording.hpp"
@@ -34,12 +35,14 @@ std::string pattern(const History& history, const ReportedTest& test, std::size_
       const bool covered =
           test.variants.empty() ||
           std::ranges::count(test.variants, history.runs[each.run].info.variant) > 0;
-      if (each.outcome == Outcome::skipped || !covered) continue;
+      if (each.outcome == Outcome::skipped || !covered || history.runs[each.run].info.is_provoked())
+        continue;
       letters += each.outcome == Outcome::failed ? 'F' : each.incident != nullptr ? 'R' : 'P';
     }
     // A long quiet stretch must not push the last flake out of sight.
     letters.resize(std::min(letters.size(), letters.find_last_not_of('P') + 1 + most_runs / 4));
   }
+  if (letters.empty()) return {};
   const std::string shown = spaced_pattern(letters, most_runs);
   return markdown::code(shown) + (contains(shown, "R") ? " (R: passed on a retry)" : "");
 }
@@ -72,7 +75,16 @@ std::string cause_facts(const TestNotes& notes) {
     if (!best.file.empty())
       cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
   }
-  return fact("Likely cause", cause) + fact("Usual fix", prose(diagnosis.advice));
+  return fact(diagnosis.shown ? "Cause, shown by experiment" : "Likely cause", cause) +
+         fact("Usual fix", prose(diagnosis.advice));
+}
+
+std::string reproducing_command(const ReportedTest& test) {
+  const std::optional<Reproduction>& found = test.notes.reproduction;
+  if (!found || found->command.empty() || found->command.size() > kLongestDiff) return {};
+  return fmt::format("\nTo make {} fail ({}). {}\n\n{}", markdown::code(test.id),
+                     prose(describe(found->condition)), describe_counts(*found),
+                     markdown::code_block(found->command, "sh"));
 }
 
 std::string report_links(const TestNotes& notes) {
@@ -146,7 +158,7 @@ std::string section(const History& history, const ReportedTest& test) {
   out += fact("Marker", marker_cell(test) + ". " + prose(retry_sentence(test.retry)));
   out += cause_facts(test.notes) + fact("Reported in", report_links(test.notes));
   if (test.move != quarantine::Move::add) out += fact("Quarantine", prose(step_reason(test)));
-  return out + suggested_fix(test.notes) + "\n";
+  return out + reproducing_command(test) + suggested_fix(test.notes) + "\n";
 }
 
 std::string table(const History& history, const Tests& tests, std::size_t max_bytes) {
@@ -159,9 +171,15 @@ std::string table(const History& history, const Tests& tests, std::size_t max_by
          test.verdict == nullptr ? "" : runs(history, test.verdict->flaked_in, roomy ? 5 : 2),
          marker_cell(test), retry_cell(test.retry)});
   };
-  return rows_that_fit(
+  std::string out = rows_that_fit(
       markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
       tests.size(), row, max_bytes);
+  for (const ReportedTest* test : tests) {
+    const std::string command = reproducing_command(*test);
+    if (!command.empty() && out.size() + command.size() < max_bytes)
+      out += command.substr(1) + "\n";
+  }
+  return out;
 }
 
 std::string group(const History& history, const Tests& tests, std::size_t max_bytes) {

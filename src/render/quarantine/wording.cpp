@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "render/experiments.hpp"
 #include "render/phrases.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
@@ -102,7 +103,10 @@ std::string step_reason(const quarantine::ReportedTest& test) {
     case Move::rename:
       return test.former_id.empty() ? "It has moved to " + test.file + "."
                                     : "It was listed as " + test.former_id + ".";
-    case Move::release: return release_sum(*test.streak);
+    case Move::release:
+      return test.proof
+                 ? fmt::format("It is {}. {}", describe(*test.proof), describe_method(*test.proof))
+                 : release_sum(*test.streak);
     case Move::drop:
       return "It was renamed or deleted: " + test.reason + "." +
              (test.marker_lost ? " If it was renamed and kept its marker, take that off by hand."
@@ -123,6 +127,11 @@ std::string retry_sentence(const quarantine::RetryOutlook& outlook) {
     case Ground::past_retries:
       return fmt::format("{}: it got through in {} of the {} in which it was retried.", answer,
                          with_commas(outlook.rescued), count_of(outlook.retried, "run"));
+    case Ground::experiment:
+      return fmt::format(
+          "A retry will not help: an experiment showed its cause ({}), which lasts "
+          "from one attempt to the next.",
+          outlook.cause);
     case Ground::cause:
       return fmt::format(
           "{}: its likely cause ({}) {} from one attempt to the next.", answer, outlook.cause,

@@ -46,7 +46,13 @@ interface Test {
   place: string;
   quarantine: string;
   cause: string;
-  diagnosis: { evidence: { text: string; place: string }[]; advice: string; diff: string };
+  diagnosis: {
+    evidence: { text: string; place: string }[];
+    shown: boolean;
+    command: string;
+    advice: string;
+    diff: string;
+  };
   /** `runs` are positions in `FlakyReport.runs`. */
   reasons: { text: string; runs: number[] }[];
   signatures: Signature[];

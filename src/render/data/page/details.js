@@ -82,9 +82,11 @@ function causeOf({ cause, diagnosis }) {
     text,
     place && make("div", "muted", make("code", "", place)),
   ]);
+  const heading = diagnosis.shown ? "Cause, shown by experiment" : "Likely cause";
   return part(
-    cause === "unknown" ? "Cause unknown" : `Likely cause: ${cause}`,
+    cause === "unknown" ? "Cause unknown" : `${heading}: ${cause}`,
     bullets(evidence),
+    diagnosis.command && make("pre", "", diagnosis.command),
     diagnosis.advice && make("p", "advice", diagnosis.advice),
     diagnosis.diff && make("pre", "", diagnosis.diff),
   );

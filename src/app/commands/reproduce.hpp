@@ -1,0 +1,9 @@
+#pragma once
+
+#include "app/command.hpp"
+
+namespace flaky::app {
+
+Command reproduce_command();
+
+}  // namespace flaky::app

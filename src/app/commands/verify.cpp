@@ -1,0 +1,77 @@
+#include "app/commands/verify.hpp"
+
+#include <ostream>
+
+#include "app/common_options.hpp"
+#include "app/experiments/fix_checking.hpp"
+#include "app/experiments/in_shell.hpp"
+#include "app/experiments/results.hpp"
+#include "app/option_keys.hpp"
+#include "experiment/fix_checks.hpp"
+#include "experiment/recording.hpp"
+#include "history/experiment_notes.hpp"
+#include "render/experiments.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace flaky::app {
+namespace {
+
+std::optional<Reproduction> read_condition(const Options& options) {
+  if (!options.given(opt::kCondition)) return std::nullopt;
+  boost::system::error_code error;
+  auto condition = history::condition_from(json::parse(options[opt::kCondition], error));
+  if (!condition) {
+    throw UsageError{
+        "--condition is not one that `reproduce` printed. Copy it again, or leave it "
+        "out to use the newest reproduction."};
+  }
+  return Reproduction{.condition = std::move(*condition), .confirmed = true};
+}
+
+ExitCode run_verify(const Options& options, const Context& context) {
+  const std::optional<Reproduction> given = read_condition(options);
+  ShellExperiment shell{options, context, std::chrono::minutes{30}, 0};
+  const std::string id = shell.pick_test(options.operands.front()).id;
+  Experiments own =
+      history::read_experiments(read_own_experiments(shell.results(), read_limits(options)), true);
+  if (given) own.reproductions[id] = *given;
+  const Findings findings = shell.assess_with({}, std::move(own));
+
+  FixCheck check = plan_fix_check(id, findings, shell.entry_of(id));
+  if (!findings.experiments.reproductions.contains(id)) {
+    log::info(
+        "No reproduction of this test is known, so it runs in its suite. `reproduce`, before "
+        "the fix, gives a quicker and surer proof.");
+  }
+  experiment::run_fix_checks(shell.lab(), {&check, 1});
+  History run = experiment::record({}, shell.run_for("verify"));
+  history::note_experiment(run.runs.front(), check);
+  if (!given) shell.add_to_results(std::move(run));
+
+  json::object report = render::fix_check_json(check);
+  report["schema"] = 1;
+  context.out << (options[opt::kFormat] == Format::json
+                      ? pretty_json(report)
+                      : "\n" + render::console_fix_check(check, {context.colour}));
+  return shell.exit_with(check.is_proved() ? ExitCode::ok : ExitCode::gate_failed);
+}
+
+}  // namespace
+
+Command verify_command() {
+  return {.name = "verify",
+          .operands = "TEST",
+          .summary = "run a test until it is proved fixed, or fails",
+          .min_operands = 1,
+          .max_operands = 1,
+          .takes_command = true,
+          .yields_to_a_path = true,
+          .options =
+              concat({{{opt::kCondition, "JSON", "",
+                        "A condition that reproduce printed, in place of the newest one known."}},
+                      experiment_options("By default 30m.")}),
+          .run = run_verify};
+}
+
+}  // namespace flaky::app

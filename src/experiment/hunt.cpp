@@ -1,0 +1,258 @@
+#include "experiment/hunt.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "experiment/factors.hpp"
+#include "experiment/recording.hpp"
+#include "support/text.hpp"
+
+namespace flaky::experiment {
+namespace {
+
+/// As many would show a 1% flake 19 times in 20.
+constexpr std::uint32_t kMostSweeps = 300;
+/// Sweeps find tests, and inquiries only explain them.
+constexpr double kShareOfInquiries = 0.35;
+
+/// A test that has failed.
+struct Failing {
+  /// The first failure with the least changed.
+  Lead lead;
+  History sample;
+  /// In the sweeps that changed nothing, and in all.
+  FailureCount usual;
+  FailureCount all;
+  bool has_passed = false;
+  bool is_looked_into = false;
+  std::optional<Reproduction> found;
+
+  /// A failure in CI's own conditions is explained enough to be reproduced.
+  [[nodiscard]] auto urgency() const {
+    return std::tuple{has_passed, !lead.condition.is_stress(),
+                      usual.failures == 0 || usual.failures == usual.runs};
+  }
+};
+
+bool is_usual(const Condition& condition) {
+  return condition == Condition{.company = Company::suite};
+}
+
+class Hunt {
+ public:
+  Hunt(Lab& lab, const HuntSettings& settings) : lab_{lab}, settings_{settings} {}
+
+  HuntResult run() {
+    learn_from({.company = Company::suite}, lab_.first());
+    try {
+      for (std::uint32_t step = 0; step < kMostSweeps / settings_.shards + 1; ++step) {
+        const Condition condition = sweep(step);
+        const Seconds needed = lab_.expected_time(condition, nullptr) + time_kept_for_inquiries();
+        if (needed > lab_.left() && is_usual(condition)) break;
+        if (needed > lab_.left()) continue;
+        learn_from(condition, lab_.run(condition, nullptr));
+        while (step >= 2 && in_inquiries_ < kShareOfInquiries * lab_.spent() && look_into_one())
+          continue;
+        report_progress();
+      }
+      while (lab_.left() > Seconds{} && look_into_one()) continue;
+    } catch (const OutOfTime&) {  // What was found so far stands.
+    }
+    return conclude();
+  }
+
+ private:
+  /// Every sweep is a repeat too, so only the slow ones cost anything against plain repeats.
+  Condition sweep(std::uint32_t step) {
+    constexpr std::uint32_t kCycle = 12;
+    const std::uint32_t turn = step / kCycle * settings_.shards + settings_.shard;
+    const std::uint32_t place = (step + settings_.shard * kCycle / settings_.shards) % kCycle;
+    Condition usual{.company = Company::suite};
+    if (place == 5) return usual.with(Factor::short_pauses);
+    if (place == 11 && turn % 3 == 1) return usual.with(Factor::long_pauses);
+    if (place == 11 && turn % 3 == 2) return usual.with(Factor::low_priority);
+    if (place == 11 && !lab_.equipment().traits.parallel_command.empty())
+      return usual.with(Factor::workers);
+    if (place % 3 == 2 || place == 9) return usual;
+    Condition other = usual;
+    if (lab_.equipment().can_select) {
+      const bool reverses = place == 0 && turn == 0;
+      // Odd and even orders differ in kind.
+      other = {.company = Company::reordered,
+               .order = reverses ? Condition::kReversed : lab_.new_seed() / 2 * 2 + orders_ % 2};
+      ++orders_;
+    }
+    if (place == 0) return other;
+    const std::vector<Condition> settings = with_other_settings(other);
+    const std::size_t own_share = settings_.shard * settings.size() / settings_.shards;
+    return settings[(own_share + settings_tried_++) % settings.size()];
+  }
+
+  void learn_from(const Condition& condition, const Round& round) {
+    ++result_.sweeps;
+    usual_sweeps_ += is_usual(condition) ? 1 : 0;
+    std::set<const TestResult*> failed;
+    std::set<const TestResult*> ran;
+    for (const TestResult& result : round.results) {
+      const TestResult* test = lab_.find(result.name);
+      if (test == nullptr || result.outcome == Outcome::skipped) continue;
+      ++result_.executions;
+      ran.insert(test);
+      if (result.outcome == Outcome::failed || result.retries > 0) failed.insert(test);
+      if (result.outcome == Outcome::passed) passed_.insert(test);
+    }
+    for (const TestResult* test : failed) {
+      if (!fails_through_subtest(*test, failed)) note_failure(*test, condition, round);
+    }
+    for (auto& [id, failing] : failing_) {
+      const TestResult* test = lab_.find(id);
+      failing.has_passed = failing.has_passed || passed_.contains(test);
+      if (!ran.contains(test)) continue;
+      failing.all.add(failed.contains(test));
+      if (is_usual(condition)) failing.usual.add(failed.contains(test));
+    }
+  }
+
+  [[nodiscard]] bool fails_through_subtest(const TestResult& test,
+                                           const std::set<const TestResult*>& failed) const {
+    return lab_.equipment().traits.has_subtests &&
+           std::ranges::any_of(failed, [&](const TestResult* other) {
+             return other->id.starts_with(test.id + "/");
+           });
+  }
+
+  void note_failure(const TestResult& test, const Condition& condition, const Round& round) {
+    const auto [entry, is_new] = failing_.try_emplace(test.id);
+    Failing& failing = entry->second;
+    if (is_new) {
+      failing.usual.runs = usual_sweeps_ - (is_usual(condition) ? 1 : 0);
+      failing.all.runs = result_.sweeps - 1;
+    } else if (condition.is_stress() || !failing.lead.condition.is_stress()) {
+      return;
+    } else if (!failing.found || failing.found->condition.is_stress()) {
+      failing.is_looked_into = false;
+      failing.found.reset();
+    }
+    failing.lead = {condition, lab_.observe(round, test)};
+    failing.sample = failure_in(round, test, failing.lead.seen);
+    if (passed_.contains(&test) && !condition.is_stress())
+      lab_.equipment().say(test.id + " has both passed and failed.");
+  }
+
+  [[nodiscard]] Seconds time_for_one_inquiry() const {
+    constexpr double kRounds = 40;
+    return kRounds * lab_.expected_time(lab_.plainest(), nullptr);
+  }
+
+  [[nodiscard]] Seconds time_kept_for_inquiries() const {
+    const auto open = std::ranges::count_if(failing_, [](const auto& entry) {
+      return !entry.second.is_looked_into && entry.second.has_passed;
+    });
+    const Seconds share = kShareOfInquiries * (lab_.spent() + lab_.left()) - in_inquiries_;
+    return std::clamp(static_cast<double>(open) * time_for_one_inquiry(), Seconds{},
+                      std::max(share, Seconds{}));
+  }
+
+  /// Returns whether there was one.
+  bool look_into_one() {
+    std::pair<const std::string, Failing>* chosen = nullptr;
+    double open = 0;
+    for (auto& entry : failing_) {
+      if (entry.second.is_looked_into) continue;
+      ++open;
+      if (chosen == nullptr || entry.second.urgency() > chosen->second.urgency()) chosen = &entry;
+    }
+    if (chosen == nullptr) return false;
+    const Seconds started = lab_.spent();
+    lab_.allow(std::max(time_for_one_inquiry(), kShareOfInquiries * lab_.left() / open));
+    look_into(*lab_.find(chosen->first), chosen->second);
+    lab_.allow();
+    in_inquiries_ += lab_.spent() - started;
+    return true;
+  }
+
+  void look_into(const TestResult& test, Failing& failing) {
+    failing.is_looked_into = true;
+    Inquiry inquiry{lab_, test, {.source_of = settings_.source_of}};
+    inquiry.count({.company = Company::suite}, lab_.first());
+    try {
+      // In a suite of polluters, a victim never passes.
+      failing.has_passed = failing.has_passed ||
+                           inquiry.attempt(lab_.plainest()).result == Observation::Result::passed;
+      if (!failing.has_passed) return;
+      inquiry.follow(failing.lead);
+    } catch (const OutOfTime&) {  // The inquiry keeps what it has.
+    }
+    Reproduction best = inquiry.conclude().best;
+    if (!best.confirmed || is_usual(best.condition) || !failing.has_passed) return;
+    // It did pass in some sweep.
+    if (best.course == Reproduction::Course::always) best.course = Reproduction::Course::flaky;
+    failing.found = std::move(best);
+    settings_.on_finding(*failing.found);
+  }
+
+  void report_progress() {
+    constexpr Seconds kBetweenReports{15};
+    if (lab_.spent() < reported_at_ + kBetweenReports) return;
+    reported_at_ = lab_.spent();
+    const auto found = std::ranges::count_if(failing_, [](const auto& entry) {
+      return entry.second.has_passed && !entry.second.lead.condition.is_stress();
+    });
+    lab_.equipment().say(fmt::format("{} of the suite so far, and {}; {:.0f} s are left.",
+                                     count_of(result_.sweeps, "run"),
+                                     count_of(static_cast<std::uint64_t>(found), "flaky test"),
+                                     std::max(lab_.left().count(), 0.0)));
+  }
+
+  /// What the sweeps alone show.
+  Reproduction as_seen(const std::string& id, const Failing& failing) {
+    Reproduction seen{.test = id,
+                      .condition = failing.lead.condition,
+                      .count = failing.all,
+                      .message = failing.lead.seen.message};
+    if (!failing.has_passed) seen.course = Reproduction::Course::always;
+    if (failing.usual.failures == 0 || !failing.has_passed) return seen;
+    seen.condition = {.company = Company::suite};
+    seen.count = failing.usual;
+    seen.confirmed = true;
+    seen.command = lab_.plain_command(seen.condition, *lab_.find(id));
+    return seen;
+  }
+
+  HuntResult conclude() {
+    for (auto& [id, failing] : failing_) {
+      const bool is_stress_only = failing.lead.condition.is_stress();
+      const bool is_explained =
+          failing.found && (is_stress_only || !failing.found->condition.is_stress());
+      Reproduction finding = is_explained ? *failing.found : as_seen(id, failing);
+      if (!failing.has_passed) {
+        result_.always_failing.push_back(std::move(finding));
+      } else if (finding.condition.is_stress()) {
+        result_.under_stress.push_back(std::move(finding));
+      } else {
+        result_.flaky.push_back(std::move(finding));
+        result_.samples.push_back(std::move(failing.sample));
+      }
+    }
+    return std::move(result_);
+  }
+
+  Lab& lab_;
+  const HuntSettings& settings_;
+  std::map<std::string, Failing> failing_;
+  std::set<const TestResult*> passed_;
+  std::uint32_t usual_sweeps_ = 0;
+  std::uint32_t orders_ = 1;
+  std::size_t settings_tried_ = 0;
+  Seconds in_inquiries_{};
+  Seconds reported_at_{};
+  HuntResult result_;
+};
+
+}  // namespace
+
+HuntResult hunt(Lab& lab, const HuntSettings& settings) { return Hunt{lab, settings}.run(); }
+
+}  // namespace flaky::experiment

@@ -1,0 +1,316 @@
+#include "experiment/inquiry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "experiment/chance.hpp"
+#include "experiment/narrowing.hpp"
+#include "experiment/recording.hpp"
+#include "experiment/suspicion.hpp"
+#include "support/text.hpp"
+
+namespace flaky::experiment {
+namespace {
+
+using Result = Observation::Result;
+
+/// Five failures of five, against none of five, is just within it.
+constexpr double kByChance = 0.005;
+constexpr std::uint32_t kMostConfirmingRuns = 150;
+/// A plain failure counts as the usual thing once it has come so often, within so many runs.
+constexpr std::uint32_t kPlainFailures = 5;
+constexpr std::uint32_t kFewestPlainRuns = 20;
+constexpr std::uint32_t kMostPlainRuns = 60;
+
+Condition whole_suite() { return {.company = Company::suite}; }
+
+std::vector<PlacedTest> unplaced(const Ids& ids) {
+  std::vector<PlacedTest> tests;
+  for (const std::string& id : ids) tests.push_back({id});
+  return tests;
+}
+
+}  // namespace
+
+FailureCount Inquiry::Tally::of(Result wanted) const {
+  return {wanted == Result::passed ? passes : failed.failures, failed.runs};
+}
+
+Inquiry::Inquiry(Lab& lab, const TestResult& test, Clues clues)
+    : lab_{lab}, test_{test}, clues_{std::move(clues)} {}
+
+Inquiry::Tally& Inquiry::tally_of(const Condition& control) {
+  return control == plain_ ? plain_tally_ : suite_tally_;
+}
+
+void Inquiry::note_other_error(const Condition& condition, const Observation& seen) {
+  constexpr std::size_t kMostOtherErrors = 5;
+  std::vector<Reproduction>& others = result_.other_errors;
+  const auto is_alike = [&](const Reproduction& one) {
+    return one.message == seen.message ||
+           (one.condition.company == condition.company && one.condition.factor == condition.factor);
+  };
+  if (const auto known = std::ranges::find_if(others, is_alike); known != others.end()) {
+    known->count.add(true);
+  } else if (others.size() < kMostOtherErrors) {
+    others.push_back(
+        {.test = test_.id, .condition = condition, .count = {1, 1}, .message = seen.message});
+  }
+}
+
+Observation Inquiry::count(const Condition& condition, const Round& round) {
+  Observation seen = lab_.observe(round, test_);
+  // A retry that the runner reports with no error may have had any.
+  const bool says_nothing = seen.was_rescued && seen.signature.empty();
+  if (seen.result == Result::failed && clues_.is_recorded_error && !says_nothing &&
+      !clues_.is_recorded_error(round, test_)) {
+    seen.result = Result::other_error;
+    note_other_error(condition, seen);
+  }
+  const bool failed = seen.result == Result::failed;
+  if (condition == plain_ || condition == whole_suite()) {
+    tally_of(condition).failed.add(failed);
+    tally_of(condition).passes += seen.result == Result::passed ? 1 : 0;
+  }
+  if (seen.result == Result::absent) return seen;
+  auto tried = std::ranges::find_if(result_.tried, [&](const SearchResult::Tried& one) {
+    return one.condition.company == condition.company && one.condition.factor == condition.factor;
+  });
+  if (tried == result_.tried.end()) tried = result_.tried.insert(tried, {condition});
+  ++tried->runs;
+  failing_streak_ = failed ? failing_streak_ + 1 : 0;
+  if (seen.result == Result::passed && !first_pass_) first_pass_ = {condition, seen};
+  if (!failed) return seen;
+  if (failures_++ == 0) result_.sample = failure_in(round, test_, seen);
+  if (condition == plain_) failing_seed_ = lab_.last_seed();
+  last_failure_ = {condition, seen};
+  return seen;
+}
+
+Observation Inquiry::attempt(const Condition& condition) {
+  return count(condition, lab_.run(condition, &test_));
+}
+
+bool Inquiry::fails(const Condition& condition) {
+  return attempt(condition).result == Result::failed;
+}
+
+std::vector<std::size_t> Inquiry::rank(const Ids& candidates) {
+  // Reading the source of more would cost more than the rounds that it saves.
+  constexpr std::size_t kMostRead = 3000;
+  const auto text_of = [&](const TestResult& test) {
+    const bool reads = clues_.source_of && candidates.size() <= kMostRead;
+    return test.id + "\n" + (reads ? clues_.source_of(test) : "");
+  };
+  std::vector<std::string> texts;
+  for (const std::string& id : candidates) texts.push_back(text_of(*lab_.find(id)));
+  return rank_by_shared_words(
+      text_of(test_) + (last_failure_ ? last_failure_->seen.raw_failure : ""), texts);
+}
+
+Ids Inquiry::suspects() {
+  const Ids company = lab_.company_of(test_);
+  Ids ranked;
+  for (const std::size_t at : rank(company)) ranked.push_back(company[at]);
+  return ranked;
+}
+
+/// Runs both by turns, so that a spell of bad luck strikes both. The run that gave the idea is not
+/// counted. It ends as soon as the control shows the same.
+std::optional<FailureCount> Inquiry::confirm(const Condition& condition, const Condition& control,
+                                             Result wanted, std::uint32_t patience) {
+  // Stress also brings out a test that fails often enough without it.
+  const std::uint32_t fewest_controls = condition.is_stress() ? kFewestPlainRuns : 0;
+  const Tally& controls = tally_of(control);
+  FailureCount treated;
+  for (std::uint32_t fresh = 0; treated.runs < kMostConfirmingRuns;) {
+    treated.add(attempt(condition).result == wanted);
+    if (treated.failures == 0 && treated.runs >= patience) break;
+    if (treated.failures == 0) continue;
+    for (const auto enough = std::max(treated.runs, fewest_controls);
+         controls.failed.runs < enough || fresh < std::min(treated.runs, 2U); ++fresh) {
+      if (attempt(control).result == wanted) return std::nullopt;
+    }
+    if (treated.failures >= 3 && chance_of_split(treated, controls.of(wanted)) <= kByChance)
+      return treated;
+  }
+  return std::nullopt;
+}
+
+bool Inquiry::confirm_failure(const Condition& condition, const Condition& control,
+                              std::uint32_t patience) {
+  const auto treated = confirm(condition, control, Result::failed, patience);
+  if (!treated) return false;
+  if (condition.company == Company::chosen && last_failure_->seen.is_unattributed &&
+      lab_.run(condition, nullptr).fault) {
+    return false;  // The others crash by themselves.
+  }
+  found_ = {.condition = condition,
+            .count = *treated,
+            .control = tally_of(control).failed,
+            .polluters = unplaced(condition.after),
+            .message = last_failure_->seen.message};
+  return true;
+}
+
+/// Finds the tests that make this one fail or, for one that fails alone, pass.
+bool Inquiry::follow_company(const Lead& lead, Result wanted) {
+  const Ids& before = lead.seen.before;
+  if (before.empty() || plain_.company != Company::alone) return false;
+  lab_.equipment().say(fmt::format("{} {} after {}. Narrowing those down.", test_.id,
+                                   wanted == Result::failed ? "failed" : "fails alone, and passed",
+                                   count_of(before.size(), "other test")));
+  const auto after = [&](const Subset& subset) {
+    Condition condition{.company = Company::chosen};
+    if (!lab_.equipment().traits.takes_order) condition.order = lead.condition.order;
+    for (const std::size_t at : subset) condition.after.push_back(before[at]);
+    return condition;
+  };
+  const auto narrowed = narrow(
+      rank(before), [&](const Subset& subset) { return attempt(after(subset)).result == wanted; });
+  if (!narrowed) return false;
+  const Condition condition = after(narrowed->needed);
+  const std::uint32_t patience = 8 + 2 * narrowed->tries;
+  if (wanted == Result::failed) return confirm_failure(condition, plain_, patience);
+  const auto passes = confirm(condition, plain_, wanted, patience);
+  if (!passes) return false;
+  found_ = {.condition = plain_,
+            .count = plain_tally_.failed,
+            .control = {passes->runs - passes->failures, passes->runs},
+            .needs = unplaced(condition.after),
+            .message = last_failure_->seen.message};
+  return true;
+}
+
+/// For a test that has failed every time alone.
+bool Inquiry::follow_passes() {
+  constexpr std::uint32_t kOrdersTried = 6;
+  if (plain_.company != Company::alone) return false;
+  for (std::uint32_t order = 0; !first_pass_ && order < kOrdersTried; ++order) {
+    attempt({.company = Company::reordered,
+             .order = order <= Condition::kReversed ? order : lab_.new_seed()});
+  }
+  return first_pass_ && follow_company(Lead{*first_pass_}, Result::passed);
+}
+
+/// Whether the seed of a failure fails it every time, while other seeds do not.
+bool Inquiry::pin_seed(Factor factor) {
+  constexpr std::uint32_t kMostPairs = 30;
+  const Condition pinned = plain_.with(factor, std::to_string(failing_seed_));
+  FailureCount treated;
+  FailureCount control;
+  while (treated.runs < kMostPairs && fails(pinned)) {
+    treated.add(true);
+    const std::string message = last_failure_->seen.message;
+    control.add(fails(plain_));
+    // Stricter, since this looks after every pair.
+    if (chance_of_split(treated, control) > kByChance / 5) continue;
+    found_ = {
+        .condition = pinned, .count = treated, .control = plain_tally_.failed, .message = message};
+    return true;
+  }
+  return false;
+}
+
+bool Inquiry::follow_plain() {
+  const FailureCount& count = plain_tally_.failed;
+  while (count.runs < kPlainFailures) attempt(plain_);
+  if (plain_tally_.passes == 0 && follow_passes()) return true;
+  const std::uint32_t last = count.runs + kMostPlainRuns;
+  while (count.runs < kFewestPlainRuns) attempt(plain_);
+  if (plain_tally_.passes > 0 && plain_.company == Company::alone && failing_streak_ < failures_) {
+    const std::uint32_t seed = failing_seed_;
+    for (const Factor factor : lab_.equipment().traits.seeds) {
+      failing_seed_ = seed;
+      if (pin_seed(factor)) return true;
+    }
+  }
+  while (count.failures < kPlainFailures && count.runs < last) attempt(plain_);
+  return count.failures >= kPlainFailures;
+}
+
+bool Inquiry::follow(const Lead& lead) {
+  const Condition& condition = lead.condition;
+  if (!last_failure_) last_failure_ = lead;
+  const std::uint32_t plain_failures = plain_tally_.failed.failures;
+  const auto fails_plainly = [&] { return plain_tally_.failed.failures > plain_failures; };
+  while (plain_tally_.failed.runs < 3 && !fails_plainly() && condition != plain_) attempt(plain_);
+  if (condition == plain_ || fails_plainly()) return follow_plain();
+
+  const std::uint32_t patience = condition.is_stress() ? 20 : 4;
+  if (condition.factor != Factor::none && condition.factor != Factor::workers &&
+      confirm_failure(plain_.with(condition.factor, condition.value), plain_, patience)) {
+    return true;
+  }
+  if (!fails_plainly() && !condition.is_stress() && follow_company(lead, Result::failed))
+    return true;
+  if (!fails_plainly() && condition.company == Company::suite && condition.is_stress())
+    return confirm_failure(condition, whole_suite(), patience / 2);
+  const bool is_whole = condition.company >= Company::suite && condition.company != plain_.company;
+  if (!fails_plainly() && is_whole && confirm_failure(condition.with(Factor::none), plain_, 10))
+    return true;
+  return fails_plainly() && follow_plain();
+}
+
+/// A failure with nothing changed needs no control.
+Reproduction Inquiry::best() const {
+  constexpr std::uint32_t kTellingStreak = 15;
+  Reproduction best = found_.value_or(Reproduction{});
+  best.confirmed = true;
+  if (found_) return best;
+  if (last_failure_) best.message = last_failure_->seen.message;
+  if (plain_tally_.failed.failures > 0) {
+    best.condition = plain_;
+    best.count = plain_tally_.failed;
+    if (failing_streak_ == failures_ && failures_ >= kTellingStreak)
+      best.course = first_pass_ ? Reproduction::Course::ever_since : Reproduction::Course::always;
+  } else if (suite_tally_.failed.failures > 0) {
+    best.condition = whole_suite();
+    best.count = suite_tally_.failed;
+    best.control = plain_tally_.failed;
+  } else {
+    best.confirmed = false;
+    if (last_failure_) best.condition = last_failure_->condition;
+    if (best.condition.company == Company::chosen) best.condition = {.company = Company::reordered};
+    best.count = {failures_, failures_};
+  }
+  return best;
+}
+
+/// The runner's own command selects tests in another way than we do, so it is tried.
+void Inquiry::attach_command(Reproduction& reproduction) {
+  const Condition& condition = reproduction.condition;
+  reproduction.command = lab_.plain_command(condition, test_);
+  if (condition.company == Company::suite && !reproduction.command.empty()) return;
+  // Enough to see it fail 99 times in 100, if the command is as good.
+  const auto tries = static_cast<std::uint32_t>(4.6 / reproduction.count.rate());
+  FailureCount own;
+  try {
+    while (!reproduction.command.empty() && own.failures == 0 && own.runs < tries) {
+      const Round round = lab_.run_plain_command(condition, test_);
+      const Observation seen = lab_.observe(round, test_);
+      own.add(seen.result == Result::failed && !seen.was_rescued &&
+              (!clues_.is_recorded_error || clues_.is_recorded_error(round, test_)));
+      if (seen.result == Result::absent) break;
+    }
+  } catch (const OutOfTime&) {
+    return;
+  }
+  if (own.failures == 0) {
+    reproduction.command = lab_.equipment().own_command(test_.id, condition);
+    return;
+  }
+  reproduction.count.failures += own.failures;
+  reproduction.count.runs += own.runs;
+}
+
+SearchResult Inquiry::conclude() {
+  result_.best = best();
+  result_.best.test = test_.id;
+  result_.best.has_passed = first_pass_.has_value();
+  if (result_.best.confirmed) attach_command(result_.best);
+  return result_;
+}
+
+}  // namespace flaky::experiment

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "experiment/lab.hpp"
+
+namespace flaky::experiment {
+
+/// What the history and the source tell of a test. Any of it may be unset.
+struct Clues {
+  /// Whether the test's failure in this round is one that it has on record.
+  std::function<bool(const Round&, const TestResult&)> is_recorded_error;
+  /// The tests before it in its latest failing runs.
+  std::vector<Ids> failing_orders;
+  /// A guess, as in docs/causes.md.
+  std::string cause;
+  std::function<std::string(const TestResult&)> source_of;
+};
+
+/// A failure that has not been explained yet.
+struct Lead {
+  Condition condition;
+  Observation seen;
+};
+
+/// Takes one test from a failure to the simplest condition that gives it. All but `conclude` may
+/// throw `OutOfTime`.
+class Inquiry {
+ public:
+  Inquiry(Lab& lab, const TestResult& test, Clues clues);
+
+  /// Runs the test once.
+  Observation attempt(const Condition& condition);
+  /// Counts a round that was run elsewhere.
+  Observation count(const Condition& condition, const Round& round);
+  /// Returns whether there is nothing more to search for.
+  bool follow(const Lead& lead);
+  SearchResult conclude();
+
+  /// The test's company, likeliest polluter first.
+  Ids suspects();
+
+ private:
+  struct Tally {
+    FailureCount failed;
+    std::uint32_t passes = 0;
+
+    [[nodiscard]] FailureCount of(Observation::Result wanted) const;
+  };
+
+  Tally& tally_of(const Condition& control);
+  void note_other_error(const Condition& condition, const Observation& seen);
+  bool fails(const Condition& condition);
+  std::vector<std::size_t> rank(const Ids& candidates);
+
+  std::optional<FailureCount> confirm(const Condition& condition, const Condition& control,
+                                      Observation::Result wanted, std::uint32_t patience);
+  bool confirm_failure(const Condition& condition, const Condition& control,
+                       std::uint32_t patience);
+  bool follow_company(const Lead& lead, Observation::Result wanted);
+  bool follow_plain();
+  bool follow_passes();
+  bool pin_seed(Factor factor);
+  [[nodiscard]] Reproduction best() const;
+  void attach_command(Reproduction& reproduction);
+
+  Lab& lab_;
+  const TestResult& test_;
+  Clues clues_;
+  Condition plain_ = lab_.plainest();
+  Tally plain_tally_;
+  Tally suite_tally_;
+  /// Its newest runs that failed, with no other result among them.
+  std::uint32_t failing_streak_ = 0;
+  std::uint32_t failures_ = 0;
+  std::uint32_t failing_seed_ = 0;
+  std::optional<Lead> last_failure_;
+  std::optional<Lead> first_pass_;
+  std::optional<Reproduction> found_;
+  SearchResult result_;
+};
+
+}  // namespace flaky::experiment

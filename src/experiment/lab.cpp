@@ -1,0 +1,256 @@
+#include "experiment/lab.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "execute/selection.hpp"
+#include "execute/shell_words.hpp"
+#include "experiment/factors.hpp"
+#include "support/text.hpp"
+
+namespace flaky::experiment {
+namespace {
+
+using execute::Request;
+
+/// Files and classes stay together, as their fixtures expect. Two tests keep their order when
+/// others come or go.
+void shuffle_by_name(execute::Selection& tests, std::uint32_t seed) {
+  const auto key = [&](const std::string& text) {
+    return std::hash<std::string>{}(fmt::format("{} {}", seed, text));
+  };
+  std::map<const TestResult*, std::tuple<std::size_t, std::size_t, std::size_t>> keys;
+  for (const TestResult* test : tests)
+    keys[test] = {key(test->name.file), key(test->name.classname), key(test->id)};
+  std::ranges::sort(tests, {}, [&](const TestResult* test) { return keys[test]; });
+}
+
+bool has_died(const Round& round) {
+  using enum objection::RoundFault::Kind;
+  return round.fault && (round.fault->kind == crash || round.fault->kind == timeout);
+}
+
+}  // namespace
+
+Lab::Lab(Round first, Equipment equipment, Seconds budget, std::uint32_t seed)
+    : first_{std::move(first)}, equipment_{std::move(equipment)}, seeds_{seed}, budget_{budget} {
+  learn_tests(first_);
+  Seconds in_tests{};
+  for (const TestResult& test : tests_) in_tests += Seconds{test.seconds};
+  start_up_ = std::max(first_.end.took - in_tests, Seconds{0.05});
+}
+
+void Lab::learn_tests(const Round& round) {
+  for (const TestResult& result : round.results) {
+    if (result.outcome == Outcome::skipped || by_name_.contains(result.name)) continue;
+    const TestResult& test = tests_.emplace_back(result);
+    by_name_.emplace(test.name, &test);
+    by_id_.emplace(test.id, &test);
+  }
+}
+
+const TestResult* Lab::find(std::string_view id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+const TestResult* Lab::find(const execute::TestName& name) const {
+  const auto found = by_name_.find(name);
+  return found == by_name_.end() ? nullptr : found->second;
+}
+
+Condition Lab::plainest() const {
+  return {.company = equipment_.can_select ? Company::alone : Company::suite};
+}
+
+std::string_view Lab::process_of(const TestResult& test) const {
+  return equipment_.traits.takes_order ? std::string_view{} : test.process;
+}
+
+const TestResult& Lab::function_of(const TestResult& test) const {
+  if (!equipment_.traits.has_subtests) return test;
+  execute::TestName name = test.name;
+  name.name = name.name.substr(0, name.name.find('/'));
+  const TestResult* function = find(name);
+  return function != nullptr ? *function : test;
+}
+
+bool Lab::is_company(const TestResult& other, const TestResult* test) const {
+  if (&function_of(other) != &other || crashers_.contains(&other)) return false;
+  return test == nullptr ||
+         (&other != &function_of(*test) && process_of(other) == process_of(*test));
+}
+
+Ids Lab::company_of(const TestResult& test) const {
+  Ids ids;
+  for (const TestResult& other : tests_) {
+    if (equipment_.can_select && is_company(other, &test)) ids.push_back(other.id);
+  }
+  return ids;
+}
+
+execute::Selection Lab::tests_for(const Condition& condition, const TestResult* test) const {
+  execute::Selection tests;
+  for (const std::string& id : condition.after) {
+    const TestResult* other = find(id);
+    if (other != nullptr && is_company(*other, test)) tests.push_back(other);
+  }
+  if (condition.company == Company::reordered) {
+    for (const TestResult& other : tests_) {
+      if (&other == test || is_company(other, test)) tests.push_back(&other);
+    }
+  }
+  if (condition.company == Company::reordered && equipment_.traits.takes_order) {
+    if (condition.order == Condition::kReversed) std::ranges::reverse(tests);
+    if (condition.order > Condition::kReversed) shuffle_by_name(tests, condition.order);
+    // In every other order, all the rest come before it.
+    if (condition.order % 2 == 1) tests.erase(std::ranges::find(tests, test), tests.end());
+  }
+  std::erase(tests, test);
+  if (test != nullptr) tests.push_back(test);
+  return tests;
+}
+
+Request Lab::request_for(const Condition& condition, const TestResult* test) const {
+  Request request{.kind = Request::Kind::whole, .is_experiment = true};
+  apply_factor(condition, equipment_.traits, request);
+  if (condition.factor == Factor::workers) {
+    request.kind = Request::Kind::first;
+    request.command = equipment_.traits.parallel_command;
+  }
+  if (condition.company == Company::suite) return request;
+  request.tests = tests_for(condition, test);
+  if (condition.factor == Factor::random_seed || condition.factor == Factor::runner_seed) {
+    request.seed = static_cast<std::uint32_t>(parse_integer(condition.value).value_or(1));
+  } else if (!equipment_.traits.takes_order) {
+    request.seed = condition.order;
+  }
+  request.kind = request.seed == 0 ? Request::Kind::selected : Request::Kind::shuffled;
+  return request;
+}
+
+Request Lab::plain_request(const Condition& condition, const TestResult& test) const {
+  Request request = request_for(condition, &test);
+  if (request.command.empty()) request.command = equipment_.plain_command(request);
+  if (request.command.empty() && request.tests.empty()) request.command = equipment_.command;
+  request.kind = Request::Kind::first;
+  request.tests.clear();
+  return request;
+}
+
+std::string Lab::plain_command(const Condition& condition, const TestResult& test) {
+  constexpr std::size_t kLongestCommand = 3000;
+  const Request request = plain_request(condition, test);
+  std::string line;
+  for (const auto& [name, value] : request.variables)
+    line += fmt::format("{}={} ", name, execute::shell_line({value}));
+  if (!request.wrapper.empty()) line += execute::shell_line(request.wrapper) + " ";
+  line += execute::shell_line(request.command);
+  return request.command.empty() || line.size() > kLongestCommand ? "" : line;
+}
+
+Round Lab::launch(Request request, bool is_stressed) {
+  const Seconds hang = (5 * first_.end.took + Seconds{20}) * (is_stressed ? 8 : 1);
+  if (left() <= Seconds{}) throw OutOfTime{};
+  request.time_limit = std::min(left(), hang);
+  Round round = equipment_.trial(request);
+  spent_ += round.end.took;
+  if (round.end.how == ProgramEnd::How::interrupted) budget_ = spent_;
+  if (round.end.how != ProgramEnd::How::exited && left() < Seconds{0.01}) throw OutOfTime{};
+  ++rounds_;
+  return round;
+}
+
+/// Returns whether there is a new one.
+bool Lab::note_crashers(const Request& request, const Round& round, const TestResult* test) {
+  if (!round.fault) return false;
+  std::set<const TestResult*> missing{request.tests.begin(), request.tests.end()};
+  std::map<std::string_view, const TestResult*> last;
+  for (const TestResult& result : round.results) {
+    missing.erase(find(result.name));
+    last[process_of(result)] = &result;
+  }
+  const std::size_t known = crashers_.size();
+  for (const TestResult* one : missing) {
+    const TestResult* result = last[process_of(*one)];
+    if (result == nullptr || result->outcome != Outcome::failed) continue;
+    const TestResult* crasher = find(function_of(*result).name);
+    if (test == nullptr || crasher != &function_of(*test)) crashers_.insert(crasher);
+  }
+  return crashers_.size() > known;
+}
+
+Round Lab::run(const Condition& condition, const TestResult* test) {
+  while (true) {
+    Request request = request_for(condition, test);
+    if (request.seed == 0 && (request.tests.empty() || condition.company == Company::alone)) {
+      if (!request.tests.empty()) request.kind = Request::Kind::shuffled;
+      request.seed = new_seed();
+    }
+    // One seed would otherwise decide both.
+    if (condition.factor == Factor::random_seed)
+      request.variables["PYTHONHASHSEED"] = std::to_string(new_seed());
+    last_seed_ = request.seed;
+    Round round = launch(request, condition.is_stress());
+    if (condition == Condition{.company = Company::suite} && first_.unfinished) learn_tests(round);
+    if (condition == Condition{} && !round.fault)
+      start_up_ = std::max(round.end.took - execute::time_of(request.tests), Seconds{0.05});
+    const bool was_cut_short = note_crashers(request, round, test);
+    if (!was_cut_short || test == nullptr ||
+        std::ranges::count(round.results, test->name, &TestResult::name) > 0) {
+      return round;
+    }
+  }
+}
+
+Round Lab::run_plain_command(const Condition& condition, const TestResult& test) {
+  return launch(plain_request(condition, test), condition.is_stress());
+}
+
+Observation Lab::observe(const Round& round, const TestResult& test) const {
+  using enum Observation::Result;
+  Observation seen;
+  const TestResult* own = nullptr;
+  for (const TestResult& result : round.results) {
+    if (result.name != test.name || result.outcome == Outcome::skipped) continue;
+    own = &result;
+    if (result.outcome == Outcome::failed || result.retries > 0) break;
+  }
+  if (own != nullptr) {
+    seen = {.result = own->outcome == Outcome::failed || own->retries > 0 ? failed : passed,
+            .was_rescued = own->outcome == Outcome::passed && own->retries > 0,
+            .signature = own->signature,
+            .message = own->message,
+            .raw_failure = own->raw_failure};
+  } else if (has_died(round) && !round.has_failure()) {
+    const std::string message = "The process died or hung before it reported this test.";
+    return {.result = failed,
+            .is_unattributed = true,
+            .signature = message,
+            .message = message,
+            .before = company_of(test)};
+  }
+  for (const TestResult* result = round.results.data(); own != nullptr && result != own; ++result) {
+    const TestResult* other = find(result->name);
+    if (other != nullptr && result->process == own->process && is_company(*other, &test))
+      seen.before.push_back(other->id);
+  }
+  return seen;
+}
+
+std::uint32_t Lab::new_seed() {
+  return std::uniform_int_distribution<std::uint32_t>{Condition::kReversed + 1, 999'999}(seeds_);
+}
+
+Seconds Lab::expected_time(const Condition& condition, const TestResult* test) const {
+  const Seconds plain = condition.company == Company::suite
+                            ? first_.end.took
+                            : start_up_ + execute::time_of(tests_for(condition, test));
+  return plain * (condition.factor > Factor::short_pauses    ? 4
+                  : condition.factor == Factor::short_pauses ? 1.6
+                                                             : 1);
+}
+
+}  // namespace flaky::experiment

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "execute/driver.hpp"
+#include "model/experiment.hpp"
+
+/// Searches for what makes tests fail, as docs/fixing.md describes them. Pure over a `Trial`.
+namespace flaky::experiment {
+
+using execute::Round;
+using execute::TestResult;
+using Ids = std::vector<std::string>;
+
+/// The time is up, or the user has interrupted. Each search catches it, and gives what it has.
+struct OutOfTime : std::exception {};
+
+/// How tests are run.
+struct Equipment {
+  execute::Trial trial;
+  /// As in `Driver`.
+  std::function<execute::Words(const execute::Request&)> plain_command;
+  execute::RunnerTraits traits;
+  bool can_select = true;
+  /// The user's.
+  execute::Words command;
+  /// A command of ours that fails as the test does, for where the runner has none.
+  std::function<std::string(const std::string& id, const Condition&)> own_command;
+  /// Tells the user how it is going.
+  std::function<void(const std::string&)> say = [](const std::string&) {};
+};
+
+/// What a round shows of one test.
+struct Observation {
+  enum class Result : std::uint8_t { absent, passed, failed, other_error };
+
+  Result result = Result::absent;
+  /// It failed, and then passed on one of the runner's own retries.
+  bool was_rescued = false;
+  /// The process died or hung, and no report tells in which test.
+  bool is_unattributed = false;
+  std::string signature;
+  std::string message;
+  std::string raw_failure;
+  /// The tests that ran before it in its process.
+  Ids before;
+};
+
+/// Knows a suite's tests, runs them under conditions, and keeps the time.
+class Lab {
+ public:
+  /// `first` is a round of the user's command.
+  Lab(Round first, Equipment equipment, Seconds budget, std::uint32_t seed);
+
+  /// Null for a test that no round has run.
+  [[nodiscard]] const TestResult* find(std::string_view id) const;
+  [[nodiscard]] const TestResult* find(const execute::TestName& name) const;
+  [[nodiscard]] const std::deque<TestResult>& tests() const { return tests_; }
+  [[nodiscard]] const Round& first() const { return first_; }
+  [[nodiscard]] const Equipment& equipment() const { return equipment_; }
+  /// The simplest condition that the runner allows.
+  [[nodiscard]] Condition plainest() const;
+  /// The tests that can be made to run before this one, in its process.
+  [[nodiscard]] Ids company_of(const TestResult& test) const;
+
+  /// With no `test`, the company alone runs. These throw `OutOfTime`.
+  Round run(const Condition& condition, const TestResult* test);
+  Round run_plain_command(const Condition& condition, const TestResult& test);
+  [[nodiscard]] Observation observe(const Round& round, const TestResult& test) const;
+  /// For a shell; empty where the runner has none.
+  std::string plain_command(const Condition& condition, const TestResult& test);
+
+  std::uint32_t new_seed();
+  /// That of the last round.
+  [[nodiscard]] std::uint32_t last_seed() const { return last_seed_; }
+  [[nodiscard]] std::uint32_t rounds() const { return rounds_; }
+  [[nodiscard]] Seconds spent() const { return spent_; }
+  [[nodiscard]] Seconds left() const { return std::min(budget_, deadline_) - spent_; }
+  [[nodiscard]] Seconds expected_time(const Condition& condition, const TestResult* test) const;
+  /// Until the next call, `OutOfTime` comes after this long at the latest.
+  void allow(Seconds time = Seconds::max()) { deadline_ = spent_ + std::min(time, budget_); }
+
+ private:
+  void learn_tests(const Round& round);
+  [[nodiscard]] std::string_view process_of(const TestResult& test) const;
+  [[nodiscard]] const TestResult& function_of(const TestResult& test) const;
+  [[nodiscard]] bool is_company(const TestResult& other, const TestResult* test) const;
+  [[nodiscard]] std::vector<const TestResult*> tests_for(const Condition& condition,
+                                                         const TestResult* test) const;
+  [[nodiscard]] execute::Request request_for(const Condition& condition,
+                                             const TestResult* test) const;
+  [[nodiscard]] execute::Request plain_request(const Condition& condition,
+                                               const TestResult& test) const;
+  Round launch(execute::Request request, bool is_stressed);
+  bool note_crashers(const execute::Request& request, const Round& round, const TestResult* test);
+
+  Round first_;
+  Equipment equipment_;
+  std::deque<TestResult> tests_;
+  std::map<std::string_view, const TestResult*> by_id_;
+  std::map<execute::TestName, const TestResult*> by_name_;
+  /// They ended their process, so they are kept out of other tests' company.
+  std::set<const TestResult*> crashers_;
+  std::mt19937 seeds_;
+  std::uint32_t last_seed_ = 0;
+  std::uint32_t rounds_ = 1;
+  Seconds budget_;
+  Seconds deadline_ = budget_;
+  Seconds spent_{};
+  /// What a round takes besides its tests.
+  Seconds start_up_{};
+};
+
+}  // namespace flaky::experiment

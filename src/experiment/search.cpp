@@ -1,0 +1,165 @@
+#include "experiment/search.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "experiment/factors.hpp"
+#include "support/text.hpp"
+
+namespace flaky::experiment {
+namespace {
+
+/// One kind of condition to try.
+struct Probe {
+  /// Gives the condition for each of its runs, counted from 0.
+  std::function<Condition(std::uint32_t)> condition_for;
+  /// Its share of the time.
+  double weight = 1;
+  std::uint32_t most_runs = 0;
+  /// The causes that it would show, with spaces between.
+  std::string_view causes;
+
+  Condition next;
+  /// With what `next` is expected to take.
+  Seconds spent{};
+  std::uint32_t runs = 0;
+  std::uint32_t telling_runs = 0;
+
+  /// A test that is never run, or always fails in some other way, can show nothing here.
+  [[nodiscard]] bool is_used_up() const {
+    return runs >= (telling_runs == 0 ? std::min(most_runs, 5U) : most_runs);
+  }
+};
+
+class Search {
+ public:
+  Search(Lab& lab, const TestResult& test, const Clues& clues)
+      : lab_{lab}, test_{test}, clues_{clues}, inquiry_{lab, test, clues} {}
+
+  SearchResult run() {
+    bool out_of_time = false;
+    try {
+      const Condition usual{.company = Company::suite};
+      if (!is_explained({usual, inquiry_.count(usual, lab_.first())})) probe();
+    } catch (const OutOfTime&) {
+      out_of_time = true;
+    }
+    SearchResult result = inquiry_.conclude();
+    result.out_of_time = out_of_time;
+    return result;
+  }
+
+ private:
+  bool is_explained(const Lead& lead) {
+    return lead.seen.result == Observation::Result::failed && inquiry_.follow(lead);
+  }
+
+  void add(const Condition& condition, double weight, std::uint32_t most, std::string_view causes) {
+    probes_.push_back({[condition](std::uint32_t) { return condition; }, weight, most, causes});
+  }
+
+  /// A test that cleans up may come between a polluter and its victim in nearly every order of the
+  /// whole suite. So by turns the likeliest suspect runs alone with it, and a few drawn at random.
+  Condition after_a_few(std::uint32_t turn) {
+    if (suspects_.empty()) suspects_ = inquiry_.suspects();
+    Condition condition{.company = Company::chosen, .order = lab_.new_seed()};
+    std::mt19937 random{condition.order};
+    if (turn % 2 == 0) {
+      condition.after = {suspects_[turn / 2 % suspects_.size()]};
+    } else {
+      const double size =
+          std::pow(suspects_.size(), std::uniform_real_distribution{0.3, 0.9}(random));
+      std::ranges::sample(suspects_, std::back_inserter(condition.after), std::lround(size),
+                          random);
+      std::ranges::shuffle(condition.after, random);
+    }
+    return condition;
+  }
+
+  void add_orders() {
+    const Ids company = lab_.company_of(test_);
+    if (company.empty()) return;
+    const bool takes_order = lab_.equipment().traits.takes_order;
+    for (const Ids& order : clues_.failing_orders) {
+      const auto after_those = [this, order, takes_order](std::uint32_t turn) {
+        return Condition{Company::chosen, order, takes_order || turn == 0 ? 0 : lab_.new_seed()};
+      };
+      probes_.push_back({after_those, 30, takes_order ? 3U : 6U});
+    }
+    const auto reordered = [this, takes_order](std::uint32_t turn) {
+      turn += takes_order ? 0 : 1;
+      // Odd and even orders differ in kind.
+      const std::uint32_t order =
+          turn <= Condition::kReversed ? turn : lab_.new_seed() / 2 * 2 + turn % 2;
+      return Condition{.company = Company::reordered, .order = order};
+    };
+    const auto size = static_cast<std::uint32_t>(std::min<std::size_t>(company.size(), 200));
+    probes_.push_back({reordered, 5, std::min(10 + 4 * size, 100U), "order-dependency"});
+    probes_.push_back({[this](std::uint32_t turn) { return after_a_few(turn); }, 2, 4 * size,
+                       "order-dependency"});
+  }
+
+  void add_probes() {
+    const Condition plain = lab_.plainest();
+    const Condition usual{.company = Company::suite};
+    add(plain, 4, 300, "randomness unordered-collection floating-point concurrency network");
+    add_orders();
+    if (plain != usual) add(usual, 2, 60, "resource");
+    for (const Condition& setting : with_other_settings(plain))
+      add(setting, 0.7, 3, setting.factor == Factor::time_zone ? "clock" : "environment");
+    if (!lab_.equipment().traits.parallel_command.empty())
+      add(usual.with(Factor::workers), 1, 20, "resource");
+    add(plain.with(Factor::short_pauses), 2, 60, "timing concurrency clock");
+    add(plain.with(Factor::long_pauses), 1.5, 30, "timing");
+    add(plain.with(Factor::low_priority), 1.5, 30, "timing concurrency");
+    for (Probe& probe : probes_) {
+      if (!clues_.cause.empty() && contains(probe.causes, clues_.cause)) probe.weight *= 3;
+      prepare(probe);
+    }
+  }
+
+  void prepare(Probe& probe) {
+    probe.next = probe.condition_for(probe.runs);
+    probe.spent += lab_.expected_time(probe.next, &test_);
+  }
+
+  void probe() {
+    constexpr Seconds kBetweenReports{15};
+    add_probes();
+    for (Seconds report_at = lab_.spent() + kBetweenReports; !probes_.empty();) {
+      const auto probe = std::ranges::min_element(
+          probes_, {}, [](const Probe& one) { return one.spent / one.weight; });
+      const Lead lead{probe->next, inquiry_.attempt(probe->next)};
+      if (is_explained(lead)) return;
+      ++probe->runs;
+      if (lead.seen.result == Observation::Result::passed ||
+          lead.seen.result == Observation::Result::failed) {
+        ++probe->telling_runs;
+      }
+      prepare(*probe);
+      if (probe->is_used_up()) probes_.erase(probe);
+      if (lab_.spent() < report_at) continue;
+      report_at = lab_.spent() + kBetweenReports;
+      lab_.equipment().say(fmt::format("Still searching, after {}; {:.0f} s are left.",
+                                       count_of(lab_.rounds(), "round"), lab_.left().count()));
+    }
+  }
+
+  Lab& lab_;
+  const TestResult& test_;
+  const Clues& clues_;
+  Inquiry inquiry_;
+  std::vector<Probe> probes_;
+  Ids suspects_;
+};
+
+}  // namespace
+
+SearchResult reproduce(Lab& lab, const TestResult& test, const Clues& clues) {
+  return Search{lab, test, clues}.run();
+}
+
+}  // namespace flaky::experiment

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "model/experiment.hpp"
+#include "model/history.hpp"
+#include "model/rename.hpp"
+#include "support/json.hpp"
+
+/// The results of experiments, as cells of the run that made them. See docs/formats.md.
+namespace flaky::history {
+
+json::object to_json(const Condition& condition);
+/// Nothing for one that this release cannot set up.
+std::optional<Condition> condition_from(const json::value& value);
+
+void note_experiment(Run& run, const Reproduction& reproduction);
+void note_experiment(Run& run, const FixCheck& check);
+
+/// A change's own runs are believed only `with_changes`: a note holds a command for others to run.
+Experiments read_experiments(const History& history, bool with_changes = false);
+void follow_renames(Experiments& experiments, const std::vector<Rename>& renames);
+
+}  // namespace flaky::history

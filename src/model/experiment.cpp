@@ -1,0 +1,42 @@
+#include "model/experiment.hpp"
+
+#include <array>
+
+namespace flaky {
+
+std::string_view cause_shown_by(const Reproduction& reproduction) {
+  const Condition& condition = reproduction.condition;
+  if (!reproduction.confirmed) return {};
+  switch (condition.factor) {
+    case Factor::none: break;
+    case Factor::hash_seed: return "unordered-collection";
+    case Factor::random_seed:
+    case Factor::runner_seed: return "randomness";
+    case Factor::time_zone: return "clock";
+    case Factor::locale:
+    case Factor::terminal_width:
+    case Factor::umask: return "environment";
+    case Factor::workers: return "concurrency";
+    case Factor::short_pauses:
+    case Factor::long_pauses:
+    case Factor::low_priority: return "timing";
+  }
+  const bool depends_on_others = condition.company == Company::chosen ||
+                                 condition.company == Company::reordered ||
+                                 !reproduction.needs.empty();
+  return depends_on_others ? "order-dependency" : "";
+}
+
+std::string_view name_of(Company company) {
+  constexpr std::array names{"alone", "chosen", "suite", "reordered"};
+  return names.at(static_cast<std::size_t>(company));
+}
+
+std::string_view name_of(Factor factor) {
+  constexpr std::array names{"none",      "hash-seed",    "random-seed",    "runner-seed",
+                             "time-zone", "locale",       "terminal-width", "umask",
+                             "workers",   "short-pauses", "long-pauses",    "low-priority"};
+  return names.at(static_cast<std::size_t>(factor));
+}
+
+}  // namespace flaky

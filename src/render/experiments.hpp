@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/experiment.hpp"
+#include "render/ink.hpp"
+#include "support/json.hpp"
+
+/// What experiments found, in words. All but the `console_` functions give plain text.
+namespace flaky::render {
+
+/// "order: after tests/test_a.py::test_a", "time zone: TZ=Pacific/Kiritimati".
+std::string describe(const Condition& condition);
+/// The same, with the places of the tests that it names.
+std::string condition_of(const Reproduction& reproduction);
+/// "It failed 5 of 5 runs that way, and 0 of 5 alone."
+std::string describe_counts(const Reproduction& reproduction);
+/// "fixed: 0 failures in 66 runs, where it used to fail 10%"
+std::string describe(const FixCheck& check);
+/// What a check ran, and why so often.
+std::string describe_method(const FixCheck& check);
+
+json::object reproduction_json(const Reproduction& reproduction);
+json::object search_json(const SearchResult& result);
+json::object fix_check_json(const FixCheck& check);
+
+std::string console_reproduction(const Reproduction& reproduction, Ink ink);
+std::string console_search(const SearchResult& result, std::string_view advice, Ink ink);
+/// Nothing where there are no `findings`.
+std::string console_findings(std::string_view heading, const std::vector<Reproduction>& findings,
+                             Ink ink);
+std::string console_fix_check(const FixCheck& check, Ink ink);
+
+}  // namespace flaky::render
