@@ -42,6 +42,7 @@ struct RunnerTraits {
   bool takes_order = false;
   /// It selects whole functions, and reports `Function/subtest` beside them.
   bool has_subtests = false;
+  bool forks = false;
   bool is_jvm = false;
   /// What the seed of a `shuffled` round decides besides the order.
   std::vector<Factor> seeds;

@@ -70,6 +70,9 @@ struct Request {
   /// For an experiment: nothing is logged, a `whole` round takes an order of its own, and where the
   /// runner allows it, no test is retried, none stops the rest, and a crash is its test's failure.
   bool is_experiment = false;
+  /// Where the runner `forks`: how often to run `tests`, and their last one alone, in copies of its
+  /// process before the round itself. That saves a start-up each.
+  std::uint32_t forked_pairs = 0;
   /// Added to the environment.
   std::map<std::string, std::string> variables;
   /// A program that starts the command.
@@ -94,6 +97,9 @@ struct Round {
   /// coverage threshold or a script that goes on after its tests. Only a whole round without this
   /// will do.
   bool unfinished = false;
+  /// Of `Request::forked_pairs`, those in a row in which the last test failed after the others and
+  /// passed alone.
+  std::uint32_t pairs_that_differed = 0;
 
   [[nodiscard]] bool has_failure() const;
   /// Keeps the first fault, and makes `detail` safe to show.

@@ -106,7 +106,8 @@ std::vector<std::size_t> Inquiry::rank(const Ids& candidates) {
   std::vector<std::string> texts;
   for (const std::string& id : candidates) texts.push_back(text_of(*lab_.find(id)));
   return rank_by_shared_words(
-      text_of(test_) + (last_failure_ ? last_failure_->seen.raw_failure : ""), texts);
+      text_of(test_) + clues_.reached_code + (last_failure_ ? last_failure_->seen.raw_failure : ""),
+      texts);
 }
 
 Ids Inquiry::suspects() {
@@ -138,9 +139,31 @@ std::optional<FailureCount> Inquiry::confirm(const Condition& condition, const C
   return std::nullopt;
 }
 
+/// The quick way, for a polluter that always has its effect. Copies of one process share what it
+/// drew at its start, so two processes must agree. The second also tries the command for people.
+std::optional<FailureCount> Inquiry::confirm_in_forks(const Condition& condition) {
+  constexpr std::uint32_t kPairs = 3;
+  if (condition.company != Company::chosen || !lab_.equipment().traits.forks ||
+      lab_.plain_command(condition, test_).empty()) {
+    return std::nullopt;
+  }
+  const auto differs = [&](const Round& round) {
+    return count(condition, round).result == Result::failed && round.pairs_that_differed == kPairs;
+  };
+  if (!differs(lab_.run(condition, &test_, kPairs)) ||
+      !differs(lab_.run_plain_command(condition, test_, kPairs))) {
+    return std::nullopt;
+  }
+  is_command_tried_ = true;
+  plain_tally_.failed.runs += 2 * kPairs;
+  plain_tally_.passes += 2 * kPairs;
+  return FailureCount{2 * (kPairs + 1), 2 * (kPairs + 1)};
+}
+
 bool Inquiry::confirm_failure(const Condition& condition, const Condition& control,
                               std::uint32_t patience) {
-  const auto treated = confirm(condition, control, Result::failed, patience);
+  auto treated = confirm_in_forks(condition);
+  if (!treated) treated = confirm(condition, control, Result::failed, patience);
   if (!treated) return false;
   if (condition.company == Company::chosen && last_failure_->seen.is_unattributed &&
       lab_.run(condition, nullptr).fault) {
@@ -235,7 +258,10 @@ bool Inquiry::follow(const Lead& lead) {
   if (!last_failure_) last_failure_ = lead;
   const std::uint32_t plain_failures = plain_tally_.failed.failures;
   const auto fails_plainly = [&] { return plain_tally_.failed.failures > plain_failures; };
-  while (plain_tally_.failed.runs < 3 && !fails_plainly() && condition != plain_) attempt(plain_);
+  // Where controls cost a round each, they may as well come before the narrowing.
+  const std::uint32_t early_controls = lab_.equipment().traits.forks && !first_pass_ ? 1 : 3;
+  while (plain_tally_.failed.runs < early_controls && !fails_plainly() && condition != plain_)
+    attempt(plain_);
   if (condition == plain_ || fails_plainly()) return follow_plain();
 
   const std::uint32_t patience = condition.is_stress() ? 20 : 4;
@@ -282,7 +308,8 @@ Reproduction Inquiry::best() const {
 void Inquiry::attach_command(Reproduction& reproduction) {
   const Condition& condition = reproduction.condition;
   reproduction.command = lab_.plain_command(condition, test_);
-  if (condition.company == Company::suite && !reproduction.command.empty()) return;
+  if ((is_command_tried_ || condition.company == Company::suite) && !reproduction.command.empty())
+    return;
   // Enough to see it fail 99 times in 100, if the command is as good.
   const auto tries = static_cast<std::uint32_t>(4.6 / reproduction.count.rate());
   FailureCount own;

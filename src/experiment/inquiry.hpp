@@ -17,6 +17,8 @@ struct Clues {
   std::vector<Ids> failing_orders;
   /// A guess, as in docs/causes.md.
   std::string cause;
+  /// The fixtures and helpers of its file that it reaches.
+  std::string reached_code;
   std::function<std::string(const TestResult&)> source_of;
 };
 
@@ -58,6 +60,7 @@ class Inquiry {
 
   std::optional<FailureCount> confirm(const Condition& condition, const Condition& control,
                                       Observation::Result wanted, std::uint32_t patience);
+  std::optional<FailureCount> confirm_in_forks(const Condition& condition);
   bool confirm_failure(const Condition& condition, const Condition& control,
                        std::uint32_t patience);
   bool follow_company(const Lead& lead, Observation::Result wanted);
@@ -80,6 +83,7 @@ class Inquiry {
   std::optional<Lead> last_failure_;
   std::optional<Lead> first_pass_;
   std::optional<Reproduction> found_;
+  bool is_command_tried_ = false;
   SearchResult result_;
 };
 

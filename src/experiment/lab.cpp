@@ -182,9 +182,10 @@ bool Lab::note_crashers(const Request& request, const Round& round, const TestRe
   return crashers_.size() > known;
 }
 
-Round Lab::run(const Condition& condition, const TestResult* test) {
+Round Lab::run(const Condition& condition, const TestResult* test, std::uint32_t forked_pairs) {
   while (true) {
     Request request = request_for(condition, test);
+    request.forked_pairs = forked_pairs;
     if (request.seed == 0 && (request.tests.empty() || condition.company == Company::alone)) {
       if (!request.tests.empty()) request.kind = Request::Kind::shuffled;
       request.seed = new_seed();
@@ -205,8 +206,11 @@ Round Lab::run(const Condition& condition, const TestResult* test) {
   }
 }
 
-Round Lab::run_plain_command(const Condition& condition, const TestResult& test) {
-  return launch(plain_request(condition, test), condition.is_stress());
+Round Lab::run_plain_command(const Condition& condition, const TestResult& test,
+                             std::uint32_t forked_pairs) {
+  Request request = plain_request(condition, test);
+  request.forked_pairs = forked_pairs;
+  return launch(std::move(request), condition.is_stress());
 }
 
 Observation Lab::observe(const Round& round, const TestResult& test) const {

@@ -71,8 +71,9 @@ class Lab {
   [[nodiscard]] Ids company_of(const TestResult& test) const;
 
   /// With no `test`, the company alone runs. These throw `OutOfTime`.
-  Round run(const Condition& condition, const TestResult* test);
-  Round run_plain_command(const Condition& condition, const TestResult& test);
+  Round run(const Condition& condition, const TestResult* test, std::uint32_t forked_pairs = 0);
+  Round run_plain_command(const Condition& condition, const TestResult& test,
+                          std::uint32_t forked_pairs = 0);
   [[nodiscard]] Observation observe(const Round& round, const TestResult& test) const;
   /// For a shell; empty where the runner has none.
   std::string plain_command(const Condition& condition, const TestResult& test);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <tuple>
 
 #include "experiment/factors.hpp"
 #include "support/text.hpp"
@@ -61,22 +62,46 @@ class Search {
     probes_.push_back({[condition](std::uint32_t) { return condition; }, weight, most, causes});
   }
 
-  /// A test that cleans up may come between a polluter and its victim in nearly every order of the
-  /// whole suite. So by turns the likeliest suspect runs alone with it, and a few drawn at random.
-  Condition after_a_few(std::uint32_t turn) {
-    if (suspects_.empty()) suspects_ = inquiry_.suspects();
-    Condition condition{.company = Company::chosen, .order = lab_.new_seed()};
-    std::mt19937 random{condition.order};
-    if (turn % 2 == 0) {
-      condition.after = {suspects_[turn / 2 % suspects_.size()]};
-    } else {
-      const double size =
-          std::pow(suspects_.size(), std::uniform_real_distribution{0.3, 0.9}(random));
-      std::ranges::sample(suspects_, std::back_inserter(condition.after), std::lround(size),
-                          random);
-      std::ranges::shuffle(condition.after, random);
+  /// For a runner that takes only a seed, the one that is known to put the most of them first.
+  Condition after(Ids tests) {
+    Condition condition{.company = Company::chosen, .after = std::move(tests)};
+    if (lab_.equipment().traits.takes_order) return condition;
+    condition.order = lab_.new_seed();
+    std::ptrdiff_t most = 0;
+    for (const auto& [before, order] : orders_seen_) {
+      const auto own = std::ranges::count_if(
+          condition.after,
+          [&before = before](const std::string& id) { return before.contains(id); });
+      if (own > most) std::tie(most, condition.order) = std::pair{own, order};
     }
     return condition;
+  }
+
+  /// The next of each class, likeliest first. Its other tests often clean up after a polluter.
+  Ids one_of_each_class(std::uint32_t turn) {
+    std::map<std::string_view, Ids> classes;
+    for (const std::string& id : suspects_) classes[lab_.find(id)->name.classname].push_back(id);
+    Ids tests;
+    for (const auto& [name, own] : classes) tests.push_back(own[turn % own.size()]);
+    return tests;
+  }
+
+  Ids a_few_at_random() {
+    std::mt19937 random{lab_.new_seed()};
+    const double size =
+        std::pow(suspects_.size(), std::uniform_real_distribution{0.3, 0.9}(random));
+    Ids tests;
+    std::ranges::sample(suspects_, std::back_inserter(tests), std::lround(size), random);
+    std::ranges::shuffle(tests, random);
+    return tests;
+  }
+
+  /// A test that cleans up may come between a polluter and its victim in every order of the whole
+  /// suite that the runner can give.
+  Condition after_a_few(std::uint32_t turn) {
+    if (suspects_.empty()) suspects_ = inquiry_.suspects();
+    if (turn % 3 == 0) return after({suspects_[turn / 3 % suspects_.size()]});
+    return after(turn % 3 == 1 ? one_of_each_class(turn / 3) : a_few_at_random());
   }
 
   void add_orders() {
@@ -98,7 +123,7 @@ class Search {
     };
     const auto size = static_cast<std::uint32_t>(std::min<std::size_t>(company.size(), 200));
     probes_.push_back({reordered, 5, std::min(10 + 4 * size, 100U), "order-dependency"});
-    probes_.push_back({[this](std::uint32_t turn) { return after_a_few(turn); }, 2, 4 * size,
+    probes_.push_back({[this](std::uint32_t turn) { return after_a_few(turn); }, 4, 3 * size + 3,
                        "order-dependency"});
   }
 
@@ -135,6 +160,14 @@ class Search {
       const Lead lead{probe->next, inquiry_.attempt(probe->next)};
       if (is_explained(lead)) return;
       ++probe->runs;
+      if (lead.condition.company == Company::reordered) {
+        const Ids& before = lead.seen.before;
+        // The runner has few orders to give.
+        if (!orders_seen_.try_emplace({before.begin(), before.end()}, lead.condition.order)
+                 .second &&
+            !lab_.equipment().traits.takes_order)
+          probe->weight /= 2;
+      }
       if (lead.seen.result == Observation::Result::passed ||
           lead.seen.result == Observation::Result::failed) {
         ++probe->telling_runs;
@@ -154,6 +187,8 @@ class Search {
   Inquiry inquiry_;
   std::vector<Probe> probes_;
   Ids suspects_;
+  /// What each order has put before the test.
+  std::map<std::set<std::string>, std::uint32_t> orders_seen_;
 };
 
 }  // namespace

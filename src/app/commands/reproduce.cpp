@@ -14,7 +14,7 @@ namespace flaky::app {
 namespace {
 
 ExitCode run_reproduce(const Options& options, const Context& context) {
-  ShellExperiment shell{options, context, std::chrono::minutes{5}, 30};
+  ShellExperiment shell{options, context, std::chrono::minutes{10}, 30};
   const execute::TestResult& named = shell.pick_test(options.operands.front());
   const execute::TestResult* test = shell.lab().find(named.name);
   if (test == nullptr) throw Error{named.id + " is skipped. It must run to be reproduced."};
@@ -52,7 +52,7 @@ Command reproduce_command() {
       .max_operands = 1,
       .takes_command = true,
       .yields_to_a_path = true,
-      .options = experiment_options("By default 30 times the first run's time, and at least 5m."),
+      .options = experiment_options("By default 30 times the first run's time, and at least 10m."),
       .run = run_reproduce};
 }
 

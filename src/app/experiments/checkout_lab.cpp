@@ -112,7 +112,7 @@ SearchResult CheckoutLab::reproduce(const execute::TestResult& test, const Findi
       return std::ranges::count(known_errors, lab.observe(round, own).signature) > 0;
     };
   }
-  if (clues.cause.empty()) clues.cause = guess_cause(test);
+  add_clues_from_code(test, clues);
   clues.source_of = [this](const execute::TestResult& other) { return source_of(other); };
   SearchResult result = experiment::reproduce(lab, test, clues);
   place(result.best);
@@ -120,13 +120,17 @@ SearchResult CheckoutLab::reproduce(const execute::TestResult& test, const Findi
   return result;
 }
 
-std::string CheckoutLab::guess_cause(const execute::TestResult& test) {
+void CheckoutLab::add_clues_from_code(const execute::TestResult& test, experiment::Clues& clues) {
   diagnose::Codebase codebase{tree_, *places_.locator()};
   diagnose::Case known{.test = test.id,
                        .code = diagnose::context_of(test_of(test.id), {}, codebase)};
-  if (known.code.empty()) return {};
+  for (const diagnose::ContextPart& part : known.code) {
+    if (part.file == known.code[0].file)
+      clues.reached_code.append(part.unit->node.text()).append("\n");
+  }
+  if (known.code.empty() || !clues.cause.empty()) return;
   known.language = diagnose::rule_language(known.code[0].file->syntax.language());
-  return weigh(known, diagnose::Rulebook::built_in()).conclusion().cause;
+  clues.cause = weigh(known, diagnose::Rulebook::built_in()).conclusion().cause;
 }
 
 }  // namespace flaky::app

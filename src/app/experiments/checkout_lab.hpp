@@ -36,8 +36,7 @@ class CheckoutLab {
   std::string command_prefix;
 
  private:
-  /// From its code alone.
-  std::string guess_cause(const execute::TestResult& test);
+  void add_clues_from_code(const execute::TestResult& test, experiment::Clues& clues);
 
   source::SourceTree& tree_;
   source::TestPlaces places_;

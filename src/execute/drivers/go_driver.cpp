@@ -61,7 +61,8 @@ Words GoDriver::packages_of(const Request& request) {
 }
 
 Words GoDriver::flags_for(const Request& request, const Path& folder) const {
-  if (request.kind == Request::Kind::first) return {};
+  if (request.kind == Request::Kind::first)
+    return request.is_experiment ? Words{std::string{kUncached}} : Words{};
   Words flags = request.follows_first() ? flags_for_first_order(folder) : Words{};
   if (request.kind == Request::Kind::shuffled)
     flags.push_back(fmt::format("-shuffle={}", request.seed));

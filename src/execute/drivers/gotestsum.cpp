@@ -35,7 +35,7 @@ class GotestsumDriver : public GoDriver {
     events_ = std::make_unique<FreshFiles>([path = setting().folder / events] {
       return std::filesystem::is_regular_file(path) ? std::vector{path} : std::vector<Path>{};
     });
-    if (request.kind == Request::Kind::first) return invocation;
+    if (request.kind == Request::Kind::first && !request.is_experiment) return invocation;
     if (takes_go_flags()) {
       invocation.command = command().with(changed_arguments(request, folder));
     } else {

@@ -163,7 +163,7 @@ class GradleDriver : public Driver {
   Invocation invoke(const Request& request, const Path& folder) override {
     const bool shuffles = request.kind == Request::Kind::shuffled;
     const json::object plan{
-        {"again", request.kind != Request::Kind::first},
+        {"again", request.kind != Request::Kind::first || request.is_experiment},
         {"mayContinue",
          !command().launcher.empty() && !has_flag(command().all_arguments(), {"--no-continue"})},
         {"selection", selection_of(request)},

@@ -59,6 +59,8 @@ class PytestDriver : public Driver {
       }
       round.unfinished = round.unfinished || json_flag(session, "unfinished");
       find_faults(session, round);
+      round.pairs_that_differed =
+          static_cast<std::uint32_t>(json_integer(session, "pairs").value_or(0));
       usage_ = json_at(session, "usage");
     }
     for (TestResult& result : round.results) {
@@ -72,6 +74,7 @@ class PytestDriver : public Driver {
 
   [[nodiscard]] RunnerTraits traits() const override {
     return {.takes_order = true,
+            .forks = true,
             .seeds = {Factor::hash_seed, Factor::random_seed},
             .parallel_command =
                 json_flag(usage_, "could_be_parallel") ? command().with_flags({"-n4"}) : Words{}};
@@ -132,7 +135,7 @@ class PytestDriver : public Driver {
   }
 
   [[nodiscard]] json::object plan(const Request& request) const {
-    json::object plan{{"experiment", request.is_experiment}};
+    json::object plan{{"experiment", request.is_experiment}, {"pairs", request.forked_pairs}};
     if (request.tests.empty() && request.follows_first()) plan["order"] = first_order_;
     if (request.kind == Request::Kind::first || request.kind == Request::Kind::whole) return plan;
     json::array tests;
