@@ -274,8 +274,11 @@ bool Inquiry::follow(const Lead& lead) {
   if (!fails_plainly() && condition.company == Company::suite && condition.is_stress())
     return confirm_failure(condition, whole_suite(), patience / 2);
   const bool is_whole = condition.company >= Company::suite && condition.company != plain_.company;
-  if (!fails_plainly() && is_whole && confirm_failure(condition.with(Factor::none), plain_, 10))
+  if (!fails_plainly() && is_whole && confirm_failure(condition.with(Factor::none), plain_, 10)) {
+    // It does come again, so the narrowing may only have been unlucky.
+    follow_company(Lead{*last_failure_}, Result::failed);
     return true;
+  }
   return fails_plainly() && follow_plain();
 }
 

@@ -17,7 +17,7 @@ class Narrower {
   std::optional<Narrowed> narrow() {
     if (ranked_.empty()) return std::nullopt;
     if (const auto single = find_single()) return Narrowed{{*single}};
-    if (!measure()) return std::nullopt;
+    if (!measure({}, ranked_.size(), 3)) return std::nullopt;
     constexpr std::size_t kMostNeeded = 8;
     Subset kept;
     while (!ranked_.empty()) {
@@ -26,10 +26,11 @@ class Narrower {
       if (ranked_.empty() || shows(kept, 0, 0, 2 * tries_)) break;
     }
     // A miss makes an innocent one look needed.
+    if (kept.size() > 1 && !measure(kept, 0, 6)) return std::nullopt;
     for (std::size_t at = 0; at < kept.size() && kept.size() > 1;) {
       Subset rest = kept;
       rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(at));
-      if (shows(rest, 0, 0, 2 * tries_)) {
+      if (shows(rest, 0, 0, 3 * tries_)) {
         kept = std::move(rest);
       } else {
         ++at;
@@ -72,13 +73,13 @@ class Narrower {
     return std::nullopt;
   }
 
-  /// Learns how many tries a subset deserves.
-  bool measure() {
+  /// Learns how many tries a subset deserves, from one that should have the effect.
+  bool measure(const Subset& kept, std::size_t end, std::uint32_t sightings) {
     constexpr double kMissChance = 0.05;
     constexpr double kMostTries = 20;
     FailureCount count;
-    while (count.failures < 3 && count.runs < (count.failures == 0 ? 10U : 30U))
-      count.add(shows({}, 0, ranked_.size(), 1));
+    while (count.failures < sightings && count.runs < (count.failures == 0 ? 10 : 10 * sightings))
+      count.add(shows(kept, 0, end, 1));
     const double rate = (count.failures + 0.5) / (count.runs + 1);
     tries_ = static_cast<std::uint32_t>(
         std::min(std::ceil(std::log(kMissChance) / std::log1p(-rate)), kMostTries));

@@ -83,9 +83,9 @@ class Project:
         for file in self.counts.iterdir():
             file.unlink()
 
-    def start(self, *command, flags=(), env=None):
+    def start(self, *command, flags=(), env=None, verb=("run",)):
         return subprocess.Popen(
-            [BINARY, "run", "--format", "json", *map(str, flags), "--", *map(str, command)],
+            [BINARY, *verb, "--format", "json", *map(str, flags), "--", *map(str, command)],
             cwd=self.root,
             env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,
@@ -95,11 +95,30 @@ class Project:
             errors="replace",
         )
 
-    def run(self, *command, flags=(), env=None, status=0):
-        with self.start(*command, flags=flags, env=env) as process:
+    def run(self, *command, flags=(), env=None, status=0, verb=("run",)):
+        with self.start(*command, flags=flags, env=env, verb=verb) as process:
             try:
                 output, log = process.communicate(timeout=600)
             finally:
                 process.terminate()
         assert status is None or process.returncode == status, output + log
         return Result(process.returncode, json.loads(output) if output else {}, log)
+
+    def reproduce(self, test, *command, **options):
+        return self.run(*command, verb=("reproduce", test), **options).report
+
+    def verify(self, test, *command, **options):
+        return self.run(*command, verb=("verify", test), **options).report
+
+    def paste(self, command):
+        """The exit status of a printed command."""
+        shell = ["sh", "-c", command]
+        done = subprocess.run(shell, cwd=self.root, env=self.env, capture_output=True, check=False)
+        return done.returncode
+
+    def check_polluter_is_found(self, *command):
+        """For a test `victim` that fails only after the later test `polluter`."""
+        found = self.reproduce("victim", *command)
+        assert [name[-8:] for name in found["polluters"]] == ["polluter"]
+        assert self.paste(found["command"]) != 0
+        return found

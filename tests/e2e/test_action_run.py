@@ -10,6 +10,7 @@ import pytest
 import runnable_shop
 from conftest import BINARY, needs
 from fake_github import RUN_ACTION, Runner, on_host
+from fake_github.routes.issues import Tracker
 from runnable_shop import APP, FILES, LOGIN_NEVER_ANSWERS, TESTS, WRONG_TOTAL
 from shop import BUG, FLAKE, SOURCE_PATH, Shop, junit
 
@@ -227,3 +228,37 @@ def login():
     step = shop.test(shop.change({"app.py": APP + hang}), meanwhile=cancel, status=128 + number)
     assert not tests[0].exists()
     assert not step.report["gate"]["passed"]
+
+
+def test_the_weekly_job_sees_a_flake_through_to_its_release(shop, github):
+    tests = "import app\n\n\ndef test_login():\n    app.login()\n\n\ndef test_total():\n    app.total()\n"
+    app = (
+        "busy = []\n\ndef login():\n    if busy:\n"
+        '        raise TimeoutError("no answer after 5 s")\n\ndef total():\n    busy.append(1)\n'
+    )
+    plugins = {"requirements.txt": "pytest\npytest-rerunfailures\n"}
+    github.push({SOURCE_PATH: tests + TESTS[len(tests) :], "app.py": app} | plugins)
+    shop.add_past()
+
+    def weekly():
+        inputs = {"command": "pytest -q -p pytest_rerunfailures", "issues": "true"}
+        return shop.test(github.add_run("schedule"), inputs).report["quarantine"]
+
+    proposal = weekly()
+    command = "pytest -q -p pytest_rerunfailures tests/test_shop.py::test_total tests/test_shop.py::test_login"
+    (issue,) = github.state(Tracker).issues.values()
+    assert command in proposal["body"] and command in issue.body
+    github.merge_pull(github.pulls[max(github.pulls)])
+    github.advance(days=1)
+    assert weekly()["changes"] == []
+
+    fix = {"app.py": app.replace("busy.append(1)", "pass")}
+    shop.test(shop.change(fix))
+    assert "is fixed: 0 failures in 20 runs, where it used to fail 100%" in shop.comment
+
+    github.push(fix)
+    github.advance(days=1)
+    release = weekly()
+    assert [change["change"] for change in release["changes"]] == ["release"]
+    assert "It is fixed: 0 failures in 20 runs" in release["body"]
+    assert "-@pytest.mark.flaky" in release["diff"]

@@ -233,3 +233,11 @@ def test_an_added_test_is_repeated_uncached(project):
     result = project.run(*GO_TEST, "./...", status=3)
     assert result.verdicts == {"m/a::TestNew": ("new", "adds-flaky-test")}
     assert turns(project, "old") == 1
+
+
+def test_reproduce_names_the_polluter_of_a_test_that_panics(project):
+    victim = 'func Test_victim(t *testing.T) { if dirty { panic("dirty") } }'
+    polluter = "func Test_polluter(t *testing.T) { dirty = true }"
+    package(project, "a", "var dirty bool", victim, polluter)
+    found = project.check_polluter_is_found(*GO_TEST, "./...")
+    assert "-shuffle=" in found["command"]

@@ -116,3 +116,9 @@ def test_files_that_ran_in_workers_do_so_again(project):
     project.write({f"{name}.test.js": f"test('{name}', () => {in_worker});" for name in "ab"})
     result = project.run(*JEST[:-1], "--maxWorkers=2", "-t", "a", status=3)
     assert [blame for blame, _ in result.verdicts.values()] == ["new"]
+
+
+def test_reproduce_names_a_polluter(project):
+    tests = "test('victim', () => check(!dirty));\ntest('polluter', () => { dirty = true; });"
+    project.write({"a.test.js": f"{HEADER}let dirty;\ndescribe('a (b)', () => {{ {tests} }});"})
+    assert "--randomize" in project.check_polluter_is_found(*JEST)["command"]

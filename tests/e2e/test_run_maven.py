@@ -103,3 +103,15 @@ def test_an_ignored_failure_without_a_report_is_red(project):
 
 def test_an_added_test_is_repeated_with_another_seed(project):
     check_that_an_added_test_is_repeated(build(project, one=FINE), *mvn("test"))
+
+
+def test_verify_puts_a_later_class_first(project):
+    early = java_class("ATest", ("victim", 'Assertions.assertNull(System.getProperty("dirty"));'))
+    late = java_class("ZTest", ("polluter", 'System.setProperty("dirty", "yes");'))
+    build(project, one=early | late)
+    pom = project.root / "one/pom.xml"
+    setting = "<properties><surefire.runOrder>alphabetical</surefire.runOrder></properties>"
+    pom.write_text(pom.read_text().replace("</project>", setting + "</project>"))
+    flags = ["--condition", '{"company": "chosen", "after": ["shop.ZTest::polluter"], "order": 1}']
+    proof = project.verify("ATest#victim", *mvn("-q", "test"), flags=flags, status=3)
+    assert proof["failures"] == 1

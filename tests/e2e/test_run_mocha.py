@@ -115,3 +115,9 @@ def test_new_tests_are_repeated_in_other_orders(project):
     project.run(MOCHA, flags=["--base", "main", "--repeats", "20"])
     assert 0 < project.turns("first") < 20
     assert project.turns("old") == 1
+
+
+def test_reproduce_gives_a_command_of_ours_for_an_order_that_mocha_cannot_take(project):
+    victim = "it('victim', () => check(!global.dirty));"
+    suite(project, victim + "it('polluter', () => { global.dirty = true; });")
+    assert " verify " in project.check_polluter_is_found(MOCHA)["command"]

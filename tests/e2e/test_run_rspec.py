@@ -122,3 +122,8 @@ def test_an_added_example_is_repeated_with_other_seeds(project):
     result = project.run("rspec", "--seed", "1", status=3)
     assert result.verdicts == {"spec.a_spec::it new": ("new", "adds-flaky-test")}
     assert turns(project, "old") == turns(project, "1") == 1
+
+
+def test_reproduce_names_a_polluter(project):
+    spec(project, "it('victim') { expect($dirty).to be_nil }", "it('polluter') { $dirty = 1 }")
+    assert "--seed" in project.check_polluter_is_found("rspec", "spec")["command"]

@@ -241,7 +241,13 @@ class MavenDriver : public Driver {
   Words plain_command(const Request& request) override {
     if (request.tests.empty()) return {};
     Words words = selecting(request);
+    if (std::ranges::none_of(modules_, [](const auto& entry) { return entry.second.is_failsafe; }))
+      erase_switches(words, {"-Dit.test"});
     if (request.kind == Request::Kind::shuffled) add_order(request, words);
+    if (modules_.size() == 1 && flag_value(words, {"--projects"}) == "./.") {
+      erase_options(words, {"--projects"});
+      erase_switches(words, {"--also-make", "-Dsurefire.failIfNoSpecifiedTests"});
+    }
     return command().with(words);
   }
 

@@ -32,7 +32,8 @@ struct StepSection {
 
 constexpr std::array<StepSection, 7> kStepSections{{
     {Move::release, "Released",
-     "Only runs with no marker to hide a failure were counted. Once this is merged, their failures "
+     "Only runs in which no retry could hide a failure were counted. Once this is merged, their "
+     "failures "
      "fail the build again."},
     {Move::unmark, "On trial without a marker",
      "A retried test only looks healthy, so its marker comes off first. It stays listed while its "
