@@ -26,13 +26,25 @@ struct Failing {
   FailureCount usual;
   FailureCount all;
   bool has_passed = false;
+  /// Since its `lead` came.
   bool is_looked_into = false;
+  std::uint32_t inquiries = 0;
   std::optional<Reproduction> found;
+
+  /// Whether another failure is worth looking into.
+  [[nodiscard]] bool is_bettered_by(const Condition& condition) const {
+    constexpr std::uint32_t kMostInquiries = 3;
+    if (condition.is_stress()) return false;
+    if (found) return found->condition.is_stress() && lead.condition.is_stress();
+    return lead.condition.is_stress() ||
+           (has_passed && is_looked_into && inquiries < kMostInquiries);
+  }
 
   /// A failure in CI's own conditions is explained enough to be reproduced.
   [[nodiscard]] auto urgency() const {
     return std::tuple{has_passed, !lead.condition.is_stress(),
-                      usual.failures == 0 || usual.failures == usual.runs};
+                      usual.failures == 0 || usual.failures == usual.runs,
+                      -std::int64_t{inquiries}};
   }
 };
 
@@ -108,7 +120,10 @@ class Hunt {
     }
     for (auto& [id, failing] : failing_) {
       const TestResult* test = lab_.find(id);
-      failing.has_passed = failing.has_passed || passed_.contains(test);
+      if (!failing.has_passed && passed_.contains(test)) {
+        failing.has_passed = true;
+        failing.is_looked_into = false;
+      }
       if (!ran.contains(test)) continue;
       failing.all.add(failed.contains(test));
       if (is_usual(condition)) failing.usual.add(failed.contains(test));
@@ -129,15 +144,14 @@ class Hunt {
     if (is_new) {
       failing.usual.runs = usual_sweeps_ - (is_usual(condition) ? 1 : 0);
       failing.all.runs = result_.sweeps - 1;
-    } else if (condition.is_stress() || !failing.lead.condition.is_stress()) {
+    } else if (!failing.is_bettered_by(condition)) {
       return;
-    } else if (!failing.found || failing.found->condition.is_stress()) {
-      failing.is_looked_into = false;
-      failing.found.reset();
     }
+    failing.is_looked_into = false;
+    failing.found.reset();
     failing.lead = {condition, lab_.observe(round, test)};
     failing.sample = failure_in(round, test, failing.lead.seen);
-    if (passed_.contains(&test) && !condition.is_stress())
+    if (is_new && passed_.contains(&test) && !condition.is_stress())
       lab_.equipment().say(test.id + " has both passed and failed.");
   }
 
@@ -166,16 +180,18 @@ class Hunt {
     }
     if (chosen == nullptr) return false;
     const Seconds started = lab_.spent();
-    lab_.allow(std::max(time_for_one_inquiry(), kShareOfInquiries * lab_.left() / open));
-    look_into(*lab_.find(chosen->first), chosen->second);
+    const Seconds share = kShareOfInquiries * lab_.left() / open;
+    lab_.allow(std::max(time_for_one_inquiry() * ++chosen->second.inquiries, share));
+    look_into(*lab_.find(chosen->first), chosen->second, share < time_for_one_inquiry());
     lab_.allow();
     in_inquiries_ += lab_.spent() - started;
     return true;
   }
 
-  void look_into(const TestResult& test, Failing& failing) {
+  void look_into(const TestResult& test, Failing& failing, bool is_short_of_time) {
     failing.is_looked_into = true;
-    Inquiry inquiry{lab_, test, {.source_of = settings_.source_of}};
+    Inquiry inquiry{lab_, test, {.source_of = settings_.source_of, .known_polluters = polluters_}};
+    if (is_short_of_time) inquiry.hurry();
     inquiry.count({.company = Company::suite}, lab_.first());
     try {
       // In a suite of polluters, a victim never passes.
@@ -189,6 +205,7 @@ class Hunt {
     if (!best.confirmed || is_usual(best.condition) || !failing.has_passed) return;
     // It did pass in some sweep.
     if (best.course == Reproduction::Course::always) best.course = Reproduction::Course::flaky;
+    polluters_.insert(best.condition.after.begin(), best.condition.after.end());
     failing.found = std::move(best);
     settings_.on_finding(*failing.found);
   }
@@ -243,6 +260,7 @@ class Hunt {
   const HuntSettings& settings_;
   std::map<std::string, Failing> failing_;
   std::set<const TestResult*> passed_;
+  std::set<std::string> polluters_;
   std::uint32_t usual_sweeps_ = 0;
   std::uint32_t orders_ = 1;
   std::size_t settings_tried_ = 0;

@@ -105,9 +105,12 @@ std::vector<std::size_t> Inquiry::rank(const Ids& candidates) {
   };
   std::vector<std::string> texts;
   for (const std::string& id : candidates) texts.push_back(text_of(*lab_.find(id)));
-  return rank_by_shared_words(
+  std::vector<std::size_t> ranked = rank_by_shared_words(
       text_of(test_) + clues_.reached_code + (last_failure_ ? last_failure_->seen.raw_failure : ""),
       texts);
+  std::ranges::stable_partition(
+      ranked, [&](std::size_t at) { return clues_.known_polluters.contains(candidates[at]); });
+  return ranked;
 }
 
 Ids Inquiry::suspects() {
@@ -240,6 +243,7 @@ bool Inquiry::follow_plain() {
   const FailureCount& count = plain_tally_.failed;
   while (count.runs < kPlainFailures) attempt(plain_);
   if (plain_tally_.passes == 0 && follow_passes()) return true;
+  if (is_hurried_ && plain_tally_.passes > 0) return true;
   const std::uint32_t last = count.runs + kMostPlainRuns;
   while (count.runs < kFewestPlainRuns) attempt(plain_);
   if (plain_tally_.passes > 0 && plain_.company == Company::alone && failing_streak_ < failures_) {

@@ -20,6 +20,8 @@ struct Clues {
   /// The fixtures and helpers of its file that it reaches.
   std::string reached_code;
   std::function<std::string(const TestResult&)> source_of;
+  /// One often has many victims.
+  std::set<std::string> known_polluters;
 };
 
 /// A failure that has not been explained yet.
@@ -41,6 +43,8 @@ class Inquiry {
   /// Returns whether there is nothing more to search for.
   bool follow(const Lead& lead);
   SearchResult conclude();
+  /// From now on, a test that fails by itself is not measured further, nor is its seed looked for.
+  void hurry() { is_hurried_ = true; }
 
   /// The test's company, likeliest polluter first.
   Ids suspects();
@@ -83,6 +87,7 @@ class Inquiry {
   std::optional<Lead> last_failure_;
   std::optional<Lead> first_pass_;
   std::optional<Reproduction> found_;
+  bool is_hurried_ = false;
   bool is_command_tried_ = false;
   SearchResult result_;
 };

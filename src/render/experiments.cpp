@@ -120,7 +120,11 @@ std::string condition_of(const Reproduction& reproduction) {
     return "leftovers: it passed at first and never again, so an earlier run leaves something "
            "behind, such as a file";
   }
-  return describe(reproduction.condition) + (reproduction.confirmed ? "" : " (not confirmed)");
+  if (reproduction.confirmed) return describe(reproduction.condition);
+  const auto [kind, rest] = words_for_factor(reproduction.condition);
+  return fmt::format("not known yet: it failed {}{}, and `reproduce` may tell why",
+                     words_for_company(reproduction.condition),
+                     kind.empty() ? "" : " and " + kind_of(reproduction.condition));
 }
 
 std::string describe_counts(const Reproduction& reproduction) {
