@@ -1,6 +1,7 @@
 #include "app/assess.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -27,8 +28,7 @@ History with_current_run(History past, const std::optional<judge::CurrentRun>& c
   std::vector<History> parts;
   parts.push_back(std::move(past));
   parts.push_back(current->runs);
-  std::erase_if(parts.back().runs,
-                [](const Run& run) { return run.ran.empty() && run.skipped.empty(); });
+  std::erase_if(parts.back().runs, std::mem_fn(&Run::is_empty));
   return history::merge(std::move(parts));
 }
 

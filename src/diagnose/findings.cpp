@@ -42,6 +42,7 @@ void take_experiment(Diagnosis& diagnosis, const Reproduction& reproduction,
 
 std::string advice_for(const Reproduction& reproduction, std::string_view language,
                        const Rulebook& rules) {
+  if (reproduction.by_import) return rules.advice("polluted-on-import", language);
   if (!reproduction.polluters.empty()) return rules.advice("polluted", language);
   if (!reproduction.needs.empty()) return rules.advice("needs-another-test", language);
   if (reproduction.course == Reproduction::Course::ever_since)

@@ -100,6 +100,10 @@ struct Round {
   /// Of `Request::forked_pairs`, those in a row in which the last test failed after the others and
   /// passed alone.
   std::uint32_t pairs_that_differed = 0;
+  /// In a copy, it failed with the others' files loaded and none of them run.
+  bool failed_in_fork_alone = false;
+  /// In an experiment, the tests that a crash kept from running, where the runner tells.
+  std::vector<TestResult> unreached;
 
   [[nodiscard]] bool has_failure() const;
   /// Keeps the first fault, and makes `detail` safe to show.

@@ -25,7 +25,9 @@ struct Failing {
   /// In the sweeps that changed nothing, and in all.
   FailureCount usual;
   FailureCount all;
+  /// With no setting changed, and with any. A test that needs another time zone is broken.
   bool has_passed = false;
+  bool may_pass = false;
   /// Since its `lead` came.
   bool is_looked_into = false;
   std::uint32_t inquiries = 0;
@@ -42,7 +44,7 @@ struct Failing {
 
   /// A failure in CI's own conditions is explained enough to be reproduced.
   [[nodiscard]] auto urgency() const {
-    return std::tuple{has_passed, !lead.condition.is_stress(),
+    return std::tuple{has_passed || may_pass, !lead.condition.is_stress(),
                       usual.failures == 0 || usual.failures == usual.runs,
                       -std::int64_t{inquiries}};
   }
@@ -113,17 +115,19 @@ class Hunt {
       ++result_.executions;
       ran.insert(test);
       if (result.outcome == Outcome::failed || result.retries > 0) failed.insert(test);
-      if (result.outcome == Outcome::passed) passed_.insert(test);
+      if (result.outcome == Outcome::passed)
+        (condition.factor == Factor::none ? passed_ : passed_otherwise_).insert(test);
     }
     for (const TestResult* test : failed) {
       if (!fails_through_subtest(*test, failed)) note_failure(*test, condition, round);
     }
     for (auto& [id, failing] : failing_) {
       const TestResult* test = lab_.find(id);
-      if (!failing.has_passed && passed_.contains(test)) {
-        failing.has_passed = true;
-        failing.is_looked_into = false;
-      }
+      const bool may_pass = passed_.contains(test) || passed_otherwise_.contains(test);
+      if (!failing.has_passed && passed_.contains(test)) failing.is_looked_into = false;
+      if (!failing.may_pass && may_pass) failing.is_looked_into = false;
+      failing.has_passed = failing.has_passed || passed_.contains(test);
+      failing.may_pass = may_pass;
       if (!ran.contains(test)) continue;
       failing.all.add(failed.contains(test));
       if (is_usual(condition)) failing.usual.add(failed.contains(test));
@@ -197,11 +201,12 @@ class Hunt {
       // In a suite of polluters, a victim never passes.
       failing.has_passed = failing.has_passed ||
                            inquiry.attempt(lab_.plainest()).result == Observation::Result::passed;
-      if (!failing.has_passed) return;
+      if (!failing.has_passed && !failing.may_pass) return;
       inquiry.follow(failing.lead);
     } catch (const OutOfTime&) {  // The inquiry keeps what it has.
     }
     Reproduction best = inquiry.conclude().best;
+    failing.has_passed = failing.has_passed || best.has_passed;
     if (!best.confirmed || is_usual(best.condition) || !failing.has_passed) return;
     // It did pass in some sweep.
     if (best.course == Reproduction::Course::always) best.course = Reproduction::Course::flaky;
@@ -228,6 +233,7 @@ class Hunt {
     Reproduction seen{.test = id,
                       .condition = failing.lead.condition,
                       .count = failing.all,
+                      .suite = lab_.outline(),
                       .message = failing.lead.seen.message};
     if (!failing.has_passed) seen.course = Reproduction::Course::always;
     if (failing.usual.failures == 0 || !failing.has_passed) return seen;
@@ -260,6 +266,7 @@ class Hunt {
   const HuntSettings& settings_;
   std::map<std::string, Failing> failing_;
   std::set<const TestResult*> passed_;
+  std::set<const TestResult*> passed_otherwise_;
   std::set<std::string> polluters_;
   std::uint32_t usual_sweeps_ = 0;
   std::uint32_t orders_ = 1;

@@ -80,7 +80,10 @@ Observation Inquiry::count(const Condition& condition, const Round& round) {
   if (tried == result_.tried.end()) tried = result_.tried.insert(tried, {condition});
   ++tried->runs;
   failing_streak_ = failed ? failing_streak_ + 1 : 0;
-  if (seen.result == Result::passed && !first_pass_) first_pass_ = {condition, seen};
+  // A test that passes only in another time zone, say, is broken in this one.
+  const bool is_unchanged = condition.factor == Factor::none || condition.has_seed();
+  if (seen.result == Result::passed && is_unchanged && !first_pass_)
+    first_pass_ = {condition, seen};
   if (!failed) return seen;
   if (failures_++ == 0) result_.sample = failure_in(round, test_, seen);
   if (condition == plain_) failing_seed_ = lab_.last_seed();
@@ -146,11 +149,13 @@ std::optional<FailureCount> Inquiry::confirm(const Condition& condition, const C
 /// drew at its start, so two processes must agree. The second also tries the command for people.
 std::optional<FailureCount> Inquiry::confirm_in_forks(const Condition& condition) {
   constexpr std::uint32_t kPairs = 3;
+  fails_on_import_ = false;
   if (condition.company != Company::chosen || !lab_.equipment().traits.forks ||
       lab_.plain_command(condition, test_).empty()) {
     return std::nullopt;
   }
   const auto differs = [&](const Round& round) {
+    fails_on_import_ = round.failed_in_fork_alone;
     return count(condition, round).result == Result::failed && round.pairs_that_differed == kPairs;
   };
   if (!differs(lab_.run(condition, &test_, kPairs)) ||
@@ -176,6 +181,7 @@ bool Inquiry::confirm_failure(const Condition& condition, const Condition& contr
             .count = *treated,
             .control = tally_of(control).failed,
             .polluters = unplaced(condition.after),
+            .by_import = fails_on_import_,
             .message = last_failure_->seen.message};
   return true;
 }
@@ -279,8 +285,11 @@ bool Inquiry::follow(const Lead& lead) {
     return confirm_failure(condition, whole_suite(), patience / 2);
   const bool is_whole = condition.company >= Company::suite && condition.company != plain_.company;
   if (!fails_plainly() && is_whole && confirm_failure(condition.with(Factor::none), plain_, 10)) {
-    // It does come again, so the narrowing may only have been unlucky.
-    follow_company(Lead{*last_failure_}, Result::failed);
+    // It does come again. The narrowing was unlucky, or a later test is to blame, by running
+    // beside it or by being loaded.
+    Lead again = *last_failure_;
+    if (condition.company == Company::suite) again.seen.before = lab_.company_of(test_);
+    follow_company(again, Result::failed);
     return true;
   }
   return fails_plainly() && follow_plain();
@@ -342,6 +351,7 @@ void Inquiry::attach_command(Reproduction& reproduction) {
 SearchResult Inquiry::conclude() {
   result_.best = best();
   result_.best.test = test_.id;
+  result_.best.suite = lab_.outline();
   result_.best.has_passed = first_pass_.has_value();
   if (result_.best.confirmed) attach_command(result_.best);
   return result_;

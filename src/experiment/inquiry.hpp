@@ -87,6 +87,7 @@ class Inquiry {
   std::optional<Lead> last_failure_;
   std::optional<Lead> first_pass_;
   std::optional<Reproduction> found_;
+  bool fails_on_import_ = false;
   bool is_hurried_ = false;
   bool is_command_tried_ = false;
   SearchResult result_;

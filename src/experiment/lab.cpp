@@ -8,6 +8,7 @@
 #include "execute/selection.hpp"
 #include "execute/shell_words.hpp"
 #include "experiment/factors.hpp"
+#include "support/redact.hpp"
 #include "support/text.hpp"
 
 namespace flaky::experiment {
@@ -43,12 +44,19 @@ Lab::Lab(Round first, Equipment equipment, Seconds budget, std::uint32_t seed)
 }
 
 void Lab::learn_tests(const Round& round) {
-  for (const TestResult& result : round.results) {
-    if (result.outcome == Outcome::skipped || by_name_.contains(result.name)) continue;
-    const TestResult& test = tests_.emplace_back(result);
-    by_name_.emplace(test.name, &test);
-    by_id_.emplace(test.id, &test);
+  for (const auto* results : {&round.results, &round.unreached}) {
+    for (const TestResult& result : *results) {
+      if (result.outcome == Outcome::skipped || by_name_.contains(result.name)) continue;
+      const TestResult& test = tests_.emplace_back(result);
+      by_name_.emplace(test.name, &test);
+      by_id_.emplace(test.id, &test);
+    }
   }
+}
+
+SuiteOutline Lab::outline() const {
+  return {redact(execute::shell_line(equipment_.command)),
+          static_cast<std::uint32_t>(tests_.size())};
 }
 
 const TestResult* Lab::find(std::string_view id) const {
@@ -218,7 +226,9 @@ Observation Lab::observe(const Round& round, const TestResult& test) const {
   Observation seen;
   const TestResult* own = nullptr;
   for (const TestResult& result : round.results) {
-    if (result.name != test.name || result.outcome == Outcome::skipped) continue;
+    if (result.name != test.name) continue;
+    seen.was_skipped = result.outcome == Outcome::skipped;
+    if (seen.was_skipped) continue;
     own = &result;
     if (result.outcome == Outcome::failed || result.retries > 0) break;
   }

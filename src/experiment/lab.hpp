@@ -42,6 +42,8 @@ struct Observation {
   enum class Result : std::uint8_t { absent, passed, failed, other_error };
 
   Result result = Result::absent;
+  /// It is `absent` for that reason. Reports also show an expected failure so.
+  bool was_skipped = false;
   /// It failed, and then passed on one of the runner's own retries.
   bool was_rescued = false;
   /// The process died or hung, and no report tells in which test.
@@ -65,6 +67,7 @@ class Lab {
   [[nodiscard]] const std::deque<TestResult>& tests() const { return tests_; }
   [[nodiscard]] const Round& first() const { return first_; }
   [[nodiscard]] const Equipment& equipment() const { return equipment_; }
+  [[nodiscard]] SuiteOutline outline() const;
   /// The simplest condition that the runner allows.
   [[nodiscard]] Condition plainest() const;
   /// The tests that can be made to run before this one, in its process.

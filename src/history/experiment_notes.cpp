@@ -86,6 +86,8 @@ Reproduction reproduction_from(const std::string& id, const json::value& value,
                                              : flaky,
           .polluters = tests_from(json_array(value, "polluters")),
           .needs = tests_from(json_array(value, "needs")),
+          .by_import = json_flag(value, "by_import"),
+          .suite = {json_text(value, "suite/command"), number_at(value, "suite/tests")},
           .message = clean_text(json_text(value, "message")),
           .command = clean_text(json_text(value, "command"))};
 }
@@ -130,6 +132,8 @@ void note_experiment(Run& run, const Reproduction& reproduction) {
         {"course", kCourses.at(static_cast<std::size_t>(reproduction.course))},
         {"polluters", tests_json(reproduction.polluters)},
         {"needs", tests_json(reproduction.needs)},
+        {"by_import", reproduction.by_import},
+        {"suite", {{"command", reproduction.suite.command}, {"tests", reproduction.suite.tests}}},
         {"message", truncate(reproduction.message, kMessageBytes)},
         {"command", redact(reproduction.command)}});
 }
@@ -140,7 +144,8 @@ void note_experiment(Run& run, const FixCheck& check) {
        {{"condition", to_json(check.condition)},
         {"before", count_json(check.before)},
         {"needed", check.runs_needed},
-        {"count", count_json(check.count)}});
+        {"count", count_json(check.count)},
+        {"not_run", check.obstacle != FixCheck::Obstacle::none}});
 }
 
 Experiments read_experiments(const History& history, bool with_changes) {
@@ -152,7 +157,9 @@ Experiments read_experiments(const History& history, bool with_changes) {
                [&](const std::string& id, const json::value& value, Condition condition) {
                  found.searched[id] = run.info.started_at;
                  Reproduction newer = reproduction_from(id, value, std::move(condition));
-                 if (newer.count.failures == 0) return;
+                 // What breaks a test today says nothing of its flake.
+                 if (newer.count.failures == 0 || newer.course == Reproduction::Course::always)
+                   return;
                  Reproduction& kept = found.reproductions[id];
                  if (newer.confirmed || !kept.confirmed) kept = std::move(newer);
                });
@@ -162,8 +169,11 @@ Experiments read_experiments(const History& history, bool with_changes) {
                                       .condition = std::move(condition),
                                       .before = count_from(json_at(value, "before")),
                                       .runs_needed = std::max(number_at(value, "needed"), 1U),
-                                      .count = count_from(json_at(value, "count"))};
-                 if (check.is_proved() || check.count.failures > 0)
+                                      .count = count_from(json_at(value, "count")),
+                                      .obstacle = json_flag(value, "not_run")
+                                                      ? FixCheck::Obstacle::not_run
+                                                      : FixCheck::Obstacle::none};
+                 if (check.is_proved() || check.count.failures > 0 || json_flag(value, "not_run"))
                    found.checks.emplace(id, Experiments::DatedCheck{check, run.info});
                });
   }

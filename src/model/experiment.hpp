@@ -80,6 +80,12 @@ struct PlacedTest {
   std::uint32_t line = 0;
 };
 
+/// The user's command, and how many tests it ran.
+struct SuiteOutline {
+  std::string command;
+  std::uint32_t tests = 0;
+};
+
 /// A condition under which a test has failed.
 struct Reproduction {
   enum class Course : std::uint8_t {
@@ -103,6 +109,9 @@ struct Reproduction {
   /// The tests of `condition.after`, and those without which it fails.
   std::vector<PlacedTest> polluters;
   std::vector<PlacedTest> needs;
+  /// Loading the polluters' files is enough.
+  bool by_import = false;
+  SuiteOutline suite;
   std::string message;
   /// For a shell. Empty unless it is `confirmed`.
   std::string command;
@@ -131,6 +140,15 @@ struct SearchResult {
 
 /// Runs of a test that show whether it has been fixed.
 struct FixCheck {
+  /// What rules out a proof, besides a failure.
+  enum class Obstacle : std::uint8_t {
+    none,
+    /// At least once it was skipped or failed as expected, or it is missing.
+    not_run,
+    /// The command leaves out tests that the condition needs.
+    narrower_command,
+  };
+
   std::string test;
   Condition condition;
   /// How it used to fail under that. With no failures, a rate is assumed.
@@ -138,10 +156,13 @@ struct FixCheck {
   std::uint32_t runs_needed = 0;
   FailureCount count;
   std::string message;
-  /// It was skipped or missing, or could not be made to follow its polluters.
-  bool did_not_run = false;
+  Obstacle obstacle = Obstacle::none;
+  /// That of its reproduction.
+  SuiteOutline suite;
 
-  [[nodiscard]] bool is_proved() const { return count.failures == 0 && count.runs >= runs_needed; }
+  [[nodiscard]] bool is_proved() const {
+    return count.failures == 0 && count.runs >= runs_needed && obstacle == Obstacle::none;
+  }
 };
 
 /// Assumed of a test that is not known to fail at any rate.

@@ -99,6 +99,10 @@ struct Run {
   NamedColumns named;
 
   [[nodiscard]] const Incident* incident_of(TestIndex test) const;
+  /// It tells nothing. One that sums up experiments does, even with no test.
+  [[nodiscard]] bool is_empty() const {
+    return ran.empty() && skipped.empty() && info.purpose != run_purpose::kExperiment;
+  }
   [[nodiscard]] bool has_failure() const;
   [[nodiscard]] std::span<const Cell> cells(const char* column) const;
 };

@@ -116,13 +116,15 @@ json::object to_json(const Triage& triage) {
     object["objections"] = json::value_from(render::sentences(triage.gate->objections));
   json::array checks;
   for (const FixCheck& check : triage.fix_checks) {
-    checks.push_back(json::object{{"test", check.test},
-                                  {"old_failures", check.before.failures},
-                                  {"old_runs", check.before.runs},
-                                  {"needed", check.runs_needed},
-                                  {"failures", check.count.failures},
-                                  {"runs", check.count.runs},
-                                  {"did_not_run", check.did_not_run}});
+    checks.push_back(
+        json::object{{"test", check.test},
+                     {"old_failures", check.before.failures},
+                     {"old_runs", check.before.runs},
+                     {"needed", check.runs_needed},
+                     {"failures", check.count.failures},
+                     {"runs", check.count.runs},
+                     {"not_run", check.obstacle == FixCheck::Obstacle::not_run},
+                     {"narrower", check.obstacle == FixCheck::Obstacle::narrower_command}});
   }
   if (!checks.empty()) object["fix_checks"] = std::move(checks);
   return object;
@@ -141,7 +143,9 @@ Triage triage_from(const json::value& value) {
          .before = {count_at(check, "old_failures"), count_at(check, "old_runs")},
          .runs_needed = count_at(check, "needed"),
          .count = {count_at(check, "failures"), count_at(check, "runs")},
-         .did_not_run = json_flag(check, "did_not_run")});
+         .obstacle = json_flag(check, "not_run")    ? FixCheck::Obstacle::not_run
+                     : json_flag(check, "narrower") ? FixCheck::Obstacle::narrower_command
+                                                    : FixCheck::Obstacle::none});
   }
   if (json_at(value, "objections").is_array()) triage.gate = {objections_at(value, "objections")};
   return triage;

@@ -82,17 +82,20 @@ json::array ids_of(const std::vector<PlacedTest>& tests) {
 
 std::string what_was_tried(const SearchResult& result, Ink ink) {
   std::string out = result.out_of_time ? "\nTried, until the budget ended:\n" : "\nTried:\n";
+  bool has_rates = false;
   for (const auto& [condition, runs] : result.tried) {
     out += fmt::format("  {:>9}  {}", count_of(runs, "run"), kind_of(condition));
     const bool tells = runs >= 5 && result.best.count.failures == 0 && result.other_errors.empty();
     if (tells)
       out += ink.faint(
           fmt::format("; so it fails under {} of such runs", percent(rate_ruled_out(runs))));
+    has_rates = has_rates || tells;
     out += '\n';
   }
+  if (has_rates) out += "Those rates hold with 95% confidence. ";
   return out +
-         "Each rate is ruled out with 95% confidence. A longer --budget rules out more. A flake "
-         "that needs CI's network, machine or hour cannot show here.\n";
+         "A longer --budget rules out more. A flake that needs CI's network, machine or hour "
+         "cannot show here.\n";
 }
 
 }  // namespace experiments
@@ -111,6 +114,8 @@ std::string describe(const Condition& condition) {
 
 std::string condition_of(const Reproduction& reproduction) {
   using namespace experiments;
+  if (reproduction.by_import)
+    return "order: after importing the file of " + placed(reproduction.polluters);
   if (!reproduction.polluters.empty()) return "order: after " + placed(reproduction.polluters);
   if (!reproduction.needs.empty())
     return "order: alone, since it needs " + placed(reproduction.needs) + " to run first";
@@ -153,7 +158,10 @@ std::string describe(const FixCheck& check) {
                            ? "it used to fail " + percent(check.before.rate())
                            : fmt::format("a rate of {} is assumed", percent(kAssumedFixRate)));
   }
-  if (check.did_not_run) return "not proved: it was skipped, or did not run";
+  if (check.obstacle == FixCheck::Obstacle::not_run)
+    return "not proved: it was skipped, failed as expected, or did not run";
+  if (check.obstacle == FixCheck::Obstacle::narrower_command)
+    return "not proved: this command leaves out tests that ran when it was reproduced";
   return fmt::format("not proved: the budget allowed {} of the {} that it needs",
                      with_commas(count.runs), count_of(check.runs_needed, "clean run"));
 }
@@ -273,7 +281,9 @@ std::string console_fix_check(const FixCheck& check, Ink ink) {
   return fmt::format("{} is {}\n", ink.bold(Ink::plain(check.test)),
                      check.is_proved() ? ink.green(verdict) : ink.red(verdict)) +
          experiments::line("error", truncate(check.message, 200), ink) +
-         experiments::line("method", check.did_not_run ? "" : describe_method(check), ink);
+         experiments::line("method",
+                           check.obstacle != FixCheck::Obstacle::none ? "" : describe_method(check),
+                           ink);
 }
 
 }  // namespace flaky::render

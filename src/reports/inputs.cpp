@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <map>
 
@@ -120,8 +121,7 @@ Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limit
   if (!paths.empty()) distrust_frozen_clock(all.runs, std::ranges::min(paths), all.reading);
   Reading reading = merged(std::move(all));
   // Only now: a shard that could not be read has left its mark on the rest of its run.
-  std::erase_if(reading.history.runs,
-                [](const Run& run) { return run.ran.empty() && run.skipped.empty(); });
+  std::erase_if(reading.history.runs, std::mem_fn(&Run::is_empty));
   return reading;
 }
 

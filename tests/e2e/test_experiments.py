@@ -79,6 +79,7 @@ def test_a_victim_that_kills_its_process_through_a_retry_marker(project):
     suite(project, POLLUTER, dies, STEADY)
     found = project.reproduce("test_victim", *PYTEST, "-p", "pytest_rerunfailures")
     assert found["polluters"] == [POLLUTER_ID] and project.paste(found["command"]) == 7
+    assert project.verify("test_steady", *PYTEST, flags=["--budget", "0s"], status=3)["runs"] == 0
 
 
 def test_a_retry_marker_hides_nothing_from_verify(project):
@@ -106,6 +107,20 @@ def test_a_time_zone_goes_into_the_command(project):
     found = project.reproduce("test_it", *PYTEST)
     assert found["condition"] == "time zone: TZ=Pacific/Pago_Pago, alone"
     assert project.paste(found["command"]) == 1
+
+
+def test_a_file_that_pollutes_as_it_is_imported_is_told_from_its_tests(project):
+    suite(project, "def test_victim():\n    assert 'DIRTY' not in os.environ")
+    project.write({"tests/test_later.py": f"import os\nos.environ['DIRTY'] = '1'\n{STEADY}\n"})
+    found = project.reproduce("test_victim", *PYTEST)
+    assert found["condition"].startswith("order: after importing the file of tests.test_later::")
+
+
+def test_a_condition_of_stress_is_remembered_for_verify(project):
+    suite(project, "def test_it():\n    assert 'PYTEST_XDIST_WORKER' not in os.environ")
+    command = (*PYTEST, "-p", "xdist")
+    assert project.reproduce("test_it", *command)["condition"].startswith("parallel workers")
+    assert project.verify("test_it", *command, status=3)["failures"] == 1
 
 
 def test_what_cannot_be_done_is_said(project):

@@ -180,7 +180,8 @@ BOOST_AUTO_TEST_CASE(a_hunt_keeps_flaky_broken_and_stressed_tests_apart) {
     suite.tests["t1"] = failing_at(0.1);
     suite.tests["t2"] = failing_after("t15");
     suite.tests["t3"] = failing_after("t16", "crash");
-    suite.tests["t4"] = failing_at(1);
+    suite.tests["t4"] =
+        failing_when([](const Surroundings& now) { return now.variable("TZ").empty(); });
     suite.tests["t5"] = failing_when([](const Surroundings& now) {
       return !now.request.wrapper.empty() && now.request.wrapper[0] == "bash";
     });
@@ -237,6 +238,28 @@ BOOST_AUTO_TEST_CASE(passes_count_only_after_the_polluter) {
     std::erase(suite.ids, "t2");
     BOOST_TEST(!verify(suite, found).is_proved());
   });
+}
+
+BOOST_AUTO_TEST_CASE(half_a_fix_is_refused) {
+  SimulatedSuite suite{10, 1};
+  suite.tests["t2"] = failing_after("t7");
+  Reproduction found = search(suite, "t2").best;
+  suite.tests["t2"] = failing_after("t8");
+  BOOST_TEST(verify(suite, found).count.failures == 1U);
+
+  suite.tests["t2"] = [](const Surroundings& now) { return now.by_chance(0.3) ? "skip" : ""; };
+  BOOST_TEST(!verify(suite, found).is_proved());
+
+  suite.tests.clear();
+  suite.ids = {"t2"};
+  BOOST_TEST(verify(suite, found).is_proved(), "its polluter was deleted");
+  found.suite.command = "test everything";
+  BOOST_TEST((verify(suite, found).obstacle == FixCheck::Obstacle::narrower_command));
+
+  suite.tests["t2"] = failing_when(
+      [](const Surroundings& now) { return now.variable("TZ").ends_with("Kiritimati"); });
+  found.condition = Condition{}.with(Factor::time_zone, "Pacific/Pago_Pago");
+  BOOST_TEST(verify(suite, found).count.failures == 1U);
 }
 
 BOOST_AUTO_TEST_CASE(a_fix_that_suits_only_the_failing_seed_is_refused) {

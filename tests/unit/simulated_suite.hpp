@@ -29,7 +29,7 @@ struct Surroundings {
   }
 };
 
-/// Returns its error; empty for a pass. The error "crash" ends the process.
+/// Returns its error; empty for a pass, and "skip" for a skip. The error "crash" ends the process.
 using SimulatedTest = std::function<std::string(const Surroundings&)>;
 
 /// Tests t0, t1 and so on, in one process. A round takes a tenth of a second.
@@ -78,7 +78,9 @@ class SimulatedSuite {
       const std::string error = tests.contains(id) ? tests[id](now) : "";
       round.results.push_back({.name = {.name = id},
                                .id = id,
-                               .outcome = error.empty() ? Outcome::passed : Outcome::failed,
+                               .outcome = error.empty()     ? Outcome::passed
+                                          : error == "skip" ? Outcome::skipped
+                                                            : Outcome::failed,
                                .signature = error,
                                .message = error});
       now.earlier.push_back(id);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <future>
 #include <ostream>
 
@@ -36,7 +37,7 @@ void add_to_history(const Options& options, const fs::path& results, const Histo
   const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
   if (std::ranges::none_of(options[opt::kHistory], is_results)) return;
   History all = history::merge({past, run});
-  std::erase_if(all.runs, [](const Run& one) { return one.ran.empty() && one.skipped.empty(); });
+  std::erase_if(all.runs, std::mem_fn(&Run::is_empty));
   if (all.runs.empty()) return;
   collect::add_to_history_file(results / "history.fdh", {std::move(all)}, read_limits(options),
                                kKept, now);

@@ -18,6 +18,7 @@
 #include "render/objections.hpp"
 #include "source/statements.hpp"
 #include "support/error.hpp"
+#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace flaky::app {
@@ -98,6 +99,9 @@ ShellExperiment::ShellExperiment(const Options& options, const Context& context,
     throw Error{render::describe(Objection{*first.fault}) +
                 " The command must run its tests first."};
   }
+  if (first.fault && first.unreached.empty())
+    log::warn(render::describe(Objection{*first.fault}) +
+              " Tests that it kept from running are left out.");
   source::add_statements(first.recorded, tree);
   const Seconds time = budget.value_or(std::max(least_budget, first_rounds * first.end.took));
   checkout_.emplace(session_, std::move(first), time, tree, options[opt::kTestsRoot],
@@ -121,8 +125,10 @@ const execute::TestResult& ShellExperiment::pick_test(const std::string& wanted)
       [&](const TestResult& test) { return contains(test.id, wanted); }};
   for (const auto& matches : ways) {
     std::map<std::string, const TestResult*> found;
-    for (const TestResult& test : checkout_->lab.first().results) {
-      if (matches(test)) found.emplace(test.id, &test);
+    for (const auto* tests : {&checkout_->lab.first().results, &checkout_->lab.first().unreached}) {
+      for (const TestResult& test : *tests) {
+        if (matches(test)) found.emplace(test.id, &test);
+      }
     }
     if (found.size() == 1) return *found.begin()->second;
     if (found.empty()) continue;

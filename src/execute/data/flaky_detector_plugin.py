@@ -230,8 +230,11 @@ class ForkedPairs:
             and len(session.items) > 1
             and threading.active_count() == 1  # A copy would lack the others.
             and self.outcome_of_last(session.items) == "failed"
-            and self.outcome_of_last(session.items[-1:]) == "passed"
         ):
+            alone = self.outcome_of_last(session.items[-1:])
+            self.facts["failed_alone"] = alone == "failed"
+            if alone != "passed":
+                return
             self.facts["pairs"] += 1
 
 

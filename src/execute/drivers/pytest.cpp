@@ -61,6 +61,8 @@ class PytestDriver : public Driver {
       find_faults(session, round);
       round.pairs_that_differed =
           static_cast<std::uint32_t>(json_integer(session, "pairs").value_or(0));
+      round.failed_in_fork_alone = json_flag(session, "failed_alone");
+      if (report.stem() == "report-journal") note_unreached(json_array(session, "tests"), round);
       usage_ = json_at(session, "usage");
     }
     for (TestResult& result : round.results) {
@@ -128,6 +130,17 @@ class PytestDriver : public Driver {
       cases += R"(<failure message="The process died or hung in this test."/></testcase>)";
     write_file(folder / "report-journal.xml",
                "<testsuite name=\"pytest\">" + cases + "</testsuite>");
+  }
+
+  static void note_unreached(const json::array& collected, Round& round) {
+    for (std::size_t at = round.results.size(); at < collected.size(); ++at) {
+      const std::string selector = json_text(collected[at], "nodeid");
+      const TestName name{selector.substr(0, selector.find("::")),
+                          json_text(collected[at], "classname"), json_text(collected[at], "name"),
+                          round.results.empty() ? "" : round.results.back().name.package};
+      round.unreached.push_back(
+          {.name = name, .id = name.classname + "::" + name.name, .selector = selector});
+    }
   }
 
   static json::value entry(const TestResult& test) {
