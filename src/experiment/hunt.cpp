@@ -67,11 +67,12 @@ class Hunt {
         if (needed > lab_.left() && is_usual(condition)) break;
         if (needed > lab_.left()) continue;
         learn_from(condition, lab_.run(condition, nullptr));
-        while (step >= 2 && in_inquiries_ < kShareOfInquiries * lab_.spent() && look_into_one())
+        while (step >= 4 && in_inquiries_ < kShareOfInquiries * lab_.spent() &&
+               look_into_one(share_left()))
           continue;
         report_progress();
       }
-      while (lab_.left() > Seconds{} && look_into_one()) continue;
+      while (lab_.left() > Seconds{} && look_into_one(lab_.left())) continue;
     } catch (const OutOfTime&) {  // What was found so far stands.
     }
     return conclude();
@@ -98,7 +99,7 @@ class Hunt {
                .order = reverses ? Condition::kReversed : lab_.new_seed() / 2 * 2 + orders_ % 2};
       ++orders_;
     }
-    if (place == 0) return other;
+    if (place % 6 == 0) return other;
     const std::vector<Condition> settings = with_other_settings(other);
     const std::size_t own_share = settings_.shard * settings.size() / settings_.shards;
     return settings[(own_share + settings_tried_++) % settings.size()];
@@ -164,17 +165,19 @@ class Hunt {
     return kRounds * lab_.expected_time(lab_.plainest(), nullptr);
   }
 
+  [[nodiscard]] Seconds share_left() const {
+    return std::max(kShareOfInquiries * (lab_.spent() + lab_.left()) - in_inquiries_, Seconds{});
+  }
+
   [[nodiscard]] Seconds time_kept_for_inquiries() const {
     const auto open = std::ranges::count_if(failing_, [](const auto& entry) {
       return !entry.second.is_looked_into && entry.second.has_passed;
     });
-    const Seconds share = kShareOfInquiries * (lab_.spent() + lab_.left()) - in_inquiries_;
-    return std::clamp(static_cast<double>(open) * time_for_one_inquiry(), Seconds{},
-                      std::max(share, Seconds{}));
+    return std::clamp(static_cast<double>(open) * time_for_one_inquiry(), Seconds{}, share_left());
   }
 
   /// Returns whether there was one.
-  bool look_into_one() {
+  bool look_into_one(Seconds most) {
     std::pair<const std::string, Failing>* chosen = nullptr;
     double open = 0;
     for (auto& entry : failing_) {
@@ -185,7 +188,8 @@ class Hunt {
     if (chosen == nullptr) return false;
     const Seconds started = lab_.spent();
     const Seconds share = kShareOfInquiries * lab_.left() / open;
-    lab_.allow(std::max(time_for_one_inquiry() * ++chosen->second.inquiries, share));
+    lab_.allow(
+        std::min(std::max(time_for_one_inquiry() * ++chosen->second.inquiries, share), most));
     look_into(*lab_.find(chosen->first), chosen->second, share < time_for_one_inquiry());
     lab_.allow();
     in_inquiries_ += lab_.spent() - started;
