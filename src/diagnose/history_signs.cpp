@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
+#include <random>
 
 #include "support/text.hpp"
 
@@ -17,6 +17,8 @@ constexpr std::size_t kFewestFlakes = 3;
 constexpr double kMostFlakes = 0.8;
 /// ...and be this unlikely by chance, counting every pattern of its kind that was tried.
 constexpr double kByChance = 0.005;
+/// The chance that any of the tests gets a sign of one kind that it should not.
+constexpr double kByChanceInAll = 0.05;
 
 double share_of(std::size_t part, std::size_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
@@ -38,10 +40,10 @@ struct Period {
 };
 
 constexpr std::array<unsigned, 3> kCalendarSizes{24, 7, 31};
-using CalendarCounts = std::array<std::array<std::size_t, 31>, 3>;
+using CalendarCounts = std::array<std::array<double, 31>, 3>;
 
-std::size_t count_in(const CalendarCounts& counts, const Period& period) {
-  std::size_t sum = 0;
+double count_in(const CalendarCounts& counts, const Period& period) {
+  double sum = 0;
   for (unsigned step = 0; step < period.length; ++step) {
     sum += counts[period.field][(period.first + step) % kCalendarSizes[period.field]];
   }
@@ -72,6 +74,10 @@ std::string words_for(const Period& period) {
 
 HistorySigns::HistorySigns(const History& history, const Judgement& judgement)
     : history_{history}, runs_(history.runs.size()) {
+  const auto examined = std::ranges::count_if(judgement.verdicts, [](const Verdict& verdict) {
+    return verdict.flaked_in.size() >= kFewestFlakes;
+  });
+  by_chance_ = std::min(kByChance, kByChanceInAll / static_cast<double>(examined + 1));
   std::map<std::string_view, std::size_t> variants;
   std::map<std::pair<std::string_view, std::size_t>, std::vector<float>> durations;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
@@ -80,7 +86,7 @@ HistorySigns::HistorySigns(const History& history, const Judgement& judgement)
     if (is_new) variants_.push_back(run.info.variant);
     runs_[index].variant = variant->second;
     if (run.seconds > 0) durations[{run.info.workflow, variant->second}].push_back(run.seconds);
-    if (run.info.time_source == TimeSource::name_order) continue;
+    if (run.info.time_source == TimeSource::name_order || run.info.is_provoked()) continue;
     const auto day = std::chrono::floor<Days>(run.info.started_at);
     runs_[index].calendar = {
         static_cast<unsigned>((run.info.started_at - day) / std::chrono::hours{1}),
@@ -114,9 +120,10 @@ std::vector<HistorySign> HistorySigns::of(const Verdict& verdict) const {
     if (flaky_in[runs_[run].variant]) ran.push_back(run);
   }
   std::vector<HistorySign> signs;
-  for (const Sign& sign : {one_variant(verdict, ran.size(), ran_anywhere), after_one_test(verdict),
-                           slow_failures(verdict), in_slow_runs(verdict),
-                           at_certain_times(verdict, ran), fails_together(verdict, ran.size())}) {
+  for (const Sign& sign :
+       {one_variant(verdict, ran.size(), ran_anywhere), after_one_test(verdict, ran),
+        slow_failures(verdict), in_slow_runs(verdict), at_certain_times(verdict, ran),
+        fails_together(verdict, ran.size())}) {
     if (sign) signs.push_back(*sign);
   }
   return signs;
@@ -127,7 +134,7 @@ HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t
   const std::size_t flakes = verdict.flaked_in.size();
   // One guess, not one of many, so a weaker test will do.
   if (!verdict.confined || inside == all ||
-      chernoff_bound(flakes, flakes, share_of(inside, all)) > 10 * kByChance) {
+      chernoff_bound(flakes, flakes, share_of(inside, all)) > 10 * by_chance_) {
     return {};
   }
   return HistorySign{"one-variant", fmt::format("{} flakes in {}, and none in {} elsewhere", flakes,
@@ -135,7 +142,7 @@ HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t
                                                 count_of(all - inside, "run"))};
 }
 
-HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict) const {
+HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict, const Runs& ran) const {
   const TestIndex harmless = history_.tests[verdict.test].passed_after;
   std::map<TestIndex, std::size_t> before;
   for (const RunIndex index : verdict.flaked_in) {
@@ -153,6 +160,11 @@ HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict) const {
       history_.tests[verdict.test].last_passed == Timestamp{}) {
     return {};
   }
+  // Nor did it change if the suspect was only missing from the last pass.
+  const auto last_pass = std::find_if(ran.rbegin(), ran.rend(), [&](RunIndex run) {
+    return history_.runs[run].incident_of(verdict.test) == nullptr;
+  });
+  if (last_pass == ran.rend() || !history_.runs[*last_pass].ran.contains(top->first)) return {};
   return HistorySign{
       "after-one-test",
       fmt::format("{} of {} flakes came straight after {}, and its last pass did not", top->second,
@@ -189,7 +201,7 @@ HistorySigns::Sign HistorySigns::in_slow_runs(const Verdict& verdict) const {
     if (runs_[run].slowness > 1 - kSlowShare) ++slow;
   }
   if (timed == 0 || share_of(slow, timed) < kMostFlakes ||
-      chernoff_bound(slow, timed, kSlowShare) > kByChance) {
+      chernoff_bound(slow, timed, kSlowShare) > by_chance_) {
     return {};
   }
   return HistorySign{"in-slow-runs",
@@ -197,42 +209,51 @@ HistorySigns::Sign HistorySigns::in_slow_runs(const Verdict& verdict) const {
 }
 
 HistorySigns::Sign HistorySigns::at_certain_times(const Verdict& verdict, const Runs& ran) const {
-  const auto tally = [&](RunIndex run, CalendarCounts& counts) {
-    for (std::size_t field = 0; field < counts.size(); ++field) {
-      ++counts[field][(*runs_[run].calendar)[field]];
+  const auto by_day = [&](const Runs& runs) {
+    std::map<Days::rep, Runs> days;
+    for (const RunIndex run : runs) {
+      const auto day = std::chrono::floor<Days>(history_.runs[run].info.started_at);
+      if (runs_[run].calendar) days[day.time_since_epoch().count()].push_back(run);
     }
+    return days;
   };
+  const auto tally = [&](RunIndex run, double weight, CalendarCounts& counts) {
+    for (std::size_t field = 0; field < counts.size(); ++field)
+      counts[field][(*runs_[run].calendar)[field]] += weight;
+  };
+  // One bad afternoon is one event, however many runs it spoiled. One is drawn to stand for the
+  // day, since the first would be early whatever the cause.
+  const auto days = by_day(verdict.flaked_in);
+  if (days.size() < kFewestFlakes) return {};
   CalendarCounts flakes{};
-  CalendarCounts runs{};
-  std::size_t dated = 0;
-  // One bad afternoon is one event, however many runs it spoiled.
-  std::set<Days::rep> days;
-  for (const RunIndex run : verdict.flaked_in) {
-    const auto day = std::chrono::floor<Days>(history_.runs[run].info.started_at);
-    if (runs_[run].calendar && days.insert(day.time_since_epoch().count()).second)
-      tally(run, flakes);
+  std::minstd_rand draw{static_cast<std::uint32_t>(verdict.flaked_in.size())};
+  for (const auto& [day, runs] : days) tally(runs[draw() % runs.size()], 1, flakes);
+
+  // Where those would fall if its outcomes were shuffled.
+  CalendarCounts by_chance{};
+  double all = 0;
+  const double rate = std::min(share_of(verdict.flaked_in.size(), ran.size()), 1.0);
+  for (const auto& [day, runs] : by_day(ran)) {
+    const auto count = static_cast<double>(runs.size());
+    const double has_a_flake = 1 - std::pow(1 - rate, count);
+    for (const RunIndex run : runs) tally(run, has_a_flake / count, by_chance);
+    all += has_a_flake;
   }
-  for (const RunIndex run : ran) {
-    if (!runs_[run].calendar) continue;
-    tally(run, runs);
-    ++dated;
-  }
-  if (days.size() < kFewestFlakes || dated == 0) return {};
   static const std::vector<Period> periods = periods_to_try();
   // Overlapping periods are far fewer independent guesses than their number.
-  double best = kByChance / 10;
+  double best = by_chance_ / 10;
   Sign sign;
   for (const Period& period : periods) {
-    const std::size_t hits = count_in(flakes, period);
+    const auto hits = static_cast<std::size_t>(count_in(flakes, period));
     if (share_of(hits, days.size()) < kMostFlakes) continue;
-    const double share = share_of(count_in(runs, period), dated);
+    const double share = count_in(by_chance, period) / all;
     // Neighbouring dates say nothing unless they recur in another month.
-    if (period.field == 2 && *days.rbegin() - *days.begin() < 20) continue;
+    if (period.field == 2 && days.rbegin()->first - days.begin()->first < 20) continue;
     if (const double chance = chernoff_bound(hits, days.size(), share); chance < best) {
       best = chance;
       sign = {"certain-times",
-              fmt::format("on {} of {} days it first flaked {}, where {:.0f}% of its runs fall",
-                          hits, days.size(), words_for(period), 100 * share)};
+              fmt::format("on {} of {} days it flaked {}, where {:.0f}% of its runs fall", hits,
+                          days.size(), words_for(period), 100 * share)};
     }
   }
   return sign;
@@ -258,7 +279,7 @@ HistorySigns::Sign HistorySigns::fails_together(const Verdict& verdict, std::siz
     if (static_cast<double>(flakes - apart) < needed ||
         chernoff_bound(flakes - apart - 1, flakes - 1, share_of(theirs, ran)) *
                 static_cast<double>(candidates.size() - 1) >
-            kByChance) {
+            by_chance_) {
       continue;
     }
     return HistorySign{"fails-together",

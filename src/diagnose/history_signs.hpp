@@ -33,7 +33,7 @@ class HistorySigns {
   using Runs = std::vector<RunIndex>;
 
   [[nodiscard]] Sign one_variant(const Verdict& verdict, std::size_t inside, std::size_t all) const;
-  [[nodiscard]] Sign after_one_test(const Verdict& verdict) const;
+  [[nodiscard]] Sign after_one_test(const Verdict& verdict, const Runs& ran) const;
   [[nodiscard]] Sign slow_failures(const Verdict& verdict) const;
   [[nodiscard]] Sign in_slow_runs(const Verdict& verdict) const;
   [[nodiscard]] Sign at_certain_times(const Verdict& verdict, const Runs& ran) const;
@@ -51,6 +51,8 @@ class HistorySigns {
   const History& history_;
   std::vector<std::string_view> variants_;
   std::vector<RunFacts> runs_;
+  /// How unlikely a pattern must be, given how many tests are examined.
+  double by_chance_ = 0;
 };
 
 }  // namespace flaky::diagnose

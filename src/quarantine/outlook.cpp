@@ -17,7 +17,9 @@ constexpr std::array<std::string_view, 5> kLastingCauses{"order-dependency", "en
 constexpr std::array<std::string_view, 4> kPassingCauses{"randomness", "timing", "concurrency",
                                                          "network"};
 
-Answer answer_for_cause(std::string_view cause) {
+Answer answer_for_cause(std::string_view cause, Runner runner) {
+  // Go draws a map's order anew each time that it is read.
+  if (cause == "unordered-collection" && runner == Runner::go) return Answer::likely;
   if (std::ranges::count(kLastingCauses, cause) > 0) return Answer::unlikely;
   return std::ranges::count(kPassingCauses, cause) > 0 ? Answer::likely : Answer::unknown;
 }
@@ -39,15 +41,16 @@ RetryOutlook retry_outlook(const Evidence& evidence, TestIndex test) {
   const auto& diagnosis = evidence.notes_of(test).diagnosis;
   if (diagnosis) outlook.cause = diagnosis->cause;
 
-  if (diagnosis && diagnosis->shown && answer_for_cause(outlook.cause) == Answer::unlikely) {
+  const Answer by_cause = answer_for_cause(outlook.cause, evidence.history().tests[test].runner);
+  if (diagnosis && diagnosis->shown && by_cause == Answer::unlikely) {
     outlook.ground = Ground::experiment;
     outlook.answer = Answer::unlikely;
   } else if (outlook.retried > 0) {
     outlook.ground = Ground::past_retries;
     outlook.answer = 2 * outlook.rescued >= outlook.retried ? Answer::likely : Answer::unlikely;
-  } else if (answer_for_cause(outlook.cause) != Answer::unknown) {
+  } else if (by_cause != Answer::unknown) {
     outlook.ground = Ground::cause;
-    outlook.answer = answer_for_cause(outlook.cause);
+    outlook.answer = by_cause;
   } else if (std::ranges::count(verdict->reasons, ReasonKind::same_commit, &Reason::kind) > 0) {
     outlook.ground = Ground::passed_in_new_job;
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <boost/test/unit_test.hpp>
+#include <random>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -8,8 +9,11 @@
 
 #include "diagnose/causes.hpp"
 #include "diagnose/code/snippet.hpp"
+#include "diagnose/history_signs.hpp"
 #include "diagnose/questions/fix.hpp"
 #include "diagnose/risk.hpp"
+#include "histories.hpp"
+#include "judge/judge.hpp"
 #include "support/text.hpp"
 
 namespace flaky::diagnose_test {
@@ -192,6 +196,32 @@ BOOST_AUTO_TEST_CASE(a_fix_may_not_hide_the_failure) {
       BOOST_TEST(objection_to_fix(before, replace_all(code, from, to)) == objection);
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(only_a_flake_that_keeps_to_its_hours_gets_a_sign_from_the_clock) {
+  std::mt19937 random{1};
+  testing::HistoryBuilder builder;
+  for (int hour = 1; hour <= 24 * 28; ++hour) {
+    const auto result = [&](double rate) {
+      return std::bernoulli_distribution{rate}(random) ? 'R' : 'P';
+    };
+    testing::HistoryBuilder::Results results{{"at night", result(hour % 24 < 3 ? 0.3 : 0)}};
+    for (int test = 1; test <= 60; ++test) results[std::to_string(test)] = result(0.006 * test);
+    builder.run(results);
+  }
+  // With one error for all, each run would be an outage.
+  builder.history.signatures.clear();
+  for (const Test& test : builder.history.tests) builder.history.signatures.push_back(test.id);
+  for (Run& run : builder.history.runs) {
+    for (Incident& incident : run.incidents) incident.signature = incident.test;
+  }
+  const Judgement judgement = judge::judge(builder.history, {});
+  const diagnose::HistorySigns signs{builder.history, judgement};
+  std::vector<std::string> with_a_sign;
+  for (const Verdict& verdict : judgement.verdicts) {
+    if (!signs.of(verdict).empty()) with_a_sign.push_back(builder.history.tests[verdict.test].id);
+  }
+  BOOST_TEST(with_a_sign == std::vector<std::string>{"at night"}, boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
