@@ -228,7 +228,7 @@ Findings assess(Assessment assessment) {
   findings.judgement = judge::judge(records);
   source::TestPlaces places{assessment.tree, assessment.tests_root};
   add_notes(findings, list, assessment.tree, places);
-  add_experiments(std::move(assessment.own_experiments), findings);
+  add_experiments(assessment.own_experiments, findings);
   if (assessment.current) findings.current = triage_run(records, assessment, list, places);
   if (findings.current && excuses_vitest_unseen(*assessment.current, *findings.current)) {
     findings.notices.emplace_back(

@@ -11,7 +11,7 @@ namespace flaky::render {
 namespace {
 namespace experiments {
 
-std::string some_of(std::vector<std::string> names) {
+std::string some_of(const std::vector<std::string>& names) {
   constexpr std::size_t kMostNamed = 8;
   return names.size() > kMostNamed ? count_of(names.size(), "other test")
                                    : join(names, " and then ");
@@ -19,6 +19,7 @@ std::string some_of(std::vector<std::string> names) {
 
 std::string placed(const std::vector<PlacedTest>& tests) {
   std::vector<std::string> names;
+  names.reserve(tests.size());
   for (const auto& [id, file, line] : tests)
     names.push_back(file.empty() || line == 0 ? id : fmt::format("{} ({}:{})", id, file, line));
   return some_of(names);

@@ -231,13 +231,12 @@ def login():
 
 
 def test_the_weekly_job_sees_a_flake_through_to_its_release(shop, github):
-    tests = "import app\n\n\ndef test_login():\n    app.login()\n\n\ndef test_total():\n    app.total()\n"
     app = (
         "busy = []\n\ndef login():\n    if busy:\n"
         '        raise TimeoutError("no answer after 5 s")\n\ndef total():\n    busy.append(1)\n'
     )
     plugins = {"requirements.txt": "pytest\npytest-rerunfailures\n"}
-    github.push({SOURCE_PATH: tests + TESTS[len(tests) :], "app.py": app} | plugins)
+    github.push({"app.py": app} | plugins)
     shop.add_past()
 
     def weekly():
@@ -245,7 +244,7 @@ def test_the_weekly_job_sees_a_flake_through_to_its_release(shop, github):
         return shop.test(github.add_run("schedule"), inputs).report["quarantine"]
 
     proposal = weekly()
-    command = "pytest -q -p pytest_rerunfailures tests/test_shop.py::test_total tests/test_shop.py::test_login"
+    command = f"pytest_rerunfailures {SOURCE_PATH}::test_total {SOURCE_PATH}::test_login"
     (issue,) = github.state(Tracker).issues.values()
     assert command in proposal["body"] and command in issue.body
     github.merge_pull(github.pulls[max(github.pulls)])

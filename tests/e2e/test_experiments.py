@@ -1,4 +1,4 @@
-"""`reproduce`, `verify` and `hunt`, with real pytest. The other runners' files have one case each."""
+"""`reproduce`, `verify` and `hunt`, with real pytest."""
 
 import json
 import signal
@@ -169,7 +169,11 @@ def test_a_hunt_can_be_stopped_and_its_findings_quarantine_but_excuse_nothing(pr
 
 @pytest.mark.parametrize(
     ("factor", "is_stressed"),
-    [("short-pauses", "woken"), ("low-priority", "os.nice(0) == 19"), ("umask", "os.umask(0) == 63")],
+    [
+        ("short-pauses", "woken"),
+        ("low-priority", "os.nice(0) == 19"),
+        ("umask", "os.umask(0) == 63"),
+    ],
 )
 def test_a_wrapper_reaches_the_test(project, factor, is_stressed):
     test = f"""def test_it():

@@ -59,6 +59,7 @@ class SimulatedSuite {
   [[nodiscard]] std::vector<std::string> order_for(const execute::Request& request) const {
     if (request.tests.empty()) return ids;
     std::vector<std::string> wanted;
+    wanted.reserve(request.tests.size());
     for (const execute::TestResult* test : request.tests) wanted.push_back(test->id);
     if (traits.takes_order) return wanted;
     // As Go does it: all are shuffled, and then some are picked.

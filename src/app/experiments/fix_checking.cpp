@@ -111,6 +111,7 @@ std::vector<FixCheck> plan_checks_of_change(const execute::Round& round, const H
   if (touched.empty()) return {};
   const Findings findings = fix_checking::judge_past(past, assessment, 0);
   std::vector<FixCheck> checks;
+  checks.reserve(touched.size());
   for (const quarantine::Entry* entry : touched)
     checks.push_back(plan_fix_check(entry->id, findings, entry));
   return checks;
@@ -141,9 +142,9 @@ void experiment_weekly(CheckoutLab& checkout, const History& past, const Assessm
 
   const judge::Records records{findings.history, assessment.policy};
   const auto wanted = tests_to_reproduce(lab, findings, run.info);
-  const Seconds each =
-      std::min(lab.left() / (in_suite.empty() ? 1 : 2) / std::max<double>(std::ssize(wanted), 1),
-               std::max(Seconds{90}, 30 * lab.first().end.took));
+  const Seconds each = std::min(
+      lab.left() / (in_suite.empty() ? 1 : 2) / std::max(static_cast<double>(wanted.size()), 1.0),
+      std::max(Seconds{90}, 30 * lab.first().end.took));
   for (const execute::TestResult* test : wanted) {
     const quarantine::Entry* entry = list.find(test->id);
     lab.allow(each);

@@ -42,13 +42,13 @@ History read_own_experiments(const std::filesystem::path& results, const Limits&
   return std::move(reading.history);
 }
 
-void add_experiments(Experiments own, Findings& findings) {
+void add_experiments(const Experiments& own, Findings& findings) {
   Experiments& known = findings.experiments = history::read_experiments(findings.history);
   history::follow_renames(known, findings.renames);
   forget_spent_reproductions(findings);
-  for (auto& [id, reproduction] : own.reproductions) {
+  for (const auto& [id, reproduction] : own.reproductions) {
     if (reproduction.confirmed || !known.reproductions.contains(id))
-      known.reproductions[id] = std::move(reproduction);
+      known.reproductions[id] = reproduction;
   }
   for (auto& [test, notes] : findings.notes) {
     const auto found = known.reproductions.find(findings.history.tests[test].id);

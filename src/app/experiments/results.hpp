@@ -16,7 +16,7 @@ inline constexpr std::string_view kExperimentsFile = "experiments.fdh";
 History read_own_experiments(const std::filesystem::path& results, const Limits& limits);
 
 /// Gives `findings` and its notes the experiments of its history, and `own`.
-void add_experiments(Experiments own, Findings& findings);
+void add_experiments(const Experiments& own, Findings& findings);
 /// Puts each reproduction first among its diagnosis's evidence.
 void cite_experiments(Findings& findings);
 

@@ -319,7 +319,9 @@ class Recorder:
     def save(self) -> None:
         if "unfinished" not in self.facts:
             return
-        facts = json.dumps({**self.facts, "tests": list(self.tests.values()), "usage": self.usage()})
+        facts = json.dumps(
+            {**self.facts, "tests": list(self.tests.values()), "usage": self.usage()}
+        )
         (FOLDER / f"session-{os.getpid()}.json").write_text(facts, encoding="utf-8")
         if self.written_to != self.report and self.written_to.is_file():
             shutil.copyfile(self.written_to, self.report)
