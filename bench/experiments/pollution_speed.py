@@ -26,7 +26,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         ids = Path(folder) / "ids"
         ids.write_text("\n".join(order) + "\n")
-        peer = [sys.executable, "-m", "detect_test_pollution", "--failing-test", victim]
+        peer = [
+            str(Path(sys.executable).parent / "detect-test-pollution"),
+            "--failing-test",
+            victim,
+        ]
         theirs = ours = 0.0
         for _ in range(3):
             theirs += seconds_for([*peer, "--testids-file", str(ids)])

@@ -59,12 +59,23 @@ void Inquiry::note_other_error(const Condition& condition, const Observation& se
   }
 }
 
+bool Inquiry::has_wanted_error(const Condition& condition, const Round& round,
+                               const Observation& seen) const {
+  constexpr std::size_t kTellingStart = 80;
+  // A retry that the runner reports with no error may have had any.
+  if (!clues_.is_recorded_error || (seen.was_rescued && seen.signature.empty())) return true;
+  // A long error often ends in a dump of state, which changes with every test that is left out.
+  if (condition.company == Company::chosen && last_failure_ &&
+      seen.message.size() > kTellingStart &&
+      last_failure_->seen.message.starts_with(seen.message.substr(0, kTellingStart))) {
+    return true;
+  }
+  return clues_.is_recorded_error(round, test_);
+}
+
 Observation Inquiry::count(const Condition& condition, const Round& round) {
   Observation seen = lab_.observe(round, test_);
-  // A retry that the runner reports with no error may have had any.
-  const bool says_nothing = seen.was_rescued && seen.signature.empty();
-  if (seen.result == Result::failed && clues_.is_recorded_error && !says_nothing &&
-      !clues_.is_recorded_error(round, test_)) {
+  if (seen.result == Result::failed && !has_wanted_error(condition, round, seen)) {
     seen.result = Result::other_error;
     note_other_error(condition, seen);
   }
@@ -334,7 +345,7 @@ void Inquiry::attach_command(Reproduction& reproduction) {
       const Round round = lab_.run_plain_command(condition, test_);
       const Observation seen = lab_.observe(round, test_);
       own.add(seen.result == Result::failed && !seen.was_rescued &&
-              (!clues_.is_recorded_error || clues_.is_recorded_error(round, test_)));
+              has_wanted_error(condition, round, seen));
       if (seen.result == Result::absent) break;
     }
   } catch (const OutOfTime&) {

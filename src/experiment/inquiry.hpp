@@ -58,6 +58,8 @@ class Inquiry {
   };
 
   Tally& tally_of(const Condition& control);
+  [[nodiscard]] bool has_wanted_error(const Condition& condition, const Round& round,
+                                      const Observation& seen) const;
   void note_other_error(const Condition& condition, const Observation& seen);
   bool fails(const Condition& condition);
   std::vector<std::size_t> rank(const Ids& candidates);

@@ -178,7 +178,7 @@ std::string describe_method(const FixCheck& check) {
       in_suite ? "It ran in its suite."
       : check.condition.has_seed()
           ? "It ran alone, with the seed that failed it and with others."
-          : fmt::format("It ran under this condition: {}.", describe(check.condition)),
+          : fmt::format("It ran as it used to fail ({}).", describe(check.condition)),
       rate, count_of(check.runs_needed, "run"));
 }
 

@@ -146,7 +146,7 @@ def test_a_hunt_can_be_stopped_and_its_findings_quarantine_but_excuse_nothing(pr
     suite(project, VICTIM, "def test_broken():\n    assert False", POLLUTER)
     project.write({"requirements.txt": "pytest-rerunfailures\n"})
     with project.start(*PYTEST, verb=("hunt",), flags=["--shard", "1/2"]) as process:
-        assert any(f"{VICTIM_ID} fails by order" in line for line in process.stderr)
+        assert any(f"{VICTIM_ID} was made to fail (order" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         report = json.loads(process.communicate()[0])
     assert process.returncode == 130

@@ -150,6 +150,19 @@ BOOST_AUTO_TEST_CASE(another_error_than_the_recorded_one_is_no_reproduction) {
   BOOST_TEST(result.other_errors.at(0).message == "another");
 }
 
+BOOST_AUTO_TEST_CASE(a_dump_at_the_end_of_an_error_makes_no_test_a_polluter) {
+  SimulatedSuite suite{10, 1};
+  const std::string start(100, 'x');
+  suite.tests["t9"] = [&](const Surroundings& now) {
+    return now.follows("t4") ? start + std::to_string(now.earlier.size()) : "";
+  };
+  const auto is_recorded = [&](const execute::Round& round, const auto&) {
+    return round.results.back().message == start + "9";
+  };
+  BOOST_TEST(render::condition_of(search(suite, "t9", {.is_recorded_error = is_recorded}).best) ==
+             "order: after t4");
+}
+
 BOOST_AUTO_TEST_CASE(the_failing_runs_own_order_is_tried_first) {
   SimulatedSuite suite{200, 1};
   suite.tests["t2"] = failing_when(

@@ -85,7 +85,8 @@ ExitCode run(const Options& options, const Context& context) {
     return shell.checkout().source_of(test);
   };
   settings.on_finding = [](const Reproduction& finding) {
-    log::info(fmt::format("{} fails by {}.", finding.test, render::condition_of(finding)));
+    log::info(
+        fmt::format("{} was made to fail ({}).", finding.test, render::condition_of(finding)));
   };
   experiment::HuntResult found = experiment::hunt(shell.lab(), settings);
 

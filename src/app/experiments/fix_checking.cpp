@@ -154,9 +154,9 @@ void experiment_weekly(CheckoutLab& checkout, const History& past, const Assessm
                        entry != nullptr ? entry->signatures : std::vector<std::string>{})
             .best;
     lab.allow();
-    log::info(found.confirmed
-                  ? fmt::format("{} fails by {}.", found.test, render::condition_of(found))
-                  : test->id + " was not reproduced.");
+    log::info(found.confirmed ? fmt::format("{} was made to fail ({}).", found.test,
+                                            render::condition_of(found))
+                              : test->id + " was not reproduced.");
     history::note_experiment(run, found);
     // It has just failed, whatever its suite would show.
     if (found.count.failures > 0)

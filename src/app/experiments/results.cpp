@@ -61,9 +61,9 @@ void cite_experiments(Findings& findings) {
     if (!notes.diagnosis || !notes.reproduction || !notes.reproduction->confirmed) continue;
     std::vector<CauseEvidence>& evidence = notes.diagnosis->evidence;
     evidence.insert(notes.diagnosis->shown ? evidence.begin() : evidence.end(),
-                    {"experiment",
-                     fmt::format("Reproduced by {}. {}", render::condition_of(*notes.reproduction),
-                                 render::describe_counts(*notes.reproduction))});
+                    {"experiment", fmt::format("It was made to fail ({}). {}",
+                                               render::condition_of(*notes.reproduction),
+                                               render::describe_counts(*notes.reproduction))});
   }
 }
 
