@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "collect/artifact_list.hpp"
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 #include "support/glob.hpp"
 #include "support/text.hpp"
 

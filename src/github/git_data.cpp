@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "digest/base64.hpp"
+#include "crypto/base64.hpp"
 #include "github/errors.hpp"
 #include "net/url.hpp"
 #include "support/text.hpp"

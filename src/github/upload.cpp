@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "collect/run_store.hpp"
-#include "digest/base64.hpp"
-#include "digest/sha256.hpp"
+#include "crypto/base64.hpp"
+#include "crypto/sha256.hpp"
 #include "net/url.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"

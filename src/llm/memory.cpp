@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 #include "support/error.hpp"
 
 namespace flaky::llm {

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 #include "mining/cache.hpp"
 #include "support/progress.hpp"
 

@@ -16,7 +16,7 @@
 #include <boost/beast/http/write.hpp>
 #include <mutex>
 
-#include "digest/base64.hpp"
+#include "crypto/base64.hpp"
 #include "support/limits.hpp"
 #include "support/socket_wait.hpp"
 

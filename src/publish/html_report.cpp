@@ -1,7 +1,7 @@
 #include "publish/html_report.hpp"
 
-#include "digest/base64.hpp"
-#include "digest/sha256.hpp"
+#include "crypto/base64.hpp"
+#include "crypto/sha256.hpp"
 #include "render/html.hpp"
 
 namespace flaky::publish {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 #include "support/text.hpp"
 
 namespace flaky::publish {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "digest/base64.hpp"
-#include "digest/sha256.hpp"
+#include "crypto/base64.hpp"
+#include "crypto/sha256.hpp"
 #include "render/objections.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 #include "publish/comments.hpp"
 #include "publish/issues.hpp"
 #include "publish/proposals.hpp"

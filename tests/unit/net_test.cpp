@@ -2,7 +2,7 @@
 #include <boost/test/unit_test.hpp>
 #include <random>
 
-#include "digest/base64.hpp"
+#include "crypto/base64.hpp"
 #include "net/http.hpp"
 #include "net/proxy.hpp"
 #include "net/url.hpp"

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "digest/base64.hpp"
+#include "crypto/base64.hpp"
 #include "quarantine/plan.hpp"
 #include "render/phrases.hpp"
 #include "render/quarantine/wording.hpp"

@@ -1,4 +1,4 @@
-#include "digest/sha256.hpp"
+#include "crypto/sha256.hpp"
 
 #include <fmt/format.h>
 #include <openssl/sha.h>

@@ -1,4 +1,4 @@
-#include "digest/base64.hpp"
+#include "crypto/base64.hpp"
 
 #include <openssl/evp.h>
 
