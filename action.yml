@@ -87,6 +87,15 @@ inputs:
   issues:
     description: "Keep a tracking issue for each quarantined test or group. If not given, as in the settings file, or else `false`."
     default: ""
+  webhook:
+    description: "Post what has changed to this Slack, Teams or other webhook. With an owner before it, only that owner's tests; with @*, a message for each owner. One a line."
+    default: ""
+  webhook-format:
+    description: "What to post. With auto, the address tells. One of `auto`, `slack`, `teams`, `json`. If not given, as in the settings file, or else `auto`."
+    default: ""
+  digest-days:
+    description: "The days that a digest covers. A webhook is told all since its last. If not given, as in the settings file, or else `7`."
+    default: ""
   link-issues:
     description: "Link flaky tests to the issues and pull requests that report them. If not given, as in the settings file, or else `false`."
     default: ""
@@ -169,6 +178,10 @@ outputs:
     description: The path of the HTML report.
   badge:
     description: The path of an SVG badge with the number of flaky tests.
+  digest:
+    description: In the weekly job, the path of a JSON file with what has changed; otherwise empty.
+  digest-changed:
+    description: Whether that digest has a test that is newly flaky, worse, fixed or overdue.
 
 runs:
   using: docker

@@ -1,6 +1,7 @@
 // Makes a large history without writing its reports, and times the floor for a step that uses it.
 //
 //   large-history make TESTS RUNS HISTORY REPORT   the history, and one more run's report
+//   large-history team TESTS RUNS NUMBER HISTORY   one of many repositories, with owners
 //   large-history parse HISTORY REPORT             reads both into their parsers, and no more
 #include <fmt/format.h>
 
@@ -11,6 +12,7 @@
 #include <pugixml.hpp>
 #include <random>
 
+#include "history/repository_notes.hpp"
 #include "history/stored.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -27,7 +29,7 @@ constexpr Days kSpan{28};
 /// 70% of its tests to one error.
 class Maker {
  public:
-  Maker(TestIndex tests, unsigned runs) : runs_{runs} {
+  Maker(TestIndex tests, unsigned runs, unsigned seed = 1) : runs_{runs}, random_{seed} {
     history_.signatures = {"ConnectionError: database at <address> refused the connection"};
     for (TestIndex test = 0; test < tests; ++test) add_test(test, tests);
     for (unsigned number = 0; number < runs; ++number) add_run(number);
@@ -160,7 +162,7 @@ class Maker {
   }
 
   unsigned runs_;
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_;
   History history_;
   std::vector<Flake> flakes_;
   std::vector<TestIndex> flaky_;
@@ -172,6 +174,17 @@ std::size_t incidents_in(const History& history) {
   return std::accumulate(
       history.runs.begin(), history.runs.end(), std::size_t{0},
       [](std::size_t sum, const Run& run) { return sum + run.incidents.size(); });
+}
+
+/// As `fetch` would store it. Each repository has five of fifty teams.
+History of_repository(History history, unsigned number) {
+  std::map<TestIndex, history::StoredPlace> places;
+  for (TestIndex test = 0; test < history.tests.size(); ++test)
+    places[test] = {history.tests[test].file,
+                    {fmt::format("@octo/team-{}", (3 * number + test / 20 % 5) % 50)}};
+  history::note_repository(history, {fmt::format("octo/service-{}", number), "main"}, kEnd);
+  history::note_places(history, places, kEnd);
+  return history;
 }
 
 }  // namespace
@@ -186,13 +199,20 @@ int main(int argc, char** argv) try {
     std::cout << incidents_in(maker.history()) << '\n';
     return 0;
   }
+  if (arguments.size() == 5 && arguments[0] == "team") {
+    const auto number = static_cast<unsigned>(std::stoul(arguments[3]));
+    const Maker maker{static_cast<TestIndex>(std::stoul(arguments[1])),
+                      static_cast<unsigned>(std::stoul(arguments[2])), number};
+    write_file(arguments[4], history::encode(of_repository(maker.history(), number)));
+    return 0;
+  }
   if (arguments.size() == 3 && arguments[0] == "parse") {
     pugi::xml_document report;
     if (!report.load_file(arguments[2].c_str())) throw Error{"Cannot parse " + arguments[2]};
     std::cout << incidents_in(history::decode(read_file(arguments[1]), arguments[1], {})) << '\n';
     return 0;
   }
-  throw Error{"Usage: large-history make TESTS RUNS HISTORY REPORT | parse HISTORY REPORT"};
+  throw Error{"The first lines of bench/large_history.cpp tell how to call this."};
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

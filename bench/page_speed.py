@@ -28,7 +28,7 @@ def write_history(folder: Path, tests: int, runs: int) -> None:
         (folder / f"{run}/run.json").write_text(json.dumps(metadata))
 
 
-def time_actions(page: Page, address: str) -> None:
+def time_actions(page: Page, address: str, search: str, choices: dict[str, str]) -> None:
     session = page.context.new_cdp_session(page)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
     spent = 0.0
@@ -44,8 +44,11 @@ def time_actions(page: Page, address: str) -> None:
     print("| Action | CPU time of the page's thread |\n|---|---:|")
     page.goto(address)
     lap(f"Open, with {page.text_content('#matches')}")
-    page.fill("#search", "errorb")
+    page.fill("#search", search)
     lap("Search")
+    for menu, value in choices.items():
+        page.select_option(f"#{menu}", value)
+        lap(f"Choose one {menu}")
     page.evaluate("document.getElementById('heat').scrollTop = 600")
     lap("Scroll the heat map")
     page.evaluate("document.querySelector('#rows button').click()")
@@ -65,7 +68,7 @@ def main() -> None:
         report.write_bytes(subprocess.check_output(command))
         print(f"The page has {report.stat().st_size / 1e6:.1f} MB.")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
-        time_actions(browser.new_page(offline=True), report.as_uri())
+        time_actions(browser.new_page(offline=True), report.as_uri(), "errorb", {})
 
 
 if __name__ == "__main__":

@@ -75,9 +75,9 @@ def test_id(test: int) -> str:
     return f"suite.test_{NOUNS[test // 20 % len(NOUNS)]}_{test // 20}::test_case_number_{test}"
 
 
-def junit_report(tests: int, children: dict[int, str]) -> str:
+def junit_report(tests: int, children: dict[int, str], order: list[int] | None = None) -> str:
     cases = []
-    for test in range(tests):
+    for test in order or range(tests):
         classname, name = test_id(test).split("::")
         case = f'<testcase classname="{classname}" name="{name}" time="0.{test % 89:03}"'
         cases.append(f"{case}>{children[test]}</testcase>" if test in children else f"{case}/>")
@@ -169,6 +169,10 @@ class Simulation:
         children |= {test: self.element("failure", error) for test, (_, error) in failures.items()}
         return children, {test: blame for test, (blame, _) in failures.items()}
 
+    def order(self) -> list[int]:
+        """Of the tests of the latest job."""
+        return list(range(self.settings.tests))
+
     def jobs(self) -> Iterator[tuple[int, Push, str]]:
         for run, push in enumerate(self.pushes(), start=1):
             for variant in self.variants:
@@ -184,7 +188,9 @@ class Simulation:
                 name = f"{run}-{attempt}-{variant}"
                 target = folder / ("current" if current else "history") / name
                 target.mkdir(parents=True)
-                (target / "junit.xml").write_text(junit_report(self.settings.tests, children))
+                (target / "junit.xml").write_text(
+                    junit_report(self.settings.tests, children, self.order())
+                )
                 started = FIRST_DAY + timedelta(days=push.day, minutes=15 * (attempt - 1))
                 metadata = {
                     "id": str(run),

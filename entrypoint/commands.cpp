@@ -3,6 +3,7 @@
 #include "app/commands/action.hpp"
 #include "app/commands/classify.hpp"
 #include "app/commands/diagnose.hpp"
+#include "app/commands/digest.hpp"
 #include "app/commands/evaluate.hpp"
 #include "app/commands/explain.hpp"
 #include "app/commands/fetch.hpp"
@@ -37,6 +38,7 @@ std::vector<app::Command> all_commands() {
       with_settings(app::explain_command()),
       with_settings(app::merge_command()),
       with_settings(app::fetch_command()),
+      with_settings(app::digest_command()),
       with_settings(app::mine_command()),
       with_settings(app::diagnose_command()),
       with_settings(app::classify_command()),

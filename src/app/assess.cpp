@@ -2,21 +2,23 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <set>
 
 #include "app/experiments/results.hpp"
 #include "app/identities.hpp"
+#include "app/note_taker.hpp"
 #include "app/option_keys.hpp"
 #include "diagnose/findings.hpp"
+#include "history/cells.hpp"
 #include "history/merge.hpp"
 #include "history/renames.hpp"
+#include "history/run_links.hpp"
 #include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "judge/subject.hpp"
+#include "model/change_kind.hpp"
 #include "model/package.hpp"
 #include "quarantine/renamed_entries.hpp"
-#include "source/codeowners.hpp"
 #include "source/diff_change.hpp"
 #include "support/error.hpp"
 
@@ -44,24 +46,6 @@ void date_current_run(judge::CurrentRun& current, const History& past) {
     if (past.runs.back().info.time_source == TimeSource::name_order) continue;
     run.info.time_source = TimeSource::report;
     run.info.started_at = past.runs.back().info.started_at + Timestamp::duration{1};
-  }
-}
-
-void place_failures(std::vector<BlamedFailure>& failures, const History& tables,
-                    source::TestPlaces& places) {
-  // Finding a test means parsing its file, which is wasted on failures that nothing will show.
-  constexpr std::size_t kMostPlaced = 200;
-  std::multimap<std::string_view, BlamedFailure*> wanted;
-  for (BlamedFailure& failure : failures) {
-    if (failure.blame != Blame::mass && wanted.size() < kMostPlaced)
-      wanted.emplace(failure.test, &failure);
-  }
-  for (const Test& test : tables.tests) {
-    for (auto [next, end] = wanted.equal_range(test.id); next != end; ++next) {
-      source::Place place = places.find(test);
-      next->second->file = std::move(place.file);
-      next->second->line = place.line;
-    }
   }
 }
 
@@ -137,21 +121,20 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
   doubt_unclear_tests(unclear, facts);
   if (!facts.failures.empty() && !facts.observed.one_shard)
     facts.observed.unreported_files = change.unreported_files();
-  Triage triage{.doubts = judge::find_doubts(facts)};
-  if (assessment.fail_on != judge::FailOn::never) {
-    judge::GateRules rules{.fail_on = assessment.fail_on};
-    for (const auto& [id, entry] : list.tests) {
-      if (!unclear.contains(id)) rules.quarantined[id] = {entry.variants, entry.signatures};
-    }
-    if (assessment.list_is_the_changes) rules.quarantined.clear();
-    triage.gate = judge::decide_gate(facts, rules);
+  judge::GateRules rules{.fail_on = assessment.fail_on};
+  for (const auto& [id, entry] : list.tests) {
+    if (!unclear.contains(id) && !assessment.list_is_the_changes)
+      rules.quarantined[id] = {entry.variants, entry.signatures};
   }
+  Triage triage = judge::triage_of(std::move(facts), rules);
   for (const Run& run : current.runs) {
     triage.tests_run += run.ran.size();
     triage.retried += static_cast<std::uint32_t>(
         std::ranges::count(run.incidents, Outcome::passed, &Incident::outcome));
   }
-  triage.failures = std::move(facts.failures);
+  triage.on_base_branch = std::ranges::any_of(current.runs, [&](const Run& run) {
+    return !is_proposed(run.info) && run.info.branch == records.runs.default_branch;
+  });
   // Those that we ran again are told of as failures.
   for (const BlamedFailure& failure : triage.failures) {
     const bool recorded_as_retry = failure.blame == Blame::flaky && !failure.attempts.empty() &&
@@ -161,7 +144,6 @@ Triage triage_run(const judge::Records& records, const Assessment& assessment,
   for (BlamedFailure& failure : triage.failures)
     failure.quarantined =
         list.find(failure.test) != nullptr || list.find(failure.function) != nullptr;
-  place_failures(triage.failures, current, places);
   return triage;
 }
 
@@ -170,20 +152,11 @@ bool excuses_vitest_unseen(const judge::CurrentRun& current, const Triage& triag
          std::ranges::count(current.runs.tests, Runner::vitest, &Test::runner) > 0;
 }
 
-void add_notes(Findings& findings, const quarantine::List& list, source::SourceTree* tree,
-               source::TestPlaces& places) {
-  std::optional<source::CodeOwners> owners;
-  for (const Verdict& verdict : findings.judgement.verdicts) {
-    const Test& test = findings.history.tests[verdict.test];
-    const quarantine::Entry* entry = list.find(test.id);
-    if (verdict.status == Status::healthy && entry == nullptr) continue;
-    if (!owners) owners = tree != nullptr ? source::CodeOwners::read(*tree) : source::CodeOwners{};
-    const source::Place place = places.find(test);
-    findings.notes[verdict.test] = {
-        .file = place.file,
-        .line = place.line,
-        .owners = owners->owners_of(place.file),
-        .quarantine = entry != nullptr ? quarantine::describe(*entry) : ""};
+void note_gate(const Triage& triage, const History& current, History& history) {
+  const NamedColumns note = gate_note(triage);
+  for (Run& run : history.runs) {
+    const auto is_it = [&](const Run& own) { return judge::is_same_run(own.info, run.info); };
+    if (std::ranges::any_of(current.runs, is_it)) history::join_cells(history, run.named, note);
   }
 }
 
@@ -211,6 +184,12 @@ quarantine::List list_or_warning(const std::optional<std::string>& text,
   }
 }
 
+NamedColumns gate_note(const Triage& triage) {
+  if (!triage.gate || triage.failures.empty()) return {};
+  return {{run_column::kGate,
+           {Cell{.value = triage.gate->passed() ? run_column::kGateGreen : run_column::kGateRed}}}};
+}
+
 Findings assess(Assessment assessment) {
   Findings findings{.min_flips = assessment.policy.min_flips,
                     .window_days = assessment.policy.window_days,
@@ -223,13 +202,21 @@ Findings assess(Assessment assessment) {
   assessment.policy.released.merge(list.release_dates());
   warn_of_unclear_tests(assessment.current ? assessment.current->runs : findings.history, findings);
   judge::count_executions(findings.history);
+  history::link_earlier_attempts(findings.history);
 
   const judge::Records records{findings.history, assessment.policy};
-  findings.judgement = judge::judge(records);
   source::TestPlaces places{assessment.tree, assessment.tests_root};
-  add_notes(findings, list, assessment.tree, places);
+  if (assessment.current) {
+    findings.current = triage_run(records, assessment, list, places);
+    note_gate(*findings.current, assessment.current->runs, findings.history);
+  }
+  findings.judgement = judge::judge(records);
+  findings.released = assessment.policy.released;
+  NoteTaker notes{findings, assessment, list, places};
+  notes.note_tests();
   add_experiments(assessment.own_experiments, findings);
-  if (assessment.current) findings.current = triage_run(records, assessment, list, places);
+  notes.note_commands();
+  if (findings.current) notes.note_current_run();
   if (findings.current && excuses_vitest_unseen(*assessment.current, *findings.current)) {
     findings.notices.emplace_back(
         "Vitest's reports leave out unhandled errors, so an excused failure can hide one. "

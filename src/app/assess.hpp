@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "app/options.hpp"
+#include "execute/pasted_commands.hpp"
 #include "judge/policy.hpp"
 #include "judge/run_facts.hpp"
 #include "model/findings.hpp"
@@ -45,11 +46,18 @@ struct Assessment {
   std::size_t most_diagnosed = std::numeric_limits<std::size_t>::max();
   /// Null for the built-in rules.
   const diagnose::Rulebook* cause_rules = nullptr;
+  execute::PastedCommands commands;
+  /// Healthy tests need their owners too.
+  bool notes_for_all = false;
 };
 
 /// A damaged list excuses nothing, and stops nothing.
 quarantine::List list_or_warning(const std::optional<std::string>& text,
                                  std::vector<Warning>& warnings);
+
+/// What a run keeps of its gate's answer, so that a run that stayed green is never counted as a
+/// cost. Nothing where the gate met no failure.
+NamedColumns gate_note(const Triage& triage);
 
 /// Merges, judges, blames and decides the gate, and notes what the repository knows of each test.
 Findings assess(Assessment assessment);

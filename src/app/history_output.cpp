@@ -10,6 +10,7 @@
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "collect/history_file.hpp"
+#include "net/url.hpp"
 #include "render/json.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -30,11 +31,12 @@ std::string span_of(const History& history) {
 OptionList output_option() {
   return {{.name = opt::kOutput,
            .value = "FILE",
-           .help = "The history file to write. Runs that it holds already are kept.",
+           .help = "The history file to write or, for several repositories, a folder for one each. "
+                   "Runs that are there already are kept.",
            .letter = 'o'}};
 }
 
-HistoryOutput::HistoryOutput(const Options& options, const Context& context)
+HistoryOutput::HistoryOutput(const Options& options, const Context& context, bool several)
     : context_{context},
       path_{options[opt::kOutput]},
       limits_{read_limits(options)},
@@ -42,9 +44,28 @@ HistoryOutput::HistoryOutput(const Options& options, const Context& context)
       as_json_{options[opt::kFormat] == Format::json} {
   if (path_.empty()) throw UsageError{"Name the history file to write, with -o FILE."};
   std::error_code unknown;
-  if (std::filesystem::is_directory(path_, unknown)) {
+  if (several && std::filesystem::exists(path_, unknown) &&
+      !std::filesystem::is_directory(path_, unknown)) {
+    throw UsageError{fmt::format(
+        "{} is a file, and a history file holds one repository. Give -o a folder for several.",
+        path_.string())};
+  }
+  if (!several && std::filesystem::is_directory(path_, unknown)) {
     throw UsageError{fmt::format("{} is a folder. Give -o the name of a file.", path_.string())};
   }
+}
+
+HistoryOutput HistoryOutput::of(const std::string& repository) const {
+  HistoryOutput one = *this;
+  one.path_ /=
+      (repository.empty() ? "unnamed" : replace_all(net::url_encode_path(repository), "/", "+")) +
+      ".fdh";
+  return one;
+}
+
+std::filesystem::file_time_type HistoryOutput::last_written() const {
+  std::error_code absent;
+  return std::filesystem::last_write_time(path_, absent);
 }
 
 history::Stored HistoryOutput::existing() const {
@@ -54,6 +75,19 @@ history::Stored HistoryOutput::existing() const {
 void HistoryOutput::add(history::Stored stored, const std::vector<Warning>& warnings,
                         json::object extra) const {
   log_warnings(warnings);
+  json::object result = write(std::move(stored));
+  result.insert(extra.begin(), extra.end());
+  finish(result, warnings);
+}
+
+void HistoryOutput::finish(const json::object& result, const std::vector<Warning>& warnings) const {
+  json::object whole{{"schema", 1}};
+  whole.insert(result.begin(), result.end());
+  whole["warnings"] = render::warnings_json(warnings);
+  if (as_json_) context_.out << pretty_json(whole);
+}
+
+json::object HistoryOutput::write(history::Stored stored) const {
   const auto [history, bytes, dropped] =
       collect::add_to_history_file(path_, std::move(stored), limits_, keep_, context_.now);
 
@@ -68,17 +102,12 @@ void HistoryOutput::add(history::Stored stored, const std::vector<Warning>& warn
                                 count_of(history.runs.size(), "run"),
                                 count_of(history.tests.size(), "test"), span_of(history),
                                 count_of(bytes, "byte"));
-    return;
   }
-  json::object result{{"schema", 1},
-                      {"file", clean_line(path_.string())},
-                      {"runs", history.runs.size()},
-                      {"tests", history.tests.size()},
-                      {"bytes", bytes},
-                      {"pruned", dropped}};
-  result.insert(extra.begin(), extra.end());
-  result["warnings"] = render::warnings_json(warnings);
-  context_.out << pretty_json(result);
+  return {{"file", clean_line(path_.string())},
+          {"runs", history.runs.size()},
+          {"tests", history.tests.size()},
+          {"bytes", bytes},
+          {"pruned", dropped}};
 }
 
 }  // namespace flaky::app

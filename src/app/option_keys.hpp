@@ -8,10 +8,12 @@
 #include "judge/gate.hpp"
 #include "judge/policy.hpp"
 #include "mining/fix_code.hpp"
+#include "publish/webhook.hpp"
+#include "render/csv.hpp"
 
 namespace flaky::app {
 
-enum class Format : std::uint8_t { text, json, markdown, html, csv };
+enum class Format : std::uint8_t { text, json, markdown, html, csv, slack, teams };
 enum class When : std::uint8_t { automatic, always, never };
 
 /// Every option's name and type. Its help and default stand with the commands that take it.
@@ -22,6 +24,7 @@ inline constexpr CommaList kLabels{{"labels"}};
 inline constexpr CommaList kReviewers{{"reviewers"}};
 inline constexpr Duration kBudget{{"budget"}};
 inline constexpr Integer kCandidates{{"candidates"}, 0};
+inline constexpr Integer kDigestDays{{"digest-days"}, 1, 365};
 inline constexpr Integer kKeepDays{{"keep-days"}, 1, 36'500};
 inline constexpr Integer kLinkIssuesRequests{{"link-issues-requests"}, 1};
 inline constexpr Integer kLlmAnswerTokens{{"llm-answer-tokens"}, 16};
@@ -52,9 +55,12 @@ inline constexpr List kCurrent{{"current"}};
 inline constexpr List kExclude{{"exclude"}};
 inline constexpr List kHistory{{"history"}};
 inline constexpr List kLabel{{"label"}};
+inline constexpr List kOrg{{"org"}};
+inline constexpr List kOwner{{"owner"}};
 inline constexpr List kPassEnv{{"pass-env"}};
 inline constexpr List kReports{{"reports"}};
 inline constexpr List kRules{{"rules"}};
+inline constexpr List kWebhook{{"webhook"}};
 inline constexpr Number kRiskThreshold{{"risk-threshold"}, 0, 1};
 inline constexpr Number kThreshold{{"threshold"}, 0, 1};
 inline constexpr Switch kAll{{"all"}};
@@ -89,6 +95,7 @@ inline constexpr Text kEmbeddingBaseUrl{{"embedding-base-url"}};
 inline constexpr Text kEmbeddingModel{{"embedding-model"}};
 inline constexpr Text kFeedback{{"feedback"}};
 inline constexpr Text kHistoryBranch{{"history-branch"}};
+inline constexpr Text kLink{{"link"}};
 inline constexpr Text kLlmApiKey{{"llm-api-key"}};
 inline constexpr Text kLlmBaseUrl{{"llm-base-url"}};
 inline constexpr Text kLlmCache{{"llm-cache"}};
@@ -106,6 +113,8 @@ inline constexpr Text kRunner{{"runner"}};
 inline constexpr Text kSeeds{{"seeds"}};
 inline constexpr Text kSettings{{"settings"}};
 inline constexpr Text kShard{{"shard"}};
+inline constexpr Text kSince{{"since"}};
+inline constexpr Text kState{{"state"}};
 inline constexpr Text kTask{{"task"}};
 inline constexpr Text kTest{{"test"}};
 inline constexpr Text kTestsRoot{{"tests-root"}};
@@ -121,7 +130,19 @@ inline constexpr auto kFormat = choice<Format>("format", {{"text", Format::text}
                                                           {"json", Format::json},
                                                           {"markdown", Format::markdown},
                                                           {"html", Format::html},
-                                                          {"csv", Format::csv}});
+                                                          {"csv", Format::csv},
+                                                          {"slack", Format::slack},
+                                                          {"teams", Format::teams}});
+inline constexpr auto kTable =
+    choice<render::CsvTable>("table", {{"tests", render::CsvTable::tests},
+                                       {"owners", render::CsvTable::owners},
+                                       {"repositories", render::CsvTable::repositories},
+                                       {"trend", render::CsvTable::trend}});
+inline constexpr auto kWebhookFormat =
+    choice<publish::WebhookFormat>("webhook-format", {{"auto", publish::WebhookFormat::by_address},
+                                                      {"slack", publish::WebhookFormat::slack},
+                                                      {"teams", publish::WebhookFormat::teams},
+                                                      {"json", publish::WebhookFormat::json}});
 inline constexpr auto kComment = choice<When>(
     "comment", {{"auto", When::automatic}, {"always", When::always}, {"never", When::never}});
 inline constexpr decltype(kComment) kQuarantine{{"quarantine"}, kComment.meanings};

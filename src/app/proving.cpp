@@ -10,6 +10,7 @@
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
 #include "execute/recording.hpp"
+#include "execute/shell_words.hpp"
 #include "quarantine/list.hpp"
 #include "render/attempts.hpp"
 #include "render/objections.hpp"
@@ -17,6 +18,7 @@
 #include "source/statements.hpp"
 #include "support/files.hpp"
 #include "support/or_warn.hpp"
+#include "support/redact.hpp"
 
 namespace flaky::app {
 namespace {
@@ -31,6 +33,19 @@ void note_failed_attempts(const std::vector<BlamedFailure>& failures,
     check.count = {1, static_cast<std::uint32_t>(failed - failure->attempts.begin()) + 1};
     check.message = failure->message;
   }
+}
+
+/// The user's own command for each of the first few failures alone, by id.
+std::map<std::string, std::string> commands_for_failures(const execute::Round& round,
+                                                         execute::Driver& driver) {
+  constexpr std::size_t kMostShown = 50;
+  std::map<std::string, std::string> commands;
+  for (const execute::TestResult& result : round.results) {
+    if (result.outcome != Outcome::failed || commands.size() == kMostShown) continue;
+    commands[result.id] = redact(execute::shell_line(
+        driver.plain_command({.kind = execute::Request::Kind::selected, .tests = {&result}})));
+  }
+  return commands;
 }
 
 }  // namespace
@@ -149,7 +164,11 @@ ProvedRun prove_run(execute::Session& session, execute::Round first,
   };
   std::vector<FixCheck> checks = plan_checks_of_change(first, past, assessment, change);
   execute::Round for_checks = checks.empty() ? execute::Round{} : first;
+  auto commands = commands_for_failures(first, session.driver());
   execute::Proof proof = execute::prove(std::move(first), run_again, background, settings);
+  for (BlamedFailure& failure : proof.failures) {
+    if (execute::fails_by_itself(failure)) failure.command = commands[failure.test];
+  }
   if (proof.runner.fault || proof.runner.too_many) checks.clear();
   if (!checks.empty()) {
     CheckoutLab checkout{session, std::move(for_checks), proof.budget_left, *assessment.tree,

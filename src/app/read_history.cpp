@@ -1,5 +1,7 @@
 #include "app/read_history.hpp"
 
+#include <fmt/format.h>
+
 #include "app/common_options.hpp"
 #include "app/identities.hpp"
 #include "app/option_keys.hpp"
@@ -9,17 +11,29 @@
 
 namespace flaky::app {
 
-reports::Reading read_history(std::span<const std::string> inputs, const Options& options,
-                              bool may_be_empty) {
+std::vector<reports::Reading> read_repositories(std::span<const std::string> inputs,
+                                                const Options& options, reports::Telling telling,
+                                                bool may_be_empty) {
   const auto checkout =
       options.has(opt::kRepoRoot) ? open_checkout(options[opt::kRepoRoot]) : nullptr;
-  reports::Reading reading =
-      reports::read_inputs({inputs.begin(), inputs.end()}, read_limits(options), checkout.get());
-  if (reading.history.runs.empty() && !may_be_empty) {
-    log_warnings(reading.warnings);
+  std::vector<reports::Reading> readings = reports::read_repositories(
+      {inputs.begin(), inputs.end()}, read_limits(options), checkout.get(), telling);
+  if (readings.size() == 1 && readings.front().history.runs.empty() && !may_be_empty) {
+    log_warnings(readings.front().warnings);
     throw Error{"No test runs parsed."};
   }
-  return reading;
+  return readings;
+}
+
+reports::Reading read_history(std::span<const std::string> inputs, const Options& options,
+                              bool may_be_empty) {
+  auto readings = read_repositories(inputs, options, reports::Telling::by_names, may_be_empty);
+  if (readings.size() == 1) return std::move(readings.front());
+  throw Error{
+      fmt::format("The inputs are of several repositories, such as {} and {}. Give those of one: "
+                  "only a report or a digest "
+                  "covers several.",
+                  readings.end()[-2].repository, readings.back().repository)};
 }
 
 void log_warnings(const std::vector<Warning>& warnings, std::size_t most) {

@@ -205,6 +205,18 @@ void Collector::add_to_own_run(const NamedColumns& cells) {
   if (copy != stored.runs.end()) history::join_cells(stored, copy->named, cells);
 }
 
+void Collector::add_to_every_variant(const NamedColumns& cells) {
+  const RunInfo& subject = state_->subject.run;
+  for (History* history : {&state_->own_runs, &state_->gathered.stored.history}) {
+    for (Run& run : history->runs) {
+      const auto is_it = [&](const Run& own) { return own.info.variant == run.info.variant; };
+      if (run.info.id == subject.id && run.info.attempt == subject.attempt &&
+          std::ranges::any_of(state_->own_runs.runs, is_it))
+        history::join_cells(*history, run.named, cells);
+    }
+  }
+}
+
 StoreResult Collector::store(const std::filesystem::path& history_file) {
   State& state = *state_;
   Gathered& gathered = state.gathered;

@@ -61,6 +61,8 @@ class Collector {
 
   /// Stores these cells, which name no test or signature, with the subject's run.
   void add_to_own_run(const NamedColumns& cells);
+  /// The same, with each variant of it that this step has read.
+  void add_to_every_variant(const NamedColumns& cells);
 
   /// Writes `history_file`, uploads this run and, where the step may, the whole history and the
   /// history branch. Best called before publishing, so that a failure there loses nothing. A dry

@@ -18,6 +18,10 @@ std::string nothing_fetched(const Repository& repository, const Gathered& gather
     return fmt::format("No run of {} could be read. {}{}{}", repository.store.repository_name(),
                        first.file, first.file.empty() ? "" : ": ", first.message);
   }
+  if (gathered.partial) {
+    return fmt::format("No run of {} was reached within the request budget.",
+                       repository.store.repository_name());
+  }
   return fmt::format(
       "{} has no artifact with test reports whose name matches {}. Name yours with --artifacts.",
       repository.store.repository_name(), join(repository.settings.artifact_patterns, ", "));
@@ -34,6 +38,8 @@ Gathered fetch_history(Repository& repository, BranchStore& branches, history::S
   Backlog backlog{repository, gathered, nullptr};
   gather_past(backlog, {.now = now, .progress = std::move(progress)});
   clear_claimed_branch_commits(gathered.stored.history);
+  if (gathered.stored.history.runs.empty() && gathered.warnings.empty() && !gathered.partial)
+    throw NoReports{nothing_fetched(repository, gathered)};
   if (gathered.stored.history.runs.empty()) throw Error{nothing_fetched(repository, gathered)};
   line_up(gathered.stored);
   if (gathered.partial) {

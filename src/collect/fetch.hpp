@@ -7,6 +7,12 @@
 
 namespace flaky::collect {
 
+/// The repository has no artifact that could hold a report.
+class NoReports : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Adds every run that can be had to `known`, for a caller that is no step of a run. Throws an
 /// `Error` where that leaves no run at all.
 Gathered fetch_history(Repository& repository, BranchStore& branches, history::Stored known,

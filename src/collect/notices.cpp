@@ -37,7 +37,7 @@ std::vector<std::string> runs_with_gaps(const Gathered& gathered, const Subject&
 
 std::string first_run_notice(const Repository& repository) {
   return fmt::format(
-      "There is no history yet: no earlier run's results were found. It builds up as this step "
+      "There is no history yet, apart from this run. It builds up as this step "
       "runs, and needs the step to run on pushes to {} too. To start from earlier runs, set the "
       "input 'artifacts' to the names of the artifacts that hold their reports (now {}).",
       repository.default_branch, join(repository.settings.artifact_patterns, ", "));

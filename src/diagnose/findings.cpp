@@ -14,13 +14,15 @@ namespace {
 
 void give_causes_to_known_flakes(Findings& findings) {
   if (!findings.current) return;
-  std::map<std::string_view, std::string_view> causes;
+  std::map<std::string_view, const Diagnosis*> causes;
   for (const auto& [test, notes] : findings.notes) {
-    if (notes.diagnosis) causes[findings.history.tests[test].id] = notes.diagnosis->cause;
+    if (notes.diagnosis) causes[findings.history.tests[test].id] = &*notes.diagnosis;
   }
   for (BlamedFailure& failure : findings.current->failures) {
     const auto known = causes.find(failure.test);
-    if (failure.blame == Blame::flaky && known != causes.end()) failure.cause = known->second;
+    if (failure.blame != Blame::flaky || known == causes.end()) continue;
+    failure.cause = known->second->cause;
+    failure.cause_basis = known->second->basis();
   }
 }
 

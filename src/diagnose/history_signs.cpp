@@ -32,6 +32,52 @@ double chernoff_bound(std::size_t hits, std::size_t tries, double each) {
   return std::exp(-static_cast<double>(tries) * (seen * std::log(seen / each) + misses));
 }
 
+/// The chance that `drawn` of `all` runs, taken at random, hold `hits` or more of the `marked`.
+double hypergeometric_tail(std::size_t hits, std::size_t drawn, std::size_t marked,
+                           std::size_t all) {
+  const auto log_choose = [](std::size_t from, std::size_t count) {
+    double sum = 0;
+    for (std::size_t step = 1; step <= std::min(count, from - count); ++step)
+      sum += std::log(share_of(from - step + 1, step));
+    return sum;
+  };
+  double chance = 0;
+  for (; hits <= std::min(drawn, marked); ++hits) {
+    chance += std::exp(log_choose(marked, hits) + log_choose(all - marked, drawn - hits) -
+                       log_choose(all, drawn));
+  }
+  return chance;
+}
+
+/// The test just before this one, where the run's order is known; `kNoTest` where it came first.
+class Predecessors {
+ public:
+  explicit Predecessors(TestIndex test) : test_{test} {}
+
+  std::optional<TestIndex> in(const Run& run) {
+    for (const char* column : {run_column::kOrder, run_column::kPassingOrder}) {
+      for (const Cell& cell : run.cells(column)) {
+        if (!cell.tests) continue;
+        // Most runs share one list.
+        const auto [known, is_new] = by_list_.try_emplace(cell.tests.get());
+        if (is_new) known->second = find_in(*cell.tests);
+        if (known->second) return known->second;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::optional<TestIndex> find_in(const std::vector<TestIndex>& order) const {
+    const auto place = std::ranges::find(order, test_);
+    if (place == order.end()) return std::nullopt;
+    return place == order.begin() ? kNoTest : *std::prev(place);
+  }
+
+  TestIndex test_;
+  std::map<const void*, std::optional<TestIndex>> by_list_;
+};
+
 /// `length` values from `first`, going round, of one of a run's `calendar` fields.
 struct Period {
   std::size_t field = 0;
@@ -77,7 +123,8 @@ HistorySigns::HistorySigns(const History& history, const Judgement& judgement)
   const auto examined = std::ranges::count_if(judgement.verdicts, [](const Verdict& verdict) {
     return verdict.flaked_in.size() >= kFewestFlakes;
   });
-  by_chance_ = std::min(kByChance, kByChanceInAll / static_cast<double>(examined + 1));
+  by_chance_in_all_ = kByChanceInAll / static_cast<double>(examined + 1);
+  by_chance_ = std::min(kByChance, by_chance_in_all_);
   std::map<std::string_view, std::size_t> variants;
   std::map<std::pair<std::string_view, std::size_t>, std::vector<float>> durations;
   for (std::size_t index = 0; index < runs_.size(); ++index) {
@@ -143,32 +190,47 @@ HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t
 }
 
 HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict, const Runs& ran) const {
-  const TestIndex harmless = history_.tests[verdict.test].passed_after;
-  std::map<TestIndex, std::size_t> before;
-  for (const RunIndex index : verdict.flaked_in) {
-    const Run& run = history_.runs[index];
-    const Incident* incident = run.incident_of(verdict.test);
-    // Where the harmless neighbour did not exist yet, the suite grew; its order did not change.
-    if (incident != nullptr && incident->ran_after != kNoTest &&
-        (harmless == kNoTest || run.ran.contains(harmless))) {
-      ++before[incident->ran_after];
-    }
+  constexpr std::size_t kMostPasses = 200;
+  // Passes and flakes of the same stretch of time, or a suite that was reordered once would do.
+  Predecessors predecessors{verdict.test};
+  std::map<TestIndex, std::size_t> before_passes;
+  std::size_t passes = 0;
+  RunIndex earliest = 0;
+  const auto first_flake = std::ranges::lower_bound(ran, verdict.flaked_in.front());
+  const auto after_last = std::ranges::upper_bound(ran, verdict.flaked_in.back());
+  const auto usual_gap = (after_last - first_flake) / std::ssize(verdict.flaked_in);
+  for (auto run =
+           std::make_reverse_iterator(after_last + std::min(usual_gap, ran.end() - after_last));
+       run != ran.rend() && passes < kMostPasses; ++run) {
+    if (history_.runs[*run].incident_of(verdict.test) != nullptr) continue;
+    const auto before = predecessors.in(history_.runs[*run]);
+    if (!before) continue;
+    ++before_passes[*before];
+    ++passes;
+    earliest = *run;
   }
-  const auto top = std::ranges::max_element(before, {}, [](const auto& n) { return n.second; });
-  if (top == before.end() || top->first == harmless || top->second < kFewestFlakes ||
-      share_of(top->second, verdict.flaked_in.size()) < kMostFlakes ||
-      history_.tests[verdict.test].last_passed == Timestamp{}) {
+  std::map<TestIndex, std::size_t> before_flakes;
+  std::size_t flakes = 0;
+  for (const RunIndex run : verdict.flaked_in) {
+    if (run < earliest || history_.runs[run].info.is_provoked()) continue;
+    ++before_flakes[history_.runs[run].incident_of(verdict.test)->ran_after];
+    ++flakes;
+  }
+  if (flakes < kFewestFlakes) return {};
+  const auto [suspect, hits] =
+      *std::ranges::max_element(before_flakes, {}, [](const auto& one) { return one.second; });
+  const std::size_t harmless = before_passes[suspect];
+  if (suspect == kNoTest || share_of(hits, flakes) < kMostFlakes ||
+      hypergeometric_tail(hits, flakes, hits + harmless, flakes + passes) *
+              static_cast<double>(before_flakes.size()) >
+          by_chance_in_all_) {
     return {};
   }
-  // Nor did it change if the suspect was only missing from the last pass.
-  const auto last_pass = std::find_if(ran.rbegin(), ran.rend(), [&](RunIndex run) {
-    return history_.runs[run].incident_of(verdict.test) == nullptr;
-  });
-  if (last_pass == ran.rend() || !history_.runs[*last_pass].ran.contains(top->first)) return {};
   return HistorySign{
       "after-one-test",
-      fmt::format("{} of {} flakes came straight after {}, and its last pass did not", top->second,
-                  verdict.flaked_in.size(), flaky::truncate(history_.tests[top->first].id, 120))};
+      fmt::format("{} of {} flakes came straight after {}, and {} of {} passes", hits, flakes,
+                  in_backticks(flaky::truncate(history_.tests[suspect].id, 120)), harmless,
+                  passes)};
 }
 
 HistorySigns::Sign HistorySigns::slow_failures(const Verdict& verdict) const {
@@ -282,10 +344,11 @@ HistorySigns::Sign HistorySigns::fails_together(const Verdict& verdict, std::siz
             by_chance_) {
       continue;
     }
-    return HistorySign{"fails-together",
-                       fmt::format("in {} of {} flakes, so did {}", flakes - apart, flakes,
-                                   flaky::truncate(history_.tests[other->test].id, 120)),
-                       other->test};
+    return HistorySign{
+        "fails-together",
+        fmt::format("in {} of {} flakes, so did {}", flakes - apart, flakes,
+                    in_backticks(flaky::truncate(history_.tests[other->test].id, 120))),
+        other->test};
   }
   return {};
 }

@@ -53,6 +53,8 @@ class HistorySigns {
   std::vector<RunFacts> runs_;
   /// How unlikely a pattern must be, given how many tests are examined.
   double by_chance_ = 0;
+  /// The same for an exact test, which needs no further margin.
+  double by_chance_in_all_ = 0;
 };
 
 }  // namespace flaky::diagnose

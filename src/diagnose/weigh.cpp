@@ -58,7 +58,9 @@ class Weigher {
   }
 
   void add(const Rule& rule, double strength, std::string_view quoted, CauseEvidence evidence) {
-    evidence.text = fmt::format("{}: {}", rule.says, quote_of(quoted));
+    const std::string quote = quote_of(quoted);
+    evidence.text = fmt::format("{}: {}", rule.says, quote);
+    if (evidence.kind != "history") evidence.quoted = quote;
     card_.add(rule, strength, std::move(evidence));
   }
 

@@ -20,9 +20,11 @@ using Fault = objection::RoundFault::Kind;
 
 SessionSettings without_our_secrets(SessionSettings settings) {
   static const RE2 secret{"GITHUB_TOKEN|GH_TOKEN|OPENAI_API_KEY"};
-  // What the Actions runner gives to an action, and not to a `run:` step.
+  // What is meant for us alone, or given by the Actions runner to an action and not to a `run:`
+  // step.
   static const RE2 for_the_action{
-      "INPUT_(TOKEN|LLM-API-KEY)|ACTIONS_(RUNTIME_TOKEN|RUNTIME_URL|RESULTS_URL|CACHE_URL)"};
+      "FLAKY_DETECTOR_WEBHOOK|INPUT_(TOKEN|LLM-API-KEY|WEBHOOK)|"
+      "ACTIONS_(RUNTIME_TOKEN|RUNTIME_URL|RESULTS_URL|CACHE_URL)"};
   Words withheld;
   std::erase_if(settings.environment.variables, [&](const auto& variable) {
     const std::string& name = variable.first;

@@ -128,6 +128,17 @@ void drop_old_orders(History& history) {
   }
 }
 
+/// They only show whether an order goes with a flake, for which the newest will do.
+void drop_old_passing_orders(History& history) {
+  constexpr std::size_t kMostListed = 200'000;
+  std::size_t listed = 0;
+  for (auto run = history.runs.rbegin(); run != history.runs.rend(); ++run) {
+    for (const Cell& cell : run->cells(run_column::kPassingOrder))
+      listed += cell.tests ? cell.tests->size() : 0;
+    if (listed > kMostListed) run->named.erase(run_column::kPassingOrder);
+  }
+}
+
 /// A job is compared with its latest runs alone. Changes cannot push out a branch's own.
 void drop_old_job_tests(History& history) {
   constexpr std::uint32_t kKept = 25;
@@ -188,6 +199,7 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   History& history = stored.history;
   drop_old_errors(history);
   drop_old_orders(history);
+  drop_old_passing_orders(history);
   drop_old_job_tests(history);
   std::optional<Timestamp> newest;
   for (const Run& run : history.runs) {

@@ -282,8 +282,8 @@ class Blamer {
     const Evidence evidence = weigh_evidence(std::move(others), runs_, Rule::evidence, min_flips);
     failure.rate = evidence.flake_rate(runs_);
     // A test that has lately become flakier is held to its new rate.
-    const double rate =
-        std::max({failure.rate.value(), evidence.flake_rate(runs_, true).value(), 0.001});
+    const double rate = std::max(
+        {failure.rate.value(), evidence.flake_rate(runs_, runs_.window_start).value(), 0.001});
     const double capped = std::min(rate, 0.99);
 
     const std::vector<Slot> base =

@@ -21,41 +21,25 @@ double minutes_per_failure(const Run& red, const Run& rerun) {
 
 }  // namespace
 
-CostTable::CostTable(const Records& records)
-    : records_{records}, rerun_minutes_(records.runs.size()) {
-  const auto run_at = [&](Slot slot) -> const Run& {
-    return records.history.runs[records.runs[slot].run];
-  };
+std::vector<RunPrice> price_runs(const Records& records) {
+  std::vector<RunPrice> prices(records.history.runs.size());
   for (const Lane& lane : records.runs.lanes()) {
     std::unordered_map<std::string_view, Slot> last_attempt;
-    for (Slot slot = lane.latest.begin; slot < lane.latest.end; ++slot) {
-      const Run& run = run_at(slot);
+    for (Slot slot = lane.slots.begin; slot < lane.slots.end; ++slot) {
+      const Run& run = records.run_at(slot);
+      const auto gate = run.cells(run_column::kGate);
+      // GitHub forgets the number of a run's pull request once that is closed.
+      prices[records.runs[slot].run] = {
+          .pull_request = is_proposed(run.info) ? records.runs[slot].change : 0,
+          .kept_green = !gate.empty() && gate.front().value == run_column::kGateGreen};
       const Slot before =
           std::exchange(last_attempt.try_emplace(run.info.id, slot).first->second, slot);
-      if (run_at(before).info.attempt < run.info.attempt)
-        rerun_minutes_[before] = minutes_per_failure(run_at(before), run);
+      if (records.run_at(before).info.attempt < run.info.attempt)
+        prices[records.runs[before].run].rerun_minutes =
+            minutes_per_failure(records.run_at(before), run);
     }
   }
-}
-
-Cost CostTable::of(const Evidence& evidence) const {
-  Cost cost;
-  std::vector<Change> pull_requests;
-  for (const Trouble& trouble : evidence.record.troubles) {
-    if (!trouble.failed || !is_flake(trouble.finding) || !records_.runs.is_latest(trouble.slot) ||
-        records_.runs[trouble.slot].provoked) {
-      continue;
-    }
-    ++cost.red_runs;
-    cost.rerun_minutes += rerun_minutes_[trouble.slot];
-    const RunInfo& run = records_.history.runs[records_.runs[trouble.slot].run].info;
-    // GitHub forgets the number of a run's pull request once that is closed.
-    if (is_proposed(run)) pull_requests.push_back(records_.runs[trouble.slot].change);
-  }
-  std::ranges::sort(pull_requests);
-  cost.pull_requests = static_cast<std::uint32_t>(std::ranges::unique(pull_requests).begin() -
-                                                  pull_requests.begin());
-  return cost;
+  return prices;
 }
 
 }  // namespace flaky::judge

@@ -291,16 +291,18 @@ Evidence weigh_evidence(Record record, const RunTable& runs, Rule rule, int min_
   return evidence;
 }
 
-FailureRate Evidence::flake_rate(const RunTable& runs, bool latest_only) const {
+FailureRate Evidence::flake_rate(const RunTable& runs, Timestamp since,
+                                 const std::string* variant) const {
   std::uint32_t flakes = 0;
   std::uint32_t executions = 0;
   const Lane* counted = nullptr;
   for (const Trouble& trouble : record.troubles) {
-    if (!is_flake(trouble.finding) || (latest_only && !runs.is_latest(trouble.slot))) continue;
-    flakes += runs[trouble.slot].provoked ? 0 : 1;
+    if (!is_flake(trouble.finding) || runs[trouble.slot].time < since) continue;
     const Lane& lane = runs.lane_of(trouble.slot);
+    if (variant != nullptr && lane.variant != *variant) continue;
+    flakes += runs[trouble.slot].provoked ? 0 : 1;
     if (std::exchange(counted, &lane) != &lane)
-      executions += fair_runs.count(latest_only ? lane.latest : lane.slots);
+      executions += fair_runs.count(runs.since(lane.slots, since));
   }
   return failure_rate(flakes, executions);
 }

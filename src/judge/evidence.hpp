@@ -20,8 +20,9 @@ struct Evidence {
   /// Errors that it is held to flake with, on too little ground to excuse a failure.
   std::set<SignatureIndex> unproven;
 
-  /// Over the lanes where it flaked; with `latest_only`, inside the latest window.
-  [[nodiscard]] FailureRate flake_rate(const RunTable& runs, bool latest_only = false) const;
+  /// Over the lanes where it flaked from `since` on, or over those of one variant.
+  [[nodiscard]] FailureRate flake_rate(const RunTable& runs, Timestamp since = Timestamp::min(),
+                                       const std::string* variant = nullptr) const;
 };
 
 /// Decides what each failure was, and from that the test's status. See docs/verdicts.md.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 namespace flaky::judge {
 namespace {
@@ -111,15 +112,24 @@ std::optional<Why> why_unexcused(const BlamedFailure& failure, const RunFacts& f
   return failure.cannot_tell() ? Why::cannot_tell : Why::new_failure;
 }
 
-void object_to_failures(const RunFacts& facts, const GateRules& rules,
-                        std::vector<Objection>& objections) {
+void object_to_failures(const RunFacts& facts, const GateRules& rules, GateResult& result) {
   std::map<Why, std::vector<std::string>> unexcused;
+  std::set<std::string_view> red;
   for (const BlamedFailure& failure : facts.failures) {
-    if (const auto why = why_unexcused(failure, facts, rules))
-      unexcused[*why].push_back(failure.test);
+    const auto why = why_unexcused(failure, facts, rules);
+    result.excused.push_back(!why);
+    if (!why) continue;
+    unexcused[*why].push_back(failure.test);
+    red.insert(failure.test);
+  }
+  for (std::size_t at = 0; at < facts.failures.size(); ++at) {
+    if (!facts.failures[at].through_subtests) continue;
+    const std::string start = facts.failures[at].test + "/";
+    const auto subtest = red.lower_bound(start);
+    if (subtest != red.end() && subtest->starts_with(start)) result.excused[at] = false;
   }
   for (auto& [why, tests] : unexcused)
-    objections.emplace_back(objection::UnexcusedFailures{why, std::move(tests)});
+    result.objections.emplace_back(objection::UnexcusedFailures{why, std::move(tests)});
 }
 
 /// A job that dies leaves no report, and a flake elsewhere must not pass for why the tests failed.
@@ -150,11 +160,22 @@ std::vector<Objection> find_doubts(const RunFacts& facts) {
 
 GateResult decide_gate(const RunFacts& facts, const GateRules& rules) {
   GateResult result{find_doubts(facts)};
-  object_to_failures(facts, rules, result.objections);
+  object_to_failures(facts, rules, result);
+  const std::size_t before = result.objections.size();
   if (!facts.failures.empty()) object_to_excusing(facts, result.objections);
+  if (result.objections.size() > before) result.excused.assign(facts.failures.size(), false);
   if (facts.observed.reports_may_be_anothers)
     result.objections.emplace_back(objection::ReportsOfAnotherJob{});
   return result;
+}
+
+Triage triage_of(RunFacts facts, const GateRules& rules) {
+  Triage triage{.doubts = find_doubts(facts)};
+  if (rules.fail_on != FailOn::never) triage.gate = decide_gate(facts, rules);
+  triage.failures = std::move(facts.failures);
+  for (std::size_t at = 0; triage.gate && at < triage.failures.size(); ++at)
+    triage.failures[at].excused = triage.gate->excused[at];
+  return triage;
 }
 
 }  // namespace flaky::judge

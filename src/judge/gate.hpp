@@ -6,8 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/blame.hpp"
-#include "model/objection.hpp"
+#include "model/findings.hpp"
 
 /// The only place that passes or fails a build.
 namespace flaky::judge {
@@ -87,5 +86,8 @@ std::vector<Objection> find_doubts(const RunFacts& facts);
 /// Objects to every doubt, to every failure that nothing excuses, and to excusing any failure
 /// without all that an excuse rests on.
 GateResult decide_gate(const RunFacts& facts, const GateRules& rules);
+
+/// All that is shown of a run follows from this. With `FailOn::never` it has no gate.
+Triage triage_of(RunFacts facts, const GateRules& rules);
 
 }  // namespace flaky::judge

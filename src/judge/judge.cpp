@@ -11,6 +11,7 @@
 #include "judge/flips.hpp"
 #include "judge/statistics.hpp"
 #include "judge/subtests.hpp"
+#include "model/cost.hpp"
 #include "support/parallel.hpp"
 
 namespace flaky::judge {
@@ -89,7 +90,8 @@ std::vector<SignatureCount> count_signatures(const Record& record, const History
   return signatures;
 }
 
-void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const RunTable& runs) {
+void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const RunTable& runs,
+                            Timestamp since) {
   const bool flaked = !verdict.flaked_in.empty();
   std::uint32_t sightings = 0;
   for (const Trouble& trouble : evidence.record.troubles) {
@@ -99,12 +101,29 @@ void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const Ru
     verdict.last_sighting = std::max(verdict.last_sighting.value_or(run), run);
     ++sightings;
   }
-  verdict.rate = flaked ? evidence.flake_rate(runs)
+  verdict.rate = flaked ? evidence.flake_rate(runs, since)
                         : failure_rate(sightings, evidence.record.ran.count({0, runs.size()}));
+  if (!flaked || verdict.variants.size() < 2) return;
+  for (const std::string& variant : verdict.variants)
+    verdict.variant_rates.push_back({variant, evidence.flake_rate(runs, since, &variant)});
+}
+
+/// One change has run the test, and other code has been tested in the same way without it.
+bool is_unmerged(const Record& record, const RunTable& runs) {
+  const Slot troubled = record.troubles.front().slot;
+  const Change change = runs[troubled].change;
+  bool others_lack_it = false;
+  for (Slot slot = 0; slot < runs.size() && change != kDefaultBranch; ++slot) {
+    if (runs[slot].change == change) continue;
+    if (record.ran.contains(slot)) return false;
+    others_lack_it =
+        others_lack_it || (runs[slot].lane == runs[troubled].lane && !runs[slot].provoked);
+  }
+  return others_lack_it;
 }
 
 Verdict verdict_from(const Evidence& evidence, TestIndex test, const Records& records,
-                     const CostTable& costs) {
+                     std::span<const RunPrice> prices) {
   const RunTable& runs = records.runs;
   Verdict verdict{
       .test = test, .status = evidence.status, .window = flip_window(evidence.record, runs)};
@@ -112,10 +131,13 @@ Verdict verdict_from(const Evidence& evidence, TestIndex test, const Records& re
   verdict.flaked_in =
       runs_with(evidence.record, runs, [](const Trouble& one) { return is_flake(one.finding); });
   verdict.signatures = count_signatures(evidence.record, records.history);
-  verdict.cost = costs.of(evidence);
+  CostSum costs{records.history, prices, records.policy.since.value_or(runs.window_start)};
+  costs.add(verdict);
+  verdict.cost = costs.cost();
+  verdict.unmerged = verdict.status == Status::flaky && is_unmerged(evidence.record, runs);
   add_reasons(verdict, evidence, runs);
   add_variants(verdict, evidence, runs);
-  add_sightings_and_rate(verdict, evidence, runs);
+  add_sightings_and_rate(verdict, evidence, runs, records.policy.since.value_or(Timestamp::min()));
   return verdict;
 }
 
@@ -152,6 +174,8 @@ std::vector<Verdict> ranked(std::vector<std::vector<Verdict>> batches, const His
   return verdicts;
 }
 
+}  // namespace
+
 std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
                                          const History& history) {
   std::map<std::string_view, FailureGroup> by_error;
@@ -181,13 +205,11 @@ std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
   return groups;
 }
 
-}  // namespace
-
 JudgedTest judge_test(const History& history, Policy policy, TestIndex test) {
   policy.all_tests = true;
   const Records records{history, policy};
   const Evidence evidence = evidence_of(records, test);
-  JudgedTest judged{verdict_from(evidence, test, records, CostTable{records})};
+  JudgedTest judged{verdict_from(evidence, test, records, price_runs(records))};
   for (const Trouble& trouble : evidence.record.troubles)
     judged.findings[records.runs[trouble.slot].run] = trouble.finding;
   return judged;
@@ -202,15 +224,17 @@ Judgement judge(const Records& records) {
   Judgement judgement{.mass_failures = records.mass_failures,
                       .default_branch = records.runs.default_branch,
                       .window_start = records.runs.window_start,
-                      .window_end = records.runs.window_end};
-  for (const Run& run : history.runs) judgement.executions += run.ran.size() + run.skipped.size();
-  const CostTable costs{records};
+                      .window_end = records.runs.window_end,
+                      .since = records.policy.since,
+                      .prices = price_runs(records)};
+  for (const Run& run : history.runs_since(judgement.since))
+    judgement.executions += run.ran.size() + run.skipped.size();
   std::vector<std::vector<Verdict>> batches(history.tests.size() / kBatchTests + 1);
   parallel_for(batches.size(), core_count(), [&](std::size_t batch, std::size_t /*worker*/) {
     const std::size_t end = std::min((batch + 1) * kBatchTests, history.tests.size());
     for (auto test = static_cast<TestIndex>(batch * kBatchTests); test < end; ++test) {
       if (!records.policy.all_tests && !records.has_troubles(test)) continue;
-      Verdict verdict = verdict_from(evidence_of(records, test), test, records, costs);
+      Verdict verdict = verdict_from(evidence_of(records, test), test, records, judgement.prices);
       if (records.policy.all_tests || verdict.violation || verdict.status != Status::healthy) {
         batches[batch].push_back(std::move(verdict));
       }

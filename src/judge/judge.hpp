@@ -13,6 +13,9 @@ namespace flaky::judge {
 Judgement judge(const History& history, const Policy& policy);
 Judgement judge(const Records& records);
 
+std::vector<FailureGroup> group_by_error(const std::vector<Verdict>& verdicts,
+                                         const History& history);
+
 /// One test's verdict, healthy or not, and the finding for each run in which it had trouble.
 struct JudgedTest {
   Verdict verdict;

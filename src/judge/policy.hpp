@@ -21,6 +21,8 @@ struct Policy {
   std::optional<Timestamp> now;
   /// When each released test left the quarantine, by id. Only later runs count for it.
   std::map<std::string, Timestamp, std::less<>> released;
+  /// Count rates and costs from here on. Every run still counts as evidence.
+  std::optional<Timestamp> since;
   /// Give healthy tests verdicts too.
   bool all_tests = false;
 };

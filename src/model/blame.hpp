@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/diagnosis.hpp"
 #include "model/verdict.hpp"
 
 namespace flaky {
@@ -114,7 +115,17 @@ struct BlamedFailure {
   FailureRate earlier;
   /// Empty where the failure was judged from the history alone.
   std::vector<Attempt> attempts;
+  /// The gate's answer for it; nothing where there is no gate.
+  std::optional<bool> excused;
+  /// Its flake rate as every table shows it, this run included; no executions where none does.
+  FailureRate shown_rate;
+  CauseBasis cause_basis = CauseBasis::unknown;
+  /// For a shell, to see it fail.
+  std::string command;
 
+  [[nodiscard]] const FailureRate& rate_to_show() const {
+    return shown_rate.executions > 0 ? shown_rate : rate;
+  }
   [[nodiscard]] bool cannot_tell() const {
     return ground == BlameGround::too_little_history || ground == BlameGround::no_error ||
            ground == BlameGround::beside_new_failures || ground == BlameGround::unread_history;

@@ -23,7 +23,15 @@ struct CauseEvidence {
   /// Relative to the repository's root; empty unless the evidence is a line of source.
   std::string file;
   unsigned line = 0;
+  /// The end of `text`, where that is code or an error as it was written.
+  std::string quoted;
 };
+
+/// What a cause rests on most.
+enum class CauseBasis : std::uint8_t { unknown, experiment, message, source, history, model };
+
+/// As `CauseEvidence::kind`.
+std::string_view name_of(CauseBasis basis);
 
 /// Why a test flakes. All of it is plain text.
 struct Diagnosis {
@@ -36,6 +44,8 @@ struct Diagnosis {
   std::string suggested_diff;
   /// An experiment showed the cause, so no guess may replace it.
   bool shown = false;
+
+  [[nodiscard]] CauseBasis basis() const;
 };
 
 /// What a model's samples came to.

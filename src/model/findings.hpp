@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,36 @@ struct TestNotes {
   std::optional<Diagnosis> diagnosis;
   std::vector<LinkedReport> reports;
   std::optional<Reproduction> reproduction;
+  /// For a shell: one that is known to make it fail or, failing that, one that searches for a way.
+  std::string command;
+};
+
+/// An entry of the quarantine list.
+struct QuarantinedTest {
+  std::string id;
+  std::vector<std::string> owners;
+  std::optional<Timestamp> since;
+};
+
+/// A test that was released from quarantine, or has stopped flaking for too long for chance.
+struct FixedTest {
+  TestIndex test = 0;
+  std::vector<std::string> owners;
+  /// When that became known.
+  Timestamp at{};
+  /// From its first flake to its release or, if it had none, to its last flake. Nothing where the
+  /// history does not reach back to a flake.
+  std::optional<double> days_to_fix;
+};
+
+/// A test that passed in the current run, but had failed on the same code first.
+struct LatePass {
+  std::string test;
+  std::string message;
+  /// The current change brings the test.
+  bool added = false;
+  FailureRate rate;
+  std::string command;
 };
 
 /// A test that the current change adds, and whose code looks likely to flake.
@@ -59,6 +90,10 @@ struct Triage {
   std::optional<GateResult> gate;
   /// Of the quarantined tests that the change touches. They do not enter the gate.
   std::vector<FixCheck> fix_checks;
+  /// The first few, less those that are quarantined.
+  std::vector<LatePass> late_passes;
+  /// The run is the default branch's own.
+  bool on_base_branch = false;
 
   [[nodiscard]] bool gate_fails() const { return gate && !gate->passed(); }
 };
@@ -80,6 +115,26 @@ struct Findings {
   /// Oldest first. The history has followed them.
   std::vector<Rename> renames;
   Experiments experiments;
+  /// `owner/name`; may be empty.
+  std::string repository;
+  std::vector<QuarantinedTest> quarantined;
+  /// When each released test left the quarantine, by id.
+  std::map<std::string, Timestamp, std::less<>> released;
+  std::vector<FixedTest> fixed;
+
+  /// Empty ones where it has none.
+  [[nodiscard]] const TestNotes& notes_of(TestIndex test) const {
+    static const TestNotes none;
+    const auto found = notes.find(test);
+    return found != notes.end() ? found->second : none;
+  }
+};
+
+/// What one report covers: at least one repository, all judged at the same moment. The first holds
+/// the notices and warnings of all.
+struct Repositories : std::span<const Findings> {
+  Repositories(const Findings& one) : span{&one, 1} {}
+  Repositories(const std::vector<Findings>& several) : span{several} {}
 };
 
 }  // namespace flaky

@@ -39,6 +39,11 @@ std::vector<Execution> History::executions_of(TestIndex test) const {
   return executions;
 }
 
+std::span<const Run> History::runs_since(std::optional<Timestamp> time) const {
+  const auto is_earlier = [&](const Run& run) { return run.info.started_at < time; };
+  return {std::ranges::partition_point(runs, is_earlier), runs.end()};
+}
+
 std::string_view History::message_of(TestIndex test, SignatureIndex signature) const {
   const auto sample = samples.find({test, signature});
   return sample != samples.end() ? sample->second.message : signatures.at(signature);

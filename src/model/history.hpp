@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,6 +45,8 @@ struct History {
   [[nodiscard]] std::optional<TestIndex> find_test(std::string_view id) const;
   /// Oldest first; runs that lack the test are left out.
   [[nodiscard]] std::vector<Execution> executions_of(TestIndex test) const;
+  /// The runs from `time` on.
+  [[nodiscard]] std::span<const Run> runs_since(std::optional<Timestamp> time) const;
   /// The sample's message or, without a sample, the signature.
   [[nodiscard]] std::string_view message_of(TestIndex test, SignatureIndex signature) const;
 };

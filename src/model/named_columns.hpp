@@ -45,6 +45,12 @@ inline constexpr const char* kJobTroubles = "job-troubles";
 inline constexpr const char* kReplayed = "replayed";
 /// For each report with a few failures, its tests in their order. It names the last failure.
 inline constexpr const char* kOrder = "order";
+/// The same for a report with no failure, keyed by its first test's id.
+inline constexpr const char* kPassingOrder = "passing-order";
+/// One cell, where a gate met failures. Of several jobs' answers, a merge keeps `kGateRed`.
+inline constexpr const char* kGate = "gate";
+inline constexpr const char* kGateGreen = "green";
+inline constexpr const char* kGateRed = "red";
 /// Keyed by test id; see history/experiment_notes.hpp.
 inline constexpr const char* kReproductions = "reproductions";
 inline constexpr const char* kFixChecks = "fix-checks";

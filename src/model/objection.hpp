@@ -102,6 +102,7 @@ struct NeverRanToTheEnd {};
 
 /// Another job's objection, as its comment has stored it.
 struct Quoted {
+  /// Code in it stands between backticks.
   std::string sentence;
 };
 
@@ -120,6 +121,9 @@ using Objection =
 
 struct GateResult {
   std::vector<Objection> objections;
+  /// For each failure that the gate was given.
+  std::vector<bool> excused;
+
   [[nodiscard]] bool passed() const { return objections.empty(); }
 };
 

@@ -44,6 +44,8 @@ struct ReportedTest {
   TestIndex test = kNoTest;
   /// Null for a healthy test.
   const Verdict* verdict = nullptr;
+  /// The days that its cost covers.
+  int cost_days = 0;
   /// The group that shares its error; null where there is none.
   const FailureGroup* group = nullptr;
   TestNotes notes;

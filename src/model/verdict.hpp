@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -57,12 +58,27 @@ struct FailureRate {
   [[nodiscard]] double value() const { return executions == 0 ? 0 : 1.0 * failures / executions; }
 };
 
-/// What a test's flakes cost in the latest window.
+struct VariantRate {
+  std::string variant;
+  FailureRate rate;
+};
+
+/// What flakes cost in some period, or would have cost but for the gate.
 struct Cost {
   std::uint32_t red_runs = 0;
   std::uint32_t pull_requests = 0;
   double rerun_minutes = 0;
   auto operator<=>(const Cost&) const = default;
+};
+
+/// What a flake costs in one run.
+struct RunPrice {
+  /// The same for all runs of one pull request; 0 for a run of none.
+  std::uint32_t pull_request = 0;
+  /// What each of its failures owes for the next attempt; 0 where there was none.
+  double rerun_minutes = 0;
+  /// It had failures, and the gate excused them all.
+  bool kept_green = false;
 };
 
 struct SignatureCount {
@@ -90,6 +106,13 @@ struct Verdict {
   /// Of its flakes or, for a test that never flaked, of its failures.
   std::optional<RunIndex> first_sighting;
   std::optional<RunIndex> last_sighting;
+  /// `rate` taken apart, where it flakes in several variants.
+  std::vector<VariantRate> variant_rates;
+  /// It is flaky, but only one change has the test, and that is not merged.
+  bool unmerged = false;
+
+  /// It is among the repository's flaky tests.
+  [[nodiscard]] bool counts_as_flaky() const { return status == Status::flaky && !unmerged; }
 };
 
 /// Flaky or broken tests that share an error.
@@ -112,6 +135,16 @@ struct Judgement {
   std::string default_branch;
   Timestamp window_start{};
   Timestamp window_end{};
+  /// Where the user has asked for the time since then. Rates and the trend then start there too.
+  std::optional<Timestamp> since;
+  /// For each run.
+  std::vector<RunPrice> prices;
+
+  /// Costs are counted from here to `window_end`.
+  [[nodiscard]] Timestamp period_start() const { return since.value_or(window_start); }
+  [[nodiscard]] std::size_t flaky_count() const {
+    return static_cast<std::size_t>(std::ranges::count_if(verdicts, &Verdict::counts_as_flaky));
+  }
 };
 
 std::string_view name_of(Status status);

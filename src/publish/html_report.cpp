@@ -6,9 +6,9 @@
 
 namespace flaky::publish {
 
-std::string html_report(const Findings& findings) {
-  return render::html(findings, {.script = base64_encode(sha256_bytes(render::page_script())),
-                                 .style = base64_encode(sha256_bytes(render::page_style()))});
+std::string html_report(Repositories repositories) {
+  return render::html(repositories, {.script = base64_encode(sha256_bytes(render::page_script())),
+                                     .style = base64_encode(sha256_bytes(render::page_style()))});
 }
 
 }  // namespace flaky::publish

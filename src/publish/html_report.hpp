@@ -7,6 +7,6 @@
 namespace flaky::publish {
 
 /// `render::html`, with the digests that let its own script and style work.
-std::string html_report(const Findings& findings);
+std::string html_report(Repositories repositories);
 
 }  // namespace flaky::publish

@@ -114,17 +114,25 @@ bool Tally::covers(const Tally& other) const {
 Triage Tally::combined() const {
   Triage all{.tests_run = tallying::total(*this, &Triage::tests_run),
              .retried = tallying::total(*this, &Triage::retried)};
-  std::set<std::array<std::string_view, 4>> listed;
+  std::map<std::array<std::string_view, 4>, std::size_t> listed;
+  bool has_ungated_trouble = false;
   for (const LegResult* leg : tallying::by_label(*this)) {
     const std::string prefix = legs.size() > 1 ? leg->label + ": " : "";
     const auto quoted = [&](const Objection& one) -> Objection {
-      return objection::Quoted{prefix + render::describe(one)};
+      return objection::Quoted{prefix + render::describe(one, render::Names::in_backticks)};
     };
     for (const BlamedFailure& failure : leg->triage.failures) {
-      if (listed.insert({leg->workflow, failure.variant, failure.test, name_of(failure.blame)})
-              .second) {
-        all.failures.push_back(failure);
-      }
+      const auto [place, is_new] =
+          listed.try_emplace({leg->workflow, failure.variant, failure.test, name_of(failure.blame)},
+                             all.failures.size());
+      if (is_new) all.failures.push_back(failure);
+      // Where two steps judged one failure, a gate's answer counts, and a refusal most.
+      std::optional<bool>& excused = all.failures[place->second].excused;
+      if (!excused || failure.excused == false) excused = failure.excused;
+    }
+    for (const LatePass& late : leg->triage.late_passes) {
+      if (std::ranges::count(all.late_passes, late.test, &LatePass::test) == 0)
+        all.late_passes.push_back(late);
     }
     for (const FixCheck& check : leg->triage.fix_checks) {
       // A test is fixed only if it is in every leg.
@@ -141,13 +149,19 @@ Triage Tally::combined() const {
           "{}Its job summary has {} for which there is no room here, {} of them new.", prefix,
           count_of(leg->unlisted, "more failure"), with_commas(leg->unlisted_new))});
     }
+    has_ungated_trouble = has_ungated_trouble || (!leg->triage.gate && !leg->triage.doubts.empty());
     if (!leg->triage.gate) continue;
     if (!all.gate) all.gate.emplace();
     for (const Objection& one : leg->triage.gate->objections) {
       all.gate->objections.push_back(quoted(one));
     }
   }
+  // A gate that passes speaks for the whole comment only if it has seen all that is wrong.
+  const auto is_ungated = [](const BlamedFailure& failure) { return !failure.excused; };
+  if (!all.gate_fails() && (has_ungated_trouble || std::ranges::any_of(all.failures, is_ungated)))
+    all.gate.reset();
   std::ranges::stable_sort(all.failures, {}, &BlamedFailure::blame);
+  std::ranges::stable_partition(all.late_passes, &LatePass::added);
   return all;
 }
 

@@ -7,6 +7,7 @@
 
 #include "crypto/base64.hpp"
 #include "crypto/sha256.hpp"
+#include "render/blame_words.hpp"
 #include "render/objections.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
@@ -65,6 +66,17 @@ json::object to_json(const BlamedFailure& failure) {
                       {"file", failure.file},
                       {"line", failure.line},
                       {"cause", failure.cause}};
+  if (failure.excused) object["excused"] = *failure.excused;
+  if (!failure.command.empty()) object["command"] = failure.command;
+  if (failure.cause_basis != CauseBasis::unknown) object["basis"] = name_of(failure.cause_basis);
+  if (failure.shown_rate.executions > 0) {
+    object["shown_failures"] = failure.shown_rate.failures;
+    object["shown_executions"] = failure.shown_rate.executions;
+  }
+  if (failure.nearly_as_on_base) object["nearly_as_on_base"] = true;
+  if (failure.difference)
+    object["difference"] = {{"now", failure.difference->now},
+                            {"usually", failure.difference->usually}};
   if (failure.attempts.empty()) return object;
   json::array& attempts = object["attempts"].emplace_array();
   for (const Attempt& attempt : failure.attempts)
@@ -92,6 +104,14 @@ BlamedFailure failure_from(const json::value& value) {
   failure.edited = json_flag(value, "edited");
   failure.persistent = json_flag(value, "persistent");
   failure.quarantined = json_flag(value, "quarantined");
+  if (json_at(value, "excused").is_bool()) failure.excused = json_flag(value, "excused");
+  failure.command = json_text(value, "command");
+  failure.cause_basis = named(json_text(value, "basis"), CauseBasis::model);
+  failure.shown_rate = {count_at(value, "shown_failures"), count_at(value, "shown_executions")};
+  failure.nearly_as_on_base = json_flag(value, "nearly_as_on_base");
+  if (json_at(value, "difference").is_object())
+    failure.difference = {json_text(value, "difference/now"),
+                          json_text(value, "difference/usually")};
   failure.earlier = {count_at(value, "earlier_failures"), count_at(value, "earlier_executions")};
   for (const json::value& attempt : json_array(value, "attempts")) {
     failure.attempts.push_back(
@@ -108,12 +128,24 @@ BlamedFailure failure_from(const json::value& value) {
 json::object to_json(const Triage& triage) {
   json::array failures;
   for (const BlamedFailure& failure : triage.failures) failures.push_back(to_json(failure));
+  const auto quoted = [](const std::vector<Objection>& objections) {
+    return json::value_from(render::sentences(objections, render::Names::in_backticks));
+  };
   json::object object{{"failures", std::move(failures)},
                       {"tests_run", triage.tests_run},
                       {"retried", triage.retried},
-                      {"doubts", json::value_from(render::sentences(triage.doubts))}};
-  if (triage.gate)
-    object["objections"] = json::value_from(render::sentences(triage.gate->objections));
+                      {"doubts", quoted(triage.doubts)}};
+  if (triage.gate) object["objections"] = quoted(triage.gate->objections);
+  json::array late_passes;
+  for (const LatePass& late : triage.late_passes) {
+    late_passes.push_back(json::object{{"test", late.test},
+                                       {"message", late.message},
+                                       {"added", late.added},
+                                       {"failures", late.rate.failures},
+                                       {"executions", late.rate.executions},
+                                       {"command", late.command}});
+  }
+  if (!late_passes.empty()) object["late_passes"] = std::move(late_passes);
   json::array checks;
   for (const FixCheck& check : triage.fix_checks) {
     checks.push_back(
@@ -148,6 +180,17 @@ Triage triage_from(const json::value& value) {
                                                     : FixCheck::Obstacle::none});
   }
   if (json_at(value, "objections").is_array()) triage.gate = {objections_at(value, "objections")};
+  // Release 1.0.0 stored the gate's answer only for all failures together.
+  for (BlamedFailure& failure : triage.failures) {
+    if (triage.gate && triage.gate->passed()) failure.excused = true;
+  }
+  for (const json::value& late : json_array(value, "late_passes")) {
+    triage.late_passes.push_back({json_text(late, "test"),
+                                  json_text(late, "message"),
+                                  json_flag(late, "added"),
+                                  {count_at(late, "failures"), count_at(late, "executions")},
+                                  json_text(late, "command")});
+  }
   return triage;
 }
 
@@ -215,15 +258,22 @@ std::string pack(const Tally& tally) {
 void shorten(Tally& tally, std::size_t detailed, std::size_t listed) {
   for (auto& [key, leg] : tally.legs) {
     auto& failures = leg.triage.failures;
-    std::ranges::stable_sort(failures, {}, &BlamedFailure::blame);
+    std::ranges::stable_sort(failures, {}, [](const BlamedFailure& failure) {
+      return std::pair{!render::needs_action(failure), failure.blame};
+    });
     for (; failures.size() > listed; failures.pop_back()) {
       ++leg.unlisted;
       leg.unlisted_new += failures.back().blame == Blame::new_failure ? 1 : 0;
     }
     for (std::size_t index = detailed; index < failures.size(); ++index) {
-      failures[index].message = failures[index].signature = truncate(failures[index].signature, 80);
-      failures[index].evidence.clear();
+      BlamedFailure& failure = failures[index];
+      failure.message = truncate(failure.message, 80);
+      failure.signature = truncate(failure.signature, 80);
+      failure.evidence.clear();
+      failure.command.clear();
     }
+    auto& late_passes = leg.triage.late_passes;
+    late_passes.resize(std::min(late_passes.size(), std::max<std::size_t>(detailed, 1)));
   }
 }
 

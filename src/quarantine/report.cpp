@@ -35,6 +35,7 @@ ReportedTest reported(const Item& item, const Evidence& evidence) {
           .trial_due = item.trial_due,
           .test = item.test,
           .verdict = evidence.verdict_of(item.test),
+          .cost_days = evidence.findings().window_days,
           .group = evidence.group_of(item.test),
           .notes = evidence.notes_of(item.test),
           .retry = retry_outlook(evidence, item.test)};

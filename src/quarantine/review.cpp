@@ -158,6 +158,7 @@ void Review::step_under_marker(Item& item) const {
   // Where the reports show it flaking through its marker, a trial has nothing to tell.
   const bool due = given_.today >= *item.trial_due && given_.history_complete &&
                    evidence_.status_of(item.test) != Status::flaky;
+  if (given_.today >= *item.trial_due) item.trial_due.reset();
   if (!item.source_changed && !due) return;
   item.move = Move::unmark;
   entry.state = State::trial;

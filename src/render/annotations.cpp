@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "render/blame_words.hpp"
 #include "render/failure_list.hpp"
 #include "render/phrases.hpp"
 #include "support/log.hpp"
@@ -39,17 +40,6 @@ class Annotations {
   log::CommandCounts counts_;
 };
 
-std::string_view annotation_title(const BlamedFailure& failure) {
-  switch (failure.blame) {
-    case Blame::flaky:
-      return failure.ground == BlameGround::new_flake ? "New flake" : "Known flake";
-    case Blame::base: return "Failing on the base branch";
-    case Blame::mass: return "Mass failure";
-    case Blame::new_failure: break;
-  }
-  return failure.cannot_tell() ? "Can't tell whose failure" : "New failure";
-}
-
 }  // namespace
 
 std::string annotations(const Findings& findings, log::CommandCounts written) {
@@ -58,12 +48,12 @@ std::string annotations(const Findings& findings, log::CommandCounts written) {
   if (findings.current) {
     for (const ListedFailure& listed : list_failures(*findings.current)) {
       const BlamedFailure& failure = *listed.failure;
-      const bool excusable = failure.blame == Blame::flaky || failure.blame == Blame::base;
+      const std::string_view step = next_step(failure, findings.current->on_base_branch);
       annotated.insert(failure.test);
-      all.add(excusable ? "warning" : "error", failure.file, failure.line,
-              fmt::format("{}: {}", annotation_title(failure), failure.test),
-              fmt::format("{}{} failed. {}\n{}", failure.test, listed.company(), describe(failure),
-                          failure.message));
+      all.add(needs_action(failure) ? "error" : "warning", failure.file, failure.line,
+              fmt::format("{}: {}", label_of(failure), failure.test),
+              fmt::format("{}{} failed. {}{}{}\n{}", failure.test, listed.company(),
+                          describe(failure), step.empty() ? "" : " ", step, failure.message));
     }
   }
   for (const Verdict& verdict : findings.judgement.verdicts) {

@@ -22,9 +22,10 @@ std::string_view where(AttemptScope scope) {
   return "in its suite";
 }
 
-/// "It failed, then passed 9 of 10 re-runs alone and 1 of 1 in its suite."
+/// "It failed, then passed 9 of 10 re-runs alone and 1 of 1 in its suite"
 std::string story(const std::vector<Attempt>& attempts) {
   using enum AttemptScope;
+  const bool ever_passed = std::ranges::any_of(attempts, &Attempt::passed);
   std::vector<std::string> parts;
   for (const AttemptScope scope : {alone, neighbours, repeat, context}) {
     const auto runs = std::ranges::count(attempts, scope, &Attempt::scope);
@@ -32,13 +33,14 @@ std::string story(const std::vector<Attempt>& attempts) {
         attempts, [&](const Attempt& one) { return one.scope == scope && one.passed; });
     if (runs == 0) continue;
     const auto count = static_cast<std::uint64_t>(runs);
-    parts.push_back(fmt::format("{} of {} {}", passes,
+    parts.push_back(fmt::format("{} of {} {}", ever_passed ? passes : runs,
                                 parts.empty() ? count_of(count, "re-run") : with_commas(count),
                                 where(scope)));
   }
   const std::string start = attempts.front().passed ? "It passed" : "It failed";
-  return parts.empty() ? start + "."
-                       : fmt::format("{}, then passed {}.", start, join(parts, ", and "));
+  return parts.empty() ? start
+                       : fmt::format("{}, then {} {}", start, ever_passed ? "passed" : "failed",
+                                     join(parts, ", and "));
 }
 
 std::string earlier(const FailureRate& rate) {
@@ -50,27 +52,27 @@ std::string conclusion(const BlamedFailure& failure) {
   const bool has_passed = std::ranges::any_of(failure.attempts, &Attempt::passed);
   switch (failure.ground) {
     case BlameGround::known_flake:
-      return fmt::format("It is a known flake, which failed {}.", earlier(failure.earlier));
-    case BlameGround::new_flake: return "So it is a flake, and is now recorded as one.";
+      return "; it is a known flake, and flakes in " + share_of_runs(failure.rate_to_show());
+    case BlameGround::new_flake: return ", so it is a flake, and is now recorded as one";
     case BlameGround::keeps_failing:
       return failure.rate.failures > 0
-                 ? "It has flaked before, but a flake would have passed by now."
+                 ? "; it has flaked before, but a flake would have passed by now"
                  : "";
     case BlameGround::fails_after_other_tests:
-      return "Another test probably leaves something behind that makes it fail.";
+      return ", so another test probably leaves something behind that makes it fail";
     case BlameGround::made_flakier:
-      return fmt::format("It failed only {}, so this change has made it flakier.",
+      return fmt::format("; it failed only {}, so this change has made it flakier",
                          earlier(failure.earlier));
     case BlameGround::adds_flaky_test:
-      return "This change adds a flaky test, or edits a test and makes it flaky.";
+      return ", so this change adds a flaky test, or edits a test and makes it flaky";
     case BlameGround::out_of_budget:
-      return has_passed ? "The budget ended before it passed in its suite, where another test may "
-                          "make it fail. Raise the budget to find out."
-                        : "The budget ended before it passed. Raise the budget to try for longer.";
+      return has_passed ? "; the budget ended before it passed in its suite, where another test "
+                          "may make it fail"
+                        : "; the budget ended before it passed";
     case BlameGround::not_run_again:
-      return failure.attempts.size() > 1 ? "The re-runs were stopped before they proved anything."
-                                         : "It was not run again.";
-    case BlameGround::failing_on_base: return "It fails the same way on the base branch.";
+      return failure.attempts.size() > 1 ? "; the re-runs were stopped before they proved anything"
+                                         : ", and was not run again";
+    case BlameGround::failing_on_base: return "; it fails the same way on the base branch";
     default: return {};
   }
 }
@@ -79,8 +81,7 @@ std::string conclusion(const BlamedFailure& failure) {
 }  // namespace
 
 std::string describe_attempts(const BlamedFailure& failure) {
-  const std::string conclusion = attempting::conclusion(failure);
-  return attempting::story(failure.attempts) + (conclusion.empty() ? "" : " " + conclusion);
+  return attempting::story(failure.attempts) + attempting::conclusion(failure) + ".";
 }
 
 std::vector<std::string> sentences(const RepeatSummary& repeats) {
@@ -98,7 +99,7 @@ std::vector<std::string> sentences(const RepeatSummary& repeats) {
                               count_of(repeats.rounds, "round")));
   }
   for (const std::string& id : repeats.need_other_tests)
-    all.push_back(id +
+    all.push_back(in_backticks(id) +
                   " passes in its suite, but never alone: it needs another test to run first.");
   return all;
 }

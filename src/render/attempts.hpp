@@ -7,7 +7,7 @@
 
 namespace flaky::render {
 
-/// What a failure's re-runs showed, in a sentence or two. Expects attempts.
+/// What a failure's re-runs showed, in one sentence. Expects attempts.
 std::string describe_attempts(const BlamedFailure& failure);
 
 /// What is worth saying of the repeats of a change's tests.

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "model/totals.hpp"
 #include "render/embedded.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
@@ -23,18 +22,18 @@ struct BadgeValue {
   std::string_view colour;
 };
 
-BadgeValue badge_value(const Findings& findings) {
-  if (findings.history.runs.empty()) return {"no data", "6e7781"};
-  const auto flaky = static_cast<std::size_t>(
-      std::ranges::count(findings.judgement.verdicts, Status::flaky, &Verdict::status));
+BadgeValue badge_value(Repositories repositories) {
+  if (scope_of(repositories).runs == 0) return {"no data", "6e7781"};
+  std::size_t flaky = 0;
+  for (const Findings& findings : repositories) flaky += findings.judgement.flaky_count();
   if (flaky == 0) return {"none", "1a7f37"};
   return {with_commas(flaky), flaky < kManyFlakyTests ? "9a6700" : "cf222e"};
 }
 
 }  // namespace
 
-std::string badge(const Findings& findings, std::string_view file_name) {
-  const BadgeValue value = badge_value(findings);
+std::string badge(Repositories repositories, std::string_view file_name) {
+  const BadgeValue value = badge_value(repositories);
   if (lowercase(file_name).ends_with(".json")) {
     return pretty_json({{"schemaVersion", 1},
                         {"label", "flaky tests"},

@@ -22,7 +22,7 @@ std::vector<std::string> history_caveats(const History& history, HistoryRead rea
                                          const std::string& default_branch);
 
 /// The pull request's comment, in at most `max_bytes`. `triage` may cover several matrix legs;
-/// `findings` gives the flaky tests, notices and links; `commit` is the head that was tested.
+/// `findings` gives the risky tests, notices and links; `commit` is the head that was tested.
 std::string comment(const Triage& triage, const Findings& findings, std::string_view commit,
                     std::size_t max_bytes);
 

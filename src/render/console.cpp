@@ -6,10 +6,13 @@
 #include <span>
 #include <tuple>
 
+#include "render/blame_words.hpp"
 #include "render/experiments.hpp"
 #include "render/failure_list.hpp"
+#include "render/headline.hpp"
 #include "render/objections.hpp"
 #include "render/phrases.hpp"
+#include "render/totals.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -20,21 +23,32 @@ constexpr std::size_t kConsolePatternRuns = 40;
 
 std::string detail_line(std::string_view text) { return "      " + Ink::plain(text) + "\n"; }
 
+/// Then there is more to tell than flips.
+bool carries_commits(const Findings& findings) {
+  return std::ranges::any_of(findings.history.runs, [](const Run& run) {
+    return !run.info.commit.empty() || !run.info.head_commit.empty();
+  });
+}
+
 class Console {
  public:
-  Console(const Findings& findings, ConsoleSettings settings, Ink ink)
-      : findings_{findings},
+  Console(Repositories repositories, ConsoleSettings settings, Ink ink)
+      : repositories_{repositories},
+        tests_{ranked_tests(repositories)},
         settings_{settings},
         ink_{ink},
-        detailed_{!settings.flips_only &&
-                  std::ranges::any_of(findings.history.runs, [](const Run& run) {
-                    return !run.info.commit.empty() || !run.info.head_commit.empty();
-                  })} {}
+        several_{repositories.size() > 1},
+        detailed_{several_ || settings.narrowed ||
+                  (!settings.flips_only && carries_commits(repositories.front()))} {}
 
   std::string text() && {
-    out_ = fmt::format("Scanned {} test executions across {} CI runs.\n",
-                       findings_.judgement.executions, findings_.history.runs.size());
+    const Scope scope = scope_of(repositories_);
+    out_ = fmt::format("Scanned {} test executions across {} CI runs{}.\n", scope.executions,
+                       scope.runs,
+                       several_ ? fmt::format(" of {} repositories", repositories_.size()) : "");
     list_flaky();
+    list_briefly("flaky test(s) that only an unmerged change has",
+                 [](const Verdict& one) { return one.unmerged; });
     // The Python tool says nothing of these, unless they flipped.
     const auto shown = [&](const Verdict& verdict) {
       return detailed_ || settings_.all_tests || verdict.violation;
@@ -49,20 +63,24 @@ class Console {
     list_briefly("healthy test(s)", [&](const Verdict& one) {
       return one.status == Status::healthy && !one.violation;
     });
-    if (findings_.current) {
+    if (const Overview overview = overview_of(repositories_);
+        several_ || (detailed_ && !overview.owners.empty())) {
       start_section();
-      out_ += console_triage(*findings_.current, ink_);
+      out_ += console_overview(overview, ink_);
+    }
+    if (const auto& current = repositories_.front().current) {
+      start_section();
+      out_ += console_triage(*current, ink_);
     }
     return std::move(out_);
   }
 
  private:
   template <class Pick>
-  [[nodiscard]] std::vector<const Verdict*> verdicts_where(Pick pick) const {
-    std::vector<const Verdict*> picked;
-    for (const Verdict& verdict : findings_.judgement.verdicts) {
-      if (pick(verdict)) picked.push_back(&verdict);
-    }
+  [[nodiscard]] std::vector<RankedTest> tests_where(Pick pick) const {
+    std::vector<RankedTest> picked;
+    std::ranges::copy_if(tests_, std::back_inserter(picked),
+                         [&](const RankedTest& test) { return pick(*test.verdict); });
     return picked;
   }
 
@@ -70,8 +88,18 @@ class Console {
     if (!out_.ends_with("\n\n")) out_ += '\n';
   }
 
-  [[nodiscard]] std::string title_line(const Verdict& verdict) const {
-    return "  - " + ink_.bold(Ink::plain(findings_.history.tests[verdict.test].id)) + "\n";
+  /// Calls `show` for the first few, or for all that were asked for.
+  template <class Show>
+  void list(const std::vector<RankedTest>& tests, bool all, Show show) {
+    const std::size_t shown = all ? tests.size() : std::min(tests.size(), kConsoleSectionTests);
+    for (const RankedTest& test : std::span{tests}.first(shown)) {
+      out_ += "  - " + ink_.bold(Ink::plain(test.id())) +
+              (several_ ? " in " + Ink::plain(test.findings->repository) : "") + "\n";
+      show(test, *test.verdict);
+    }
+    if (shown < tests.size())
+      out_ += ink_.faint(fmt::format("  … and {} more; --all lists them.", tests.size() - shown)) +
+              "\n";
   }
 
   [[nodiscard]] std::string pattern_line(const Verdict& verdict) const {
@@ -88,98 +116,107 @@ class Console {
     return lines;
   }
 
-  [[nodiscard]] std::string rate_and_cause_lines(const Verdict& verdict) const {
+  [[nodiscard]] std::string rate_and_cause_lines(const RankedTest& test) const {
+    const Verdict& verdict = *test.verdict;
+    const TestNotes& notes = test.notes();
     std::string lines = detail_line("rate: " + describe(verdict.rate));
-    if (const std::string cost = describe(verdict.cost); !cost.empty())
-      lines += detail_line("cost: " + cost);
+    if (verdict.cost.red_runs > 0)
+      lines += detail_line("cost: " + describe(verdict.cost, period_of(*test.findings)));
     const std::string_view error =
-        findings_.history.signatures[verdict.signatures.front().signature];
+        test.findings->history.message_of(verdict.test, verdict.signatures.front().signature);
     if (!error.empty()) lines += detail_line("error: " + truncate(error, 120));
-    const auto notes = findings_.notes.find(verdict.test);
-    if (notes != findings_.notes.end() && notes->second.diagnosis &&
-        notes->second.diagnosis->cause != "unknown") {
-      lines += detail_line("cause: " + notes->second.diagnosis->cause);
-    }
-    if (notes != findings_.notes.end() && notes->second.reproduction)
-      lines += detail_line("fails: " + condition_of(*notes->second.reproduction));
+    if (notes.diagnosis && notes.diagnosis->cause != kUnknownCause)
+      lines += detail_line(
+          fmt::format("cause: {}, {}", notes.diagnosis->cause, describe(notes.diagnosis->basis())));
+    if (notes.reproduction) lines += detail_line("fails: " + condition_of(*notes.reproduction));
+    if (!notes.owners.empty()) lines += detail_line("owner: " + join(notes.owners, " "));
     return lines;
   }
 
   void list_flaky() {
-    auto flaky = verdicts_where([](const Verdict& one) { return one.status == Status::flaky; });
+    auto flaky = tests_where([](const Verdict& one) { return one.counts_as_flaky(); });
     if (flaky.empty()) {
       out_ += ink_.green("No flaky tests detected.") + "\n";
       return;
     }
     if (!detailed_) {
-      std::ranges::sort(flaky, {}, [&](const Verdict* verdict) {
-        const Test& test = findings_.history.tests[verdict->test];
-        return std::tuple{-std::int64_t{verdict->window.flips}, test.first_seen,
+      std::ranges::sort(flaky, {}, [&](const RankedTest& one) {
+        const Test& test = one.findings->history.tests[one.verdict->test];
+        return std::tuple{-std::int64_t{one.verdict->window.flips}, test.first_seen,
                           test.first_position, std::string_view{test.id}};
       });
     }
     out_ += "\n" + ink_.yellow(fmt::format("Detected {} flaky test(s):", flaky.size())) + "\n\n";
-    for (const Verdict* verdict : flaky) {
-      out_ += title_line(*verdict);
-      if (verdict->violation) {
-        out_ += fmt::format("      {} outcome flips across {} runs within a {}-day window\n",
-                            verdict->window.flips, verdict->window.pattern.size(),
-                            findings_.window_days) +
-                pattern_line(*verdict);
-      }
-      if (const std::string where = describe_variants(*verdict); !where.empty())
-        out_ += detail_line("flaky " + where);
-      out_ += reason_lines(*verdict) + (detailed_ ? rate_and_cause_lines(*verdict) : "") + "\n";
-    }
+    list(flaky, !several_ || settings_.all_tests,
+         [&](const RankedTest& test, const Verdict& verdict) {
+           if (verdict.violation) {
+             out_ += fmt::format("      {} outcome flips across {} runs within a {}-day window\n",
+                                 verdict.window.flips, verdict.window.pattern.size(),
+                                 test.findings->window_days) +
+                     pattern_line(verdict);
+           }
+           if (const std::string where = describe_variants(verdict); !where.empty())
+             out_ += detail_line("flaky " + where);
+           out_ += reason_lines(verdict) + (detailed_ ? rate_and_cause_lines(test) : "") + "\n";
+         });
   }
 
   template <class Pick>
   void list_briefly(std::string_view heading, Pick pick) {
-    const auto verdicts = verdicts_where(pick);
-    if (verdicts.empty()) return;
+    const auto tests = tests_where(pick);
+    if (tests.empty()) return;
     start_section();
-    out_ += fmt::format("{} {}:\n\n", verdicts.size(), heading);
-    const std::size_t shown =
-        settings_.all_tests ? verdicts.size() : std::min(verdicts.size(), kConsoleSectionTests);
-    for (const Verdict* verdict : std::span{verdicts}.first(shown)) {
-      out_ += title_line(*verdict);
-      if (verdict->violation)
-        out_ += detail_line(describe(Reason{ReasonKind::flip_window, verdict->window.flips}));
-      out_ += reason_lines(*verdict);
-    }
-    if (shown < verdicts.size())
-      out_ +=
-          ink_.faint(fmt::format("  … and {} more; --all lists them.", verdicts.size() - shown)) +
-          "\n";
+    out_ += fmt::format("{} {}:\n\n", tests.size(), heading);
+    list(tests, settings_.all_tests, [&](const RankedTest& /*test*/, const Verdict& verdict) {
+      if (verdict.violation)
+        out_ += detail_line(describe(Reason{ReasonKind::flip_window, verdict.window.flips}));
+      out_ += reason_lines(verdict);
+    });
   }
 
-  const Findings& findings_;
+  Repositories repositories_;
+  std::vector<RankedTest> tests_;
   ConsoleSettings settings_;
   Ink ink_;
-  /// The runs carry commits, and so there is more to tell than flips.
+  bool several_;
+  /// Otherwise it is the Python tool's output.
   bool detailed_;
   std::string out_;
 };
 
+std::string failure_lines(const std::string& message, const std::string& evidence,
+                          const std::string& command) {
+  return (message.empty() ? "" : detail_line(truncate(message, 160))) + detail_line(evidence) +
+         (command.empty() ? "" : detail_line("To reproduce it: " + command));
+}
+
+std::string_view tag_of(const BlamedFailure& failure) {
+  const Standing standing = standing_of(failure);
+  if (standing == Standing::on_the_list) return "quarantined";
+  return standing == Standing::unclear ? "can't tell" : name_of(failure.blame);
+}
+
 }  // namespace
 
-std::string console(const Findings& findings, ConsoleSettings settings, Ink ink) {
-  return Console{findings, settings, ink}.text();
+std::string console(Repositories repositories, ConsoleSettings settings, Ink ink) {
+  return Console{repositories, settings, ink}.text();
 }
 
 std::string console_triage(const Triage& triage, Ink ink) {
   std::string out = ink.bold("This run: " + headline(triage) + ".") + "\n";
+  if (icon_of(triage) != "✅") out += "What to do: " + what_to_do(triage) + "\n";
   for (const std::string& doubt : sentences(triage.doubts))
     out += "  ! " + Ink::plain(doubt) + "\n";
   for (const ListedFailure& listed : list_failures(triage)) {
     const BlamedFailure& failure = *listed.failure;
-    const std::string tag =
-        fmt::format("[{}]", failure.cannot_tell() ? "can't tell" : name_of(failure.blame));
-    const bool excusable = failure.blame == Blame::flaky || failure.blame == Blame::base;
-    out += fmt::format("\n  {} {}{}\n", excusable ? ink.yellow(tag) : ink.red(tag),
+    const std::string tag = fmt::format("[{}]", tag_of(failure));
+    out += fmt::format("\n  {} {}{}\n", needs_action(failure) ? ink.red(tag) : ink.yellow(tag),
                        ink.bold(Ink::plain(failure.test)), Ink::plain(listed.company()));
-    if (!failure.message.empty()) out += detail_line(truncate(failure.message, 160));
-    out += detail_line(describe(failure));
+    out += failure_lines(failure.message, describe(failure), failure.command);
+  }
+  for (const LatePass& late : triage.late_passes) {
+    out += fmt::format("\n  {} {}\n", ink.yellow("[retried]"), ink.bold(Ink::plain(late.test))) +
+           failure_lines(late.message, describe(late), late.command);
   }
   for (const FixCheck& check : triage.fix_checks) out += "\n" + console_fix_check(check, ink);
   if (!triage.gate) return out;

@@ -12,10 +12,12 @@ struct ConsoleSettings {
   bool flips_only = false;
   /// No list is cut short.
   bool all_tests = false;
+  /// To some owners or a period, so the totals are wanted.
+  bool narrowed = false;
 };
 
 /// `scan --format text`. Where runs carry no commits or variants, it is the Python tool's output.
-std::string console(const Findings& findings, ConsoleSettings settings, Ink ink);
+std::string console(Repositories repositories, ConsoleSettings settings, Ink ink);
 
 /// The current run's failures and the gate, as `console` ends.
 std::string console_triage(const Triage& triage, Ink ink);

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "render/totals.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -40,8 +41,7 @@ std::string time_cell(const RunInfo& run) {
 
 std::string csv_row(const Findings& findings, const Verdict& verdict) {
   const History& history = findings.history;
-  const auto noted = findings.notes.find(verdict.test);
-  const TestNotes notes = noted == findings.notes.end() ? TestNotes{} : noted->second;
+  const TestNotes& notes = findings.notes_of(verdict.test);
   const FailureRate& rate = verdict.rate;
   const bool flaked = !verdict.flaked_in.empty();
   std::vector<std::string> reasons;
@@ -66,14 +66,54 @@ std::string csv_row(const Findings& findings, const Verdict& verdict) {
       ",");
 }
 
-}  // namespace
+std::string tests_csv(Repositories repositories) {
+  const bool several = repositories.size() > 1;
+  std::string table = fmt::format("{}{}\r\n", kCsvHeadings, several ? ",repository" : "");
+  for (const auto& [findings, verdict] : ranked_tests(repositories))
+    table += csv_row(*findings, *verdict) + (several ? "," + text_cell(findings->repository) : "") +
+             "\r\n";
+  return table;
+}
 
-std::string csv(const Findings& findings) {
-  std::string table = fmt::format("{}\r\n", kCsvHeadings);
-  for (const Verdict& verdict : findings.judgement.verdicts) {
-    table += csv_row(findings, verdict) + "\r\n";
+std::string totals_csv(std::string_view heading, const std::vector<Totals>& rows,
+                       const Overview& overview) {
+  const auto days = [](const std::optional<double>& some) {
+    return some ? fmt::format("{:.1f}", *some) : "";
+  };
+  const auto cost = [](const Cost& some) {
+    return fmt::format("{},{},{:.1f}", some.red_runs, some.pull_requests, some.rerun_minutes);
+  };
+  const std::string period =
+      overview.dated ? format_date(overview.start) + "," + format_date(overview.end) : ",";
+  std::string table = fmt::format(
+      "{},from,to,flaky,broken,red_runs,pull_requests,rerun_minutes,saved_runs,saved_pull_requests,"
+      "saved_minutes,fixed,median_days_to_fix,quarantined,oldest_quarantine_days,direction\r\n",
+      heading);
+  for (const Totals& row : rows) {
+    table += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(row.name), period,
+                         row.flaky, row.broken, cost(row.cost), cost(row.saved), row.fixed,
+                         days(row.median_days_to_fix), row.quarantined,
+                         days(row.oldest_quarantine_days), name_of(row.direction.way));
   }
   return table;
+}
+
+std::string trend_csv(const std::vector<TrendDay>& trend) {
+  std::string table = "date,runs,flaky_runs,flakes\r\n";
+  for (const auto& [day, count] : trend)
+    table += fmt::format("{},{},{},{}\r\n", format_date(day), count.runs, count.flaky_runs,
+                         count.flakes);
+  return table;
+}
+
+}  // namespace
+
+std::string csv(Repositories repositories, CsvTable table) {
+  if (table == CsvTable::tests) return tests_csv(repositories);
+  const Overview overview = overview_of(repositories);
+  if (table == CsvTable::trend) return trend_csv(overview.all.trend);
+  return table == CsvTable::owners ? totals_csv("owner", overview.owners, overview)
+                                   : totals_csv("repository", overview.repositories, overview);
 }
 
 }  // namespace flaky::render

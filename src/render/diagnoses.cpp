@@ -41,9 +41,10 @@ std::string coloured_diff(std::string_view diff, Ink ink) {
 
 std::string verification_words(const Verification& tried) {
   const auto rate = [&](int failed) {
-    return fmt::format("{} of {} ({})", failed, tried.runs, percent(1.0 * failed / tried.runs));
+    return fmt::format("{} of {} runs ({})", failed, tried.runs,
+                       percent(1.0 * failed / tried.runs));
   };
-  std::string words = fmt::format("failed {} as it is", rate(tried.failed_before));
+  std::string words = fmt::format("It failed {} as it is", rate(tried.failed_before));
   words += tried.failed_after ? fmt::format(", and {} with the fix.", rate(*tried.failed_after))
                               : ". After a fix of your own, `flaky-detector verify` proves it.";
   if (tried.failed_before == 0)
@@ -56,10 +57,11 @@ std::string diagnosis_block(const Findings& findings, const Verdict& verdict,
                             const TestNotes& notes, const DiagnosisDetail& detail, Ink ink) {
   const Diagnosis& diagnosis = *notes.diagnosis;
   const bool known = diagnosis.cause != kUnknownCause;
-  std::string out =
-      fmt::format("{}  {}{}\n", ink.bold(Ink::plain(findings.history.tests[verdict.test].id)),
-                  known ? ink.yellow(diagnosis.cause) : diagnosis.cause,
-                  verdict.status == Status::recovered ? " (recovered)" : "");
+  std::string out = fmt::format(
+      "{}  {}{}\n", ink.bold(Ink::plain(findings.history.tests[verdict.test].id)),
+      known ? fmt::format("{}, {}", ink.yellow(diagnosis.cause), describe(diagnosis.basis()))
+            : diagnosis.cause,
+      verdict.status == Status::recovered ? " (recovered)" : "");
   if (!known && !verdict.signatures.empty()) {
     const auto message = findings.history.message_of(verdict.test, verdict.signatures[0].signature);
     out += labelled_line("failure", flaky::truncate(error_label(message), 160), ink);
@@ -72,7 +74,7 @@ std::string diagnosis_block(const Findings& findings, const Verdict& verdict,
     out += labelled_line("command", notes.reproduction->command, ink);
   if (!diagnosis.suggested_diff.empty()) out += coloured_diff(diagnosis.suggested_diff, ink);
   if (detail.verification) {
-    out += labelled_line("verified", verification_words(*detail.verification), ink);
+    out += labelled_line("repeats", verification_words(*detail.verification), ink);
   }
   return out + '\n';
 }

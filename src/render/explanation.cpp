@@ -63,14 +63,17 @@ std::string verdict_lines(const Verdict& verdict, const Findings& findings) {
   if (verdict.rate.executions > 0)
     line(verdict.flaked_in.empty() ? "fails in" : "flakes in", describe(verdict.rate));
   line("variants", describe_variants(verdict));
-  line("cost", describe(verdict.cost));
+  line("cost", describe(verdict.cost, period_of(findings)));
   if (verdict.first_sighting && verdict.last_sighting) {
     line("first seen", run_sentence(findings.history.runs[*verdict.first_sighting].info));
     line("last seen", run_sentence(findings.history.runs[*verdict.last_sighting].info));
   }
   for (const SignatureCount& error : verdict.signatures) {
-    line("error", fmt::format("{} ({})", error_label(findings.history.signatures[error.signature]),
-                              count_of(error.count, "flake")));
+    line("error",
+         fmt::format(
+             "{} ({})",
+             truncate(error_label(findings.history.message_of(verdict.test, error.signature)), 200),
+             count_of(error.count, "flake")));
   }
   return out;
 }

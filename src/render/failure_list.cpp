@@ -1,10 +1,10 @@
 #include "render/failure_list.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 
+#include "render/blame_words.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render {
@@ -17,14 +17,16 @@ std::string ListedFailure::company() const {
 }
 
 std::vector<ListedFailure> list_failures(const Triage& triage) {
-  constexpr std::array kOrder{Blame::new_failure, Blame::mass, Blame::flaky, Blame::base};
-  using Key = std::tuple<std::ptrdiff_t, std::string_view, std::string_view, BlameGround>;
+  using Key = std::tuple<bool, Standing, std::string_view, std::string_view, BlameGround>;
   std::map<Key, ListedFailure> alike;
   for (const BlamedFailure& failure : triage.failures) {
     const bool mass = failure.blame == Blame::mass;
-    const Key key{std::ranges::find(kOrder, failure.blame) - kOrder.begin(),
+    const Key key{!needs_action(failure), standing_of(failure),
                   mass ? std::string_view{} : failure.test, failure.signature, failure.ground};
     ListedFailure& listed = alike.try_emplace(key, ListedFailure{&failure}).first->second;
+    // Of very many failures with one error, only some keep a message of their own.
+    if (listed.failure->message == failure.signature && failure.message != failure.signature)
+      listed.failure = &failure;
     listed.variants.insert(failure.variant);
     if (mass) listed.tests = std::max<std::size_t>(listed.tests, failure.count);
   }

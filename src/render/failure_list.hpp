@@ -19,7 +19,7 @@ struct ListedFailure {
   [[nodiscard]] std::string company() const;
 };
 
-/// What the author must look at comes first: new, mass, flaky, base.
+/// What the author must look at comes first.
 std::vector<ListedFailure> list_failures(const Triage& triage);
 
 }  // namespace flaky::render

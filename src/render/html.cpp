@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "model/totals.hpp"
 #include "render/embedded.hpp"
 #include "render/page_data.hpp"
 #include "render/phrases.hpp"
@@ -17,9 +18,10 @@ namespace {
 constexpr std::size_t kRowsWithoutScript = 200;
 
 /// Each after those that it imports.
-constexpr std::array kPageModules{"page/dom.js",     "page/outcomes.js", "page/filters.js",
-                                  "page/trend.js",   "page/heatmap.js",  "page/details.js",
-                                  "page/ranking.js", "page/overview.js", "page/main.js"};
+constexpr std::array kPageModules{"page/dom.js",      "page/outcomes.js", "page/figures.js",
+                                  "page/filters.js",  "page/trend.js",    "page/heatmap.js",
+                                  "page/details.js",  "page/ranking.js",  "page/totals.js",
+                                  "page/overview.js", "page/main.js"};
 
 std::string page_text(std::string_view plain) {
   return replace_all(replace_all(replace_all(clean_line(plain), "&", "&amp;"), "<", "&lt;"), ">",
@@ -27,14 +29,17 @@ std::string page_text(std::string_view plain) {
 }
 
 /// For viewers that run no scripts, as some CI servers' do.
-std::string rows_without_script(const Findings& findings) {
-  const std::span verdicts{findings.judgement.verdicts};
+std::string rows_without_script(Repositories repositories) {
+  const std::vector<RankedTest> tests = ranked_tests(repositories);
   std::string rows;
-  for (const Verdict& verdict : verdicts.first(std::min(verdicts.size(), kRowsWithoutScript))) {
-    rows += fmt::format("<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
-                        page_text(findings.history.tests[verdict.test].id), name_of(verdict.status),
-                        verdict.flaked_in.empty() ? "" : describe(verdict.rate),
-                        describe(verdict.cost));
+  for (const RankedTest& test :
+       std::span{tests}.first(std::min(tests.size(), kRowsWithoutScript))) {
+    const Verdict& verdict = *test.verdict;
+    rows += fmt::format(
+        "<tr><td>{}</td><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+        page_text(test.id() + (repositories.size() > 1 ? " in " + test.findings->repository : "")),
+        name_of(verdict.status), verdict.flaked_in.empty() ? "" : describe(verdict.rate),
+        describe(verdict.cost, period_of(*test.findings)));
   }
   return rows;
 }
@@ -54,16 +59,16 @@ std::string page_script() {
 
 std::string_view page_style() { return embedded_files().at("page/page.css"); }
 
-std::string html(const Findings& findings, const PageDigests& digests) {
+std::string html(Repositories repositories, const PageDigests& digests) {
   // Without "<", no text can end the element that holds the data.
-  const std::string data = replace_all(json::serialize(page_data(findings)), "<", "\\u003c");
+  const std::string data = replace_all(json::serialize(page_data(repositories)), "<", "\\u003c");
   return fmt::format(
       fmt::runtime(embedded_files().at("page/page.html")),
       fmt::arg("script_source", fmt::format("'sha256-{}'", digests.script)),
       fmt::arg("style_source", fmt::format("'sha256-{}'", digests.style)),
       fmt::arg("style", fmt::format("<style>{}</style>", page_style())),
       fmt::arg("script", fmt::format("<script type=\"module\">{}</script>", page_script())),
-      fmt::arg("rows", rows_without_script(findings)), fmt::arg("data", data));
+      fmt::arg("rows", rows_without_script(repositories)), fmt::arg("data", data));
 }
 
 }  // namespace flaky::render

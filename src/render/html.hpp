@@ -18,6 +18,6 @@ struct PageDigests {
 };
 
 /// The report as one page that loads nothing and may run no script but its own.
-std::string html(const Findings& findings, const PageDigests& digests);
+std::string html(Repositories repositories, const PageDigests& digests);
 
 }  // namespace flaky::render

@@ -5,6 +5,7 @@
 #include "render/experiments.hpp"
 #include "render/json_writer.hpp"
 #include "render/objections.hpp"
+#include "render/totals.hpp"
 #include "support/text.hpp"
 #include "support/timestamps.hpp"
 
@@ -32,7 +33,8 @@ void write_place(JsonWriter& out, const std::string& file, std::uint32_t line) {
 }
 
 void write_diagnosis(JsonWriter& out, const Diagnosis& diagnosis) {
-  out.member("cause", diagnosis.cause).key("diagnosis").open('{').key("evidence").open('[');
+  out.member("cause", diagnosis.cause).key("diagnosis").open('{');
+  out.member("basis", name_of(diagnosis.basis())).key("evidence").open('[');
   for (const CauseEvidence& evidence : diagnosis.evidence) {
     out.open('{').member("kind", evidence.kind).member("text", evidence.text);
     write_place(out, evidence.file, evidence.line);
@@ -48,6 +50,7 @@ void write_notes(JsonWriter& out, const TestNotes& notes) {
   if (!notes.owners.empty()) out.member("owners", notes.owners);
   if (!notes.quarantine.empty()) out.member("quarantine", notes.quarantine);
   if (notes.diagnosis) write_diagnosis(out, *notes.diagnosis);
+  if (!notes.command.empty()) out.member("command", notes.command);
   if (notes.reproduction) {
     out.member("condition", condition_of(*notes.reproduction));
     out.key("reproduction").raw(json::serialize(reproduction_json(*notes.reproduction)));
@@ -69,6 +72,8 @@ void write_failure(JsonWriter& out, const BlamedFailure& failure) {
   out.member("ground", name_of(failure.ground)).member("variant", failure.variant);
   out.member("signature", failure.signature).member("message", failure.message);
   out.member("quarantined", failure.quarantined);
+  if (failure.excused) out.member("excused", *failure.excused);
+  if (!failure.command.empty()) out.member("command", failure.command);
   write_place(out, failure.file, failure.line);
   if (failure.rate.executions > 0) write_rate(out, failure.rate);
   if (!failure.cause.empty()) out.member("cause", failure.cause);
@@ -89,12 +94,15 @@ void write_failure(JsonWriter& out, const BlamedFailure& failure) {
 
 class FindingsWriter {
  public:
-  FindingsWriter(const Findings& findings, JsonWriter& out) : findings_{findings}, out_{out} {}
+  FindingsWriter(const Findings& findings, JsonWriter& out, bool one_of_several = false)
+      : findings_{findings}, out_{out}, one_of_several_{one_of_several} {}
 
   void write_test(const Verdict& verdict) {
     out_.open('{')
         .member("id", findings_.history.tests[verdict.test].id)
         .member("status", name_of(verdict.status));
+    write_repository();
+    if (verdict.unmerged) out_.member("unmerged", true);
     out_.member("violation", verdict.violation).member("flips", verdict.window.flips);
     out_.key("pattern").plain(verdict.window.pattern);
     std::vector<std::string> named = verdict.variants;
@@ -124,12 +132,17 @@ class FindingsWriter {
     out_.open('{')
         .member("signature", findings_.history.signatures[group.signature])
         .member("failures", group.failures);
+    write_repository();
     out_.key("tests").open('[');
     for (const TestIndex test : group.tests) out_.value(findings_.history.tests[test].id);
     out_.close(']').close('}');
   }
 
  private:
+  void write_repository() {
+    if (one_of_several_) out_.member("repository", findings_.repository);
+  }
+
   void write_reason(const Reason& reason) {
     out_.open('{').member("kind", name_of(reason.kind)).member("count", reason.count);
     // Those of mass failures stand once, in `mass_failures`.
@@ -165,6 +178,7 @@ class FindingsWriter {
 
   const Findings& findings_;
   JsonWriter& out_;
+  bool one_of_several_;
   std::map<RunIndex, std::string> runs_;
 };
 
@@ -203,22 +217,41 @@ json::array warnings_json(const std::vector<Warning>& warnings) {
   return all;
 }
 
-void write_report_start(std::ostream& stream, const Findings& findings) {
+void write_report_start(std::ostream& stream, Repositories repositories) {
   constexpr std::size_t kBytesAtOnce = 1 << 18;
-  const Judgement& judgement = findings.judgement;
   JsonWriter out;
-  FindingsWriter writer{findings, out};
-  out.open('{').new_line(2).member("schema", 1).member("runs", findings.history.runs.size());
-  out.member("executions", judgement.executions)
-      .member("default_branch", clean_line(judgement.default_branch));
-  write_list(out, "tests", judgement.verdicts, [&](const Verdict& verdict) {
-    writer.write_test(verdict);
+  std::map<const Findings*, FindingsWriter> writers;
+  std::vector<std::pair<FindingsWriter*, const FailureGroup*>> groups;
+  std::vector<std::pair<FindingsWriter*, RunIndex>> mass_failures;
+  for (const Findings& findings : repositories) {
+    FindingsWriter* writer =
+        &writers.try_emplace(&findings, findings, out, repositories.size() > 1).first->second;
+    for (const FailureGroup& group : findings.judgement.groups) groups.emplace_back(writer, &group);
+    for (const RunIndex run : findings.judgement.mass_failures)
+      mass_failures.emplace_back(writer, run);
+  }
+  const Scope scope = scope_of(repositories);
+  out.open('{').new_line(2).member("schema", 1).member("runs", scope.runs);
+  out.member("executions", scope.executions)
+      .member("default_branch", repositories.size() > 1
+                                    ? ""
+                                    : clean_line(repositories.front().judgement.default_branch));
+  write_list(out, "tests", ranked_tests(repositories), [&](const RankedTest& test) {
+    writers.at(test.findings).write_test(*test.verdict);
     out.drain(stream, kBytesAtOnce);
   });
-  write_list(out, "groups", judgement.groups,
-             [&](const FailureGroup& group) { writer.write_group(group); });
-  write_list(out, "mass_failures", judgement.mass_failures,
-             [&](RunIndex run) { writer.write_run_at(run); });
+  write_list(out, "groups", groups,
+             [](const auto& group) { group.first->write_group(*group.second); });
+  write_list(out, "mass_failures", mass_failures,
+             [](const auto& run) { run.first->write_run_at(run.second); });
+  const auto write_value = [&](const json::value& value) { out.tree(value); };
+  for (const auto& member : overview_json(overview_of(repositories))) {
+    if (member.value().is_array()) {
+      write_list(out, member.key(), member.value().as_array(), write_value);
+    } else {
+      out.new_line(2).key(member.key()).tree(member.value());
+    }
+  }
   out.drain(stream);
 }
 
@@ -249,9 +282,9 @@ void write_report_end(std::ostream& stream, const Findings& findings, const json
   stream << ',' << std::move(out).text() << "\n}\n";
 }
 
-void write_report(std::ostream& stream, const Findings& findings, const json::object& more) {
-  write_report_start(stream, findings);
-  write_report_end(stream, findings, more);
+void write_report(std::ostream& stream, Repositories repositories, const json::object& more) {
+  write_report_start(stream, repositories);
+  write_report_end(stream, repositories.front(), more);
 }
 
 }  // namespace flaky::render

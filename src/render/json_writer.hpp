@@ -73,6 +73,14 @@ class JsonWriter {
     for (const std::string& text : texts) value(text);
     return close(']');
   }
+  /// On one line, with numbers as people write them.
+  JsonWriter& tree(const json::value& content) {
+    if (content.is_double()) return value(content.get_double());
+    if (!content.is_object()) return raw(json::serialize(content));
+    open('{');
+    for (const auto& part : content.get_object()) key(part.key()).tree(part.value());
+    return close('}');
+  }
   JsonWriter& member(std::string_view name, const auto& content) {
     return key(name).value(content);
   }

@@ -59,6 +59,25 @@ std::string text(std::string_view plain) {
   return escaped;
 }
 
+std::string prose(std::string_view sentence) {
+  const std::string line{trim(clean_line(sentence))};
+  std::string out;
+  std::string_view rest = line;
+  while (true) {
+    const auto open = rest.find('`');
+    const auto close = open == std::string_view::npos ? open : rest.find('`', open + 1);
+    const std::string span =
+        close == std::string_view::npos ? "" : code(rest.substr(open + 1, close - open - 1));
+    // With nothing between them, two pieces of text could join into a mention.
+    const std::string_view words = span.empty() ? rest : rest.substr(0, open);
+    out += out.empty() ? text(words) + (words.ends_with(' ') ? " " : "")
+                       : with_entities(words, kSpecial);
+    if (span.empty()) return out;
+    out += span;
+    rest.remove_prefix(close + 1);
+  }
+}
+
 std::string code(std::string_view plain, std::size_t max_bytes) {
   const std::string line = truncate(trim(clean_line(plain)), max_bytes);
   if (line.empty()) return "";

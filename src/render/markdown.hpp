@@ -14,6 +14,8 @@ inline constexpr std::size_t kBodyBytes = 65'000;
 
 /// Prose on one line.
 std::string text(std::string_view plain);
+/// As `text`, for a sentence in which code stands between backticks.
+std::string prose(std::string_view sentence);
 /// Inline code on one line, cut to `max_bytes`. Safe in a table cell too.
 std::string code(std::string_view plain, std::size_t max_bytes = 300);
 /// A fenced block that ends in a line feed. `language` is ours, never a user's. The text stands in

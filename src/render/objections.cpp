@@ -39,134 +39,152 @@ std::string_view predicate(UnexcusedFailures::Why why) {
   return "new";
 }
 
-std::string name_a_few(std::vector<std::string> tests) {
-  constexpr std::size_t kNamed = 3;
-  const bool more = tests.size() > kNamed;
-  tests.resize(std::min(tests.size(), kNamed));
-  return join(tests, ", ") + (more ? " and others" : "");
-}
+struct Writer {
+  Names names;
 
-std::string sentence(NoReport) { return "No test report was found for this run."; }
-std::string sentence(UnreadableReports reports) {
-  return count_of(reports.count, "report") +
-         " of this run could not be read, and may hide failures.";
-}
-std::string sentence(const DamagedReport& report) {
-  return fmt::format(
-      "A report{} is damaged, or tells of a failure outside any test, a crash or a data race.",
-      in_variant(report.variant));
-}
-std::string sentence(const NoTestRan& run) {
-  return fmt::format("No test ran{}.", in_variant(run.variant));
-}
-std::string sentence(const StaleReport& report) {
-  return fmt::format(
-      "A report{} is more than a day older than this run, so these tests may not have run. Delete "
-      "old reports before testing.",
-      in_variant(report.variant));
-}
-std::string sentence(const MissingTests& gap) {
-  return fmt::format(
-      "{} of the {} usual tests did not run{}: the runner may have stopped early, or a shard "
-      "died.{}",
-      with_commas(gap.missing), with_commas(gap.usual), in_variant(gap.variant),
-      gap.example.empty() ? "" : " Nothing shows that this change removes " + gap.example + ".");
-}
-std::string sentence(const UnreportedFile& added) {
-  return fmt::format(
-      "This change adds {}, but no report has a test from it: it may have failed to load.{}",
-      added.file,
-      contains(added.file, ".test.") || contains(added.file, ".spec.")
-          ? " jest-junit shows that only with JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."
-          : "");
-}
-std::string sentence(StepCancelled) { return "The test step was cancelled."; }
-std::string sentence(StepSkipped) { return "The test step was skipped."; }
-std::string sentence(UnexplainedStepFailure) {
-  return "The test step failed, but no report shows a failure. Coverage and lint checks need steps "
-         "of their own.";
-}
-std::string sentence(const UnexcusedFailures& failures) {
-  const std::size_t count = failures.tests.size();
-  return fmt::format("{} {} {}: {}.", count, count == 1 ? "failure is" : "failures are",
-                     predicate(failures.why), name_a_few(failures.tests));
-}
-std::string sentence(UnreadHistory) {
-  return "The history could not be read, so no failure is excused.";
-}
-std::string sentence(UnknownChanges) {
-  return "The files that this change edits could not be listed, so no failure is excused.";
-}
-std::string sentence(UnreadQuarantineList) {
-  return "The quarantine list could not be read, so no failure is excused.";
-}
-std::string sentence(UnusableSettings) {
-  return "The base branch's .github/flaky-detector.toml could not be applied, so no failure is "
-         "excused. A warning in the log says why.";
-}
-std::string sentence(const MissingReport& report) {
-  return fmt::format("The report {} is missing, and may hide failures.", report.file);
-}
-std::string sentence(const MissingVariant& missing) {
-  return fmt::format("The usual variant '{}' left no report: its job may have died.",
-                     missing.variant);
-}
-std::string sentence(ReportsOfAnotherJob) {
-  return "This job left no report. Those among the run's artifacts may be of another job or "
-         "attempt.";
-}
-std::string what_happened(const RoundFault& fault) {
-  using enum RoundFault::Kind;
-  switch (fault.kind) {
-    case crash: return fmt::format("crashed ({}). A crash is never excused.", fault.detail);
-    case build_error: return fmt::format("could not build or load {}.", fault.detail);
-    case race:
-      return fmt::format("reported a data race ({}). A race is never excused.", fault.detail);
-    case timeout: return fmt::format("timed out ({}). A hang is never excused.", fault.detail);
-    case outside_error: return fmt::format("had an error outside its tests: {}", fault.detail);
-    case unexplained_exit:
-      return fmt::format("ended with exit status {}, which no test's failure explains.",
-                         fault.detail);
-    case no_report:
-      return fmt::format(
-          "left no report that can be read ({}). If its tests did run, make the runner the last "
-          "command of its script, or name it with --runner, or its reports with --reports.",
-          fault.detail);
-    case test_not_run:
-      return fmt::format("was asked for {}, but its report does not show that test running.",
-                         fault.detail);
-    case interrupted: break;
+  [[nodiscard]] std::string code(const std::string& name) const {
+    return names == Names::in_backticks ? in_backticks(name) : name;
   }
-  return "was interrupted.";
-}
-std::string sentence(const RoundFault& fault) {
-  return fmt::format("{} {}",
-                     fault.rerun == 0 ? "The test command" : fmt::format("Re-run {}", fault.rerun),
-                     what_happened(fault));
-}
-std::string sentence(TooManyFailures many) {
-  return fmt::format("{} failed{}: too many to be flakes, so none was run again.",
-                     count_of(many.failures, "test"),
-                     many.failures > many.limit ? fmt::format(", and the limit is {}", many.limit)
-                                                : ", many with one error");
-}
-std::string sentence(NeverRanToTheEnd) {
-  return "A failure may have kept later tests or checks from running, and the whole command never "
-         "passed within the budget.";
-}
-std::string sentence(const Quoted& quoted) { return quoted.sentence; }
+
+  [[nodiscard]] std::string name_a_few(std::vector<std::string> tests) const {
+    constexpr std::size_t kNamed = 3;
+    const bool more = tests.size() > kNamed;
+    tests.resize(std::min(tests.size(), kNamed));
+    for (std::string& test : tests) test = code(test);
+    return join(tests, ", ") + (more ? " and others" : "");
+  }
+
+  [[nodiscard]] std::string sentence(NoReport) const {
+    return "No test report was found for this run.";
+  }
+  [[nodiscard]] std::string sentence(UnreadableReports reports) const {
+    return count_of(reports.count, "report") +
+           " of this run could not be read, and may hide failures.";
+  }
+  [[nodiscard]] std::string sentence(const DamagedReport& report) const {
+    return fmt::format(
+        "A report{} is damaged, or tells of a failure outside any test, a crash or a data race.",
+        in_variant(report.variant));
+  }
+  [[nodiscard]] std::string sentence(const NoTestRan& run) const {
+    return fmt::format("No test ran{}.", in_variant(run.variant));
+  }
+  [[nodiscard]] std::string sentence(const StaleReport& report) const {
+    return fmt::format(
+        "A report{} is more than a day older than this run, so these tests may not have run. "
+        "Delete "
+        "old reports before testing.",
+        in_variant(report.variant));
+  }
+  [[nodiscard]] std::string sentence(const MissingTests& gap) const {
+    return fmt::format(
+        "{} of the {} usual tests did not run{}: the runner may have stopped early, or a shard "
+        "died.{}",
+        with_commas(gap.missing), with_commas(gap.usual), in_variant(gap.variant),
+        gap.example.empty() ? ""
+                            : " Nothing shows that this change removes " + code(gap.example) + ".");
+  }
+  [[nodiscard]] std::string sentence(const UnreportedFile& added) const {
+    return fmt::format(
+        "This change adds {}, but no report has a test from it: it may have failed to load.{}",
+        code(added.file),
+        contains(added.file, ".test.") || contains(added.file, ".spec.")
+            ? " jest-junit shows that only with JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true."
+            : "");
+  }
+  [[nodiscard]] std::string sentence(StepCancelled) const { return "The test step was cancelled."; }
+  [[nodiscard]] std::string sentence(StepSkipped) const { return "The test step was skipped."; }
+  [[nodiscard]] std::string sentence(UnexplainedStepFailure) const {
+    return "The test step failed, but no report shows a failure. Coverage and lint checks need "
+           "steps "
+           "of their own.";
+  }
+  [[nodiscard]] std::string sentence(const UnexcusedFailures& failures) const {
+    const std::size_t count = failures.tests.size();
+    return fmt::format("{} {} {}: {}.", count, count == 1 ? "failure is" : "failures are",
+                       predicate(failures.why), name_a_few(failures.tests));
+  }
+  [[nodiscard]] std::string sentence(UnreadHistory) const {
+    return "The history could not be read, so no failure is excused.";
+  }
+  [[nodiscard]] std::string sentence(UnknownChanges) const {
+    return "The files that this change edits could not be listed, so no failure is excused.";
+  }
+  [[nodiscard]] std::string sentence(UnreadQuarantineList) const {
+    return "The quarantine list could not be read, so no failure is excused.";
+  }
+  [[nodiscard]] std::string sentence(UnusableSettings) const {
+    return "The base branch's .github/flaky-detector.toml could not be applied, so no failure is "
+           "excused. A warning in the log says why.";
+  }
+  [[nodiscard]] std::string sentence(const MissingReport& report) const {
+    return fmt::format("The report {} is missing, and may hide failures.", code(report.file));
+  }
+  [[nodiscard]] std::string sentence(const MissingVariant& missing) const {
+    return fmt::format("The usual variant '{}' left no report: its job may have died.",
+                       missing.variant);
+  }
+  [[nodiscard]] std::string sentence(ReportsOfAnotherJob) const {
+    return "This job left no report. Those among the run's artifacts may be of another job or "
+           "attempt.";
+  }
+  [[nodiscard]] std::string what_happened(const RoundFault& fault) const {
+    using enum RoundFault::Kind;
+    switch (fault.kind) {
+      case crash: return fmt::format("crashed ({}). A crash is never excused.", code(fault.detail));
+      case build_error: return fmt::format("could not build or load {}.", code(fault.detail));
+      case race:
+        return fmt::format("reported a data race ({}). A race is never excused.",
+                           code(fault.detail));
+      case timeout: return fmt::format("timed out ({}). A hang is never excused.", fault.detail);
+      case outside_error:
+        return fmt::format("had an error outside its tests: {}", code(fault.detail));
+      case unexplained_exit:
+        return fmt::format("ended with exit status {}, which no test's failure explains.",
+                           fault.detail);
+      case no_report:
+        return fmt::format(
+            "left no report that can be read ({}). If its tests did run, make the runner the last "
+            "command of its script, or name it with --runner, or its reports with --reports.",
+            fault.detail);
+      case test_not_run:
+        return fmt::format("was asked for {}, but its report does not show that test running.",
+                           code(fault.detail));
+      case interrupted: break;
+    }
+    return "was interrupted.";
+  }
+  [[nodiscard]] std::string sentence(const RoundFault& fault) const {
+    return fmt::format(
+        "{} {}", fault.rerun == 0 ? "The test command" : fmt::format("Re-run {}", fault.rerun),
+        what_happened(fault));
+  }
+  [[nodiscard]] std::string sentence(TooManyFailures many) const {
+    return fmt::format("{} failed{}: too many to be flakes, so none was run again.",
+                       count_of(many.failures, "test"),
+                       many.failures > many.limit ? fmt::format(", and the limit is {}", many.limit)
+                                                  : ", many with one error");
+  }
+  [[nodiscard]] std::string sentence(NeverRanToTheEnd) const {
+    return "A failure may have kept later tests or checks from running, and the whole command "
+           "never "
+           "passed within the budget.";
+  }
+  [[nodiscard]] std::string sentence(const Quoted& quoted) const { return quoted.sentence; }
+};
 
 }  // namespace objecting
 }  // namespace
 
-std::string describe(const Objection& objection) {
-  return std::visit([](const auto& one) { return objecting::sentence(one); }, objection);
+std::string describe(const Objection& objection, Names names) {
+  return std::visit([&](const auto& one) { return objecting::Writer{names}.sentence(one); },
+                    objection);
 }
 
-std::vector<std::string> sentences(const std::vector<Objection>& objections) {
+std::vector<std::string> sentences(const std::vector<Objection>& objections, Names names) {
   std::vector<std::string> all;
   all.reserve(objections.size());
-  for (const Objection& objection : objections) all.push_back(describe(objection));
+  for (const Objection& objection : objections) all.push_back(describe(objection, names));
   return all;
 }
 

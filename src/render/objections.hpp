@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -7,8 +8,11 @@
 
 namespace flaky::render {
 
-/// One plain sentence.
-std::string describe(const Objection& objection);
-std::vector<std::string> sentences(const std::vector<Objection>& objections);
+/// How tests and files stand in a sentence. Backticks are for `markdown::prose`.
+enum class Names : std::uint8_t { bare, in_backticks };
+
+std::string describe(const Objection& objection, Names names = Names::bare);
+std::vector<std::string> sentences(const std::vector<Objection>& objections,
+                                   Names names = Names::bare);
 
 }  // namespace flaky::render

@@ -6,6 +6,6 @@
 namespace flaky::render {
 
 /// What the HTML report's script shows. data/page/data.d.ts describes it.
-json::value page_data(const Findings& findings);
+json::value page_data(Repositories repositories);
 
 }  // namespace flaky::render

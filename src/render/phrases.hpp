@@ -12,12 +12,25 @@ namespace flaky::render {
 std::string percent(double share);
 /// "12% (6 of 50 runs; likely 6% to 24%)".
 std::string describe(const FailureRate& rate);
-/// "3 red runs, 2 pull requests, 41 min re-run"; empty where it cost nothing.
-std::string describe(const Cost& cost);
+/// "12% of runs (6 of 50)".
+std::string share_of_runs(const FailureRate& rate);
+/// "once", "twice", "3 times".
+std::string times(std::uint32_t count);
+/// Rounded: "1,250".
+std::string whole(double amount);
+/// "less than a day", "12 days".
+std::string days_words(double days);
+/// "3 red runs, 2 pull requests blocked, 41 min of re-runs", and then the period, unless a heading
+/// gives that. Empty where it cost nothing.
+std::string describe(const Cost& cost, std::string_view period = {});
+/// That of its costs: "in the last 14 days", "since 2026-03-02".
+std::string period_of(const Findings& findings);
 /// "failed twice on a commit where it also passed".
 std::string describe(const Reason& reason);
-/// Why a failure got its blame, as a sentence.
-std::string describe(const BlamedFailure& failure);
+/// "read from the error".
+std::string_view describe(CauseBasis basis);
+/// "Likely cause, read from the error".
+std::string cause_heading(CauseBasis basis);
 /// Its file, unless the message starts with that, and its message.
 std::string describe(const Warning& warning);
 /// "only on windows", "on linux and macos"; empty where there are no named variants.
@@ -28,14 +41,10 @@ std::string run_label(const RunInfo& run);
 std::string_view error_label(std::string_view signature);
 /// The last `max_runs` letters of a pattern, spaced: "… P F P".
 std::string spaced_pattern(std::string_view pattern, std::size_t max_runs = std::string_view::npos);
-/// The line for a hurried author: "1 failure looks like yours; 3 are known flakes".
-std::string headline(const Triage& triage);
-
-/// No flake among the failures is one by its history alone.
-bool was_run_again(const Triage& triage);
-/// What a gate that passes must say otherwise.
-inline constexpr std::string_view kNotRerun =
-    "The failures were not re-run: they are excused from their history alone, and a bug that fails "
-    "a test with its usual error would look the same.";
+/// Spaced likewise, in those variants or in all. `R` is a pass on a retry.
+std::string latest_outcomes(const History& history, TestIndex test,
+                            const std::vector<std::string>& variants, std::size_t most_runs);
+/// A real message of one of its tests.
+std::string_view message_of(const History& history, const FailureGroup& group);
 
 }  // namespace flaky::render

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -7,8 +8,15 @@
 
 #include "model/findings.hpp"
 
-/// Markdown that the comment and the summary share.
+/// Markdown that comments, summaries and pull requests share.
 namespace flaky::render::sections {
+
+/// Room for a section's own heading and its "… and N more".
+inline constexpr std::size_t kFrameBytes = 200;
+
+inline std::size_t less(std::size_t bytes, std::size_t used) {
+  return bytes - std::min(bytes, used);
+}
 
 /// `item(0)`, `item(1)` and so on while they fit, and then how many were left out.
 std::string as_many_as_fit(std::size_t count, std::size_t max_bytes,
@@ -17,13 +25,8 @@ std::string as_many_as_fit(std::size_t count, std::size_t max_bytes,
 /// Links to the runs, or their names where they have no address.
 std::string run_links(const std::vector<const RunInfo*>& runs);
 
-/// The headline, then the new failures, then the rest folded, each with its evidence.
-std::string current_run(const Triage& triage, std::size_t max_bytes);
-
-/// The verdicts with this status, costliest first.
-std::vector<const Verdict*> with_status(const Findings& findings, Status status);
-std::string flaky_table(const Findings& findings, const std::vector<const Verdict*>& flaky,
-                        std::size_t max_bytes);
+/// One sign of a cause, with its code and its place.
+std::string evidence(const CauseEvidence& sign);
 
 /// Empty where there are none.
 std::string risky_tests(const std::vector<RiskyTest>& tests, std::size_t max_bytes);

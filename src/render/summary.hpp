@@ -8,6 +8,6 @@
 namespace flaky::render {
 
 /// The job summary, and `--format markdown`. GitHub drops a summary over 1 MiB.
-std::string summary(const Findings& findings, std::size_t max_bytes = 500'000);
+std::string summary(Repositories repositories, std::size_t max_bytes = 500'000);
 
 }  // namespace flaky::render

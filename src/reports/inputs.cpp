@@ -6,8 +6,12 @@
 #include <functional>
 #include <iterator>
 #include <map>
+#include <mutex>
+#include <set>
 
 #include "history/merge.hpp"
+#include "history/repository_notes.hpp"
+#include "history/run_links.hpp"
 #include "reports/layout.hpp"
 #include "reports/run_json.hpp"
 #include "reports/run_reader.hpp"
@@ -20,11 +24,10 @@ namespace {
 
 constexpr std::string_view kGiveTimes = "A run.json with \"started_at\" gives a run its time.";
 
-void warn_of_untimed_runs(const std::vector<RunReader>& readers, Reading& reading) {
+void warn_of_untimed_runs(const std::vector<RunReader*>& readers, Reading& reading) {
   std::vector<std::string> paths;
-  for (const RunReader& reader : readers) {
-    paths.insert(paths.end(), reader.untimed().begin(), reader.untimed().end());
-  }
+  for (const RunReader* reader : readers)
+    paths.insert(paths.end(), reader->untimed().begin(), reader->untimed().end());
   if (paths.empty()) return;
   const std::string others = paths.size() == 1
                                  ? "This run has no timestamp, so it goes"
@@ -67,62 +70,133 @@ Reading merged(RunReader::Gathered all) {
 Reading read_one_run(const RunFiles& files, const RunOptions& options, const Limits& limits) {
   RunReader reader{limits};
   reader.read(files, options);
-  return merged(RunReader::gather({&reader, 1}));
+  return merged(RunReader::gather({&reader}));
 }
 
-std::string variant_of(const RunFiles& run, const Limits& limits) {
-  std::string variant;
+RunInfo metadata_of(const RunFiles& run, const Limits& limits) {
+  RunInfo info;
   const auto metadata = std::ranges::find(run.files, Role::run_json, &ListedFile::role);
-  if (metadata == run.files.end()) return variant;
+  if (metadata == run.files.end()) return info;
   // Reading the run will name the fault.
   std::ignore = reason_of_failure([&] {
     std::string text;
     metadata->load(limits, text);
-    variant = parse_run_json(std::move(text)).info.variant;
+    info = parse_run_json(std::move(text)).info;
   });
-  return variant;
+  return info;
 }
 
 Reading read_each_variant(const RunFiles& files, const RunOptions& options, const Limits& limits) {
   std::map<std::string, RunFiles> by_variant;
   for (RunFiles& part : split_by_run_json(files)) {
-    const auto [joined, first] = by_variant.try_emplace(variant_of(part, limits), part);
+    const auto [joined, first] = by_variant.try_emplace(metadata_of(part, limits).variant, part);
     if (!first) std::ranges::move(part.files, std::back_inserter(joined->second.files));
   }
   if (by_variant.size() < 2) return read_one_run(files, options, limits);
   RunReader reader{limits};
   for (const auto& [variant, run] : by_variant) reader.read(run, options);
-  return merged(RunReader::gather({&reader, 1}));
+  return merged(RunReader::gather({&reader}));
 }
 
-}  // namespace
+/// For each worker, by the repository that their runs name. History files go to those with no name.
+using Readers = std::vector<std::map<std::string, RunReader>>;
 
-Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits,
-                    const Checkout* checkout) {
-  std::vector<InputGroup> groups = groups_of_inputs(paths, limits);
-  std::vector<RunReader> readers;
-  const std::size_t workers = std::min(core_count(), groups.size());
-  readers.reserve(workers);
-  while (readers.size() < workers) readers.emplace_back(limits);
-
-  parallel_for(groups.size(), workers, [&](std::size_t item, std::size_t worker) {
+/// A checkout is one repository's, so with one this gives up as soon as runs name a second.
+std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits& limits,
+                                   const Checkout* checkout, Telling telling) {
+  Readers readers(std::min(core_count(), groups.size()));
+  std::mutex mutex;
+  std::set<std::string> names;
+  const auto gives_up = [&](const std::string& name) {
+    const std::lock_guard lock{mutex};
+    if (!name.empty()) names.insert(name);
+    return checkout != nullptr && names.size() > 1;
+  };
+  parallel_for(groups.size(), readers.size(), [&](std::size_t item, std::size_t worker) {
+    const auto reader_for = [&](const std::string& repository) -> RunReader& {
+      return readers[worker].try_emplace(repository, limits).first->second;
+    };
+    if (gives_up("")) return;
     // The last by name is mostly the newest, and what is older need not be kept at all.
     InputGroup& group = groups[groups.size() - 1 - item];
     for (const RunFiles& run : split_by_run_json(list_group(std::move(group), limits))) {
-      readers[worker].read(run, {.packages = {checkout}});
+      const std::string name = telling == Telling::never ? "" : metadata_of(run, limits).repository;
+      if (gives_up(name)) return;
+      reader_for(name).read(run, {.packages = {checkout}});
       for (const ListedFile& file : run.files) {
-        if (file.role == Role::history) readers[worker].read_history(file);
+        if (file.role == Role::history) reader_for("").read_history(file);
       }
     }
   });
+  if (gives_up("")) return std::nullopt;
+  return readers;
+}
 
-  RunReader::Gathered all = RunReader::gather(readers);
-  warn_of_untimed_runs(readers, all.reading);
+/// A file is one repository's, under its newest name.
+std::string repository_of(const History& file, Telling telling) {
+  if (telling == Telling::never) return {};
+  std::string name = history::repository_notes(file).name;
+  for (auto run = file.runs.rbegin();
+       telling == Telling::by_links_too && name.empty() && run != file.runs.rend(); ++run)
+    name = history::repository_in_link(run->info);
+  return name;
+}
+
+struct RepositoryInputs {
+  std::vector<RunReader*> readers;
+  std::vector<History> stored;
+};
+
+Reading finish_reading(RepositoryInputs inputs, const std::vector<std::filesystem::path>& paths) {
+  RunReader::Gathered all = RunReader::gather(inputs.readers);
+  all.stored = std::move(inputs.stored);
+  warn_of_untimed_runs(inputs.readers, all.reading);
   if (!paths.empty()) distrust_frozen_clock(all.runs, std::ranges::min(paths), all.reading);
   Reading reading = merged(std::move(all));
   // Only now: a shard that could not be read has left its mark on the rest of its run.
   std::erase_if(reading.history.runs, std::mem_fn(&Run::is_empty));
   return reading;
+}
+
+}  // namespace
+
+std::vector<Reading> read_repositories(const std::vector<std::filesystem::path>& paths,
+                                       const Limits& limits, const Checkout* checkout,
+                                       Telling telling) {
+  std::map<std::string, RepositoryInputs> inputs;
+  auto readers = read_groups(groups_of_inputs(paths, limits), limits, checkout, telling);
+  if (!readers) readers = read_groups(groups_of_inputs(paths, limits), limits, nullptr, telling);
+  for (auto& of_worker : readers.value()) {
+    for (auto& [name, reader] : of_worker) {
+      inputs[name].readers.push_back(&reader);
+      for (History& file : reader.take_histories())
+        inputs[repository_of(file, telling)].stored.push_back(std::move(file));
+    }
+  }
+  RepositoryInputs& unnamed = inputs[""];
+  if (inputs.size() == 2) {
+    RepositoryInputs& only = inputs.rbegin()->second;
+    std::ranges::copy(unnamed.readers, std::back_inserter(only.readers));
+    std::ranges::move(unnamed.stored, std::back_inserter(only.stored));
+    inputs.erase("");
+  }
+  std::vector<Reading> readings;
+  readings.reserve(inputs.size());
+  for (auto& [name, of_one] : inputs) {
+    readings.push_back(finish_reading(std::move(of_one), paths));
+    readings.back().repository = name;
+  }
+  if (readings.size() > 1 && readings.front().history.runs.empty()) {
+    // Files that could not be read are of no known repository.
+    std::ranges::move(readings[0].warnings, std::back_inserter(readings[1].warnings));
+    readings.erase(readings.begin());
+  }
+  return readings;
+}
+
+Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits,
+                    const Checkout* checkout) {
+  return std::move(read_repositories(paths, limits, checkout, Telling::never).front());
 }
 
 Reading read_run(const std::vector<std::filesystem::path>& paths, const RunOptions& options,

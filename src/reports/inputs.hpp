@@ -27,12 +27,24 @@ struct Reading {
   std::size_t unreadable = 0;
   /// Those of them that are history files.
   std::size_t unreadable_histories = 0;
+  /// From `read_repositories`; empty where it is not known.
+  std::string repository;
 };
 
 /// The command line's INPUTs, read on every core. A run of which no report could be read is left
 /// out. Throws `Error{"Input not found: PATH"}`.
 Reading read_inputs(const std::vector<std::filesystem::path>& paths, const Limits& limits,
                     const Checkout* checkout = nullptr);
+
+/// How inputs are told to be of different repositories. The link to a run also changes when its
+/// repository is renamed, so it will do for a report but not for a gate.
+enum class Telling : std::uint8_t { never, by_names, by_links_too };
+
+/// As `read_inputs`, with one reading for each repository, and at least one. Where only one has a
+/// name, all inputs are taken to be that one's.
+std::vector<Reading> read_repositories(const std::vector<std::filesystem::path>& paths,
+                                       const Limits& limits, const Checkout* checkout,
+                                       Telling telling);
 
 struct RunOptions {
   /// Wins over any run.json. Without it, run.json and the reports' own timestamps describe the run.

@@ -76,16 +76,22 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
     previous = index;
   }
   const std::size_t troubled = open_.incidents.size() - earlier_incidents;
-  if (troubled > 0 && troubled <= kSamplesOfOneError) note_order(open_.incidents.back().test);
+  if (troubled <= kSamplesOfOneError)
+    note_order(troubled > 0 ? open_.incidents.back().test : kNoTest);
 }
 
 void Recorder::note_order(TestIndex last_troubled) {
   constexpr std::size_t kLongestOrder = 10'000;
-  // With two, `ran_after` tells it all.
-  if (order_.size() < 3 || order_.size() > kLongestOrder) return;
+  // With two, a failure's `ran_after` tells it all.
+  if (order_.size() < (last_troubled == kNoTest ? 2 : 3) || order_.size() > kLongestOrder) return;
   TestList& shared = orders_[order_.front()];
   if (!shared || *shared != order_) shared = std::make_shared<const std::vector<TestIndex>>(order_);
-  open_.named[run_column::kOrder].push_back({.test = last_troubled, .tests = shared});
+  if (last_troubled != kNoTest) {
+    open_.named[run_column::kOrder].push_back({.test = last_troubled, .tests = shared});
+  } else {
+    open_.named[run_column::kPassingOrder].push_back(
+        {.key = history_.tests[order_.front()].id, .tests = shared});
+  }
 }
 
 TestIndex Recorder::add_test(const Case& test, Timestamp time) {

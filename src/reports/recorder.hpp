@@ -52,6 +52,7 @@ class Recorder {
 
   TestIndex index_of(const Case& test, Timestamp time);
   TestIndex add_test(const Case& test, Timestamp time);
+  /// `last_troubled` may be `kNoTest`.
   void note_order(TestIndex last_troubled);
   void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);

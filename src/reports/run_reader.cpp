@@ -143,16 +143,15 @@ void RunReader::warn(const std::string& path, const std::string& message) {
   reading_.warnings.push_back({clean_line(path), message});
 }
 
-RunReader::Gathered RunReader::gather(std::span<RunReader> readers) {
+RunReader::Gathered RunReader::gather(const std::vector<RunReader*>& readers) {
   Gathered all;
   std::vector<Recorder*> recorders;
-  for (RunReader& reader : readers) {
-    recorders.push_back(&reader.recorder_);
-    all.reading.reports += reader.reading_.reports;
-    all.reading.unreadable_histories += reader.reading_.unreadable_histories;
-    all.reading.unreadable += reader.reading_.unreadable;
-    std::ranges::move(reader.reading_.warnings, std::back_inserter(all.reading.warnings));
-    std::ranges::move(reader.stored_, std::back_inserter(all.stored));
+  for (RunReader* reader : readers) {
+    recorders.push_back(&reader->recorder_);
+    all.reading.reports += reader->reading_.reports;
+    all.reading.unreadable_histories += reader->reading_.unreadable_histories;
+    all.reading.unreadable += reader->reading_.unreadable;
+    std::ranges::move(reader->reading_.warnings, std::back_inserter(all.reading.warnings));
   }
   all.runs = Recorder::finish(recorders);
   return all;

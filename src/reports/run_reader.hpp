@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "reports/inputs.hpp"
@@ -24,21 +24,26 @@ struct RunFiles {
 class RunReader {
  public:
   explicit RunReader(const Limits& limits) : limits_{limits} {}
+  /// Its tables point into each other.
+  RunReader(const RunReader&) = delete;
+  RunReader& operator=(const RunReader&) = delete;
 
   /// Adds a run, unless there is neither a report nor a damaged file. History files are left alone.
   void read(const RunFiles& run, const RunOptions& options);
   void read_history(const ListedFile& file);
 
+  std::vector<History> take_histories() { return std::exchange(stored_, {}); }
+
   /// The paths of runs that gave no time.
   [[nodiscard]] const std::vector<std::string>& untimed() const { return untimed_; }
 
-  /// What the readers read, with the runs of reports and the history files yet to be merged.
+  /// What the readers read, with its runs, and any history files that are added, yet to be merged.
   struct Gathered {
     Reading reading;
     std::vector<History> runs;
     std::vector<History> stored;
   };
-  static Gathered gather(std::span<RunReader> readers);
+  static Gathered gather(const std::vector<RunReader*>& readers);
 
  private:
   /// What is learnt of a run while its files are read.

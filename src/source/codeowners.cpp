@@ -55,8 +55,8 @@ CodeOwners::CodeOwners(std::string_view text) {
 }
 
 CodeOwners CodeOwners::read(SourceTree& tree) {
-  for (const char* path : {".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"}) {
-    if (const auto text = tree.read(path)) return CodeOwners{*text};
+  for (const std::string_view path : kCodeOwnersPaths) {
+    if (const auto text = tree.read(std::string{path})) return CodeOwners{*text};
   }
   return CodeOwners{};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,11 +10,14 @@
 
 namespace flaky::source {
 
+/// The first that exists counts.
+inline constexpr std::array<std::string_view, 3> kCodeOwnersPaths{".github/CODEOWNERS",
+                                                                  "CODEOWNERS", "docs/CODEOWNERS"};
+
 /// A CODEOWNERS file, read as GitHub reads it.
 class CodeOwners {
  public:
   explicit CodeOwners(std::string_view text = {});
-  /// The first of `.github/CODEOWNERS`, `CODEOWNERS` and `docs/CODEOWNERS`.
   static CodeOwners read(SourceTree& tree);
 
   /// Each is `@user`, `@org/team` or an email address. None for an empty path.

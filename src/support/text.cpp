@@ -137,6 +137,8 @@ std::string with_commas(std::uint64_t count) {
   return digits;
 }
 
+std::string in_backticks(std::string_view code) { return '`' + replace_all(code, "`", "'") + '`'; }
+
 std::string count_of(std::uint64_t count, std::string_view noun) {
   return with_commas(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }

@@ -27,6 +27,9 @@ std::string clean_line(std::string_view bytes);
 /// At most `max_bytes`, cut between characters and ending in an ellipsis if cut.
 std::string truncate(std::string_view text, std::size_t max_bytes);
 
+/// Marks code in a sentence. Backticks of its own become apostrophes.
+std::string in_backticks(std::string_view code);
+
 /// "1 test", "2,500 tests".
 std::string count_of(std::uint64_t count, std::string_view noun);
 /// "2,500".

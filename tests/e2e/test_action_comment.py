@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import BINARY
 from fake_github import BOT, Runner, User, local
-from shop import BUG, FLAKE, junit
+from shop import BUG, FLAKE, NAMES, junit
 
 
 @pytest.fixture
@@ -212,9 +212,20 @@ def test_three_thousand_flaky_tests_are_cut_to_fit(shop, github, pull):
     assert step.outputs["flaky-count"] == "3000"
     assert len(github.comments[0].body.encode()) <= 65_000
     assert len(step.summary.encode()) < 1 << 20
-    assert "3,000 flaky tests" in shop.comment
+    assert "3,000 failures are known flakes" in shop.comment
     assert github.url(f"actions/runs/{run.id}") in shop.comment
 
     shop.step(run, BUG, job="other")
     assert len(github.comments[0].body.encode()) <= 65_000
     assert "no room here" in shop.comment
+
+
+def test_a_flake_that_the_change_adds_leads_the_comment_of_a_green_rerun(shop, github):
+    shop.add_past()
+    run = shop.pull_run(github.add_pull())
+    shop.step(run, {"test_added": "Error: too slow"})
+    github.rerun(run)
+    shop.step(run, report=junit(names=[*NAMES, "test_added"]))
+    assert shop.comment.startswith("### 🟡 All 21 tests passed, but this change adds a flaky test")
+    assert "Error: too slow" in shop.comment and "flaky-detector reproduce" in shop.comment
+    assert "test_login" not in shop.comment and "<details>" not in shop.comment

@@ -159,7 +159,7 @@ def test_a_fork_is_judged_and_stores_nothing(shop, github):
 def test_two_legs_keep_each_others_evidence_in_one_comment(shop):
     run = shop.change({"app.py": APP.replace("pass", 'assert "WRONG" not in os.environ')})
     shop.test(run, matrix={"python": "3.12"}, env={"WRONG": "1"}, status=3)
-    [evidence] = (line for line in shop.comment.splitlines() if "passed 0 of" in line)
+    [evidence] = (line for line in shop.comment.splitlines() if "then failed" in line)
     shop.test(run, matrix={"python": "3.13"}, timeouts=1)
     assert evidence in shop.comment and "test_total` (3.12)" in shop.comment
     assert "test_login` (3.13)" in shop.comment and "The gate fails" in shop.comment

@@ -195,6 +195,16 @@ def test_failing_after_one_test_points_to_the_order(detector, tmp_path, shuffled
     assert causes(detector) == {TEST: cause}
 
 
+def test_an_order_that_changed_after_the_flakes_is_no_cause(detector, tmp_path):
+    repository = Repository(tmp_path)
+    for day, letter in enumerate("PFPPFPPPFPPF" + "P" * 30):
+        order = ["a::one", "a::two"] if day < 12 else ["a::two", "a::one"]
+        repository.runs(
+            "P", only=dict.fromkeys(order, "P") | {TEST: "no" if letter == "F" else "P"}
+        )
+    assert causes(detector) == {TEST: "unknown"}
+
+
 def test_a_test_takes_the_cause_of_one_that_it_fails_with(detector, tmp_path):
     repository = Repository(tmp_path)
     for letter in "PPFPPPPFPPPPPFPPPFPPPPPFPPPP":

@@ -42,7 +42,7 @@ def test_a_steady_value_and_the_statement_are_part_of_the_error(story):
     shown = story.detector(
         story.history, "--current", story.write(story.folder / "a", timed(401, 1002))
     )
-    assert 'This has "401" where its flake has "503".' in shown.stdout
+    assert "this has `401` where its flake has `503`." in shown.stdout
 
 
 def test_another_changes_bug_does_not_teach_that_a_value_varies(story):

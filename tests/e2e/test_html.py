@@ -6,9 +6,11 @@ import re
 import shutil
 
 import pytest
+from company import write_company
 from conftest import needs
-from histories import ERROR, OTHER_ERROR, Repository
+from histories import ERROR, OTHER_ERROR, Repository, junit
 from playwright.sync_api import expect, sync_playwright
+from shop import FLAKE
 
 pytestmark = pytest.mark.once
 
@@ -84,7 +86,8 @@ def names(page):
 
 def test_the_page_shows_totals_a_trend_and_tests_by_cost(show, report):
     page = show(report)
-    assert page.locator(".total").all_text_contents() == ["2", "1", "0", "29%"]
+    assert page.locator(".total").all_text_contents() == ["2", "1", "0 min", "0 min", "0", "0"]
+    expect(page.locator("#direction")).to_contain_text("29% of 24 runs had a flake")
     assert page.locator(".day").count() == 13
     assert names(page) == ["test_total", "test_session", "test_rate"]
     page.get_by_role("button", name="Test", exact=True).click()
@@ -114,20 +117,33 @@ def test_a_link_opens_one_test_with_its_evidence(show, report):
     details = show(report, "#test=tests.test_cart::test_total").locator("#details")
     for text in ["4 of 12 runs", "tests/test_cart.py:2", "@shop/cart", "not quarantined", ERROR]:
         expect(details).to_contain_text(text)
-    expect(details).to_contain_text("Likely cause: timing")
+    expect(details).to_contain_text("Likely cause, guessed from the code: timing")
+    expect(details).to_contain_text(
+        "flaky-detector reproduce tests.test_cart::test_total -- pytest"
+    )
 
 
 def test_everything_can_be_reached_by_keyboard(show, report):
     page = show(report)
     press = page.keyboard.press
-    for key in ["Tab", "Tab", "Home", "ArrowRight"]:
+
+    def tab_to(name):
+        for _ in range(15):
+            press("Tab")
+            if page.evaluate("document.activeElement.id") == name:
+                return
+        pytest.fail(f"Tab does not reach {name}")
+
+    tab_to("trend")
+    for key in ["Home", "ArrowRight"]:
         press(key)
     expect(page.locator("#trend-reading")).to_have_text(
         "2026-03-03: 1 of 2 runs had a flake (1 flake)"
     )
     page.keyboard.type("/test_s")
     assert names(page) == ["test_session"]
-    for key in ["Tab"] * 6 + ["Home"] + ["ArrowRight"] * 5:
+    tab_to("heat")
+    for key in ["Home"] + ["ArrowRight"] * 5:
         press(key)
     expect(page.locator("#heat-reading")).to_contain_text("passed on retry · run 6, 2026-03-04")
     press("Enter")
@@ -162,7 +178,7 @@ def test_hostile_text_stays_text(show, detector, tmp_path, scripts):
         others = {f"{HOSTILE[1]}::{name}": outcome for name in HOSTILE}
         repository.runs("P", others=others, variant=HOSTILE[1], url="javascript:alert(1)")
     page = show(detector(repository.history, "--format=html").stdout, java_script_enabled=scripts)
-    shown = page.locator("tbody").first.inner_text()
+    shown = page.locator("tbody").last.inner_text() if scripts else page.inner_text("#plain")
     assert all(name[:25] in shown for name in HOSTILE)
     if scripts:
         page.locator("#rows button").first.click()
@@ -183,10 +199,160 @@ def test_a_healthy_suite_says_so(show, detector, tmp_path):
     expect(page.locator("#explorer")).to_be_hidden()
 
 
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_owners_and_repositories_have_the_figures_of_the_json(show, detector, tmp_path, device):
+    runs = write_company(tmp_path)
+    page = show(detector(runs, "--format=html").stdout, **device)
+    report = json.loads(detector(runs, "--format=json").stdout)
+
+    def whole(days):
+        return "–" if days is None else str(int(days))
+
+    for view, rows in (("owner", report["owners"]), ("repository", report["repositories"])):
+        shown = [row.split("\t") for row in page.locator(f"#by-{view} tbody tr").all_inner_texts()]
+        assert [[cell.strip() for cell in row] for row in shown] == [
+            [row[view] or "(no owner)", str(row["flaky"])]
+            + [str(round(amount)) for amount in row["cost"].values()]
+            + ["0", str(row["fixed"]), whole(row["median_days_to_fix"]), str(row["quarantined"])]
+            + [whole(row["oldest_quarantine_days"]), row["direction"]["way"]]
+            for row in rows
+        ]
+    assert page.evaluate("document.documentElement.scrollWidth") <= device["viewport"]["width"]
+    expect(page.locator("#heat-hint")).to_be_visible()
+    page.locator("#by-repository").get_by_text("octo/bank").click()
+    assert names(page) == ["test_session", "test_rate"]
+    assert page.locator(".total").all_text_contents() == ["1", "0", "0 min", "0 min", "0", "1"]
+    page.locator("#rows button").first.click()
+    page.reload()
+    expect(page.locator(".facts")).to_contain_text("octo/bank")
+
+
+def test_the_trend_covers_the_whole_period_and_names_its_direction(show, detector, tmp_path):
+    repository = Repository(tmp_path)
+    for number in range(36):
+        repository.runs("R" if number < 12 or number % 12 == 0 else "P").wait(days=25)
+    page = show(detector(repository.history, "--format=html", "--window-days=1000").stdout)
+    expect(page.locator("#direction")).to_have_text(
+        "Flakiness is falling: from 1 to 0.083 flakes a run. 39% of 36 runs had a flake."
+    )
+    assert page.locator("#trend .axis span").all_text_contents() == ["2026-03-02", "2028-07-25"]
+
+
+def test_a_variant_narrows_rates_costs_and_failures_and_keeps_healthy_tests(
+    show, detector, tmp_path
+):
+    repository = Repository(tmp_path)
+    for linux, windows in zip("PFPFPFPPPP", "PPPPPFPPFP", strict=True):
+        repository.runs(linux).runs(windows, variant="windows")
+    page = show(detector(repository.history, "--format=html", "--all").stdout, "#variant=windows")
+    assert len(names(page)) == 40
+    assert page.locator("#variant option:checked").inner_text() == "windows (40)"
+    expect(page.locator("#rows tr").first).to_contain_text("20%2 red runs")
+    page.locator("#rows button").first.click()
+    expect(page.locator(".facts")).to_contain_text("2 of 10 runs")
+    assert page.locator("#details .bare li").count() == 2
+
+
+def test_a_shared_error_opens_as_many_tests_as_it_counts(show, detector, tmp_path):
+    repository = Repository(tmp_path)
+    for fails in [False, True] * 4:
+        errors = {
+            "x::one": "Error: lost",
+            "x::two": "Error: lost",
+            "x::other": "Error: lost at sea",
+        }
+        repository.runs("P", others=errors if fails else dict.fromkeys(errors, "P"))
+    page = show(detector(repository.history, "--format=html").stdout)
+    expect(page.locator("#groups li")).to_have_text(["2 testsError: lost"])
+    page.click("#groups button")
+    assert names(page) == ["one", "two"]
+
+
+def test_this_runs_failures_are_whole_and_every_failed_test_shows_an_error(
+    show, detector, tmp_path
+):
+    repository = Repository(tmp_path)
+    for _ in range(3):
+        repository.runs("P").runs("P", others=repository.outage())
+    current = repository.runs("P").current("P")
+    trace = "\n".join(f"line {number} of the trace" for number in range(6))
+    report = junit({"x::test_new": "Error: wrong"}).replace(
+        "/></testcase>", f">{trace}</failure></testcase>"
+    )
+    (current / "more.xml").write_text(report)
+    page = show(detector(repository.history, "--current", current, "--format=html").stdout)
+    page.click("#current button")
+    assert trace in page.locator("#details pre").first.inner_text()
+    page.click("#close")
+    page.locator("#rows button").first.click()
+    expect(page.locator(".signature")).to_contain_text(ERROR)
+
+
+def test_a_cell_of_the_heat_map_leads_to_its_runs(show, report):
+    page = show(report, **PHONE)
+    width = page.locator("#heat").bounding_box()["width"]
+    page.locator("#heat").tap(position={"x": width * 0.37 + 2, "y": 10})
+    cell = page.locator("#details section", has_text="The runs of that cell")
+    expect(cell.locator("a")).to_have_attribute("href", "https://ci.example/runs/0")
+
+
+def test_back_reload_and_a_double_click_keep_the_view(show, report):
+    page = show(report, **DESKTOP)
+    page.click("#theme")
+    page.select_option("#order", "name")
+    page.select_option("#span", "30")
+    page.select_option("#status", "flaky")
+    page.locator("#rows button").first.dblclick()
+    page.reload()
+    expect(page.locator("#details")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#details")).to_be_hidden()
+    page.go_back()
+    expect(page.locator("#rows button")).to_have_text(["test_session", "test_total", "test_rate"])
+    assert (page.get_attribute("html", "data-theme"), page.input_value("#span")) == ("dark", "30")
+    stale = show(report, "#owner=@gone&test=x::y").locator("#stale")
+    expect(stale).to_contain_text("This report has no owner @gone and no test x::y.")
+
+
+def test_on_a_phone_a_tap_reads_its_own_day_and_cost_order_comes_back(show, report):
+    page = show(report, **PHONE)
+    for day in (1, 7):
+        page.locator(".day").nth(day).tap()
+        expect(page.locator("#trend-reading")).to_contain_text(f"2026-03-0{day + 2}:")
+    page.get_by_role("button", name="Test", exact=True).tap()
+    page.select_option("#order", "cost")
+    assert names(page) == ["test_total", "test_session", "test_rate"]
+
+
+def test_the_actions_page_links_each_run_and_attempt(show, shop, github):
+    shop.add_past("PP")
+    run = github.add_run("push")
+    for failures in (FLAKE, FLAKE):
+        shop.step(run, failures)
+        github.rerun(run)
+    shop.step(run)
+    github.advance(hours=1)
+    other = github.add_run("push")
+    step = shop.step(other, FLAKE)
+    page = show((step.workspace / step.outputs["html-report"]).read_text())
+    page.locator("#rows button").first.click()
+    links = page.locator("#details .bare a").evaluate_all("all => all.map(a => [a.text, a.href])")
+    assert links == [
+        [f"run {other.id}", github.url(f"actions/runs/{other.id}")],
+        [f"run {run.id} (attempt 2)", github.url(f"actions/runs/{run.id}/attempts/2")],
+        [f"run {run.id}", github.url(f"actions/runs/{run.id}/attempts/1")],
+    ]
+
+
 def enlarged(report, count):
     """The page with `count` tests and as many runs."""
     data, chance = json.loads(DATA.search(report)[0]), random.Random(1)
-    data["runs"] = [data["runs"][0] | {"label": str(run)} for run in range(count)]
+    [repository] = data["repositories"]
+    repository["runs"] = [repository["runs"][0] | {"label": str(run)} for run in range(count)]
     data["tests"] = [
         data["tests"][0]
         | {"id": f"suite::case_{test}", "name": f"case_{test}"}

@@ -5,8 +5,10 @@ import re
 import subprocess
 
 import pytest
+from conftest import ROOT
 from histories import OTHER_ERROR, Repository
 
+GOLDEN = ROOT / "tests/unit/golden"
 HOSTILE = [
     "a|b `c` ``d``",
     "<img src=x onerror=y></details></code><!-- flaky-detector -->",
@@ -45,6 +47,27 @@ def test_the_first_line_is_what_a_hurried_author_needs(detector, tmp_path):
     summary = detector(repo.history, "--current", current, "--format", "markdown").stdout
     assert summary.splitlines()[0].endswith("1 failure looks like yours; 3 are known flakes")
     assert summary.index("test_total") < summary.index("<details>") < summary.index("flake_0")
+
+
+@pytest.mark.parametrize("golden", sorted(GOLDEN.glob("*/*.md")), ids=lambda path: path.stem)
+def test_no_markup_or_bare_code_is_left_in_the_prose_of_a_golden_file(golden):
+    page = re.sub(r"(?s)<(code|h1).*?</\1>|<!--.*?-->", "", rendered(golden.read_text()))
+    assert not re.search(r"\*\*|`|\| |test_|&amp;#", re.sub(r"<[^>]*>", "", page))
+
+
+def test_many_failures_with_one_error_show_a_real_message(detector, tmp_path):
+    repo = Repository(tmp_path).runs("P" * 7)
+    many = {f"a::test_{n}": f"AssertionError: {n} != 100" for n in reversed(range(73))}
+    current = repo.current(OTHER_ERROR, others=many)
+    summary = detector(repo.history, "--current", current, "--format", "markdown").stdout
+    assert summary.startswith("### ❌ 74 failures may be yours, 73 of them with the same error\n")
+    assert "!= 100" in summary and "# != #" not in summary
+
+
+def test_one_test_has_one_rate_on_a_page(detector, tmp_path):
+    repo = Repository(tmp_path).runs("PFPPPFPPPPFPPPPFPPP")
+    summary = detector(repo.history, "--current", repo.current(), "--format", "markdown").stdout
+    assert "25% of runs (5 of 20)" in summary and "**25%**" in summary and "21%" not in summary
 
 
 def test_thousands_of_flaky_tests_are_cut_to_fit_with_their_totals(detector, tmp_path):

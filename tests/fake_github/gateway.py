@@ -114,11 +114,13 @@ class Gateway:
             if (arguments := route.arguments(request.path)) is None:
                 continue
             request.route = route
+            github = self._github
             if "repo" in arguments:
-                if f"{arguments.pop('owner')}/{arguments.pop('repo')}" != self._github.repository:
+                name = f"{arguments.pop('owner')}/{arguments.pop('repo')}"
+                if not (github := github.repositories.get(name)):
                     raise not_found()
             self._authorise(request, route.needs)
-            return route.handler(self._github, request, **arguments)
+            return route.handler(github, request, **arguments)
         raise not_found()
 
     @staticmethod

@@ -58,6 +58,8 @@ class FakeGitHub:
 
         self.runs, self.artifacts, self.pulls, self.tokens = {}, {}, {}, {}
         self.comments, self.jobs = [], {}
+        self.repositories = {repository: self}
+        self.archived = False
         self._states = {}
         self._ids = itertools.count(20_000_000_001)
         self._numbers = itertools.count(1)
@@ -86,6 +88,8 @@ class FakeGitHub:
         return self
 
     def __exit__(self, *_):
+        for other in list(self.repositories.values())[1:]:
+            other.__exit__()
         self.api.close()
         self.storage.close()
         self._temporary.cleanup()
@@ -104,6 +108,12 @@ class FakeGitHub:
             "SSL_CERT_FILE": str(self.ca_file),
             "FLAKY_DETECTOR_NOW": self.now.isoformat(),
         }
+
+    def add_repository(self, name):
+        """Another one behind this API, with the same tokens and quota."""
+        other = self.repositories[name] = FakeGitHub(repository=name)
+        other.now, other._ids = self.now, self._ids
+        return other
 
     def advance(self, **span):
         self.now += timedelta(**span)

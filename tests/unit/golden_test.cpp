@@ -5,9 +5,12 @@
 #include <vector>
 
 #include "fake_clock.hpp"
+#include "judge/digest.hpp"
+#include "judge/gate.hpp"
 #include "publish/comment_sync.hpp"
 #include "publish/tally_block.hpp"
 #include "render/console.hpp"
+#include "render/digest.hpp"
 #include "render/quarantine/pull_request.hpp"
 #include "render/summary.hpp"
 #include "shop.hpp"
@@ -27,7 +30,8 @@ BlamedFailure failure(const std::string& name, Blame blame, BlameGround ground) 
                        .signature = "AssertionError: # != #",
                        .message = "AssertionError: 3 != 4",
                        .file = Shop::kSource,
-                       .line = 12};
+                       .line = 12,
+                       .command = "pytest tests/test_shop.py::test_" + name};
   if (blame != Blame::new_failure) {
     failed.count = 3;
     failed.evidence = {{.id = "11", .url = "https://forge.example/runs/11"}};
@@ -36,6 +40,8 @@ BlamedFailure failure(const std::string& name, Blame blame, BlameGround ground) 
     failed.signature = failed.message = "Timeout";
     failed.rate = {4, 12, 0.14, 0.61};
     failed.cause = "timing";
+    failed.cause_basis = CauseBasis::message;
+    failed.command = "flaky-detector reproduce " + failed.test + " -- pytest";
   }
   return failed;
 }
@@ -45,17 +51,36 @@ BlamedFailure new_failure() {
 }
 BlamedFailure known_flake() { return failure("cart", Blame::flaky, BlameGround::known_flake); }
 
-Triage every_blame() {
-  const objection::UnexcusedFailures unexcused{.tests = {Shop::id("total")}};
-  return {.failures = {new_failure(), known_flake(),
-                       failure("login", Blame::base, BlameGround::failing_on_base),
-                       failure("mail", Blame::mass, BlameGround::shared_error)},
-          .tests_run = 5,
-          .retried = 1,
-          .gate = GateResult{{unexcused}}};
+Triage gated(std::vector<BlamedFailure> failures) {
+  Triage triage = judge::triage_of(
+      {.variants = {{.tests_run = 5}}, .failures = std::move(failures), .proposed = true},
+      {.fail_on = judge::FailOn::new_failures});
+  triage.tests_run = 5;
+  return triage;
 }
 
-Triage excused() { return {.failures = {known_flake()}, .tests_run = 5, .gate = GateResult{}}; }
+Triage every_blame() {
+  BlamedFailure mass = failure("mail", Blame::mass, BlameGround::shared_error);
+  mass.evidence.clear();
+  mass.message = "ConnectionError: the database refused the connection";
+  std::vector failures{new_failure(), known_flake(),
+                       failure("login", Blame::base, BlameGround::failing_on_base)};
+  for (const char* name : {"mail", "news", "refund"})
+    failures.emplace_back(mass).test = Shop::id(name);
+  return gated(failures);
+}
+
+Triage excused() { return gated({known_flake()}); }
+
+/// As `run` finds them.
+Triage run_again() {
+  BlamedFailure bug = failure("total", Blame::new_failure, BlameGround::keeps_failing);
+  bug.attempts.assign(11, {AttemptScope::alone, false});
+  bug.attempts.front().scope = AttemptScope::first;
+  BlamedFailure flake = known_flake();
+  flake.attempts = {{AttemptScope::first, false}, {AttemptScope::neighbours, true}};
+  return gated({bug, flake});
+}
 
 Triage incomplete() {
   const objection::MissingTests missing{.missing = 3, .usual = 5};
@@ -97,6 +122,19 @@ BOOST_AUTO_TEST_CASE(comments_of_one_job) {
   check_golden("comment/every_blame.md", comment(every_blame()));
   check_golden("comment/excused.md", comment(excused()));
   check_golden("comment/passed.md", comment({.tests_run = 5}));
+  check_golden("comment/run_again.md", comment(run_again()));
+  check_golden(
+      "comment/added_flake.md",
+      comment({.tests_run = 6,
+               .retried = 1,
+               .late_passes = {{id("refund"),
+                                "Timeout",
+                                true,
+                                {1, 1},
+                                "flaky-detector reproduce " + id("refund") + " -- pytest"}}}));
+  check_golden(
+      "comment/no_history.md",
+      comment(gated({failure("total", Blame::new_failure, BlameGround::too_little_history)})));
   notices = {"The history is partial, so some flakes may look new."};
   check_golden("comment/incomplete.md", comment(incomplete()));
 }
@@ -131,6 +169,17 @@ BOOST_AUTO_TEST_CASE(summaries) {
   found.notices = {"The quarantine needs no change."};
   found.links = {{"HTML report", "https://forge.example/report"}};
   check_golden("summary/current_run.md", render::summary(found));
+}
+
+BOOST_AUTO_TEST_CASE(digest) {
+  run({{"cart", "P"}, {"mail", std::string(30, 'P')}});
+  run({{"cart", "PFP"}, {"mail", "PRR"}});
+  Findings found = findings();
+  found.repository = "octo/shop";
+  const Timestamp end = found.judgement.window_end;
+  found.quarantined = {{id("search"), {"@ada"}, end - Days{90}}};
+  const Digest changes = judge::digest_since(found, end - std::chrono::hours{12}, {}, Days{90});
+  check_golden("summary/digest.md", render::markdown_digest(changes));
 }
 
 BOOST_AUTO_TEST_CASE(console) {

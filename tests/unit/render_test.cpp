@@ -43,6 +43,14 @@ BOOST_AUTO_TEST_CASE(prose_forms_no_markup_mention_or_reference) {
   for (const auto& [plain, escaped] : cases) BOOST_TEST(markdown::text(plain) == escaped);
 }
 
+BOOST_AUTO_TEST_CASE(a_sentence_keeps_its_code_in_spans_and_the_rest_as_text) {
+  BOOST_TEST(markdown::prose("`a_b` or `c|d` @ada") ==
+             "`a_b` or <code>c&#124;d</code> @&#8288;ada");
+  BOOST_TEST(markdown::prose("# Set `x`, not `y") == "\\# Set `x`, not &#96;y");
+  BOOST_TEST(markdown::prose("@``ada") == "@&#8288;&#96;&#96;ada");
+  BOOST_TEST(markdown::prose("is " + in_backticks("a` @ada `b")) == "is `a' @ada 'b`");
+}
+
 BOOST_AUTO_TEST_CASE(code_cannot_be_ended_from_within) {
   BOOST_TEST(markdown::code("a``b") == "``` a``b ```");
   BOOST_TEST(markdown::code("a|b") == "<code>a&#124;b</code>");

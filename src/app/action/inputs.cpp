@@ -8,6 +8,7 @@
 #include "app/assess.hpp"
 #include "app/collect_options.hpp"
 #include "app/common_options.hpp"
+#include "app/digests.hpp"
 #include "app/github_session.hpp"
 #include "app/mining/issue_links.hpp"
 #include "app/option_keys.hpp"
@@ -40,6 +41,7 @@ OptionList action_settings() {
       collect_options(),
       repository_options(),
       quarantine_options(),
+      digest_options(),
       link_issues_options(),
       advice_inputs(),
       {{opt::kOutputDir, "DIR", "flaky-detector-results",

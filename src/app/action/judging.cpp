@@ -147,7 +147,8 @@ Verdicts judge_step(Step& step) {
   collect::Subject subject = step.event.subject_to_collect();
   subject.leg = step.leg;
   subject.ancestors = [&] { return step.ancestors(); };
-  subject.needs_every_run = step.keeps_quarantine();
+  subject.needs_every_run =
+      step.keeps_quarantine() || (step.is_weekly() && step.inputs.given(opt::kWebhook));
   collect::Collector collector{store,   branches,        system_clock(),
                                subject, step.collecting, step.context.now};
   std::optional<TestedStep> tested;
@@ -155,6 +156,7 @@ Verdicts judge_step(Step& step) {
     tested = test_step(step, collector, assessment, warnings);
     own.history = std::move(tested->proved.run);
     verdicts.signal = tested->signal;
+    assessment.commands = tested->commands;
   }
   const JobCall call = find_job_call(step, own.history, warnings);
   for (Run& run : own.history.runs) note_job(run, call);
@@ -191,11 +193,21 @@ Verdicts judge_step(Step& step) {
   assessment.history_partial = collected.partial;
   assessment.warnings = std::move(warnings);
 
-  // Judging asks nothing of GitHub, and storing needs no verdict.
-  auto judged = std::async(std::launch::async, assess, std::move(assessment));
+  // Judging asks nothing of GitHub, and storing waits for it only to keep a gate's answer.
+  const bool may_excuse = step.fail_on != judge::FailOn::never && assessment.current &&
+                          std::ranges::any_of(assessment.current->runs.runs, [](const Run& run) {
+                            return !run.incidents.empty();
+                          });
+  Findings& findings = verdicts.findings;
+  auto judged = std::async(std::launch::async, [&] { findings = assess(std::move(assessment)); });
+  if (may_excuse) {
+    judged.wait();
+    if (findings.current) collector.add_to_every_variant(gate_note(*findings.current));
+  }
   const collect::StoreResult stored = collector.store(step.files.path_for(judging::kHistoryFile));
   step.files.hand_over("history-file", judging::kHistoryFile);
-  Findings& findings = verdicts.findings = judged.get();
+  judged.get();
+  findings.repository = step.event.repository;
   extend(findings.warnings, stored.warnings);
   if (tested) extend(findings.notices, tested->proved.notices);
   if (tested && findings.current)

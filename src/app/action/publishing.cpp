@@ -15,7 +15,7 @@
 #include "render/annotations.hpp"
 #include "render/badge.hpp"
 #include "render/comment.hpp"
-#include "render/phrases.hpp"
+#include "render/headline.hpp"
 #include "render/summary.hpp"
 #include "support/log.hpp"
 #include "support/or_warn.hpp"
@@ -172,16 +172,15 @@ void publish_comment(const Step& step, Verdicts& verdicts) {
 
 void publish_to_runner(const Step& step, const Verdicts& verdicts) {
   const Findings& findings = verdicts.findings;
-  const auto flaky_tests =
-      std::ranges::count(findings.judgement.verdicts, Status::flaky, &Verdict::status);
+  const std::size_t flaky_tests = findings.judgement.flaky_count();
   const auto new_failures = findings.current
                                 ? std::ranges::count(findings.current->failures, Blame::new_failure,
                                                      &BlamedFailure::blame)
                                 : 0;
   step.files.set_output("flaky-count", std::to_string(flaky_tests));
   step.files.set_output("new-failure-count", std::to_string(new_failures));
-  step.files.add_summary(render::summary(findings));
-  publishing::log_findings(findings, static_cast<std::size_t>(flaky_tests));
+  step.files.add_summary(verdicts.digest + render::summary(findings));
+  publishing::log_findings(findings, flaky_tests);
   step.context.out << render::annotations(findings, log::commands_written()) << std::flush;
 }
 

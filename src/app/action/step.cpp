@@ -39,6 +39,10 @@ Step::Step(const Context& outside)
   for (const char* name : {"INPUT_TOKEN", "GITHUB_TOKEN", "INPUT_LLM-API-KEY", "OPENAI_API_KEY"}) {
     always_redact(context.environment.get(name));
   }
+  for (const std::string& line : inputs[opt::kWebhook]) {
+    if (const auto start = line.find("http"); start != std::string::npos)
+      always_redact(line.substr(start));
+  }
   read_inputs();
   if (inputs[opt::kFailOn] != judge::FailOn::never && !knows_test_outcome()) {
     throw UsageError{
@@ -60,6 +64,7 @@ void Step::read_inputs() {
   collecting = read_collect_settings(inputs);
   collecting.upload = inputs[opt::kUpload];
   quarantining = read_quarantine_settings(inputs);
+  std::ignore = inputs[opt::kDigestDays];
   if (runs_tests()) std::ignore = read_proof_settings(inputs);
   model = open_model(inputs, context);
 }
@@ -82,7 +87,7 @@ void Step::choose_gate() {
 }
 
 bool Step::keeps_quarantine() const {
-  if (inputs[opt::kQuarantine] == When::automatic) return event.trusted && event.name != "push";
+  if (inputs[opt::kQuarantine] == When::automatic) return is_weekly();
   return inputs[opt::kQuarantine] == When::always && !event.fork;
 }
 

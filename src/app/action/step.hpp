@@ -26,6 +26,8 @@ struct Step {
   explicit Step(const Context& outside);
 
   [[nodiscard]] github::Client& client() const { return *session.client; }
+  /// A scheduled or manual run of the default branch.
+  [[nodiscard]] bool is_weekly() const { return event.trusted && event.name != "push"; }
   /// Whether this step is to keep the quarantine pull request.
   [[nodiscard]] bool keeps_quarantine() const;
 
@@ -92,6 +94,8 @@ struct Verdicts {
   int signal = 0;
   /// Members for the JSON report besides the findings.
   json::object more_json;
+  /// Markdown for the summary; empty where nothing has changed.
+  std::string digest;
 };
 
 }  // namespace flaky::app

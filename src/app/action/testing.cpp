@@ -37,6 +37,9 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
   std::erase_if(settings.environment.variables,
                 [](const auto& variable) { return variable.first.starts_with("INPUT_"); });
   execute::Session session{std::move(settings)};
+  execute::PastedCommands commands{execute::arguments_for(session.settings())};
+  if (step.inputs.given(opt::kWorkingDirectory))
+    commands.prefix = execute::shell_line({"cd", step.inputs[opt::kWorkingDirectory]}) + " && ";
   execute::Round first = session.run({});
 
   execute::Change change{.run = step.own_run(), .base_branch = step.event.base_branch};
@@ -46,7 +49,7 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
   const bool has_trouble = std::ranges::any_of(
       first.recorded.runs, [](const Run& run) { return !run.incidents.empty(); });
   const bool base_known = !has_trouble || read_ancestors(step, change.ancestors, warnings);
-  const bool is_weekly = step.keeps_quarantine() && step.event.trusted && step.event.name != "push";
+  const bool is_weekly = step.keeps_quarantine() && step.is_weekly();
   execute::Round for_experiments = is_weekly ? first : execute::Round{};
   ProvedRun proved =
       prove_run(session, std::move(first), proving, past, assessment, change, step.leg.shard);
@@ -56,15 +59,12 @@ TestedStep test_step(Step& step, collect::Collector& collector, const Assessment
     CheckoutLab checkout{session, std::move(for_experiments),
                          has_budget ? proved.budget_left : kWeeklyBudget, step.checkout,
                          assessment.tests_root};
-    checkout.command_prefix =
-        step.inputs.given(opt::kWorkingDirectory)
-            ? execute::shell_line({"cd", step.inputs[opt::kWorkingDirectory]}) + " && "
-            : "";
+    checkout.command_prefix = commands.prefix;
     or_warn(warnings, "The flaky tests were not all tried.",
             [&] { experiment_weekly(checkout, past, assessment, proved.run.runs.front()); });
   }
   write_proved_run(proved, step.files.path_for("run"));
-  return {std::move(proved), !changes_read, !base_known, session.signal()};
+  return {std::move(proved), !changes_read, !base_known, session.signal(), std::move(commands)};
 }
 
 }  // namespace flaky::app

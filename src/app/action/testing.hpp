@@ -16,6 +16,7 @@ struct TestedStep {
   bool base_unknown = false;
   /// The signal that interrupted the tests; 0 for none.
   int signal = 0;
+  execute::PastedCommands commands;
 };
 
 /// Runs the input `command`, and then again what its failures and the change call for.

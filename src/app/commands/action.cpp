@@ -6,6 +6,7 @@
 #include <ostream>
 
 #include "app/action/advising.hpp"
+#include "app/action/digesting.hpp"
 #include "app/action/inputs.hpp"
 #include "app/action/judging.hpp"
 #include "app/action/publishing.hpp"
@@ -51,6 +52,7 @@ ExitCode run_workflow_step(const Context& context) {
   const bool done = publish_quarantine(step, verdicts);
   publish_page(step, verdicts.findings);
   publish_comment(step, verdicts);
+  publish_digest(step, verdicts);
   const bool gate_failed = findings.current && findings.current->gate_fails();
   if (gate_failed)
     log::error("The gate failed. " +

@@ -10,6 +10,7 @@
 #include "app/identities.hpp"
 #include "app/option_keys.hpp"
 #include "app/read_history.hpp"
+#include "history/run_links.hpp"
 #include "judge/executions.hpp"
 #include "judge/judge.hpp"
 #include "quarantine/list.hpp"
@@ -68,10 +69,12 @@ ExitCode run_explain(const Options& options, const Context& context) {
   findings.renames = identities.renames;
   policy.released = quarantine::follow_renames(list, findings).list.release_dates();
   judge::count_executions(findings.history);
+  history::link_earlier_attempts(findings.history);
 
   const TestIndex test = pick_test(
       findings.history, present_id(options.operands.front(), findings.history, identities));
   judge::JudgedTest judged = judge::judge_test(findings.history, policy, test);
+  findings.window_days = policy.window_days;
   Explanation explanation{std::move(judged.verdict)};
   std::ranges::copy_if(
       findings.renames, std::back_inserter(explanation.renames),

@@ -1,5 +1,9 @@
 #include "app/commands/merge.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "app/collect_options.hpp"
@@ -7,19 +11,53 @@
 #include "app/history_output.hpp"
 #include "app/identities.hpp"
 #include "app/option_keys.hpp"
+#include "app/read_history.hpp"
 #include "collect/history_file.hpp"
+#include "history/run_links.hpp"
 #include "reports/inputs.hpp"
 
 namespace flaky::app {
 namespace {
 
+ExitCode merge_each(std::vector<reports::Reading> readings, const Options& options,
+                    const Context& context) {
+  const HistoryOutput folder{options, context, true};
+  json::array files;
+  std::vector<Warning> warnings;
+  for (reports::Reading& reading : readings) {
+    std::ranges::move(reading.warnings, std::back_inserter(warnings));
+    if (reading.history.runs.empty()) continue;
+    json::object written = folder.of(reading.repository).write({std::move(reading.history)});
+    written["repository"] = reading.repository;
+    files.push_back(std::move(written));
+  }
+  log_warnings(warnings);
+  folder.finish({{"repositories", std::move(files)}}, warnings);
+  return ExitCode::ok;
+}
+
+void warn_of_mixed_repositories(const History& history, std::vector<Warning>& warnings) {
+  std::set<std::string> names;
+  for (const Run& run : history.runs) names.insert(history::repository_in_link(run.info));
+  names.erase("");
+  if (names.size() < 2) return;
+  warnings.push_back(
+      {.message = fmt::format("These runs link to both {} and {}, and now count as one "
+                              "repository's. Unless that was renamed, keep a file for "
+                              "each, and give them all to scan.",
+                              *names.begin(), *names.rbegin())});
+}
+
 ExitCode run_merge(const Options& options, const Context& context) {
-  const HistoryOutput output{options, context};
+  if (!options.given(opt::kOutput))
+    throw UsageError{"Name the history file to write, with -o FILE."};
   const Limits limits = read_limits(options);
   const std::vector<std::string>& inputs = options.operands;
-  const auto checkout = open_checkout(options[opt::kRepoRoot]);
-  reports::Reading reading =
-      reports::read_inputs({inputs.begin(), inputs.end()}, limits, checkout.get());
+  auto readings = read_repositories(inputs, options, reports::Telling::by_names, true);
+  if (readings.size() > 1) return merge_each(std::move(readings), options, context);
+  const HistoryOutput output{options, context};
+  reports::Reading& reading = readings.front();
+  warn_of_mixed_repositories(reading.history, reading.warnings);
   // A rename shows only beside the runs that the file holds already.
   history::Stored all = output.existing();
   all.unite({std::move(reading.history), collect::ledgers_of(inputs, limits)});

@@ -31,16 +31,21 @@ namespace fs = std::filesystem;
 
 constexpr Days kKept{90};
 
-/// A folder that is both read and written grows by each run.
-void add_to_history(const Options& options, const fs::path& results, const History& past,
-                    const History& run, Timestamp now) {
+/// A folder that is both read and written grows by each run. Nothing where it is not.
+std::optional<History> history_to_keep(const Options& options, const fs::path& results,
+                                       const History& past) {
   const auto is_results = [&](const std::string& input) { return fs::equivalent(input, results); };
-  if (std::ranges::none_of(options[opt::kHistory], is_results)) return;
-  History all = history::merge({past, run});
+  return std::ranges::any_of(options[opt::kHistory], is_results) ? std::optional{past}
+                                                                 : std::nullopt;
+}
+
+void add_to_history(History past, History run, const Triage& triage, const fs::path& results,
+                    const Limits& limits, Timestamp now) {
+  for (Run& own : run.runs) own.named.merge(gate_note(triage));
+  History all = history::merge({std::move(past), std::move(run)});
   std::erase_if(all.runs, std::mem_fn(&Run::is_empty));
-  if (all.runs.empty()) return;
-  collect::add_to_history_file(results / "history.fdh", {std::move(all)}, read_limits(options),
-                               kKept, now);
+  if (!all.runs.empty())
+    collect::add_to_history_file(results / "history.fdh", {std::move(all)}, limits, kKept, now);
 }
 
 struct Before {
@@ -113,8 +118,9 @@ ExitCode run_tests(const Options& options, const Context& context) {
   }
   const bool history_unread =
       past.unreadable_histories > 0 || (assessment.past.runs.empty() && past.unreadable > 0);
-  if (!history_unread) add_to_history(options, results, assessment.past, proved.run, context.now);
-  assessment.current = {.runs = std::move(proved.run),
+  auto kept = history_unread ? std::nullopt : history_to_keep(options, results, assessment.past);
+  assessment.commands = {execute::arguments_for(session.settings())};
+  assessment.current = {.runs = proved.run,
                         .observed = {.one_shard = !shard.empty(),
                                      .history_unread = history_unread,
                                      .changes_unknown = local.base_is_lost},
@@ -122,6 +128,9 @@ ExitCode run_tests(const Options& options, const Context& context) {
                         .reruns = std::move(proved.reruns)};
   note_settings(options, assessment);
   Findings findings = assess(std::move(assessment));
+  if (kept)
+    add_to_history(std::move(*kept), std::move(proved.run), *findings.current, results,
+                   read_limits(options), context.now);
   findings.notices = std::move(proved.notices);
   findings.current->fix_checks = std::move(proved.fix_checks);
   print(findings, options, context);

@@ -11,6 +11,7 @@
 #include "app/quarantine/from_shell.hpp"
 #include "app/read_history.hpp"
 #include "app/settings/from_shell.hpp"
+#include "app/team_report.hpp"
 #include "publish/html_report.hpp"
 #include "quarantine/list.hpp"
 #include "render/badge.hpp"
@@ -101,9 +102,6 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
                         .tree = &tree,
                         .tests_root = options[opt::kTestsRoot]};
   assessment.policy.all_tests = options[opt::kAll];
-  if (assessment.fail_on != judge::FailOn::never && !options.given(opt::kCurrent)) {
-    throw UsageError{"--fail-on needs --current, the run that it is to judge."};
-  }
   reports::Reading past = read_history(options.operands, options, options.given(opt::kCurrent));
   assessment.history_partial = past.unreadable > 0;
   assessment.warnings = std::move(past.warnings);
@@ -122,27 +120,35 @@ Assessment read_assessment(const Options& options, source::SourceTree& tree) {
   return assessment;
 }
 
-void print_findings(const Findings& findings, const judge::Policy& policy, const Options& options,
-                    const Context& context) {
+void print_findings(Repositories repositories, const Options& options, const Context& context) {
   const Format format = options[opt::kFormat];
   if (format == Format::json) {
-    render::write_report(context.out, findings);
+    render::write_report(context.out, repositories);
   } else if (format == Format::markdown) {
-    context.out << render::summary(findings);
+    context.out << render::summary(repositories);
   } else if (format == Format::html) {
-    context.out << publish::html_report(findings);
+    context.out << publish::html_report(repositories);
   } else if (format == Format::csv) {
-    context.out << render::csv(findings);
+    context.out << render::csv(repositories, options[opt::kTable]);
   } else {
-    context.out << render::console(findings, {policy.rule == judge::Rule::flips, policy.all_tests},
-                                   {context.colour});
+    context.out << render::console(
+        repositories,
+        {.flips_only = options[opt::kRule] == judge::Rule::flips,
+         .all_tests = options[opt::kAll],
+         .narrowed = options.given(opt::kOwner) || options.given(opt::kSince)},
+        {context.colour});
   }
+}
+
+void write_badge(Repositories repositories, const Options& options) {
+  if (const std::string file = options[opt::kBadge]; !file.empty())
+    write_file(file, render::badge(repositories, file));
 }
 
 void print_with_quarantine(QuarantineRequest::Mode mode, const publish::QuarantineJob& job,
                            const Options& options, const Context& context) {
   const Format format = options[opt::kFormat];
-  if (format != Format::json) print_findings(job.findings, job.policy, options, context);
+  if (format != Format::json) print_findings(job.findings, options, context);
   const publish::QuarantineResult result = run_quarantine(mode, job, options, context);
   if (format == Format::json) {
     render::write_report(context.out, job.findings,
@@ -154,9 +160,43 @@ void print_with_quarantine(QuarantineRequest::Mode mode, const publish::Quaranti
   }
 }
 
+void check_options(const Options& options, bool quarantines) {
+  if (options[opt::kFailOn] != judge::FailOn::never && !options.given(opt::kCurrent))
+    throw UsageError{"--fail-on needs --current, the run that it is to judge."};
+  if ((quarantines || options.given(opt::kCurrent)) &&
+      (options.given(opt::kOwner) || options.given(opt::kSince))) {
+    throw UsageError{
+        "--owner and --since are for reports. A gate or a quarantine needs every test and run."};
+  }
+  if (options.given(opt::kTable) && options[opt::kFormat] != Format::csv)
+    throw UsageError{"--table needs --format csv."};
+}
+
+/// With nothing to decide, the inputs may be of several repositories.
+ExitCode report(source::LocalTree& tree, const Options& options, const Context& context) {
+  judge::Policy policy = read_policy(options);
+  policy.all_tests = options[opt::kAll];
+  auto readings = read_repositories(options.operands, options, reports::Telling::by_links_too);
+  policy.since = read_since(options, end_of(readings));
+  std::vector<Findings> all = assess_repositories(std::move(readings), policy, options, context);
+  Findings& first = all.front();
+  first.warnings.insert(first.warnings.end(), options.settings.warnings.begin(),
+                        options.settings.warnings.end());
+  narrow_to_owners(all, options);
+  if (all.size() == 1) {
+    const ShellIssueLinks tracker{options, context, tree, first};
+  }
+  log_warnings(first.warnings);
+  print_findings(all, options, context);
+  write_badge(all, options);
+  return ExitCode::ok;
+}
+
 ExitCode run_scan(const Options& options, const Context& context) {
   auto request = read_quarantine_request(options);
   source::LocalTree tree{options[opt::kRepoRoot]};
+  check_options(options, request.has_value());
+  if (!request && !options.given(opt::kCurrent)) return report(tree, options, context);
   Assessment assessment = read_assessment(options, tree);
   const judge::Policy policy = assessment.policy;
   note_renames_in_clone(assessment.past, assessment.current ? &assessment.current->runs : nullptr,
@@ -172,11 +212,9 @@ ExitCode run_scan(const Options& options, const Context& context) {
                           {findings, policy, request->settings, complete, context.now}, options,
                           context);
   } else {
-    print_findings(findings, policy, options, context);
+    print_findings(findings, options, context);
   }
-  if (const std::string file = options[opt::kBadge]; !file.empty()) {
-    write_file(file, render::badge(findings, file));
-  }
+  write_badge(findings, options);
   const bool gate_failed = findings.current && findings.current->gate_fails();
   return gate_failed ? ExitCode::gate_failed : ExitCode::ok;
 }
@@ -189,17 +227,23 @@ Command scan_command() {
       .operands = "INPUT...",
       .summary = "find flaky tests in reports, zips, folders and history files",
       .min_operands = 1,
-      .options = concat({policy_options(),
-                         format_option({"text", "json", "markdown", "html", "csv"}),
-                         {{opt::kAll, "", "", "List healthy tests too."},
-                          {opt::kBadge, "FILE", "",
-                           "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
-                         current_run_options(),
-                         gate_options(),
-                         quarantine_flags(),
-                         ShellIssueLinks::options(),
-                         repository_options(),
-                         limit_options()}),
+      .options = concat(
+          {policy_options(),
+           format_option({"text", "json", "markdown", "html", "csv"}),
+           {{opt::kAll, "", "", "List healthy tests too."},
+            owner_option(),
+            {opt::kSince, "WHEN", "",
+             "Report on the time since a date, or on the last 30d or 4w. By default, costs cover "
+             "the window."},
+            {opt::kTable, "TABLE", "tests", "What the rows of the CSV are.", opt::kTable.words()},
+            {opt::kBadge, "FILE", "",
+             "Also write a badge: SVG or, for a .json name, a Shields.io endpoint."}},
+           current_run_options(),
+           gate_options(),
+           quarantine_flags(),
+           ShellIssueLinks::options(),
+           repository_options(),
+           limit_options()}),
       .run = run_scan};
 }
 

@@ -6,6 +6,7 @@
 #include "diagnose/code/unit.hpp"
 #include "diagnose/findings.hpp"
 #include "diagnose/weigh.hpp"
+#include "execute/pasted_commands.hpp"
 #include "execute/shell_words.hpp"
 #include "experiment/recorded_clues.hpp"
 #include "experiment/search.hpp"
@@ -20,14 +21,7 @@ execute::Words verifying_words(const std::string& program, const execute::Sessio
                                const std::string& id, const Condition& condition) {
   execute::Words words{program, "verify", id, "--condition",
                        json::serialize(history::to_json(condition))};
-  const execute::RunnerChoice& choice = settings.runner;
-  if (!choice.runner.empty()) words.insert(words.end(), {"--runner", choice.runner});
-  for (const std::string& pattern : choice.reports)
-    words.insert(words.end(), {"--reports", pattern});
-  if (!choice.retry_command.empty())
-    words.insert(words.end(), {"--retry-command", choice.retry_command});
-  words.emplace_back("--");
-  words.insert(words.end(), settings.command.begin(), settings.command.end());
+  std::ranges::move(execute::arguments_for(settings), std::back_inserter(words));
   return words;
 }
 

@@ -152,7 +152,8 @@ Findings ShellExperiment::assess_with(History more, Experiments own) {
                  .tree = &tree,
                  .tests_root = options_[opt::kTestsRoot],
                  .quarantine_list = tree.read(std::string{quarantine::kListPath}),
-                 .own_experiments = std::move(own)});
+                 .own_experiments = std::move(own),
+                 .commands = {execute::arguments_for(session_.settings())}});
 }
 
 RunInfo ShellExperiment::run_for(std::string_view name) const {

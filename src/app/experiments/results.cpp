@@ -8,6 +8,7 @@
 #include "history/experiment_notes.hpp"
 #include "render/experiments.hpp"
 #include "reports/discovery.hpp"
+#include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
@@ -60,10 +61,11 @@ void cite_experiments(Findings& findings) {
   for (auto& [test, notes] : findings.notes) {
     if (!notes.diagnosis || !notes.reproduction || !notes.reproduction->confirmed) continue;
     std::vector<CauseEvidence>& evidence = notes.diagnosis->evidence;
-    evidence.insert(notes.diagnosis->shown ? evidence.begin() : evidence.end(),
-                    {"experiment", fmt::format("It was made to fail ({}). {}",
-                                               render::condition_of(*notes.reproduction),
-                                               render::describe_counts(*notes.reproduction))});
+    evidence.insert(
+        notes.diagnosis->shown ? evidence.begin() : evidence.end(),
+        {"experiment", fmt::format("It was made to fail ({}). {}",
+                                   in_backticks(render::condition_of(*notes.reproduction)),
+                                   render::describe_counts(*notes.reproduction))});
   }
 }
 

@@ -22,6 +22,11 @@ std::vector<std::string> read_reviewers(const Options& options) {
   return reviewers;
 }
 
+Option old_after_option() {
+  return {opt::kOldAfterDays, "N", std::to_string(quarantine::Rules{}.old_after.count()),
+          "Days until a quarantine is pointed out as old."};
+}
+
 OptionList quarantine_options() {
   const quarantine::Rules rules;
   return {
@@ -35,8 +40,7 @@ OptionList quarantine_options() {
        "The most tests that one pull request adds, costliest first."},
       {opt::kTrialAfterDays, "N", std::to_string(rules.trial_after.count()),
        "Days until a test is tried without its marker."},
-      {opt::kOldAfterDays, "N", std::to_string(rules.old_after.count()),
-       "Days until a quarantine is pointed out as old."},
+      old_after_option(),
       {.name = opt::kLabels,
        .value = "NAMES",
        .help = "Labels for the pull request.",

@@ -8,6 +8,7 @@ namespace flaky::app {
 using publish::QuarantineSettings;
 
 OptionList quarantine_options();
+Option old_after_option();
 /// Throws a `UsageError` for what is no user or team.
 std::vector<std::string> read_reviewers(const Options& options);
 /// Also reads `tests-root`.

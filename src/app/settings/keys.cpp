@@ -88,6 +88,8 @@ const std::vector<Setting>& all_settings() {
       of(kQuarantine), of(kExclude), of(kRetries), of(kMaxTests), of(kTrialAfterDays),
       of(kOldAfterDays), of(kLabels), reviewers(), of(kIssues),
 
+      of(kDigestDays), of(kWebhookFormat),
+
       of(kLlmModel, guarded), model_address(), of(kEmbeddingModel, guarded), of(kLlmSamples),
       of(kLlmMaxCalls), of(kLlmContextTokens), of(kLlmAnswerTokens), of(kLlmTimeout), of(kLlmFixes),
 
@@ -113,7 +115,7 @@ const std::vector<NoSetting>& options_outside_settings() {
     const auto add = [&](std::initializer_list<Key> keys, std::string_view reason) {
       for (const Key& key : keys) all.push_back({key, reason});
     };
-    add({kToken, kLlmApiKey},
+    add({kToken, kLlmApiKey, kWebhook},
         "it is a secret. Give it as an input or in the environment, and revoke any that was "
         "committed");
     add({kCaFile, kRequestTimeout, kMaxWait, kDryRun},
@@ -121,9 +123,33 @@ const std::vector<NoSetting>& options_outside_settings() {
     add({kMatrix, kJobId, kJobWorkflow}, "the runner tells it. Remove it");
     add({kCommand, kWorkingDirectory, kVariant, kTestOutcome, kOutputDir},
         "it differs from step to step. Give it as an input or a flag");
-    add({kBase,   kBaseBranch, kCurrent,  kDiff,       kQuarantineList,   kFormat,   kBadge,
-         kOutput, kRepo,       kRepoRoot, kApply,      kOpenPr,           kDryRunPr, kAll,
-         kVerify, kCache,      kLlmCache, kLlmNoFixes, kEmbeddingBaseUrl, kShard,    kCondition},
+    add({kBase,
+         kBaseBranch,
+         kCurrent,
+         kDiff,
+         kQuarantineList,
+         kFormat,
+         kBadge,
+         kOutput,
+         kRepo,
+         kRepoRoot,
+         kApply,
+         kOpenPr,
+         kDryRunPr,
+         kAll,
+         kVerify,
+         kCache,
+         kLlmCache,
+         kLlmNoFixes,
+         kEmbeddingBaseUrl,
+         kShard,
+         kCondition,
+         kOrg,
+         kOwner,
+         kSince,
+         kTable,
+         kState,
+         kLink},
         "it belongs to one command. Give it as a flag");
     return all;
   }();

@@ -109,7 +109,7 @@ std::string callouts(const Report& report, const PullRequestFacts& facts) {
   }
   out += rows_that_fit(
       "", report.notes.size(),
-      [&](std::size_t at) { return callout("IMPORTANT", markdown::text(report.notes[at])); },
+      [&](std::size_t at) { return callout("IMPORTANT", markdown::prose(report.notes[at])); },
       kNotesBytes);
   if (!facts.history_complete)
     out += callout("NOTE", "The history is partial, so nothing is newly released or withdrawn.");
@@ -124,7 +124,7 @@ std::string step_table(const History& history, const Tests& tests, std::string_v
         test.flakes.empty() ? "" : " See run " + test_sections::runs(history, test.flakes, 3) + ".";
     return markdown::table_row(
         {markdown::code(test.id) + (test.file.empty() ? "" : "<br>" + test_sections::place(test)),
-         markdown::text(step_reason(test)) + runs});
+         markdown::prose(step_reason(test)) + runs});
   };
   return rows_that_fit(markdown::table_head({"Test", std::string{column}}), tests.size(), row,
                        max_bytes);

@@ -8,6 +8,7 @@
 #include "render/markdown.hpp"
 #include "render/phrases.hpp"
 #include "render/quarantine/wording.hpp"
+#include "render/sections.hpp"
 #include "support/text.hpp"
 
 namespace flaky::render::test_sections {
@@ -23,42 +24,30 @@ std::string fact(std::string_view name, std::string_view value) {
   return value.empty() ? "" : fmt::format("- **{}:** {}\n", name, value);
 }
 
-std::string prose(std::string_view plain) { return markdown::text(truncate(plain, kLongestProse)); }
+std::string prose(std::string_view plain) {
+  return markdown::prose(truncate(plain, kLongestProse));
+}
 
-/// The flip window or, where that shows nothing, the latest runs, with `R` for a pass on a retry.
 std::string pattern(const History& history, const ReportedTest& test, std::size_t most_runs) {
-  std::string letters;
-  if (test.verdict != nullptr && test.verdict->violation) {
-    letters = test.verdict->window.pattern;
-  } else if (test.test != kNoTest) {
-    for (const Execution& each : history.executions_of(test.test)) {
-      const bool covered =
-          test.variants.empty() ||
-          std::ranges::count(test.variants, history.runs[each.run].info.variant) > 0;
-      if (each.outcome == Outcome::skipped || !covered || history.runs[each.run].info.is_provoked())
-        continue;
-      letters += each.outcome == Outcome::failed ? 'F' : each.incident != nullptr ? 'R' : 'P';
-    }
-    // A long quiet stretch must not push the last flake out of sight.
-    letters.resize(std::min(letters.size(), letters.find_last_not_of('P') + 1 + most_runs / 4));
-  }
-  if (letters.empty()) return {};
-  const std::string shown = spaced_pattern(letters, most_runs);
+  const std::string shown = latest_outcomes(history, test.test, test.variants, most_runs);
+  if (shown.empty()) return {};
   return markdown::code(shown) + (contains(shown, "R") ? " (R: passed on a retry)" : "");
 }
 
-std::string verdict_facts(const History& history, const Verdict& verdict) {
+std::string verdict_facts(const History& history, const Verdict& verdict, int cost_days) {
   std::vector<std::string> reasons;
   reasons.reserve(verdict.reasons.size());
   for (const Reason& reason : verdict.reasons) reasons.push_back(describe(reason));
   std::vector<std::string> errors;
   for (const SignatureCount& known : verdict.signatures) {
     if (errors.size() == kMostOfAKind) break;
-    errors.push_back(markdown::code(error_label(history.signatures[known.signature])));
+    errors.push_back(
+        markdown::code(error_label(history.message_of(verdict.test, known.signature))));
   }
   return fact("Fails", prose(describe(verdict.rate) + " " + describe_variants(verdict))) +
          fact("Evidence", prose(join(reasons, "; "))) +
-         fact("Cost", prose(describe(verdict.cost))) + fact("Error", join(errors, ", ")) +
+         fact("Cost", prose(describe(verdict.cost, "in the last " + days_words(cost_days)))) +
+         fact("Error", join(errors, ", ")) +
          fact("Failing runs", runs(history, verdict.flaked_in, 5));
 }
 
@@ -69,21 +58,15 @@ std::string cause_facts(const TestNotes& notes) {
   // The error is shown already.
   const auto found = std::ranges::find_if(
       diagnosis.evidence, [](const CauseEvidence& each) { return each.kind != "message"; });
-  if (found != diagnosis.evidence.end()) {
-    const CauseEvidence& best = *found;
-    cause += " — " + prose(best.text);
-    if (!best.file.empty())
-      cause += " (" + markdown::code(fmt::format("{}:{}", best.file, best.line)) + ")";
-  }
-  return fact(diagnosis.shown ? "Cause, shown by experiment" : "Likely cause", cause) +
-         fact("Usual fix", prose(diagnosis.advice));
+  if (found != diagnosis.evidence.end()) cause += ". " + sections::evidence(*found);
+  return fact(cause_heading(diagnosis.basis()), cause) + fact("Usual fix", prose(diagnosis.advice));
 }
 
 std::string reproducing_command(const ReportedTest& test) {
   const std::optional<Reproduction>& found = test.notes.reproduction;
   if (!found || found->command.empty() || found->command.size() > kLongestDiff) return {};
   return fmt::format("\nTo make {} fail ({}). {}\n\n{}", markdown::code(test.id),
-                     prose(describe(found->condition)), describe_counts(*found),
+                     markdown::code(describe(found->condition)), describe_counts(*found),
                      markdown::code_block(found->command, "sh"));
 }
 
@@ -154,7 +137,8 @@ std::string runs(const History& history, const std::vector<RunIndex>& indices, s
 std::string section(const History& history, const ReportedTest& test) {
   std::string out = fmt::format("### {}\n\n{}\n\n", markdown::code(test.id), byline(test));
   if (test.verdict != nullptr)
-    out += fact("Pattern", pattern(history, test, 40)) + verdict_facts(history, *test.verdict);
+    out += fact("Latest runs", pattern(history, test, 40)) +
+           verdict_facts(history, *test.verdict, test.cost_days);
   out += fact("Marker", marker_cell(test) + ". " + prose(retry_sentence(test.retry)));
   out += cause_facts(test.notes) + fact("Reported in", report_links(test.notes));
   if (test.move != quarantine::Move::add) out += fact("Quarantine", prose(step_reason(test)));
@@ -172,7 +156,7 @@ std::string table(const History& history, const Tests& tests, std::size_t max_by
          marker_cell(test), retry_cell(test.retry)});
   };
   std::string out = rows_that_fit(
-      markdown::table_head({"Test", "Pattern", "Failing runs", "Marker", "Retry helps"}),
+      markdown::table_head({"Test", "Latest runs", "Failing runs", "Marker", "Retry helps"}),
       tests.size(), row, max_bytes);
   for (const ReportedTest* test : tests) {
     const std::string command = reproducing_command(*test);
@@ -189,7 +173,7 @@ std::string group(const History& history, const Tests& tests, std::size_t max_by
       tests, [&](const ReportedTest* test) { return cause_of(*test) == cause_of(first); });
   const std::string head =
       fmt::format("### One group: {} with the same error\n\n", count_of(tests.size(), "test")) +
-      fact("Error", markdown::code(history.signatures[shared.signature])) +
+      fact("Error", markdown::code(message_of(history, shared))) +
       (shared.tests.size() > tests.size()
            ? fact("Shared by", count_of(shared.tests.size(), "test") + " in all")
            : "") +
@@ -205,7 +189,7 @@ std::string urgent_alerts(const quarantine::Report& report) {
   const auto row = [&](std::size_t at) {
     const quarantine::ReportedAlert& alert = report.alerts[at];
     std::string line =
-        fmt::format("> - {} {}", markdown::code(alert.id), markdown::text(alert_predicate(alert)));
+        fmt::format("> - {} {}", markdown::code(alert.id), markdown::prose(alert_predicate(alert)));
     if (alert.kind == quarantine::AlertKind::new_error) {
       line += fmt::format(" {} (run {})", markdown::code(error_label(alert.error.signature)),
                           runs(*report.history, alert.error.runs, 2));

@@ -38,6 +38,11 @@ std::string what_it_waits_for(const quarantine::ReportedTest& test) {
     return "Retries that the project set hide its failures. It can be released once they are "
            "removed.";
   }
+  if (test.state == quarantine::State::marked) {
+    return test.verdict != nullptr && test.verdict->status == Status::flaky
+               ? "It still flakes, so its marker stays on until the test changes or stops flaking."
+               : "Its marker stays on until the history is complete enough for a trial without it.";
+  }
   return "Nothing is proposed for it now.";
 }
 
@@ -101,8 +106,8 @@ std::string step_reason(const quarantine::ReportedTest& test) {
              (!test.marker ? " No marker goes back: " + test.reason + "." : "");
     case Move::record: return what_is_recorded(test);
     case Move::rename:
-      return test.former_id.empty() ? "It has moved to " + test.file + "."
-                                    : "It was listed as " + test.former_id + ".";
+      return test.former_id.empty() ? "It has moved to " + in_backticks(test.file) + "."
+                                    : "It was listed as " + in_backticks(test.former_id) + ".";
     case Move::release:
       return test.proof
                  ? fmt::format("It is {}. {}", describe(*test.proof), describe_method(*test.proof))

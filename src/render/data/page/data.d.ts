@@ -15,31 +15,53 @@ interface Run {
   url: string;
 }
 
-interface Day {
-  date: string;
-  runs: number;
-  flakyRuns: number;
-  flakes: number;
+interface Repository {
+  name: string;
+  runCount: number;
+  testCount: number;
+  /** The newest runs, oldest first. */
+  runs: Run[];
+  /** Of all runs, and so are `flakyRuns`. */
+  days: [date: string, variant: string, runs: number][];
+  flakyRuns: [
+    date: string,
+    variant: string,
+    /** Empty outside the period of costs. */
+    countsAs: "" | "cost" | "saved",
+    /** 0 for none. */
+    pullRequest: number,
+    /** In thousandths of a minute: what each failure cost, or what the run saved. */
+    time: number,
+  ][];
 }
 
 interface Signature {
-  error: string;
   count: number;
   message: string;
   trace: string;
 }
 
+interface Rate {
+  value: number;
+  low: number;
+  high: number;
+  percent: string;
+  text: string;
+}
+
 interface Test {
+  /** A position in `FlakyReport.repositories`. */
+  repository: number;
   id: string;
   name: string;
   group: string;
   status: string;
-  rate: number;
-  low: number;
-  high: number;
-  percent: string;
-  rateText: string;
-  cost: string;
+  unmerged: boolean;
+  rate: Rate | null;
+  /** Empty where it flakes in one variant. */
+  variantRates: { variant: string; rate: Rate }[];
+  /** Twice a position in its repository's `flakyRuns`, plus one where it failed in the end. */
+  flakes: number[];
   variants: string[];
   where: string;
   owners: string[];
@@ -47,42 +69,67 @@ interface Test {
   quarantine: string;
   cause: string;
   diagnosis: {
-    evidence: { text: string; place: string }[];
-    shown: boolean;
-    command: string;
+    heading: string;
+    evidence: { text: string; code: string; place: string }[];
     advice: string;
     diff: string;
-  };
-  /** `runs` are positions in `FlakyReport.runs`. */
+  } | null;
+  command: string;
+  /** The command is known to make it fail. */
+  reproduced: boolean;
+  /** `runs` are positions in its repository's `runs`. */
   reasons: { text: string; runs: number[] }[];
   signatures: Signature[];
   signatureCount: number;
+  /** Positions in `FlakyReport.sharedErrors`. */
+  sharedErrors: number[];
   reports: Link[];
   /** A letter for each run (see outcomes.js), with "3P" for "PPP". */
   outcomes: string;
 }
 
+/** A test that is in quarantine, or was fixed in the period. It need not be among the tests. */
+interface TestRecord {
+  kind: "quarantined" | "fixed";
+  repository: number;
+  id: string;
+  owners: string[];
+  /** In quarantine, or until the fix. */
+  days: number | null;
+}
+
+interface Failure {
+  test: string;
+  company: string;
+  blame: string;
+  label: string;
+  why: string;
+  message: string;
+  trace: string;
+  command: string;
+}
+
 interface Triage {
   headline: string;
+  advice: string;
   doubts: string[];
   failureCount: number;
-  failures: { test: string; variant: string; blame: string; why: string; message: string }[];
+  failures: Failure[];
 }
 
 interface FlakyReport {
   version: string;
-  runCount: number;
-  testCount: number;
   windowDays: number;
+  /** That of costs, as in "in the last 14 days". */
+  period: string;
   notices: string[];
   warnings: string[];
   warningCount: number;
   links: Link[];
   current: Triage | null;
-  trend: Day[];
-  groups: { error: string; tests: number; failures: number }[];
-  /** The newest runs, oldest first. */
-  runs: Run[];
+  sharedErrors: string[];
+  repositories: Repository[];
+  records: TestRecord[];
   /** Costliest first. */
   tests: Test[];
 }

@@ -1,4 +1,5 @@
-import { countOf, describeRun, linkTo, make, pill, whenOf } from "./dom.js";
+import { countOf, describeRun, linkTo, make, pill, prose, whenOf } from "./dom.js";
+import { costOf, describeCost, rateOf } from "./figures.js";
 import { MARKS, outcomesOf, swatch } from "./outcomes.js";
 
 const LATEST_FAILURES = 8;
@@ -22,116 +23,174 @@ function runLink(run) {
   return linkTo({ title: `run ${run.label}`, url: run.url });
 }
 
-/**
- * @param {Test} test
- * @param {Run[]} runs
- */
-function factsOf(test, runs) {
-  const outcomes = outcomesOf(test);
-  const sightings = [
-    runs[outcomes.search(/[FR]/)],
-    runs[Math.max(outcomes.lastIndexOf("F"), outcomes.lastIndexOf("R"))],
-  ];
-  const facts = [
-    ["Flake rate", test.rateText],
-    ["Cost", test.cost],
-    ["Flakes seen", [...new Set(sightings.filter(Boolean).map(whenOf))].join(" to ")],
-    ["Variants", test.where],
-    ["Source", test.place],
-    ["Owners", test.owners.join(", ")],
-    ["Quarantine", test.quarantine || "not quarantined"],
-  ];
-  const rows = facts.flatMap(([name, value]) =>
-    value ? [make("dt", "muted", name), make("dd", "", value)] : [],
-  );
-  return make("dl", "facts", ...rows);
-}
-
-/**
- * @param {Test} test
- * @param {Run[]} runs
- */
-function evidenceOf(test, runs) {
-  const items = test.reasons.map((reason) => {
-    const links = reason.runs.map((run) => runLink(runs[run]));
-    return [
-      `It ${reason.text}`.replace(/^It (\d)/, "$1"),
-      make("div", "run-links muted", ...links),
-    ];
-  });
-  return part("Evidence", bullets(items));
-}
-
 /** @param {Signature} signature */
-function signatureCard({ error, count, message, trace }) {
-  const example = trace.includes(message) ? trace : [message, trace].join("\n").trim();
+function signatureCard({ count, message, trace }) {
   return make(
     "div",
     "signature",
-    make("code", "", error),
+    make("code", "lines", message),
     make("span", "muted", countOf(count, "time")),
-    example !== "" &&
-      example !== error &&
-      make("details", "", make("summary", "muted", "An example"), make("pre", "", example)),
+    trace !== message &&
+      trace &&
+      make("details", "", make("summary", "muted", "An example"), make("pre", "", trace)),
   );
 }
 
 /** @param {Test} test */
 function causeOf({ cause, diagnosis }) {
-  const evidence = diagnosis.evidence.map(({ text, place }) => [
-    text,
+  if (!diagnosis) return false;
+  const evidence = diagnosis.evidence.map(({ text, code, place }) => [
+    ...prose(text),
+    code && make("code", "", code),
     place && make("div", "muted", make("code", "", place)),
   ]);
-  const heading = diagnosis.shown ? "Cause, shown by experiment" : "Likely cause";
   return part(
-    cause === "unknown" ? "Cause unknown" : `${heading}: ${cause}`,
+    cause === "unknown" ? "Cause unknown" : `${diagnosis.heading}: ${cause}`,
     bullets(evidence),
-    diagnosis.command && make("pre", "", diagnosis.command),
-    diagnosis.advice && make("p", "advice", diagnosis.advice),
+    diagnosis.advice && make("p", "advice", ...prose(diagnosis.advice)),
     diagnosis.diff && make("pre", "", diagnosis.diff),
   );
 }
 
 /**
- * @param {Test} test
- * @param {Run[]} runs
+ * @param {string} command
+ * @param {boolean} reproduced
  */
-function failuresOf(test, runs) {
-  const latest = [...outcomesOf(test).matchAll(/[FRX]/g)].slice(-LATEST_FAILURES).reverse();
-  const items = latest.map(({ 0: letter, index }) => {
-    const [mark] = MARKS.filter((other) => other.letter === letter);
-    const run = runs[index];
-    return [
-      swatch(mark),
-      `${mark.label} in `,
-      runLink(run),
-      " ",
-      make("span", "muted", describeRun(run)),
+function commandOf(command, reproduced) {
+  return part(reproduced ? "This makes it fail" : "To reproduce it", command && make("pre", "", command));
+}
+
+/** @param {Failure} failure */
+function inThisRun({ label, company, why, message, trace }) {
+  return part(
+    `In this run: ${label}${company}`,
+    make("p", "", ...prose(why)),
+    make("pre", "", trace.includes(message) ? trace : `${message}\n${trace}`.trim()),
+  );
+}
+
+/** One test, as the variant filter leaves it. */
+class TestView {
+  /**
+   * @param {FlakyReport} report
+   * @param {Test} test
+   * @param {string} variant
+   */
+  constructor(report, test, variant) {
+    this.report = report;
+    this.test = test;
+    this.variant = variant;
+    this.runs = report.repositories[test.repository].runs;
+    this.letters = outcomesOf(test);
+  }
+
+  /** @param {number} run */
+  shows(run) {
+    return !this.variant || this.runs[run].variant === this.variant;
+  }
+
+  /** @param {string} letters */
+  runsWith(letters) {
+    return [...this.runs.keys()].filter(
+      (run) => letters.includes(this.letters[run]) && this.shows(run),
+    );
+  }
+
+  facts() {
+    const { report, test, variant } = this;
+    const flaked = this.runsWith("FR");
+    const ends = [...flaked.slice(0, 1), ...flaked.slice(-1)].map((run) => whenOf(this.runs[run]));
+    const cost = describeCost(costOf(report.repositories, [test], variant));
+    const facts = [
+      ["Repository", report.repositories.length > 1 && report.repositories[test.repository].name],
+      ["Shown for", variant],
+      ["Flake rate", rateOf(test, variant)?.text],
+      ["Cost", cost && `${cost} ${report.period}`],
+      ["Flakes seen", [...new Set(ends)].join(" to ")],
+      ["Variants", test.where],
+      ["Source", test.place],
+      ["Owners", test.owners.join(", ")],
+      ["Quarantine", test.quarantine || "not quarantined"],
     ];
-  });
-  return part("Latest failures", bullets(items, "bare"));
+    const rows = facts.flatMap(([name, value]) =>
+      value ? [make("dt", "muted", name ?? ""), make("dd", "", value)] : [],
+    );
+    return make("dl", "facts", ...rows);
+  }
+
+  evidence() {
+    const items = this.test.reasons.map((reason) => {
+      const links = reason.runs.filter((run) => this.shows(run)).map((run) => this.runs[run]);
+      return [
+        `It ${reason.text}`.replace(/^It (\d)/, "$1"),
+        make("div", "run-links muted", ...links.map(runLink)),
+      ];
+    });
+    return part(this.variant ? "Evidence, from every variant" : "Evidence", bullets(items));
+  }
+
+  errors() {
+    const { signatures, signatureCount } = this.test;
+    const unlisted = signatureCount - signatures.length;
+    return part(
+      this.variant ? "Errors, in every variant" : "Errors",
+      ...signatures.map(signatureCard),
+      unlisted > 0 && make("p", "muted", `And ${countOf(unlisted, "rarer error")}.`),
+    );
+  }
+
+  /**
+   * @param {string} title
+   * @param {number[]} runs Oldest first.
+   */
+  runList(title, runs) {
+    const items = [...runs].reverse().flatMap((at) =>
+      MARKS.filter((mark) => mark.letter === this.letters[at]).map((mark) => [
+        swatch(mark),
+        `${mark.label} in `,
+        runLink(this.runs[at]),
+        " ",
+        make("span", "muted", describeRun(this.runs[at])),
+      ]),
+    );
+    return part(title, bullets(items, "bare"));
+  }
 }
 
 /**
  * All that is known of one test.
+ * @param {FlakyReport} report
  * @param {Test} test
- * @param {Run[]} runs
+ * @param {string} variant Empty for all.
+ * @param {number[]} cell The runs of the heat map's cell that led here.
  */
-export function detailsOf(test, runs) {
-  const unlisted = test.signatureCount - test.signatures.length;
+export function detailsOf(report, test, variant, cell) {
+  const view = new TestView(report, test, variant);
+  const failures = report.current?.failures.filter((failure) => failure.test === test.id) ?? [];
   return [
     pill(test.status),
     Object.assign(make("h2", "", test.name), { id: "details-title" }),
     make("p", "muted group", test.group),
-    factsOf(test, runs),
-    evidenceOf(test, runs),
-    part(
-      "Errors",
-      ...test.signatures.map(signatureCard),
-      unlisted > 0 && make("p", "muted", `And ${countOf(unlisted, "rarer error")}.`),
-    ),
+    view.facts(),
+    view.runList("The runs of that cell", cell),
+    ...failures.map(inThisRun),
+    commandOf(test.command || (failures[0]?.command ?? ""), test.reproduced),
+    view.evidence(),
+    view.errors(),
     causeOf(test),
-    part("Reported in", bullets(test.reports.map((report) => [linkTo(report)]))),
-    failuresOf(test, runs),
+    part("Reported in", bullets(test.reports.map((link) => [linkTo(link)]))),
+    view.runList("Latest failures", view.runsWith("FRX").slice(-LATEST_FAILURES)),
+  ];
+}
+
+/**
+ * For a test of which the history has nothing to tell.
+ * @param {Failure[]} failures
+ */
+export function detailsOfFailures(failures) {
+  return [
+    Object.assign(make("h2", "", failures[0].test), { id: "details-title" }),
+    ...failures.map(inThisRun),
+    commandOf(failures[0].command, false),
   ];
 }

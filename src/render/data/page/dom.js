@@ -37,6 +37,14 @@ export function textButton(label, act) {
   return button;
 }
 
+/**
+ * One of our sentences, in which code stands between backticks.
+ * @param {string} sentence
+ */
+export function prose(sentence) {
+  return sentence.split(/`([^`]+)`/).map((piece, at) => (at % 2 ? make("code", "", piece) : piece));
+}
+
 /** @param {Link} link */
 export function linkTo({ title, url }) {
   if (!url) return make("span", "", title);

@@ -1,39 +1,39 @@
 import { byId, withCommas } from "./dom.js";
 
-/** @type {Record<string, (test: Test) => string[]>} */
+export const NO_OWNER = "(no owner)";
+
+/** @param {{owners: string[]}} test */
+export function ownersOf({ owners }) {
+  return owners.length > 0 ? owners : [NO_OWNER];
+}
+
+/** @param {Repository} repository */
+export function nameOf(repository) {
+  return repository.name || "(unnamed)";
+}
+
+/** @type {Record<string, (test: Test, report: FlakyReport) => string[]>} */
 const FACETS = {
-  status: (test) => (test.quarantine ? [test.status, "in quarantine"] : [test.status]),
-  owner: (test) => (test.owners.length > 0 ? test.owners : ["(none)"]),
+  repository: (test, report) => [nameOf(report.repositories[test.repository])],
+  owner: ownersOf,
+  status: (test) => [
+    test.unmerged ? "unmerged" : test.status,
+    ...(test.quarantine ? ["in quarantine"] : []),
+  ],
   variant: (test) => test.variants,
   cause: (test) => [test.cause],
+  error: (test, report) => test.sharedErrors.map((error) => report.sharedErrors[error]),
 };
 
 /** @param {string} name */
 function control(name) {
-  return /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(name));
+  return /** @type {HTMLSelectElement} */ (byId(name));
 }
 
 /** @param {Test} test */
 function searchableText(test) {
-  const errors = test.signatures.flatMap(({ error, message }) => [error, message]);
+  const errors = test.signatures.map(({ message }) => message);
   return [test.id, test.place, test.cause, ...test.owners, ...errors].join("\n").toLowerCase();
-}
-
-/**
- * @param {string} name
- * @param {Test[]} tests
- */
-function offerValues(name, tests) {
-  /** @type {Map<string, number>} */
-  const counts = new Map();
-  for (const value of tests.flatMap(FACETS[name])) {
-    if (value) counts.set(value, (counts.get(value) ?? 0) + 1);
-  }
-  const options = [...counts]
-    .sort(([left], [right]) => left.localeCompare(right))
-    .map(([value, count]) => new Option(`${value} (${withCommas(count)})`, value));
-  control(name).replaceChildren(new Option("All", ""), ...options);
-  control(name).disabled = options.length === 0;
 }
 
 /** The search box and the menus. */
@@ -41,17 +41,32 @@ export class Filters {
   names = ["search", ...Object.keys(FACETS)];
 
   /**
-   * @param {Test[]} tests
-   * @param {() => void} onChange
+   * @param {FlakyReport} report
+   * @param {(name: string) => void} onChange
    */
-  constructor(tests, onChange) {
-    this.tests = tests;
-    this.texts = tests.map(searchableText);
-    for (const name of Object.keys(FACETS)) offerValues(name, tests);
-    for (const name of this.names) control(name).addEventListener("input", onChange);
+  constructor(report, onChange) {
+    this.report = report;
+    this.texts = report.tests.map(searchableText);
+    this.facets = Object.entries(FACETS).map(([name, valuesOf]) => ({
+      name,
+      values: report.tests.map((test) => valuesOf(test, report)),
+    }));
+    /** @type {Record<string, string[]>} */
+    const others = {
+      repository: report.repositories.map(nameOf),
+      owner: report.records.flatMap(ownersOf),
+    };
+    for (const { name, values } of this.facets) {
+      const offered = [...new Set([...values.flat(), ...(others[name] ?? [])])].filter(Boolean);
+      const options = offered.sort().map((value) => new Option(value, value));
+      control(name).replaceChildren(new Option("All", ""), ...options);
+      const label = /** @type {HTMLElement} */ (control(name).parentElement);
+      label.hidden = options.length < (name === "repository" ? 2 : 1);
+    }
+    for (const name of this.names) control(name).addEventListener("input", () => onChange(name));
     byId("clear").addEventListener("click", () => {
       this.set(new URLSearchParams());
-      onChange();
+      onChange("");
     });
   }
 
@@ -60,23 +75,59 @@ export class Filters {
     return new URLSearchParams(pairs.filter(([, value]) => value));
   }
 
-  /** @param {URLSearchParams} values */
+  /**
+   * Returns what the menus lack, such as "owner @ada".
+   * @param {URLSearchParams} values
+   */
   set(values) {
-    for (const name of this.names) {
-      control(name).value = values.get(name) ?? "";
-      // A menu that lacks the value would stay blank.
-      if (!control(name).value) control(name).value = "";
-    }
+    return this.names.flatMap((name) => {
+      const value = values.get(name) ?? "";
+      control(name).value = value;
+      if (control(name).value || !value) return [];
+      control(name).value = "";
+      return [`${name} ${value}`];
+    });
   }
 
-  matching() {
-    const values = this.get();
-    const words = (values.get("search") ?? "").toLowerCase().split(/\s+/);
-    const chosen = [...values].filter(([name]) => name in FACETS);
-    return this.tests.filter(
-      (test, index) =>
-        chosen.every(([name, value]) => FACETS[name](test).includes(value)) &&
-        words.every((word) => this.texts[index].includes(word)),
+  /**
+   * Also makes each menu tell how many tests a choice in it would leave.
+   * @returns {import("./figures.js").Selected}
+   */
+  select() {
+    const chosen = this.get();
+    const words = (chosen.get("search") ?? "").toLowerCase().split(/\s+/);
+    const menus = this.facets.map((facet) => ({
+      ...facet,
+      value: chosen.get(facet.name),
+      counts: new Map(),
+    }));
+    const tests = this.report.tests.filter((_, at) => {
+      if (!words.every((word) => this.texts[at].includes(word))) return false;
+      const unmet = menus.filter(({ value, values }) => value && !values[at].includes(value));
+      for (const { values, counts } of unmet.length === 0 ? menus : unmet.length > 1 ? [] : unmet) {
+        for (const value of values[at]) counts.set(value, (counts.get(value) ?? 0) + 1);
+      }
+      return unmet.length === 0;
+    });
+    for (const { name, counts } of menus) {
+      for (const option of [...control(name).options].slice(1)) {
+        const count = withCommas(counts.get(option.value) ?? 0);
+        option.text = `${option.value.slice(0, 80)} (${count})`;
+      }
+    }
+    return { tests, records: this.recordsFor(tests), variant: chosen.get("variant") ?? "" };
+  }
+
+  /** @param {Test[]} tests */
+  recordsFor(tests) {
+    const { repository, owner, ...narrower } = Object.fromEntries(this.get());
+    const keyOf = (/** @type {Test | TestRecord} */ test) => `${test.repository} ${test.id}`;
+    const shown = Object.keys(narrower).length > 0 && new Set(tests.map(keyOf));
+    return this.report.records.filter(
+      (record) =>
+        (!repository || nameOf(this.report.repositories[record.repository]) === repository) &&
+        (!owner || ownersOf(record).includes(owner)) &&
+        (!shown || shown.has(keyOf(record))),
     );
   }
 }

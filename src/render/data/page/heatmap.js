@@ -18,6 +18,8 @@ export class HeatMap {
   span = /** @type {HTMLSelectElement} */ (byId("span"));
   /** @type {Test[]} */
   tests = [];
+  /** @type {Run[]} */
+  runs = [];
   variant = "";
   /** @type {number[][]} The runs of each column. */
   columns = [];
@@ -26,20 +28,10 @@ export class HeatMap {
   /** @type {{row: number, column: number} | null} */
   cursor = null;
 
-  /**
-   * @param {Run[]} runs
-   * @param {(test: Test) => void} open
-   */
-  constructor(runs, open) {
-    this.runs = runs;
+  /** @param {(test: Test, runs: number[]) => void} open */
+  constructor(open) {
     this.open = open;
     fill(byId("legend"), ...MARKS.map((mark) => make("li", "", swatch(mark), mark.label)));
-    const spans = [1000, 300, 100, 30].filter((count) => count < runs.length);
-    this.span.append(
-      new Option(countOf(runs.length, "run"), String(runs.length)),
-      ...spans.map((count) => new Option(`Last ${countOf(count, "run")}`, String(count))),
-    );
-    this.span.hidden = spans.length === 0;
     this.span.addEventListener("input", () => this.layOut());
     this.listen();
     new ResizeObserver(() => this.layOut()).observe(byId("heat-card"));
@@ -54,15 +46,20 @@ export class HeatMap {
     );
     canvas.addEventListener("pointermove", (event) => this.point(this.cellAt(event)));
     canvas.addEventListener("pointerleave", () => this.point(null));
-    canvas.addEventListener("click", (event) => this.open(this.tests[this.cellAt(event).row]));
+    canvas.addEventListener("click", (event) => {
+      const { row, column } = this.cellAt(event);
+      this.open(this.tests[row], event.offsetX < this.labelWidth ? [] : this.columns[column]);
+    });
   }
 
   /**
    * @param {Test[]} tests
+   * @param {Run[]} runs Those of their one repository.
    * @param {string} variant Only its runs are shown, unless it is empty.
    */
-  show(tests, variant) {
+  show(tests, runs, variant) {
     this.tests = tests;
+    this.runs = runs;
     this.variant = variant;
     byId("heat-card").hidden = tests.length === 0;
     byId("heat-height").style.height = `${tests.length * ROW_HEIGHT}px`;
@@ -75,7 +72,7 @@ export class HeatMap {
     const width = this.view.clientWidth;
     const shown = [...this.runs.keys()]
       .filter((run) => !this.variant || this.runs[run].variant === this.variant)
-      .slice(-Number(this.span.value));
+      .slice(-Number(this.span.value || this.runs.length));
     if (width === 0) return;
     this.labelWidth = Math.min(270, Math.round(width * 0.36));
     const room = width - this.labelWidth - 4;
@@ -130,7 +127,7 @@ export class HeatMap {
     const lowest = top + ROW_HEIGHT - this.view.clientHeight;
     this.view.scrollTop = Math.max(lowest, Math.min(top, this.view.scrollTop));
     this.point({ row: next, column: clampIndex(column + step[1], this.columns.length) });
-    if (event.key === "Enter") this.open(this.tests[row]);
+    if (event.key === "Enter") this.open(this.tests[row], this.columns[column] ?? []);
   }
 
   /** @param {{row: number, column: number} | null} cell */
@@ -140,7 +137,7 @@ export class HeatMap {
     const shared = runsPerCell > 1 ? `A cell is ${runsPerCell} runs; stronger means more. ` : "";
     byId("heat-reading").textContent = this.cursor
       ? this.describeCell(this.tests[this.cursor.row], this.columns[this.cursor.column])
-      : `${shared}Point at a cell, or use the arrow keys.`;
+      : `${shared}Choose a cell to see its runs.`;
     this.draw();
   }
 
@@ -154,9 +151,10 @@ export class HeatMap {
       runs.length > 1 ? `${letters.filter((other) => other === letter).length} ${label}` : label,
     );
     const first = this.runs[runs[0]];
+    const dates = new Set([first, this.runs[runs[runs.length - 1]]].map(whenOf));
     const when =
       runs.length > 1
-        ? [`${runs.length} runs from ${whenOf(first)}`]
+        ? [`${runs.length} runs`, [...dates].join(" to ")]
         : [`run ${first.label}`, describeRun(first)];
     return `${seen.join(", ") || "did not run"} · ${when.filter(Boolean).join(", ")} · ${test.id}`;
   }

@@ -1,9 +1,6 @@
-import { byId, countOf, fill, linkTo, make, pill, textButton, whenOf, withCommas } from "./dom.js";
+import { byId, countOf, fill, linkTo, make, pill, prose, textButton, withCommas } from "./dom.js";
 
 const ITEMS_UNFOLDED = 5;
-
-/** @type {Record<string, string>} */
-const BLAMES = { new: "new", flaky: "known flake", base: "on base branch", mass: "mass failure" };
 
 /**
  * The first few items, and the rest behind a fold.
@@ -22,86 +19,79 @@ function folded(items, total) {
   );
 }
 
-/** @param {FlakyReport} report */
-function showTotals({ tests, trend, windowDays }) {
-  const having = (/** @type {string} */ status) => tests.filter((test) => test.status === status);
-  const days = trend.slice(-windowDays);
-  const runs = days.reduce((sum, day) => sum + day.runs, 0);
-  const flakyRuns = days.reduce((sum, day) => sum + day.flakyRuns, 0);
-  const share = runs > 0 ? `${Math.round((100 * flakyRuns) / runs)}%` : "–";
-  const quarantined = withCommas(having("flaky").filter((test) => test.quarantine).length);
-  const window = countOf(windowDays, "day");
-  const totals = [
-    ["flaky", "Flaky", withCommas(having("flaky").length), `${quarantined} in quarantine`],
-    ["broken", "Broken", withCommas(having("broken").length), "failing run after run"],
-    ["recovered", "Recovered", withCommas(having("recovered").length), `quiet for ${window}`],
-    ["share", "Runs with a flake", share, `in the last ${window}`],
-  ];
-  const tiles = totals.map(([kind, name, figure, note]) =>
-    make(
-      "div",
-      "card",
-      make("dt", `marked ${kind}`, name),
-      make("dd", "total", figure),
-      make("dd", "muted small", note),
-    ),
-  );
-  fill(byId("totals"), ...tiles);
-}
-
-/** @param {Triage} triage */
-function showCurrentRun({ headline, doubts, failures, failureCount }) {
-  const items = failures.map(({ test, variant, blame, why, message }) =>
+/**
+ * @param {Triage} triage
+ * @param {(id: string) => void} open
+ */
+function showCurrentRun({ headline, advice, doubts, failures, failureCount }, open) {
+  const items = failures.map(({ test, company, blame, label, why, message }) =>
     make(
       "li",
       "",
-      pill(blame, BLAMES[blame]),
+      pill(blame, label),
       make(
         "div",
         "",
-        make("code", "", test),
-        variant && make("span", "muted", ` on ${variant}`),
-        make("div", "muted small", why),
-        message && make("div", "muted small one-line", make("code", "", message)),
+        textButton(test, () => open(test)),
+        make("div", "muted small", company && `${company.trim()} `, ...prose(why)),
+        message && make("pre", "", message),
       ),
     ),
   );
   fill(
     byId("current"),
     make("div", "card-head", make("h2", "", `This run: ${headline}`)),
-    ...doubts.map((doubt) => make("p", "notice", doubt)),
+    make("p", "next-step", make("b", "", "What to do: "), ...prose(advice)),
+    ...doubts.map((doubt) => make("p", "notice", ...prose(doubt))),
     folded(items, failureCount),
   );
   byId("current").hidden = false;
 }
 
 /**
- * All of the page that filters leave alone, but for the trend.
- * @param {FlakyReport} report
- * @param {(text: string) => void} search
+ * @param {string[]} errors
+ * @param {Test[]} tests
+ * @param {(facet: string, value: string) => void} choose
  */
-export function showOverview(report, search) {
-  const { runs, groups, warnings } = report;
-  const dates = [...runs.slice(0, 1), ...runs.slice(-1)].filter((run) => run.time).map(whenOf);
-  const scope = `${countOf(report.testCount, "test")} in ${countOf(report.runCount, "run")}`;
-  const range = runs.length < report.runCount ? "" : [...new Set(dates)].join(" to ");
-  fill(byId("scope"), scope, range && `, ${range}`);
-  fill(byId("links"), ...report.links.filter((link) => link.url).map(linkTo));
-  fill(byId("notices"), ...report.notices.map((notice) => make("p", "notice", notice)));
-  fill(byId("footer"), `flaky-detector ${report.version}. Dates are in UTC.`);
-  showTotals(report);
-  if (report.current) showCurrentRun(report.current);
-
-  const shared = groups.map(({ error, tests, failures }) =>
-    make(
-      "li",
-      "",
-      make("span", "muted small", `${countOf(tests, "test")}, ${countOf(failures, "failure")}`),
-      textButton(error, () => search(error)),
-    ),
-  );
-  byId("groups").append(folded(shared, shared.length));
+export function showSharedErrors(errors, tests, choose) {
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const test of tests) {
+    for (const error of new Set(test.sharedErrors.map((at) => errors[at]))) {
+      counts.set(error, (counts.get(error) ?? 0) + 1);
+    }
+  }
+  const shared = [...counts]
+    .filter(([, count]) => count > 1)
+    .sort(([, left], [, right]) => right - left);
+  const items = shared.slice(0, 200).map(([error, count]) => {
+    const button = textButton(error, () => choose("error", error));
+    return make("li", "", make("span", "muted small", countOf(count, "test")), button);
+  });
+  fill(byId("groups-list"), folded(items, shared.length));
   byId("groups").hidden = shared.length === 0;
+}
+
+/**
+ * All of the page that filters leave alone.
+ * @param {FlakyReport} report
+ * @param {(id: string) => void} open
+ */
+export function showOverview(report, open) {
+  const { repositories, warnings } = report;
+  const total = (/** @type {"testCount" | "runCount"} */ count) =>
+    repositories.reduce((sum, repository) => sum + repository[count], 0);
+  const dates = repositories.flatMap(({ days }) => days.map(([date]) => date)).sort();
+  const scope = [
+    repositories.length > 1 ? `${repositories.length} repositories` : repositories[0].name,
+    `${countOf(total("testCount"), "test")} in ${countOf(total("runCount"), "run")}`,
+    [...new Set([dates[0], dates.at(-1)])].join(" to "),
+  ];
+  fill(byId("scope"), scope.filter(Boolean).join(", "));
+  fill(byId("links"), ...report.links.filter((link) => link.url).map(linkTo));
+  fill(byId("notices"), ...report.notices.map((notice) => make("p", "notice", ...prose(notice))));
+  fill(byId("footer"), `flaky-detector ${report.version}. Dates are in UTC.`);
+  if (report.current) showCurrentRun(report.current, open);
 
   fill(
     byId("warnings"),

@@ -1,28 +1,33 @@
-import { byId, clampIndex, countOf, fill, make } from "./dom.js";
+import { byId, clampIndex, countOf, fill, make, withCommas } from "./dom.js";
+import { sumOf } from "./figures.js";
 
-/** @typedef {{title: string, unit: string, of: (day: Day) => number}} Measure */
+/** @typedef {import("./figures.js").FlakeCount & {first: string, last: string}} Bar */
+/** @typedef {{title: string, unit: string, of: (bar: Bar) => number}} Measure */
+
+const NARROWEST_BAR = 5;
+const DAY_LENGTH = 86_400_000;
 
 /** @type {Measure} */
 const SHARE = {
-  title: "Share of each day's runs in which a test flaked",
+  title: "Share of runs in which a test flaked",
   unit: "%",
-  of: (day) => (100 * day.flakyRuns) / Math.max(1, day.runs),
+  of: (bar) => (100 * bar.flakyRuns) / Math.max(1, bar.runs),
 };
 
 /** @type {Measure} */
 const FLAKES = {
-  title: "Flakes in each day's average run",
+  title: "Flakes in an average run",
   unit: "",
-  of: (day) => day.flakes / Math.max(1, day.runs),
+  of: (bar) => bar.flakes / Math.max(1, bar.runs),
 };
 
 /**
  * Where nearly every run has a flake, their share shows no trend.
- * @param {Day[]} days
+ * @param {Bar[]} bars
  */
-function measureFor(days) {
-  const busy = days.filter((day) => day.runs > 0);
-  return busy.filter((day) => FLAKES.of(day) > 1.5).length > busy.length / 2 ? FLAKES : SHARE;
+function measureFor(bars) {
+  const busy = bars.filter((bar) => bar.runs > 0);
+  return busy.filter((bar) => FLAKES.of(bar) > 1.5).length > busy.length / 2 ? FLAKES : SHARE;
 }
 
 /**
@@ -34,63 +39,121 @@ function roundedUp(value) {
   return power * ([1, 2, 4, 6, 8].find((step) => step * power >= Math.max(value, 2)) ?? 10);
 }
 
-/** @param {Day} day */
-function describeDay(day) {
-  if (day.runs === 0) return `${day.date}: no runs`;
-  const runs = `${day.flakyRuns} of ${countOf(day.runs, "run")}`;
-  return `${day.date}: ${runs} had a flake (${countOf(day.flakes, "flake")})`;
-}
-
 /**
- * @param {Day} day
- * @param {number} height From 0 to 1.
+ * The whole period, with as many days to a bar as it takes to fit.
+ * @param {import("./figures.js").Day[]} days
+ * @param {number} most
+ * @returns {Bar[]}
  */
-function dayColumn(day, height) {
-  const bar = make("div", height > 0 ? "bar" : "bar calm");
-  bar.style.height = `${100 * height}%`;
-  return make("div", "day", day.runs > 0 && bar);
-}
-
-/**
- * A bar for each day.
- * @param {Day[]} days
- */
-export function showTrend(days) {
-  const chart = byId("trend");
-  if (days.length === 0) {
-    chart.replaceWith(make("p", "empty muted", "These runs have no dates to chart them by."));
-    return;
+function barsOf(days, most) {
+  const start = Date.parse(days[0].date);
+  const numberOf = (/** @type {string} */ date) => (Date.parse(date) - start) / DAY_LENGTH;
+  const dateOf = (/** @type {number} */ day) =>
+    new Date(start + day * DAY_LENGTH).toISOString().slice(0, 10);
+  const count = numberOf(days[days.length - 1].date) + 1;
+  const each = Math.ceil(count / most);
+  const bars = Array.from({ length: Math.ceil(count / each) }, (_, at) => ({
+    first: dateOf(at * each),
+    last: dateOf(Math.min((at + 1) * each, count) - 1),
+    ...sumOf([]),
+  }));
+  for (const day of days) {
+    const bar = bars[Math.floor(numberOf(day.date) / each)];
+    Object.assign(bar, sumOf([bar, day]));
   }
-  const measure = measureFor(days);
-  const top = roundedUp(Math.max(...days.map(measure.of)));
-  const columns = days.map((day) => dayColumn(day, measure.of(day) / top));
-  const labels = (/** @type {string[]} */ texts) => texts.map((text) => make("span", "", text));
-  const dates = new Set([0, days.length >> 1, days.length - 1].map((index) => days[index].date));
-  fill(
-    chart,
-    make("div", "scale muted", ...labels([top, top / 2, 0].map((value) => value + measure.unit))),
-    make("div", "days", ...columns),
-    make("div", "axis muted", ...labels([...dates])),
+  return bars;
+}
+
+/** @param {Bar} bar */
+function describeBar({ first, last, runs, flakyRuns, flakes }) {
+  const when = first === last ? first : `${first} to ${last}`;
+  if (runs === 0) return `${when}: no runs`;
+  const share = `${withCommas(flakyRuns)} of ${countOf(runs, "run")}`;
+  return `${when}: ${share} had a flake (${countOf(flakes, "flake")})`;
+}
+
+/** @param {import("./figures.js").Figures} figures */
+function describeTrend({ days, direction: { way, before, after } }) {
+  const { runs, flakyRuns } = sumOf(days);
+  const share = `${Math.round((100 * flakyRuns) / runs)}% of ${countOf(runs, "run")} had a flake.`;
+  if (!way) return `${share} There are too few to show a direction.`;
+  const [from, to] = [before, after].map((mean) =>
+    mean >= 10 ? withCommas(Math.round(mean)) : Number(mean.toPrecision(2)),
   );
+  const change = way === "steady" ? "No clear change" : `Flakiness is ${way}`;
+  return `${change}: from ${from} to ${to} flakes a run. ${share}`;
+}
 
-  let chosen = -1;
-  const choose = (/** @type {number} */ index) => {
-    columns[chosen]?.classList.remove("chosen");
-    chosen = index;
-    columns[chosen]?.classList.add("chosen");
-    byId("trend-reading").textContent = chosen < 0 ? measure.title : describeDay(days[chosen]);
-  };
-  choose(-1);
-  for (const [index, column] of columns.entries()) {
-    column.addEventListener("pointerenter", () => choose(index));
+/** Bars over time, of which one at a time can be read out. */
+export class Trend {
+  chart = byId("trend");
+  columns = make("div", "days");
+  /** @type {Bar[]} */
+  bars = [];
+  title = "";
+  chosen = -1;
+
+  constructor() {
+    const { chart } = this;
+    const point = (/** @type {PointerEvent} */ { clientX }) => {
+      const { left, width } = this.columns.getBoundingClientRect();
+      const count = this.bars.length;
+      this.choose(clampIndex(Math.floor(((clientX - left) / width) * count), count));
+    };
+    chart.addEventListener("pointerdown", point);
+    chart.addEventListener("pointermove", point);
+    // A finger leaves as soon as it has tapped.
+    chart.addEventListener("pointerleave", ({ pointerType }) => {
+      if (pointerType === "mouse") this.choose(-1);
+    });
+    chart.addEventListener("blur", () => this.choose(-1));
+    chart.addEventListener("focus", () =>
+      this.choose(this.chosen < 0 ? this.bars.length - 1 : this.chosen),
+    );
+    chart.addEventListener("keydown", (event) => {
+      const count = this.bars.length;
+      const step = { ArrowLeft: -1, ArrowRight: 1, Home: -count, End: count }[event.key];
+      if (step === undefined) return;
+      event.preventDefault();
+      this.choose(clampIndex(this.chosen + step, count));
+    });
   }
-  chart.addEventListener("pointerleave", () => choose(-1));
-  chart.addEventListener("blur", () => choose(-1));
-  chart.addEventListener("focus", () => choose(chosen < 0 ? days.length - 1 : chosen));
-  chart.addEventListener("keydown", (event) => {
-    const step = { ArrowLeft: -1, ArrowRight: 1, Home: -days.length, End: days.length }[event.key];
-    if (step === undefined) return;
-    event.preventDefault();
-    choose(clampIndex(chosen + step, days.length));
-  });
+
+  /** @param {import("./figures.js").Figures} figures */
+  show(figures) {
+    const hasDays = figures.days.length > 0;
+    this.chart.hidden = !hasDays;
+    byId("direction").textContent = hasDays
+      ? describeTrend(figures)
+      : "There are no runs with dates to chart.";
+    const room = Math.max(this.chart.clientWidth - 40, 200);
+    this.bars = hasDays ? barsOf(figures.days, Math.floor(room / NARROWEST_BAR)) : [];
+    const measure = measureFor(this.bars);
+    const top = roundedUp(Math.max(0, ...this.bars.map(measure.of)));
+    const columns = this.bars.map((bar) => {
+      const block = make("div", bar.flakes > 0 ? "bar" : "bar calm");
+      block.style.height = `${(100 * measure.of(bar)) / top}%`;
+      return make("div", "day", bar.runs > 0 && block);
+    });
+    const labels = (/** @type {(string | undefined)[]} */ texts) =>
+      [...new Set(texts)].map((text) => make("span", "", text ?? ""));
+    const scale = [top, top / 2, 0].map((value) => value + measure.unit);
+    fill(this.columns, ...columns);
+    fill(
+      this.chart,
+      make("div", "scale muted", ...labels(scale)),
+      this.columns,
+      make("div", "axis muted", ...labels([this.bars[0]?.first, this.bars.at(-1)?.last])),
+    );
+    this.title = hasDays ? measure.title : "";
+    this.choose(-1);
+  }
+
+  /** @param {number} index */
+  choose(index) {
+    this.columns.children[this.chosen]?.classList.remove("chosen");
+    this.chosen = index;
+    this.columns.children[index]?.classList.add("chosen");
+    byId("trend-reading").textContent = index < 0 ? this.title : describeBar(this.bars[index]);
+  }
 }

@@ -1,0 +1,69 @@
+#include "app/action/digesting.hpp"
+
+#include "app/digests.hpp"
+#include "collect/single_file.hpp"
+#include "collect/uploads.hpp"
+#include "render/digest.hpp"
+#include "support/log.hpp"
+#include "support/or_warn.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app {
+namespace {
+namespace weekly_digest {
+
+constexpr std::string_view kLogArtifact = "flaky-detector-digests";
+
+void post(const Step& step, const publish::DigestSource& source, std::vector<Warning>& warnings) {
+  const auto webhooks = publish::parse_webhooks(step.inputs[opt::kWebhook],
+                                                step.inputs[opt::kWebhookFormat], warnings);
+  if (webhooks.empty()) return;
+  if (step.client().dry_run()) return log::info("A dry run posts no digest.");
+  auto store = step.run_store();
+  auto told = publish::DigestLog::parse(
+      collect::download_trusted_file(store, kLogArtifact, kMegabyte).value_or(""),
+      "The record of posted digests");
+  const std::string& run = step.event.run_id;
+  const std::uint32_t attempt = step.event.run_attempt;
+  // Running all jobs again hides the earlier attempts' artifacts, and with them what they posted.
+  if (attempt > 1 && (told.run != run || told.attempt + 1 != attempt)) {
+    return log::info(
+        "An earlier attempt may have posted the digest, so this one does not. Start the workflow "
+        "anew to post what is new.");
+  }
+  const std::size_t posted = publish::post_digests(webhooks, source, told, *step.session.transport,
+                                                   system_clock(), warnings);
+  if (posted > 0) log::info("Posted the digest, in " + count_of(posted, "message") + ".");
+  told.run = run;
+  told.attempt = attempt;
+  or_warn(warnings, "The next digest may repeat this one.", [&] {
+    collect::upload_file(store, kLogArtifact, "digests.json", told.text(),
+                         collect::kLongestIdleTime);
+  });
+}
+
+}  // namespace weekly_digest
+}  // namespace
+
+void publish_digest(const Step& step, Verdicts& verdicts) {
+  Findings& findings = verdicts.findings;
+  bool changed = false;
+  if (step.is_weekly() && !verdicts.anothers_turn && verdicts.history_read) {
+    const Timestamp start = step.context.now - Days{step.inputs[opt::kDigestDays]};
+    const publish::DigestSource source =
+        digest_source(findings, step.policy, step.inputs, start,
+                      step.event.run_url(step.event.run_id, step.event.run_attempt));
+    const Digest digest = source.digest(start, "");
+    changed = !digest.items.empty();
+    step.files.publish("digest", "digest.json",
+                       publish::payload_of(digest, publish::WebhookFormat::json));
+    if (changed) verdicts.digest = render::markdown_digest(digest);
+    or_warn(findings.warnings, "The digest was not posted.",
+            [&] { weekly_digest::post(step, source, findings.warnings); });
+  } else {
+    step.files.set_output("digest", "");
+  }
+  step.files.set_output("digest-changed", changed ? "true" : "false");
+}
+
+}  // namespace flaky::app

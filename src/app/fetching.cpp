@@ -1,0 +1,237 @@
+#include "app/fetching.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "app/collect_options.hpp"
+#include "app/history_output.hpp"
+#include "app/option_keys.hpp"
+#include "app/read_history.hpp"
+#include "collect/fetch.hpp"
+#include "github/git_data.hpp"
+#include "github/organisation.hpp"
+#include "history/repository_notes.hpp"
+#include "model/quarantine.hpp"
+#include "source/codeowners.hpp"
+#include "source/likely_files.hpp"
+#include "support/log.hpp"
+#include "support/or_warn.hpp"
+#include "support/progress.hpp"
+#include "support/text.hpp"
+
+namespace flaky::app {
+namespace {
+namespace fetching {
+
+using github::ListedRepository;
+
+/// For a repository's default branch, its files' names, its CODEOWNERS and its quarantine list.
+constexpr std::uint64_t kRequestsForNotes = 4;
+/// With fewer, a turn might not reach a single run.
+constexpr std::uint64_t kShortestTurn = 12;
+
+std::map<TestIndex, history::StoredPlace> find_places(const History& history,
+                                                      const std::vector<std::string>& paths,
+                                                      const source::CodeOwners& owners) {
+  const source::LikelyFiles files{paths};
+  std::map<TestIndex, history::StoredPlace> places;
+  for (const Run& run : history.runs) {
+    for (const Incident& incident : run.incidents) {
+      const auto [place, is_new] = places.try_emplace(incident.test);
+      const auto likely =
+          is_new ? files.of(history.tests[incident.test]) : std::vector<std::string_view>{};
+      if (likely.size() == 1) place->second.file = likely.front();
+      const auto agrees = [&](std::string_view file) {
+        return owners.owners_of(file) == owners.owners_of(likely.front());
+      };
+      if (!likely.empty() && std::ranges::all_of(likely, agrees))
+        place->second.owners = owners.owners_of(likely.front());
+    }
+  }
+  return places;
+}
+
+/// What a report would otherwise need a checkout for.
+void note_files(github::Client& client, const std::string& branch, History& history,
+                Timestamp now) {
+  std::vector<std::string> paths;
+  for (github::TreeEntry& entry : github::read_tree(client, branch))
+    paths.push_back(std::move(entry.path));
+  const auto read_first_of = [&](const auto& names) {
+    const auto found = std::ranges::find_first_of(names, paths);
+    return found == names.end() ? "" : github::read_file_at(client, *found, branch).value_or("");
+  };
+  const source::CodeOwners owners{read_first_of(source::kCodeOwnersPaths)};
+  history::note_repository(
+      history, {client.repository(), branch, read_first_of(std::array{quarantine::kListPath})},
+      now);
+  history::note_places(history, find_places(history, paths, owners), now);
+}
+
+/// Gives each repository an equal share of the budget, and what the small ones leave to the rest.
+class Fetcher {
+ public:
+  Fetcher(const Options& options, const Context& context)
+      : options_{options},
+        context_{context},
+        folder_{options, context, true},
+        settings_{read_collect_settings(options)},
+        budget_{settings_.request_budget} {}
+
+  ExitCode run() {
+    list_repositories();
+    while (!waiting_.empty() && left() >= kShortestTurn + kRequestsForNotes) {
+      Turn turn = std::move(waiting_.front());
+      waiting_.pop_front();
+      if (take(turn)) waiting_.push_back(std::move(turn));
+    }
+    return finish();
+  }
+
+ private:
+  struct Turn {
+    ListedRepository repository;
+    /// Those of its latest turn.
+    std::vector<Warning> warnings;
+  };
+
+  [[nodiscard]] std::uint64_t left() const { return budget_ - std::min(budget_, spent_); }
+
+  GitHubSession open(const std::string& repository) const {
+    return open_github(options_, context_, {.repository = repository, .dry_run = true});
+  }
+
+  void count_requests(const github::Client& client) {
+    if (const auto quota = client.first_quota(); quota && spent_ == 0)
+      budget_ = std::min(budget_, static_cast<std::uint64_t>(*quota / 2));
+    spent_ += client.requests();
+  }
+
+  void list_repositories() {
+    std::vector<ListedRepository> all;
+    for (const std::string& operand : options_.operands) {
+      all.push_back({open(operand).client->repository()});
+      named_.insert(all.back().name);
+    }
+    for (const std::string& owner : options_[opt::kOrg]) {
+      const GitHubSession session = open(owner + "/any");
+      std::ranges::move(github::list_repositories(*session.client, owner), std::back_inserter(all));
+      count_requests(*session.client);
+    }
+    std::set<std::string> seen;
+    std::erase_if(
+        all, [&](const ListedRepository& one) { return !seen.insert(lowercase(one.name)).second; });
+    // The least recently fetched go first, so that a small budget gets round to all of them.
+    std::ranges::stable_sort(
+        all, {}, [&](const ListedRepository& one) { return folder_.of(one.name).last_written(); });
+    for (ListedRepository& one : all) waiting_.push_back({std::move(one)});
+  }
+
+  /// Returns whether another turn would get further.
+  bool take(Turn& turn) {
+    const GitHubSession session = open(turn.repository.name);
+    bool goes_on = false;
+    turn.warnings.clear();
+    or_warn(turn.warnings, "It was not fetched.", [&] { goes_on = fetch(session, turn); });
+    count_requests(*session.client);
+    for (Warning& warning : turn.warnings)
+      warning.file = turn.repository.name + (warning.file.empty() ? "" : ": " + warning.file);
+    if (!goes_on) std::ranges::move(turn.warnings, std::back_inserter(warnings_));
+    return goes_on;
+  }
+
+  bool fetch(const GitHubSession& session, Turn& turn) {
+    auto& [name, branch] = turn.repository;
+    if (options_.given(opt::kDefaultBranch) && !options_.from_file(opt::kDefaultBranch))
+      branch = options_[opt::kDefaultBranch];
+    if (branch.empty()) branch = session.find_default_branch();
+    collect::Settings settings = settings_;
+    settings.request_budget =
+        std::max(left() / (waiting_.size() + 1), kShortestTurn + kRequestsForNotes) -
+        kRequestsForNotes;
+    const HistoryOutput file = folder_.of(name);
+    try {
+      collect::Gathered fetched =
+          fetch_runs(session, branch, std::move(settings), file.existing(), context_.now);
+      History& history = fetched.stored.history;
+      turn.warnings = std::move(fetched.warnings);
+      const bool noted =
+          or_warn(turn.warnings, "Its owners and quarantine list could not be read.",
+                  [&] { note_files(*session.client, branch, history, context_.now); });
+      if (!noted && history::repository_notes(history).name.empty())
+        history::note_repository(history, {name, branch}, context_.now);
+      json::object& written = written_[name] = file.write(std::move(fetched.stored));
+      written["repository"] = name;
+      written["partial"] = fetched.partial;
+      return fetched.partial && fetched.read > 0;
+    } catch (const collect::NoReports&) {
+      if (named_.contains(name)) throw;
+      ++without_reports_;
+      return false;
+    }
+  }
+
+  ExitCode finish() {
+    std::vector<std::string> unreached;
+    for (Turn& turn : waiting_) {
+      std::ranges::move(turn.warnings, std::back_inserter(warnings_));
+      if (!written_.contains(turn.repository.name)) unreached.push_back(turn.repository.name);
+    }
+    if (!unreached.empty()) {
+      warnings_.push_back(
+          {.message = fmt::format("The request budget did not reach {} of the repositories, such "
+                                  "as {}. Run the same command again, when the "
+                                  "quota allows, to go on with them.",
+                                  unreached.size(), unreached.front())});
+    }
+    if (without_reports_ > 0)
+      log::info(fmt::format("Of the repositories, {} had no test reports.", without_reports_));
+    log_warnings(warnings_);
+    if (written_.empty())
+      throw Error{"No repository's runs were found, so no history was written."};
+    json::array files;
+    for (auto& [name, file] : written_) files.push_back(std::move(file));
+    folder_.finish({{"repositories", std::move(files)},
+                    {"unreached", json::value_from(unreached)},
+                    {"requests", spent_}},
+                   warnings_);
+    return ExitCode::ok;
+  }
+
+  const Options& options_;
+  const Context& context_;
+  HistoryOutput folder_;
+  collect::Settings settings_;
+  std::uint64_t budget_;
+  std::uint64_t spent_ = 0;
+  std::deque<Turn> waiting_;
+  /// By the user, who expects reports from them.
+  std::set<std::string> named_;
+  std::size_t without_reports_ = 0;
+  std::map<std::string, json::object> written_;
+  std::vector<Warning> warnings_;
+};
+
+}  // namespace fetching
+}  // namespace
+
+collect::Gathered fetch_runs(const GitHubSession& session, const std::string& default_branch,
+                             collect::Settings settings, history::Stored known, Timestamp now) {
+  auto store = session.run_store(default_branch);
+  auto branches = session.branch_store();
+  collect::Repository repository{store, std::move(settings), system_clock()};
+  Progress progress{"Reading artifacts"};
+  progress.show(0, 0);
+  return collect::fetch_history(
+      repository, branches, std::move(known), now,
+      [&](std::size_t done, std::size_t total) { progress.show(done, total); });
+}
+
+ExitCode fetch_several(const Options& options, const Context& context) {
+  return fetching::Fetcher{options, context}.run();
+}
+
+}  // namespace flaky::app

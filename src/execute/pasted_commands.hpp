@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "execute/session.hpp"
+#include "model/blame.hpp"
+#include "source/locate.hpp"
+
+/// Commands for people to paste into a shell, redacted.
+namespace flaky::execute {
+
+/// The arguments by which one of our commands runs these tests: some options, `--` and the command.
+Words arguments_for(const SessionSettings& settings);
+
+/// Whether running the test once, by itself, is likely to show the failure.
+bool fails_by_itself(const BlamedFailure& failure);
+
+/// How the user's tests are run. Where that is not known, the runner's usual command stands in.
+struct PastedCommands {
+  /// As from `arguments_for`.
+  Words arguments;
+  /// A `cd` and its `&&`.
+  std::string prefix;
+
+  /// `flaky-detector reproduce`, which searches for a way to make it fail.
+  [[nodiscard]] std::string search(const Test& test,
+                                   const std::optional<source::Definition>& definition) const;
+  /// The runner's own, for just this test. Empty where there is none to give.
+  [[nodiscard]] std::string alone(const Test& test,
+                                  const std::optional<source::Definition>& definition,
+                                  source::SourceTree* tree) const;
+};
+
+}  // namespace flaky::execute

@@ -1,0 +1,84 @@
+#include "history/repository_notes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "history/cells.hpp"
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::history {
+namespace {
+namespace repository_noting {
+
+constexpr const char* kAbout = "about";
+constexpr const char* kPlace = "place";
+
+constexpr std::array<std::pair<std::string_view, std::string RepositoryNotes::*>, 3> kFields{
+    {{"default-branch", &RepositoryNotes::default_branch},
+     {"name", &RepositoryNotes::name},
+     {"quarantine-list", &RepositoryNotes::quarantine_list}}};
+
+std::string dated(std::string_view text, Timestamp now) {
+  return format_timestamp(now).append("\n").append(text);
+}
+std::string_view undated(std::string_view value) { return value.substr(value.find('\n') + 1); }
+
+std::span<const Cell> cells_of(const History& history, const char* column) {
+  const auto found = history.named.find(column);
+  return found != history.named.end() ? std::span<const Cell>{found->second}
+                                      : std::span<const Cell>{};
+}
+
+}  // namespace repository_noting
+}  // namespace
+
+void note_repository(History& history, const RepositoryNotes& notes, Timestamp now) {
+  using namespace repository_noting;
+  std::vector<Cell> cells;
+  cells.reserve(kFields.size());
+  for (const auto& [key, field] : kFields)
+    cells.push_back(
+        {.key = std::string{key}, .value = repository_noting::dated(notes.*field, now)});
+  join_cells(history, history.named, {{kAbout, cells}});
+}
+
+void note_places(History& history, const std::map<TestIndex, StoredPlace>& places, Timestamp now) {
+  std::vector<Cell> cells;
+  cells.reserve(places.size());
+  for (const auto& [test, place] : places)
+    cells.push_back(
+        {.test = test,
+         .value = repository_noting::dated(place.file + "\n" + join(place.owners, "\n"), now)});
+  if (!cells.empty()) join_cells(history, history.named, {{repository_noting::kPlace, cells}});
+}
+
+RepositoryNotes repository_notes(const History& history) {
+  using namespace repository_noting;
+  RepositoryNotes notes;
+  for (const Cell& cell : cells_of(history, kAbout)) {
+    for (const auto& [key, field] : kFields) {
+      if (cell.key == key) notes.*field = clean_text(undated(cell.value));
+    }
+  }
+  for (auto run = history.runs.rbegin(); run != history.runs.rend() && notes.name.empty(); ++run)
+    notes.name = run->info.repository;
+  notes.name = clean_line(notes.name);
+  return notes;
+}
+
+std::optional<StoredPlace> stored_place(const History& history, TestIndex test) {
+  using namespace repository_noting;
+  const std::span<const Cell> cells = cells_of(history, kPlace);
+  const auto cell = std::ranges::lower_bound(cells, test, {}, &Cell::test);
+  if (cell == cells.end() || cell->test != test) return std::nullopt;
+  const std::vector<std::string_view> lines = split(undated(cell->value), '\n');
+  StoredPlace place{clean_line(lines.front())};
+  for (const std::string_view owner : std::span{lines}.subspan(1)) {
+    if (!owner.empty()) place.owners.push_back(clean_line(owner));
+  }
+  return place;
+}
+
+}  // namespace flaky::history

@@ -1,0 +1,182 @@
+#include "model/totals.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <tuple>
+
+#include "model/cost.hpp"
+
+namespace flaky {
+namespace {
+namespace summing {
+
+/// What one repository adds to some totals.
+struct Share {
+  std::vector<const Verdict*> verdicts;
+  std::vector<const QuarantinedTest*> quarantined;
+  std::vector<const FixedTest*> fixed;
+};
+using Shares = std::map<const Findings*, Share>;
+
+/// Hands each test to the shares that `shares_for(owners)` lists.
+template <class SharesFor>
+void deal(const Findings& findings, const SharesFor& shares_for) {
+  for (const Verdict& verdict : findings.judgement.verdicts) {
+    if (verdict.status == Status::healthy || verdict.unmerged) continue;
+    for (Share* share : shares_for(findings.notes_of(verdict.test).owners))
+      share->verdicts.push_back(&verdict);
+  }
+  for (const QuarantinedTest& test : findings.quarantined) {
+    for (Share* share : shares_for(test.owners)) share->quarantined.push_back(&test);
+  }
+  for (const FixedTest& test : findings.fixed) {
+    for (Share* share : shares_for(test.owners)) share->fixed.push_back(&test);
+  }
+}
+
+void add_cost(Cost& sum, const Cost& more) {
+  sum.red_runs += more.red_runs;
+  sum.pull_requests += more.pull_requests;
+  sum.rerun_minutes += more.rerun_minutes;
+}
+
+void add_days(const Findings& findings, const Share& share, std::map<Timestamp, FlakeCount>& days) {
+  const std::vector<Run>& runs = findings.history.runs;
+  std::vector<std::uint32_t> flakes(runs.size());
+  for (const Verdict* verdict : share.verdicts) {
+    for (const RunIndex run : verdict->flaked_in) ++flakes[run];
+  }
+  for (const Run& run : findings.history.runs_since(findings.judgement.since)) {
+    if (run.info.is_provoked() || run.info.started_at == Timestamp{}) continue;
+    days[std::chrono::floor<Days>(run.info.started_at)].add_run(
+        flakes[static_cast<std::size_t>(&run - runs.data())]);
+  }
+}
+
+std::optional<double> median(std::vector<double> values) {
+  if (values.empty()) return std::nullopt;
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Totals sum_up(std::string name, const Shares& shares, Timestamp start) {
+  Totals totals{.name = std::move(name)};
+  std::map<Timestamp, FlakeCount> days;
+  std::vector<double> days_to_fix;
+  for (const auto& [findings, share] : shares) {
+    CostSum costs{findings->history, findings->judgement.prices, start};
+    for (const Verdict* verdict : share.verdicts) {
+      costs.add(*verdict);
+      totals.flaky += verdict->status == Status::flaky ? 1 : 0;
+      totals.broken += verdict->status == Status::broken ? 1 : 0;
+    }
+    add_cost(totals.cost, costs.cost());
+    add_cost(totals.saved, costs.saved());
+    add_days(*findings, share, days);
+    for (const QuarantinedTest* test : share.quarantined) {
+      ++totals.quarantined;
+      if (!test->since) continue;
+      totals.oldest_quarantine_days =
+          std::max(totals.oldest_quarantine_days.value_or(0),
+                   days_between(*test->since, findings->judgement.window_end));
+    }
+    for (const FixedTest* test : share.fixed) {
+      if (test->at < start) continue;
+      ++totals.fixed;
+      if (test->days_to_fix) days_to_fix.push_back(*test->days_to_fix);
+    }
+  }
+  totals.median_days_to_fix = median(std::move(days_to_fix));
+  for (const auto& [day, count] : days) totals.trend.push_back({day, count});
+  totals.direction = direction_of(totals.trend);
+  return totals;
+}
+
+void rank(std::vector<Totals>& rows) {
+  std::ranges::stable_sort(rows, std::greater{}, [](const Totals& row) {
+    return std::tuple{row.cost, row.saved.red_runs, row.flaky, row.quarantined};
+  });
+}
+
+}  // namespace summing
+}  // namespace
+
+double days_between(Timestamp first, Timestamp last) {
+  return std::chrono::duration<double, Days::period>{last - first}.count();
+}
+
+bool is_owned_by(const std::vector<std::string>& owners, std::string_view wanted) {
+  if (owners.empty()) return wanted == "none";
+  const auto bare = [](std::string_view name) {
+    return name.substr(name.starts_with('@') ? 1 : 0);
+  };
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::any_of(owners, [&](std::string_view owner) {
+    return std::ranges::equal(bare(owner), bare(wanted), {}, lower, lower);
+  });
+}
+
+Totals totals_of(Repositories repositories, Timestamp start,
+                 const std::optional<std::string>& owner) {
+  summing::Shares shares;
+  for (const Findings& findings : repositories) {
+    // An owner's trend is over the repositories in which it has tests.
+    if (!owner) shares.try_emplace(&findings);
+    summing::deal(findings, [&](const std::vector<std::string>& owners) {
+      return !owner || is_owned_by(owners, *owner) ? std::vector{&shares[&findings]}
+                                                   : std::vector<summing::Share*>{};
+    });
+  }
+  return summing::sum_up(owner.value_or(""), shares, start);
+}
+
+Scope scope_of(Repositories repositories) {
+  Scope scope;
+  for (const Findings& findings : repositories) {
+    scope.runs += findings.history.runs_since(findings.judgement.since).size();
+    scope.executions += findings.judgement.executions;
+  }
+  return scope;
+}
+
+std::vector<RankedTest> ranked_tests(Repositories repositories) {
+  std::vector<RankedTest> tests;
+  for (const Findings& findings : repositories) {
+    for (const Verdict& verdict : findings.judgement.verdicts)
+      tests.push_back({&findings, &verdict});
+  }
+  if (repositories.size() == 1) return tests;
+  std::ranges::stable_sort(tests, std::greater{}, [](const RankedTest& test) {
+    const Status status = test.verdict->status;
+    return std::tuple{status == Status::flaky, status == Status::broken,
+                      status == Status::recovered, test.verdict->cost,
+                      test.verdict->flaked_in.size()};
+  });
+  return tests;
+}
+
+Overview overview_of(Repositories repositories) {
+  const Judgement& judgement = repositories.front().judgement;
+  Overview overview{.start = judgement.period_start(), .end = judgement.window_end};
+  overview.all = totals_of(repositories, overview.start, std::nullopt);
+  overview.dated = !overview.all.trend.empty();
+  std::map<std::string, summing::Shares> by_owner;
+  for (const Findings& findings : repositories) {
+    overview.repositories.push_back(totals_of(findings, overview.start, std::nullopt));
+    overview.repositories.back().name = findings.repository;
+    summing::deal(findings, [&](const std::vector<std::string>& owners) {
+      std::vector<summing::Share*> shares;
+      for (const std::string& owner : owners.empty() ? std::vector<std::string>{""} : owners)
+        shares.push_back(&by_owner[owner][&findings]);
+      return shares;
+    });
+  }
+  for (const auto& [owner, shares] : by_owner)
+    overview.owners.push_back(summing::sum_up(owner, shares, overview.start));
+  summing::rank(overview.owners);
+  summing::rank(overview.repositories);
+  return overview;
+}
+
+}  // namespace flaky

@@ -1,0 +1,148 @@
+#include "render/blame_words.hpp"
+
+#include <fmt/format.h>
+
+#include "render/attempts.hpp"
+#include "render/phrases.hpp"
+#include "support/text.hpp"
+
+namespace flaky::render {
+namespace {
+
+std::string describe_difference(const Difference& difference) {
+  const auto& [now, usually] = difference;
+  if (now.empty()) return usually.empty() ? "" : ": this lacks its usual " + in_backticks(usually);
+  if (usually.empty()) return ": new here is " + in_backticks(now);
+  return fmt::format(": this has {} where its flake has {}", in_backticks(now),
+                     in_backticks(usually));
+}
+
+std::string describe_short_history(const BlamedFailure& failure) {
+  if (failure.nearly_as_on_base)
+    return "The base branch's last run failed it much like this, but with other values.";
+  if (failure.rate.failures > 0) return "It has flaked much like this once, but with other values.";
+  return fmt::format(
+      "The history has {} of it, so nothing shows whether it is flaky or was failing already.",
+      failure.count == 0 ? "no other run" : "only " + count_of(failure.count, "other run"));
+}
+
+std::string_view step_for_new_failure(const BlamedFailure& failure) {
+  using enum BlameGround;
+  if (failure.nearly_as_on_base && failure.cannot_tell())
+    return "Fix the base branch, or run its tests again, to find out.";
+  switch (failure.ground) {
+    case too_little_history:
+    case no_error:
+      return "Run it again: if it passes, it is a flake. `flaky-detector run` does that for you.";
+    case unread_history:
+    case unproven:
+    case too_many_flakes:
+    case test_edited:
+    case not_run_again:
+      return "Run the job again: a test that passes then is flaky, and one that fails again needs "
+             "a fix.";
+    case beside_new_failures: return "Fix the new failures first, and then look at the rest again.";
+    case made_flakier:
+    case adds_flaky_test:
+      return "Make the test reliable: on this code it passes only some of the time.";
+    case fails_after_other_tests:
+      return "Find the earlier test that makes it fail; `flaky-detector reproduce` does that.";
+    case out_of_budget: return "Run the test yourself, or raise the `budget` to try for longer.";
+    default: return "Fix what this change broke.";
+  }
+}
+
+}  // namespace
+
+Standing standing_of(const BlamedFailure& failure) {
+  switch (failure.blame) {
+    case Blame::flaky: return Standing::flake;
+    case Blame::base: return Standing::base;
+    case Blame::mass: return Standing::one_of_many;
+    case Blame::new_failure: break;
+  }
+  // Nothing else excuses a failure that the history does not know.
+  if (failure.excused == true) return Standing::on_the_list;
+  return failure.cannot_tell() ? Standing::unclear : Standing::yours;
+}
+
+bool needs_action(const BlamedFailure& failure) {
+  return !failure.excused.value_or(standing_of(failure) > Standing::unclear);
+}
+
+std::string_view label_of(const BlamedFailure& failure) {
+  switch (standing_of(failure)) {
+    case Standing::yours: break;
+    case Standing::one_of_many: return "Mass failure";
+    case Standing::unclear: return "Can't tell whose failure";
+    case Standing::on_the_list: return "Quarantined";
+    case Standing::base: return "Failing on the base branch";
+    case Standing::flake:
+      return failure.ground == BlameGround::new_flake ? "New flake" : "Known flake";
+  }
+  return "New failure";
+}
+
+std::string describe(const BlamedFailure& failure) {
+  if (standing_of(failure) == Standing::on_the_list)
+    return "The base branch's quarantine list excuses this test when it fails with this error.";
+  if (!failure.attempts.empty() && failure.blame != Blame::mass) return describe_attempts(failure);
+  switch (failure.ground) {
+    case BlameGround::no_known_flake:
+      return "Apart from this change it is not a known flake, and the base branch does not fail "
+             "this way.";
+    case BlameGround::unknown_error:
+      return fmt::format("It is a flaky test, but it has never flaked with this error{}.",
+                         failure.difference ? describe_difference(*failure.difference) : "");
+    case BlameGround::too_many_flakes:
+      return fmt::format(
+          "It is a known flake, but {} failed together, which is far more than chance gives.",
+          count_of(failure.count, "flaky test"));
+    case BlameGround::unread_history:
+      return "Some of the earlier results that would tell could not be read; the warnings say why.";
+    case BlameGround::too_little_history: return describe_short_history(failure);
+    case BlameGround::beside_new_failures:
+      return fmt::format(
+          "It looks like its known flake, but {} beside it newly fail, and their cause may be its "
+          "own.",
+          count_of(failure.count, "test"));
+    case BlameGround::no_error:
+      return "It is a flaky test, but its report does not say what went wrong, so this may be "
+             "anything.";
+    case BlameGround::other_variant:
+      return "It flakes in another variant, but never has in this one.";
+    case BlameGround::unproven:
+      return "Other pull requests failed it this way, but nothing shows that it fails on unchanged "
+             "code.";
+    case BlameGround::test_edited: return "It is a flaky test, but this change edits it.";
+    case BlameGround::beyond_known_rate:
+      return fmt::format("It flaked in {} of {} before, which does not explain failing {} here.",
+                         with_commas(failure.rate.failures),
+                         count_of(failure.rate.executions, "run"), times(failure.count));
+    case BlameGround::known_flake:
+      return fmt::format("It has flaked with this error before, and flakes in {}.",
+                         share_of_runs(failure.rate_to_show()));
+    case BlameGround::failing_on_base:
+      return fmt::format("It failed the same way in the base branch's last {}.",
+                         failure.count == 1 ? "run" : count_of(failure.count, "run"));
+    case BlameGround::shared_error:
+      return fmt::format("{} failed with the same error, which is never excused as a flake.",
+                         count_of(failure.count, "test"));
+    default: return {};  // The other grounds come with attempts.
+  }
+}
+
+std::string_view next_step(const BlamedFailure& failure, bool on_base_branch) {
+  if (!needs_action(failure)) return {};
+  switch (standing_of(failure)) {
+    case Standing::one_of_many:
+      return "Fix the error that many tests share or, if a service was down, run the job again.";
+    case Standing::base:
+      return on_base_branch ? "Fix what keeps failing on this branch."
+                            : "Have the base branch fixed, and then run the job again.";
+    case Standing::flake: return "Run the job again, since the gate does not excuse every flake.";
+    default: return step_for_new_failure(failure);
+  }
+}
+
+}  // namespace flaky::render

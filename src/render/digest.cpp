@@ -1,0 +1,149 @@
+#include "render/digest.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "render/markdown.hpp"
+#include "render/phrases.hpp"
+#include "render/sections.hpp"
+#include "render/totals.hpp"
+#include "support/text.hpp"
+#include "support/timestamps.hpp"
+
+namespace flaky::render {
+namespace {
+namespace digesting {
+
+using Kind = DigestItem::Kind;
+
+struct KindWords {
+  const char* key;
+  const char* title;
+  const char* counted;
+};
+constexpr std::array kKinds{KindWords{"newly_flaky", "Newly flaky", "newly flaky"},
+                            KindWords{"worse", "Worse", "worse"},
+                            KindWords{"fixed", "Fixed", "fixed"},
+                            KindWords{"overdue", "Too long in quarantine", "overdue"}};
+
+const KindWords& words_for(Kind kind) { return kKinds.at(static_cast<std::size_t>(kind)); }
+
+std::string detail_of(const DigestItem& item) {
+  switch (item.kind) {
+    case Kind::newly_flaky:
+      return item.rate.failures > 0 ? "flaked in " + share_of_runs(item.rate) : "shown to be flaky";
+    case Kind::worse:
+      if (item.broken) return "was flaky, and now fails every run";
+      return fmt::format("flaked in {}, up from {}", share_of_runs(item.rate),
+                         percent(item.rate_before.value()));
+    case Kind::fixed:
+      return item.days ? "fixed after " + days_words(*item.days) : "released from quarantine";
+    case Kind::overdue: break;
+  }
+  return "in quarantine for " + days_words(item.days.value_or(0));
+}
+
+json::object item_json(const DigestItem& item) {
+  json::object object{
+      {"id", item.test}, {"owners", json::value_from(item.owners)}, {"detail", detail_of(item)}};
+  const auto counts = [](const FailureRate& rate) {
+    return json::object{{"failures", rate.failures}, {"executions", rate.executions}};
+  };
+  if (!item.repository.empty()) object["repository"] = item.repository;
+  if (item.kind <= Kind::worse) object["rate"] = counts(item.rate);
+  if (item.kind == Kind::worse) {
+    object["rate_before"] = counts(item.rate_before);
+    object["broken"] = item.broken;
+  }
+  if (item.days) object["days"] = static_cast<std::int64_t>(*item.days);
+  return object;
+}
+
+}  // namespace digesting
+}  // namespace
+
+DigestWords words_of(const Digest& digest) {
+  const std::string whose = digest.owner == "none" ? " with no owner"
+                            : digest.owner.empty() ? ""
+                                                   : " of " + digest.owner;
+  DigestWords words{.title = clean_line(fmt::format("Flaky tests{}{}{}, {}", truncate(whose, 50),
+                                                    digest.subject.empty() ? "" : " in ",
+                                                    truncate(digest.subject, 50),
+                                                    describe_period(digest.start, digest.end)))};
+  std::vector<std::string> counts;
+  for (const digesting::KindWords& kind : digesting::kKinds) {
+    std::vector<DigestWords::Line> lines;
+    for (const DigestItem& item : digest.items) {
+      if (&digesting::words_for(item.kind) != &kind) continue;
+      std::vector<std::string> labels{item.repository,
+                                      digest.owner.empty() ? join(item.owners, " ") : ""};
+      std::erase(labels, "");
+      lines.push_back({item.test, join(labels, ", "), digesting::detail_of(item)});
+    }
+    if (lines.empty()) continue;
+    counts.push_back(fmt::format("{} {}", with_commas(lines.size()), kind.counted));
+    words.sections.push_back(
+        {fmt::format("{} ({})", kind.title, with_commas(lines.size())), std::move(lines)});
+  }
+  words.headline = counts.empty() ? "No test is newly flaky, worse, fixed or overdue."
+                                  : join(counts, ", ") + ".";
+  std::vector<std::string> totals = describe_costs(digest.totals);
+  totals.insert(totals.begin(), "In all, " + describe_tests(digest.totals));
+  if (digest.direction.way != Direction::Way::unknown)
+    totals.insert(totals.begin(), describe(digest.direction));
+  words.totals = join(totals, " ");
+  return words;
+}
+
+std::string console_digest(const Digest& digest, Ink ink) {
+  const DigestWords words = words_of(digest);
+  std::string out =
+      fmt::format("{}\n{}\n{}\n", ink.bold(Ink::plain(words.title)), words.headline, words.totals);
+  for (const auto& [title, lines] : words.sections) {
+    out += fmt::format("\n{}:\n", title);
+    for (const auto& [test, whose, detail] : lines)
+      out += fmt::format("  - {}{}: {}\n", ink.bold(Ink::plain(test)),
+                         whose.empty() ? "" : " (" + Ink::plain(whose) + ")", detail);
+  }
+  return out;
+}
+
+std::string markdown_digest(const Digest& digest, std::size_t max_bytes) {
+  const DigestWords words = words_of(digest);
+  std::string out = fmt::format("### {}\n\n**{}** {}\n\n", markdown::text(words.title),
+                                words.headline, words.totals);
+  for (const DigestWords::Section& section : words.sections) {
+    const auto item = [&](std::size_t at) {
+      const auto& [test, whose, detail] = section.lines[at];
+      return fmt::format("- {}{}: {}\n", markdown::code(test),
+                         whose.empty() ? "" : " (" + markdown::code(whose) + ")", detail);
+    };
+    out += fmt::format("**{}**\n\n{}\n", section.title,
+                       sections::as_many_as_fit(section.lines.size(), max_bytes / 5, item));
+  }
+  return out;
+}
+
+json::object digest_json(const Digest& digest) {
+  const DigestWords words = words_of(digest);
+  json::object object{
+      {"schema", 1},
+      {"text", fmt::format("Flaky tests: {} {}", words.headline, words.totals)},
+      {"changed", !digest.items.empty()},
+      {"subject", clean_line(digest.subject)},
+      {"owner", clean_line(digest.owner)},
+      {"url", digest.url},
+      {"period",
+       {{"start", format_timestamp(digest.start)}, {"end", format_timestamp(digest.end)}}}};
+  for (const digesting::KindWords& kind : digesting::kKinds) object[kind.key].emplace_array();
+  for (const DigestItem& item : digest.items)
+    object[digesting::words_for(item.kind).key].as_array().push_back(digesting::item_json(item));
+  object["direction"] = direction_json(digest.direction);
+  json::object totals = totals_json(digest.totals);
+  totals.erase("direction");
+  object["totals"] = std::move(totals);
+  return object;
+}
+
+}  // namespace flaky::render
