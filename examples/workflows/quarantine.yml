@@ -20,3 +20,6 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: OWNER/flaky-detector@v1
+        # To tell Slack or Teams what has changed:
+        # with:
+        #   webhook: ${{ secrets.FLAKY_WEBHOOK }}

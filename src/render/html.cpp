@@ -61,7 +61,7 @@ std::string_view page_style() { return embedded_files().at("page/page.css"); }
 
 std::string html(Repositories repositories, const PageDigests& digests) {
   // Without "<", no text can end the element that holds the data.
-  const std::string data = replace_all(json::serialize(page_data(repositories)), "<", "\\u003c");
+  const std::string data = replace_all(page_data(repositories), "<", "\\u003c");
   return fmt::format(
       fmt::runtime(embedded_files().at("page/page.html")),
       fmt::arg("script_source", fmt::format("'sha256-{}'", digests.script)),

@@ -9,6 +9,7 @@
 #include "render/blame_words.hpp"
 #include "render/failure_list.hpp"
 #include "render/headline.hpp"
+#include "render/json_writer.hpp"
 #include "render/objections.hpp"
 #include "render/page_repository.hpp"
 #include "render/page_text.hpp"
@@ -110,7 +111,7 @@ class SharedErrors {
 }  // namespace
 }  // namespace page
 
-json::value page_data(Repositories repositories) {
+std::string page_data(Repositories repositories) {
   using namespace page;
   const Findings& first = repositories.front();
   std::vector<RepositoryData> parts;
@@ -121,7 +122,11 @@ json::value page_data(Repositories repositories) {
     parts.emplace_back(findings, kMaxHealthyCells / repositories.size());
   }
   SharedErrors errors{repositories};
-  json::array tests;
+  // The long lists go an item at a time, since their tree would take many times their text.
+  JsonWriter out;
+  out.open('{').key("repositories").open('[');
+  for (const RepositoryData& part : parts) out.raw(json::serialize(part.whole()));
+  out.close(']').key("tests").open('[');
   std::size_t left_out = 0;
   for (const auto& [findings, verdict] : ranked_tests(repositories)) {
     const auto repository = static_cast<std::size_t>(findings - repositories.data());
@@ -132,8 +137,9 @@ json::value page_data(Repositories repositories) {
     json::object test = parts[repository].test_data(*verdict);
     test["repository"] = repository;
     test["sharedErrors"] = std::move(errors.of_test[{findings, verdict->test}]);
-    tests.push_back(std::move(test));
+    out.raw(json::serialize(test));
   }
+  out.close(']');
   std::vector<std::string> notices = first.notices;
   if (left_out > 0)
     notices.push_back(fmt::format("This page leaves out {}, which the JSON report lists.",
@@ -150,10 +156,9 @@ json::value page_data(Repositories repositories) {
   data["current"] =
       first.current ? json::value(triage_data(*first.current, first.history)) : json::value{};
   data["sharedErrors"] = std::move(errors.messages);
-  data["repositories"] = list_of(parts, [](const RepositoryData& part) { return part.whole(); });
   data["records"] = std::move(records);
-  data["tests"] = std::move(tests);
-  return data;
+  for (const auto& member : data) out.key(member.key()).raw(json::serialize(member.value()));
+  return std::move(out.close('}')).text();
 }
 
 }  // namespace flaky::render

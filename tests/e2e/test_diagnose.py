@@ -205,6 +205,22 @@ def test_an_order_that_changed_after_the_flakes_is_no_cause(detector, tmp_path):
     assert causes(detector) == {TEST: "unknown"}
 
 
+def test_a_fixture_that_every_test_gets_does_not_outweigh_the_tests_own_code(detector, tmp_path):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/conftest.py").write_text(
+        "import pytest, socket\n@pytest.fixture(autouse=True)\ndef server():\n"
+        "    socket.socket().bind(('127.0.0.1', 8765))\n"
+    )
+    (tmp_path / "app.py").write_text(
+        "ITEMS = []\ndef add(x):\n    ITEMS.append(x)\ndef count():\n    return len(ITEMS)\n"
+    )
+    (tmp_path / "tests/test_cart.py").write_text(
+        "import app\ndef test_total():\n    assert app.count() == 0\n"
+    )
+    Repository(tmp_path).runs(["P", "no"] * 3)
+    assert causes(detector) == {TEST: "order-dependency"}
+
+
 def test_a_test_takes_the_cause_of_one_that_it_fails_with(detector, tmp_path):
     repository = Repository(tmp_path)
     for letter in "PPFPPPPFPPPPPFPPPFPPPPPFPPPP":

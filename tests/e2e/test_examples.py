@@ -81,3 +81,22 @@ def test_the_job_for_other_ci_systems_excuses_only_flakes(tmp_path):
     assert "now recorded" in first.stdout and "a known flake" in second.stdout
     (shop / "shop" / "tax.py").write_text("def with_tax(cents, country): return cents\n")
     assert job(3).returncode == 3
+
+
+@pytest.mark.once
+def test_the_walk_leads_to_a_proved_fix(tmp_path):
+    shop = shutil.copytree(EXAMPLES / "shop", tmp_path / "shop")
+    path = f"{BINARY.parent}:{Path(sys.executable).parent}:{BASE_ENV['PATH']}"
+    env = {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    page = (ROOT / "docs" / "first-flake.md").read_text()
+    shown = []
+    for kind, text in re.findall(r"```(sh|diff)\n(.*?)```", page, re.S):
+        command = ["sh", "-e"] if kind == "sh" else ["git", "apply"]
+        done = subprocess.run(
+            command, input=text, cwd=shop, env=env, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        shown.append(done.stdout)
+    ran, hunted, reproduced, _, verified = shown
+    assert "The gate passes" in ran and "Found " in hunted
+    assert "Reproduced: " in reproduced and "test_tea_is_suggested is fixed" in verified

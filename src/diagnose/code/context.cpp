@@ -13,6 +13,8 @@ constexpr double kFeedsFailingLine = 1.15;
 constexpr double kAfterFailingLine = 0.55;
 constexpr double kOneCallAway = 0.8;
 constexpr double kInHook = 0.7;
+/// For what only another file's hook leads to. Every test runs that, and most do not flake.
+constexpr double kUnaskedFor = 0.5;
 constexpr double kInTrace = 0.9;
 constexpr double kFarthest = 0.35;
 constexpr std::size_t kMostParts = 40;
@@ -55,15 +57,18 @@ class ContextWalk {
     const CodeFile* file = nullptr;
     const CodeUnit* unit = nullptr;
     double closeness = 0;
+    bool unasked_for = false;
   };
 
-  void offer(const CodeFile& file, const CodeUnit& unit, double closeness) {
+  void offer(const CodeFile& file, const CodeUnit& unit, double closeness,
+             bool unasked_for = false) {
     if (closeness < kFarthest) return;
     if (offered_.insert(&unit).second) {
-      waiting_.push_back({&file, &unit, closeness});
+      waiting_.push_back({&file, &unit, closeness, unasked_for});
     } else if (const auto known = std::ranges::find(waiting_, &unit, &Offer::unit);
                known != waiting_.end()) {
       known->closeness = std::max(known->closeness, closeness);
+      known->unasked_for = known->unasked_for && unasked_for;
     }
   }
 
@@ -74,7 +79,9 @@ class ContextWalk {
         if (waiting_.size() > kMostParts) return;
         const bool applies = holder == &file ? hook->scope.holds(test.node.span())
                                              : hook->scope == holder->syntax.root().span();
-        if (applies) offer(*holder, *hook, holder == &file ? kInHook : kInHook * kOneCallAway);
+        if (applies)
+          offer(*holder, *hook, holder == &file ? kInHook : kInHook * kOneCallAway,
+                holder != &file);
       }
     }
   }
@@ -103,6 +110,7 @@ class ContextWalk {
         follow(name, next, std::min(closeness * kOneCallAway, 1.0));
       }
     }
+    for (double& closeness : part.closeness) closeness *= next.unasked_for ? kUnaskedFor : 1;
     parts_.push_back(std::move(part));
   }
 
@@ -151,7 +159,7 @@ class ContextWalk {
       bool found = false;
       for (const CodeUnit* unit : namesakes->second) {
         if (is_in_reach(*file, *unit, from)) {
-          offer(*file, *unit, closeness);
+          offer(*file, *unit, closeness, from.unasked_for);
           found = true;
         } else if (!unit->owner.empty() && unit->kind == UnitKind::function) {
           strangers.push_back({file, unit});
@@ -161,7 +169,7 @@ class ContextWalk {
     }
     // A method of a class that nothing has named yet: likely enough if there is only one.
     if (strangers.size() == 1) {
-      offer(*strangers[0].file, *strangers[0].unit, closeness * kOneCallAway);
+      offer(*strangers[0].file, *strangers[0].unit, closeness * kOneCallAway, from.unasked_for);
     }
   }
 
