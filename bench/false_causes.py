@@ -62,9 +62,7 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
-    print(
-        "| Repository | Random flakes with a cause from time or order | Planted hours found | Planted order found |"
-    )
+    print("| Repository | False causes | Planted hours found | Planted order found |")
     print("|---|--:|--:|--:|")
     for name, (settings, orders) in SCENARIOS.items():
         count: Counter[str] = Counter()

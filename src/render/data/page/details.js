@@ -57,7 +57,10 @@ function causeOf({ cause, diagnosis }) {
  * @param {boolean} reproduced
  */
 function commandOf(command, reproduced) {
-  return part(reproduced ? "This makes it fail" : "To reproduce it", command && make("pre", "", command));
+  return part(
+    reproduced ? "This makes it fail" : "To reproduce it",
+    command && make("pre", "", command),
+  );
 }
 
 /** @param {Failure} failure */
@@ -144,15 +147,17 @@ class TestView {
    * @param {number[]} runs Oldest first.
    */
   runList(title, runs) {
-    const items = [...runs].reverse().flatMap((at) =>
-      MARKS.filter((mark) => mark.letter === this.letters[at]).map((mark) => [
-        swatch(mark),
-        `${mark.label} in `,
-        runLink(this.runs[at]),
-        " ",
-        make("span", "muted", describeRun(this.runs[at])),
-      ]),
-    );
+    const items = [...runs]
+      .reverse()
+      .flatMap((at) =>
+        MARKS.filter((mark) => mark.letter === this.letters[at]).map((mark) => [
+          swatch(mark),
+          `${mark.label} in `,
+          runLink(this.runs[at]),
+          " ",
+          make("span", "muted", describeRun(this.runs[at])),
+        ]),
+      );
     return part(title, bullets(items, "bare"));
   }
 }

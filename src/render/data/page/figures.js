@@ -115,7 +115,11 @@ function directionOf(days) {
     let sum = sumOf([]);
     while (sum.runs < third && rest.length > 0) sum = sumOf([sum, next() ?? sumOf([])]);
     const mean = sum.flakes / sum.runs;
-    return { runs: sum.runs, mean, variance: (sum.squares / sum.runs - mean ** 2) / (sum.runs - 1) };
+    return {
+      runs: sum.runs,
+      mean,
+      variance: (sum.squares / sum.runs - mean ** 2) / (sum.runs - 1),
+    };
   };
   const [before, after] = [take(() => rest.shift()), take(() => rest.pop())];
   const change = after.mean - before.mean;

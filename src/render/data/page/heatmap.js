@@ -1,4 +1,4 @@
-import { byId, clampIndex, countOf, describeRun, fill, make, whenOf } from "./dom.js";
+import { byId, clampIndex, describeRun, fill, make, whenOf } from "./dom.js";
 import { MARKS, outcomesOf, swatch } from "./outcomes.js";
 
 const ROW_HEIGHT = 20;
