@@ -25,6 +25,7 @@ publish::DigestSource digest_source(Repositories repositories, const judge::Poli
                                     const Options& options, Timestamp usual_start,
                                     const std::string& url) {
   publish::DigestSource source{usual_start, repositories.front().judgement.window_end};
+  if (repositories.size() == 1) source.repository = repositories.front().repository;
   for (const Totals& row : overview_of(repositories).owners)
     source.owners.push_back(row.name.empty() ? "none" : row.name);
   source.digest = [=, old_after = Days{options[opt::kOldAfterDays]},

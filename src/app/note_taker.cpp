@@ -61,7 +61,7 @@ std::string NoteTaker::command_for(const Test& test, bool fails_by_itself) {
              found != findings_.experiments.reproductions.end() && !found->second.command.empty()) {
     return found->second.command;
   }
-  return assessment_.commands.search(test, definition);
+  return assessment_.commands.search(test, definition, assessment_.tree);
 }
 
 void NoteTaker::note_commands() {
@@ -111,13 +111,17 @@ void NoteTaker::note_late_passes(const std::map<std::string_view, const Verdict*
   std::set<std::string_view> failed;
   for (const BlamedFailure& failure : triage.failures) failed.insert(failure.test);
   std::vector<std::pair<const Test*, LatePass>> all;
-  for (auto& [index, message] : judge::find_late_passes(current, findings_.history)) {
+  for (auto& [index, message] :
+       judge::find_late_passes(current, findings_.history, findings_.judgement)) {
     const Test& test = current.tests[index];
     if (failed.contains(test.id) || list_.find(test.id) != nullptr) continue;
     const auto known = flaky.find(test.id);
     LatePass late{.test = test.id, .message = std::move(message)};
     if (known != flaky.end()) {
-      late.added = known->second->unmerged;
+      // Other runs may only have left it out.
+      late.added =
+          known->second->unmerged && (assessment_.changes.empty() || !places_.definition_of(test) ||
+                                      places_.is_edited(test, assessment_.changes));
       late.rate = known->second->rate;
     }
     all.emplace_back(&test, std::move(late));

@@ -64,6 +64,7 @@ inline constexpr List kWebhook{{"webhook"}};
 inline constexpr Number kRiskThreshold{{"risk-threshold"}, 0, 1};
 inline constexpr Number kThreshold{{"threshold"}, 0, 1};
 inline constexpr Switch kAll{{"all"}};
+inline constexpr Switch kOneRepository{{"one-repository"}};
 inline constexpr Switch kApply{{"apply"}};
 inline constexpr Switch kDryRun{{"dry-run"}};
 inline constexpr Switch kDryRunPr{{"dry-run-pr"}};

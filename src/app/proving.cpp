@@ -188,9 +188,10 @@ void write_proved_run(const ProvedRun& proved, const std::filesystem::path& fold
   for (const char* name : {"run.json", "junit.xml"}) std::filesystem::remove(folder / name);
   if (proved.run.runs.empty()) return;
   const auto& fault = proved.reruns.runner.fault;
-  reports::write_run_folder(
-      folder, proved.run, proved.reruns.failures,
-      render::describe(fault ? Objection{*fault} : Objection{objection::NeverRanToTheEnd{}}));
+  reports::write_run_folder(folder, proved.run, proved.reruns.failures,
+                            fault ? render::describe(Objection{*fault})
+                                  : "The command may have stopped at a failure, since some tests "
+                                    "or checks were not seen to run.");
 }
 
 }  // namespace flaky::app

@@ -29,11 +29,11 @@ reports::Reading read_history(std::span<const std::string> inputs, const Options
                               bool may_be_empty) {
   auto readings = read_repositories(inputs, options, reports::Telling::by_names, may_be_empty);
   if (readings.size() == 1) return std::move(readings.front());
-  throw Error{
-      fmt::format("The inputs are of several repositories, such as {} and {}. Give those of one: "
-                  "only a report or a digest "
-                  "covers several.",
-                  readings.end()[-2].repository, readings.back().repository)};
+  throw Error{fmt::format(
+      "The inputs are of several repositories, such as {} and {}. Give those of one, "
+      "since only a report or a digest covers several. If it was renamed, join them with "
+      "'merge --one-repository'.",
+      readings.end()[-2].repository, readings.back().repository)};
 }
 
 void log_warnings(const std::vector<Warning>& warnings, std::size_t most) {

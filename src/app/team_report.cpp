@@ -63,6 +63,16 @@ Findings assess_one(reports::Reading reading, const judge::Policy& policy,
   return findings;
 }
 
+void warn_if_dormant(Findings& findings) {
+  if (findings.history.runs.empty()) return;
+  const Timestamp last = findings.history.runs.back().info.started_at;
+  if (last == Timestamp{} || last >= findings.judgement.window_start) return;
+  findings.warnings.push_back(
+      {.message = fmt::format("A repository has had no run since {}, so none of its tests counts "
+                              "as flaky now. Scan it alone to see it as it was.",
+                              format_date(last))});
+}
+
 }  // namespace team
 }  // namespace
 
@@ -116,6 +126,7 @@ std::vector<Findings> assess_repositories(std::vector<reports::Reading> readings
     auto checkout = team::checkout_of(reading.repository, root);
     if (readings.size() == 1 && (!checkout || team::is_clone(root))) checkout = root;
     all.push_back(team::assess_one(std::move(reading), policy, checkout, options, context));
+    team::warn_if_dormant(all.back());
     for (Warning& warning : std::exchange(all.back().warnings, {})) {
       if (readings.size() > 1) warning.message += fmt::format(" ({})", all.back().repository);
       all.front().warnings.push_back(std::move(warning));
@@ -124,21 +135,30 @@ std::vector<Findings> assess_repositories(std::vector<reports::Reading> readings
   return all;
 }
 
+void warn_of_idle_owners(std::vector<Findings>& repositories,
+                         const std::vector<std::string>& wanted) {
+  if (wanted.empty()) return;
+  const Overview overview = overview_of(repositories);
+  std::vector<std::string> known;
+  known.reserve(overview.owners.size());
+  for (const Totals& row : overview.owners) known.push_back(row.name.empty() ? "none" : row.name);
+  for (const std::string& owner : wanted) {
+    if (known.empty() || is_owned_by(known, owner)) continue;
+    repositories.front().warnings.push_back(
+        {.message = fmt::format(
+             "No flaky, broken or quarantined test belongs to {}. {}", owner,
+             overview.has_owners()
+                 ? fmt::format("The nearest owner that has one is {}.", nearest_word(owner, known))
+                 : "None has an owner at all. Owners come from the CODEOWNERS file in "
+                   "--repo-root.")});
+  }
+}
+
 void narrow_to_owners(std::vector<Findings>& repositories, const Options& options) {
   const std::vector<std::string> wanted = options[opt::kOwner];
-  Findings& first = repositories.front();
+  warn_of_idle_owners(repositories, wanted);
   if (!wanted.empty()) {
-    std::vector<std::string> known;
-    for (const Totals& row : overview_of(repositories).owners)
-      known.push_back(row.name.empty() ? "none" : row.name);
-    for (const std::string& owner : wanted) {
-      if (known.empty() || is_owned_by(known, owner)) continue;
-      first.warnings.push_back(
-          {.message = fmt::format("No flaky, broken or quarantined test belongs to {}. The nearest "
-                                  "owner that has one is {}.",
-                                  owner, nearest_word(owner, known))});
-    }
-    first.notices.push_back(
+    repositories.front().notices.push_back(
         fmt::format("This covers only the tests of {}.", in_backticks(join(wanted, ", "))));
   }
   for (Findings& findings : repositories) judge::narrow(findings, wanted);

@@ -26,4 +26,8 @@ std::vector<Findings> assess_repositories(std::vector<reports::Reading> readings
 /// Applies `--owner`, with a warning for an owner that no listed test has.
 void narrow_to_owners(std::vector<Findings>& repositories, const Options& options);
 
+/// Of those who have no test to report, since the name may be mistyped.
+void warn_of_idle_owners(std::vector<Findings>& repositories,
+                         const std::vector<std::string>& wanted);
+
 }  // namespace flaky::app

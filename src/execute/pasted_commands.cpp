@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <filesystem>
 #include "execute/shell_words.hpp"
 #include "model/package.hpp"
 #include "support/redact.hpp"
@@ -50,17 +51,38 @@ Words jvm_command(const source::Definition& definition, source::SourceTree& tree
   return {"./gradlew", "test", "--tests", definition.classname + "." + definition.titles.back()};
 }
 
+/// The classes are the report's, since the test may be inherited. Nothing if from another file.
+Words pytest_node(const Test& test, const source::Definition& definition, const std::string& path) {
+  const std::string module = std::filesystem::path{path}.stem().string();
+  const std::vector<std::string_view> parts = split(test.classname(), '.');
+  const auto in_module = std::find(parts.rbegin(), parts.rend(), module);
+  Words titles{definition.titles.begin(), definition.titles.end() - 1};
+  if (in_module != parts.rend()) {
+    titles.assign(in_module.base(), parts.end());
+  } else if (!titles.empty() && !test.classname().ends_with(titles.back())) {
+    return {};
+  }
+  const std::string& function = definition.titles.back();
+  titles.emplace_back(test.name().starts_with(function + "[") ? test.name() : function);
+  return {path + "::" + join(titles, "::")};
+}
+
+/// Go's commands work only inside their module.
+std::string go_module_of(const source::Definition& definition, source::SourceTree& tree) {
+  return std::string{nearest_folder(definition.path, [&](std::string_view folder) {
+    return std::ranges::binary_search(tree.paths(), std::string{folder} + "/go.mod");
+  })};
+}
+
 /// `path` cannot be taken for an option. Nothing for a runner that is not known.
 Words selecting_arguments(const Test& test, Runner runner, const source::Definition& definition,
                           const std::string& path) {
-  std::vector<std::string> titles = definition.titles;
+  const std::vector<std::string>& titles = definition.titles;
   const std::string at_line = fmt::format("{}:{}", path, definition.line);
   const std::string title = definition.generated_title ? "" : regex_escaped(titles.back());
   switch (runner) {
-    case Runner::pytest:
-      if (test.name().starts_with(titles.back() + "[")) titles.back() = test.name();
-      return {path + "::" + join(titles, "::")};
-    case Runner::jest:
+    case Runner::pytest: return pytest_node(test, definition, path);
+    case Runner::jest: return {"--runTestsByPath", path, "--testNamePattern=" + title};
     case Runner::vitest: return {path, "--testNamePattern=" + title};
     case Runner::mocha: return title.empty() ? Words{path} : Words{path, "--grep=" + title};
     case Runner::playwright:
@@ -92,15 +114,19 @@ bool fails_by_itself(const BlamedFailure& failure) {
 }
 
 std::string PastedCommands::search(const Test& test,
-                                   const std::optional<source::Definition>& definition) const {
+                                   const std::optional<source::Definition>& definition,
+                                   source::SourceTree* tree) const {
   if (test.id.starts_with('-')) return {};
   if (!arguments.empty())
     return redact(prefix + shell_line({"flaky-detector", "reproduce", test.id}) + " " +
                   shell_line(arguments));
-  const std::string folder = pasting::folder_of(test, definition);
+  const Runner runner = pasting::runner_of(test, definition);
+  const std::string folder = runner == Runner::go && definition && tree != nullptr
+                                 ? pasting::go_module_of(*definition, *tree)
+                                 : pasting::folder_of(test, definition);
   return fmt::format("{}{} -- {}", pasting::change_to(folder),
                      shell_line({"flaky-detector", "reproduce", std::string{test.plain_id()}}),
-                     shell_line(pasting::usual_command(pasting::runner_of(test, definition))));
+                     shell_line(pasting::usual_command(runner)));
 }
 
 std::string PastedCommands::alone(const Test& test,

@@ -25,7 +25,8 @@ struct PastedCommands {
 
   /// `flaky-detector reproduce`, which searches for a way to make it fail.
   [[nodiscard]] std::string search(const Test& test,
-                                   const std::optional<source::Definition>& definition) const;
+                                   const std::optional<source::Definition>& definition,
+                                   source::SourceTree* tree) const;
   /// The runner's own, for just this test. Empty where there is none to give.
   [[nodiscard]] std::string alone(const Test& test,
                                   const std::optional<source::Definition>& definition,

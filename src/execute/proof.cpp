@@ -170,7 +170,7 @@ class Prover {
     if (const std::size_t earlier =
             request.tests.size() - std::min(names.size(), request.tests.size());
         earlier > 0) {
-      request.description += " with " + count_of(earlier, "earlier test");
+      request.description += " and " + count_of(earlier, "earlier test");
     }
     return request;
   }

@@ -49,14 +49,20 @@ std::vector<DigestItem> changes_in(const Findings& findings, Timestamp start, co
   const Judgement then = judge_as_of(start, findings, policy);
   std::map<TestIndex, const Verdict*> was_flaky;
   for (const Verdict& verdict : then.verdicts) {
-    if (verdict.counts_as_flaky()) was_flaky[verdict.test] = &verdict;
+    if (verdict.counts_as_flaky() ||
+        (verdict.status == Status::broken && !verdict.flaked_in.empty()))
+      was_flaky[verdict.test] = &verdict;
   }
   std::vector<DigestItem> items;
   for (const Verdict& verdict : findings.judgement.verdicts) {
     const auto before = was_flaky.find(verdict.test);
     const bool is_known = before != was_flaky.end();
-    const bool broke = is_known && verdict.status == Status::broken;
-    if (!broke && !verdict.counts_as_flaky()) continue;
+    const bool broke =
+        is_known && verdict.status == Status::broken && before->second->status != Status::broken;
+    const bool came_and_went =
+        !is_known && verdict.status == Status::recovered && !verdict.flaked_in.empty() &&
+        findings.history.runs[verdict.flaked_in.back()].info.started_at > start;
+    if (!broke && !came_and_went && !verdict.counts_as_flaky()) continue;
     DigestItem item{.kind = is_known ? Kind::worse : Kind::newly_flaky,
                     .test = findings.history.tests[verdict.test].id,
                     .owners = findings.notes_of(verdict.test).owners,
@@ -70,11 +76,14 @@ std::vector<DigestItem> changes_in(const Findings& findings, Timestamp start, co
     return time > start && time <= findings.judgement.window_end;
   };
   for (const FixedTest& test : findings.fixed) {
-    if (!is_in_period(test.at)) continue;
-    items.push_back({.kind = Kind::fixed,
-                     .test = findings.history.tests[test.test].id,
-                     .owners = test.owners,
-                     .days = test.days_to_fix});
+    DigestItem item{.kind = Kind::fixed,
+                    .test = findings.history.tests[test.test].id,
+                    .owners = test.owners,
+                    .days = test.days_to_fix};
+    if (const auto release = findings.released.find(item.test);
+        release != findings.released.end() && release->second == test.at)
+      item.released = test.at;
+    if (item.released || is_in_period(test.at)) items.push_back(std::move(item));
   }
   for (const QuarantinedTest& test : findings.quarantined) {
     if (!test.since || !is_in_period(*test.since + old_after)) continue;
@@ -112,7 +121,9 @@ Digest digest_since(Repositories repositories, Timestamp start, const Policy& po
   for (const Findings& findings : repositories) {
     for (DigestItem& item : digesting::changes_in(findings, start, policy, old_after)) {
       if (several) item.repository = findings.repository;
-      digest.items.push_back(std::move(item));
+      if (item.released > digest.end) continue;
+      const bool is_earlier = item.released && *item.released <= start;
+      (is_earlier ? digest.earlier_releases : digest.items).push_back(std::move(item));
     }
   }
   std::ranges::stable_sort(digest.items, {}, [](const DigestItem& item) {
@@ -124,8 +135,9 @@ Digest digest_since(Repositories repositories, Timestamp start, const Policy& po
 
 Digest digest_for(const std::string& owner, Digest whole, Repositories repositories) {
   whole.owner = owner;
-  std::erase_if(whole.items,
-                [&](const DigestItem& item) { return !is_owned_by(item.owners, owner); });
+  const auto is_anothers = [&](const DigestItem& item) { return !is_owned_by(item.owners, owner); };
+  std::erase_if(whole.items, is_anothers);
+  std::erase_if(whole.earlier_releases, is_anothers);
   digesting::add_totals(whole, repositories, owner);
   return whole;
 }

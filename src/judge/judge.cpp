@@ -11,6 +11,7 @@
 #include "judge/flips.hpp"
 #include "judge/statistics.hpp"
 #include "judge/subtests.hpp"
+#include "model/change_kind.hpp"
 #include "model/cost.hpp"
 #include "support/parallel.hpp"
 
@@ -99,18 +100,21 @@ void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const Ru
     const RunIndex run = runs[trouble.slot].run;
     verdict.first_sighting = std::min(verdict.first_sighting.value_or(run), run);
     verdict.last_sighting = std::max(verdict.last_sighting.value_or(run), run);
-    ++sightings;
+    sightings += runs[trouble.slot].time >= since ? 1 : 0;
   }
-  verdict.rate = flaked ? evidence.flake_rate(runs, since)
-                        : failure_rate(sightings, evidence.record.ran.count({0, runs.size()}));
+  std::uint32_t executions = 0;
+  for (const Lane& lane : runs.lanes())
+    executions += evidence.record.ran.count(runs.since(lane.slots, since));
+  verdict.rate = flaked ? evidence.flake_rate(runs, since) : failure_rate(sightings, executions);
   if (!flaked || verdict.variants.size() < 2) return;
   for (const std::string& variant : verdict.variants)
     verdict.variant_rates.push_back({variant, evidence.flake_rate(runs, since, &variant)});
 }
 
 /// One change has run the test, and other code has been tested in the same way without it.
-bool is_unmerged(const Record& record, const RunTable& runs) {
+bool is_unmerged(const Record& record, const RunTable& runs, const History& history) {
   const Slot troubled = record.troubles.front().slot;
+  if (!is_proposed(history.runs[runs[troubled].run].info)) return false;
   const Change change = runs[troubled].change;
   bool others_lack_it = false;
   for (Slot slot = 0; slot < runs.size() && change != kDefaultBranch; ++slot) {
@@ -134,7 +138,8 @@ Verdict verdict_from(const Evidence& evidence, TestIndex test, const Records& re
   CostSum costs{records.history, prices, records.policy.since.value_or(runs.window_start)};
   costs.add(verdict);
   verdict.cost = costs.cost();
-  verdict.unmerged = verdict.status == Status::flaky && is_unmerged(evidence.record, runs);
+  verdict.unmerged =
+      verdict.status == Status::flaky && is_unmerged(evidence.record, runs, records.history);
   add_reasons(verdict, evidence, runs);
   add_variants(verdict, evidence, runs);
   add_sightings_and_rate(verdict, evidence, runs, records.policy.since.value_or(Timestamp::min()));

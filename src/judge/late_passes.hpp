@@ -14,6 +14,7 @@ struct LateTest {
 };
 
 /// The tests that passed in `current` on a retry, or after an earlier attempt had failed them.
-std::vector<LateTest> find_late_passes(const History& current, const History& history);
+std::vector<LateTest> find_late_passes(const History& current, const History& history,
+                                       const Judgement& judgement);
 
 }  // namespace flaky::judge

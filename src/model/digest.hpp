@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
+#include <optional>
 #include "model/totals.hpp"
 
 namespace flaky {
@@ -24,6 +26,8 @@ struct DigestItem {
   bool broken = false;
   /// For `fixed`, the time to fix; for `overdue`, the time in quarantine.
   std::optional<double> days;
+  /// For `fixed`, where it left the quarantine list: when that was proposed.
+  std::optional<Timestamp> released;
 };
 
 /// What changed in a period.
@@ -41,6 +45,18 @@ struct Digest {
   Direction direction;
   /// Where to read more; may be empty.
   std::string url;
+  /// Those dated before the period. A release is listed only once it is merged, which may be after
+  /// the digest of its date, so it is news to whoever has not heard of it.
+  std::vector<DigestItem> earlier_releases;
+
+  /// Keeps, of all the releases, those that are news.
+  template <class IsNews>
+  void choose_releases(const IsNews& is_news) {
+    items.insert(items.end(), earlier_releases.begin(), earlier_releases.end());
+    earlier_releases.clear();
+    std::erase_if(items, [&](const DigestItem& item) { return item.released && !is_news(item); });
+    std::ranges::stable_sort(items, {}, &DigestItem::kind);
+  }
 };
 
 }  // namespace flaky

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <optional>
 #include "model/time.hpp"
 
 namespace flaky {
@@ -35,11 +36,15 @@ struct Direction {
   Way way = Way::unknown;
   FlakeCount before;
   FlakeCount after;
+  /// The first day of `after`, where it was searched for.
+  std::optional<Timestamp> turn;
 };
 
 /// A change counts if it is by a fifth or more, and by two standard errors.
 Direction direction_between(const FlakeCount& before, const FlakeCount& after);
-/// From the days that hold the first third of the runs to those that hold the last.
+/// The latest turn: the days are cut where their sides differ most, and so is the later side, for
+/// as long as a change counts. Since many cuts are tried, that takes three standard errors. With no
+/// turn, the two halves are compared.
 Direction direction_of(std::span<const TrendDay> days);
 
 }  // namespace flaky

@@ -7,8 +7,30 @@
 #include "crypto/sha256.hpp"
 #include "support/json.hpp"
 #include "support/text.hpp"
+#include "support/timestamps.hpp"
 
 namespace flaky::publish {
+namespace {
+
+std::string key_of(const std::vector<std::string>& parts) {
+  constexpr std::size_t kKeyDigits = 24;
+  return sha256(join(parts, "\n")).substr(0, kKeyDigits);
+}
+
+/// Leaves in the digest the releases that were not told, and returns them with those that were.
+std::set<std::string> choose_releases(Digest& digest, const std::set<std::string>* told) {
+  constexpr Days kLongestWaitForMerge{60};
+  const Timestamp earliest = told != nullptr ? digest.start - kLongestWaitForMerge : digest.start;
+  std::set<std::string> all = told != nullptr ? *told : std::set<std::string>{};
+  digest.choose_releases([&](const DigestItem& item) {
+    const Timestamp date = item.released.value_or(Timestamp{});
+    return all.insert(key_of({item.repository, item.test, format_date(date)})).second &&
+           date > earliest;
+  });
+  return all;
+}
+
+}  // namespace
 
 DigestLog DigestLog::parse(std::string_view text, std::string_view source) {
   if (trim(text).empty()) return {};
@@ -20,28 +42,40 @@ DigestLog DigestLog::parse(std::string_view text, std::string_view source) {
   for (const auto& entry : times.get_object())
     log.told_until[entry.key()] =
         Timestamp{Timestamp::duration{json_integer(entry.value(), "").value_or(0)}};
+  if (const json::object* releases = json_at(value, "releases").if_object()) {
+    for (const auto& entry : *releases) {
+      std::set<std::string>& keys = log.releases[entry.key()];
+      for (const json::value& key : json_array(entry.value(), "")) keys.insert(json_text(key, ""));
+    }
+  }
   return log;
 }
 
 std::string DigestLog::text() const {
   json::object times;
   for (const auto& [key, time] : told_until) times[key] = time.time_since_epoch().count();
-  return pretty_json({{"schema", 1}, {"run", run}, {"attempt", attempt}, {"told_until", times}});
+  return pretty_json({{"schema", 1},
+                      {"run", run},
+                      {"attempt", attempt},
+                      {"told_until", times},
+                      {"releases", json::value_from(releases)}});
 }
 
 std::size_t post_digests(const std::vector<Webhook>& webhooks, const DigestSource& source,
                          DigestLog& log, net::Transport& transport, Clock& clock,
                          std::vector<Warning>& warnings) {
-  constexpr std::size_t kKeyDigits = 24;
   std::size_t posted = 0;
   std::set<std::string_view> used;
   for (const Webhook& webhook : webhooks) {
     for (const std::string& owner :
          webhook.owner == kEachOwner ? source.owners : std::vector{webhook.owner}) {
-      const std::string key = sha256(webhook.url + "\n" + owner).substr(0, kKeyDigits);
+      const std::string key = key_of({webhook.url, owner, source.repository});
       Timestamp& until = log.told_until.try_emplace(key, source.usual_start).first->second;
       if (until >= source.end) continue;
-      const Digest digest = source.digest(until, owner);
+      Digest digest = source.digest(until, owner);
+      const auto told = log.releases.find(key);
+      std::set<std::string> releases =
+          choose_releases(digest, told == log.releases.end() ? nullptr : &told->second);
       Delivery delivery{.sent = true};
       if (!digest.items.empty()) {
         // Slack takes one message a second.
@@ -49,7 +83,10 @@ std::size_t post_digests(const std::vector<Webhook>& webhooks, const DigestSourc
         delivery = deliver(digest, webhook, transport, clock);
         posted += delivery.trouble.empty() ? 1 : 0;
       }
-      if (delivery.sent) until = source.end;
+      if (delivery.sent) {
+        until = source.end;
+        log.releases[key] = std::move(releases);
+      }
       if (!delivery.trouble.empty())
         warnings.push_back({.message = fmt::format("Posting the digest to {} failed. {}",
                                                    webhook.label, delivery.trouble)});

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "publish/webhook.hpp"
 
 namespace flaky::publish {
@@ -15,6 +16,8 @@ struct DigestLog {
   std::string run;
   std::uint32_t attempt = 0;
   std::map<std::string, Timestamp> told_until;
+  /// The releases from quarantine that it has been told of, or was too late for.
+  std::map<std::string, std::set<std::string>> releases;
 
   /// Blank text is an empty log. Other text that is no log throws an `Error` that names `source`.
   static DigestLog parse(std::string_view text, std::string_view source);
@@ -29,6 +32,8 @@ struct DigestSource {
   std::vector<std::string> owners;
   /// `owner` is empty for all tests.
   std::function<Digest(Timestamp start, const std::string& owner)> digest;
+  /// Where it covers just one.
+  std::string repository;
 };
 
 /// Tells each webhook what has changed since it was last told, if anything has, and notes that in

@@ -25,21 +25,25 @@ std::string_view where(AttemptScope scope) {
 /// "It failed, then passed 9 of 10 re-runs alone and 1 of 1 in its suite"
 std::string story(const std::vector<Attempt>& attempts) {
   using enum AttemptScope;
-  const bool ever_passed = std::ranges::any_of(attempts, &Attempt::passed);
+  const bool passed_first = attempts.front().passed;
+  // What tells is how the re-runs differ from the first.
+  const bool counts_passes = passed_first ? std::ranges::all_of(attempts, &Attempt::passed)
+                                          : std::ranges::any_of(attempts, &Attempt::passed);
   std::vector<std::string> parts;
   for (const AttemptScope scope : {alone, neighbours, repeat, context}) {
     const auto runs = std::ranges::count(attempts, scope, &Attempt::scope);
-    const auto passes = std::ranges::count_if(
-        attempts, [&](const Attempt& one) { return one.scope == scope && one.passed; });
+    const auto counted = std::ranges::count_if(attempts, [&](const Attempt& one) {
+      return one.scope == scope && one.passed == counts_passes;
+    });
     if (runs == 0) continue;
     const auto count = static_cast<std::uint64_t>(runs);
-    parts.push_back(fmt::format("{} of {} {}", ever_passed ? passes : runs,
+    parts.push_back(fmt::format("{} of {} {}", counted,
                                 parts.empty() ? count_of(count, "re-run") : with_commas(count),
                                 where(scope)));
   }
-  const std::string start = attempts.front().passed ? "It passed" : "It failed";
+  const std::string start = passed_first ? "It passed" : "It failed";
   return parts.empty() ? start
-                       : fmt::format("{}, then {} {}", start, ever_passed ? "passed" : "failed",
+                       : fmt::format("{}, then {} {}", start, counts_passes ? "passed" : "failed",
                                      join(parts, ", and "));
 }
 
@@ -89,7 +93,7 @@ std::vector<std::string> sentences(const RepeatSummary& repeats) {
   if (repeats.changed == 0) return all;
   const std::string tests = "This change adds or edits " + count_of(repeats.changed, "test");
   if (repeats.rounds == 0) {
-    all.push_back(tests + ". None was repeated.");
+    all.push_back(tests + ". No extra repeats were run.");
   } else {
     all.push_back(fmt::format("{}. {} repeated, in {}.", tests,
                               repeats.repeated < repeats.changed

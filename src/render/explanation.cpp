@@ -130,7 +130,8 @@ std::string explanation_text(const Explanation& explanation, const Findings& fin
       "{} is {}.\n\n{}{}{}{}{}", ink.bold(Ink::plain(history.tests[explanation.verdict.test].id)),
       ink.bold(name_of(explanation.verdict.status)), verdict_lines(explanation.verdict, findings),
       rename_lines(explanation.renames), outcome_lines(explanation, history, ink),
-      failures.empty() ? "" : "\nFailures:\n", failures);
+      failures.empty() ? "" : "\nFailures (# in an error stands for a number or the like):\n",
+      failures);
 }
 
 std::string explanation_json(const Explanation& explanation, const Findings& findings) {

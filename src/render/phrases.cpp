@@ -57,6 +57,7 @@ std::string describe(const Cost& cost, std::string_view period) {
 
 std::string period_of(const Findings& findings) {
   if (findings.judgement.since) return "since " + format_date(*findings.judgement.since);
+  if (findings.judgement.window_end == Timestamp{}) return "in these runs";
   return "in the last " + days_words(findings.window_days);
 }
 

@@ -23,8 +23,9 @@ std::string per_run_words(const FlakeCount& count) {
 }
 
 Cells headings(std::string first) {
-  return {std::move(first), "Flaky",       "Red runs",    "PRs blocked", "Min lost", "Min saved",
-          "Fixed",          "Days to fix", "Quarantined", "Oldest",      "Trend"};
+  return {std::move(first), "Flaky",         "Red runs", "PRs blocked",
+          "Minutes lost",   "Minutes saved", "Fixed",    "Days to fix",
+          "Quarantined",    "Oldest",        "Trend"};
 }
 
 /// All but the name, which each format escapes in its own way.
@@ -132,11 +133,12 @@ std::string describe(const Direction& direction) {
   using totalling::per_run_words;
   if (direction.way == Direction::Way::unknown)
     return "There are too few runs to show a direction.";
-  return fmt::format("{}: from {} to {} flakes a run.",
-                     direction.way == Direction::Way::steady
-                         ? "No clear change"
-                         : fmt::format("Flakiness is {}", name_of(direction.way)),
-                     per_run_words(direction.before), per_run_words(direction.after));
+  std::string change = direction.way == Direction::Way::steady   ? "No clear change"
+                       : direction.way == Direction::Way::rising ? "Flakiness rose"
+                                                                 : "Flakiness fell";
+  if (direction.turn) change += " around " + format_date(*direction.turn);
+  return fmt::format("{}: from {} to {} flakes a run.", change, per_run_words(direction.before),
+                     per_run_words(direction.after));
 }
 
 std::string describe_tests(const Totals& totals) {
@@ -189,6 +191,7 @@ json::object direction_json(const Direction& direction) {
     return json::object{{"runs", count.runs}, {"flakes", count.flakes}};
   };
   return {{"way", name_of(direction.way)},
+          {"turn", direction.turn ? json::value(format_date(*direction.turn)) : json::value()},
           {"before", side(direction.before)},
           {"after", side(direction.after)}};
 }

@@ -11,7 +11,7 @@
 namespace flaky::render {
 
 std::string_view name_of(Direction::Way way);
-/// "Flakiness is falling: from 25 to 4.5 flakes a run."
+/// "Flakiness fell around 2026-04-28: from 25 to 4.5 flakes a run."
 std::string describe(const Direction& direction);
 /// "12 flaky tests, 1 broken, 3 in quarantine (the oldest for 41 days)."
 std::string describe_tests(const Totals& totals);

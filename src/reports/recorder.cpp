@@ -17,9 +17,9 @@
 namespace flaky::reports {
 namespace {
 
-/// An outage fails thousands of tests with one error, and a few samples say all there is to say.
-constexpr std::uint32_t kSamplesOfOneError = 20;
-/// More tests than this are never excused for one error anyway.
+/// More failures than this in one report have a cause other than the order of tests.
+constexpr std::uint32_t kMostFailuresToOrder = 20;
+/// An outage fails thousands of tests with one error, and more than this are never excused for one.
 constexpr std::uint32_t kDetailsOfOneError = 100;
 
 /// A line shows only where a test failed, so an older report that has one beats a newer without.
@@ -76,7 +76,7 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
     previous = index;
   }
   const std::size_t troubled = open_.incidents.size() - earlier_incidents;
-  if (troubled <= kSamplesOfOneError)
+  if (troubled <= kMostFailuresToOrder)
     note_order(troubled > 0 ? open_.incidents.back().test : kNoTest);
 }
 
@@ -177,7 +177,7 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
       open_.named[run_column::kErrors].push_back(cell_of(index, detail));
   }
 
-  if (message.empty() || fallen > kSamplesOfOneError) return signature;
+  if (message.empty() || fallen > kDetailsOfOneError) return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});
   FailureSample& kept = sample->second;
   if (!first && std::tie(time, message) < std::tie(kept.seen_at, kept.message)) return signature;

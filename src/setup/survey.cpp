@@ -50,10 +50,11 @@ void read_workflows(Layout& layout, Repository& repository) {
     }
   }
   if (testing.empty() || !repository.our_workflows.empty()) return;
-  repository.survey.notes.push_back(fmt::format(
-      "Tests seem to run in {} already. To keep that set-up and run them once, put a job's last "
-      "step in place of the test step there, with the same permissions.",
-      join(testing, ", ")));
+  repository.survey.notes.push_back(
+      fmt::format("Tests seem to run in {} already, so they would run twice. To avoid that, copy "
+                  "the new workflow's permissions and its last step there, in place of the test "
+                  "step, and delete the new workflow.",
+                  join(testing, ", ")));
 }
 
 }  // namespace

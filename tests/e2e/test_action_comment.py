@@ -229,3 +229,12 @@ def test_a_flake_that_the_change_adds_leads_the_comment_of_a_green_rerun(shop, g
     assert shop.comment.startswith("### 🟡 All 21 tests passed, but this change adds a flaky test")
     assert "Error: too slow" in shop.comment and "flaky-detector reproduce" in shop.comment
     assert "test_login" not in shop.comment and "<details>" not in shop.comment
+
+
+def test_the_rerun_of_an_outage_calls_no_test_flaky(shop, github, pull):
+    shop.add_past("P" * 12)
+    run = shop.pull_run(pull)
+    shop.step(run, dict.fromkeys(NAMES, "ConnectionError: the database is down"))
+    github.rerun(run)
+    shop.step(run)
+    assert shop.comment.startswith("### ✅ All 20 tests passed\n")

@@ -49,6 +49,7 @@ def test_the_command_tells_what_changed(detector, tmp_path):
 def test_the_command_posts_each_owners_news_once(detector, tmp_path, webhook):
     runs = write_company(tmp_path)
     env = {"FLAKY_DETECTOR_WEBHOOK": f"@octo/cart {webhook.url}/cart\n@* {webhook.url}/all\n"}
+    assert SECRET not in detector("digest", runs, "--webhook=@ada", webhook.url, status=2).stderr
     webhook.status = 500
     failed = detector("digest", runs, env=env)
     assert "webhook 2 failed. It answered 500" in failed.stderr and SECRET not in failed.stderr
@@ -99,6 +100,14 @@ def test_a_failed_post_is_a_warning_and_a_rerun_tries_again(weekly, github, webh
     for _ in range(2):
         github.rerun(run)
         weekly(run)
+    assert len(webhook.posts) == 1
+
+
+def test_part_of_a_history_makes_no_digest(weekly, github, webhook):
+    step = weekly(github.add_run("schedule"), **{"request-budget": 4})
+    assert any("No digest was posted" in message for message in step.messages("warning"))
+    assert (webhook.posts, step.outputs["digest"]) == ([], "")
+    weekly(github.add_run("workflow_dispatch"))
     assert len(webhook.posts) == 1
 
 

@@ -86,7 +86,7 @@ def names(page):
 
 def test_the_page_shows_totals_a_trend_and_tests_by_cost(show, report):
     page = show(report)
-    assert page.locator(".total").all_text_contents() == ["2", "1", "0 min", "0 min", "0", "0"]
+    assert page.locator(".total").all_text_contents() == ["2", "1", "4 red runs", "0 min", "0", "0"]
     expect(page.locator("#direction")).to_contain_text("29% of 24 runs had a flake")
     assert page.locator(".day").count() == 13
     assert names(page) == ["test_total", "test_session", "test_rate"]
@@ -237,7 +237,8 @@ def test_the_trend_covers_the_whole_period_and_names_its_direction(show, detecto
         repository.runs("R" if number < 12 or number % 12 == 0 else "P").wait(days=25)
     page = show(detector(repository.history, "--format=html", "--window-days=1000").stdout)
     expect(page.locator("#direction")).to_have_text(
-        "Flakiness is falling: from 1 to 0.083 flakes a run. 39% of 36 runs had a flake."
+        "Flakiness fell around 2027-01-21: from 1 to 0.043 flakes a run. "
+        "39% of 36 runs had a flake."
     )
     assert page.locator("#trend .axis span").all_text_contents() == ["2026-03-02", "2028-07-25"]
 

@@ -45,6 +45,8 @@ def test_namesakes_and_equal_run_ids_of_two_repositories_stay_apart(detector, ru
     assert statuses(scanned(detector, "all")) == expected
     refusal = detector(runs, "--current", runs / "shop-1-1", status=1).stderr
     assert "several repositories" in refusal
+    detector("merge", "all", "--one-repository", "-o", "renamed.fdh")
+    assert len(scanned(detector, "renamed.fdh")["repositories"]) == 1
 
 
 def test_a_run_that_two_flakes_hit_costs_once(detector, runs):

@@ -62,10 +62,12 @@ struct Posting {
                                        {"@ada", "@bob"},
                                        [&](Timestamp start, const std::string& owner) {
                                          starts.push_back(start);
-                                         Digest digest{.owner = owner};
+                                         Digest digest{.owner = owner, .start = start};
                                          if (owner != "@bob") digest.items = {{.test = "t"}};
+                                         digest.earlier_releases = releases;
                                          return digest;
-                                       }};
+                                       },
+                                       repository};
     log = publish::DigestLog::parse(log.text(), "the log");
     return publish::post_digests(
         publish::parse_webhooks(lines, WebhookFormat::by_address, warnings), source, log, transport,
@@ -77,6 +79,8 @@ struct Posting {
   publish::DigestLog log;
   std::vector<Warning> warnings;
   std::vector<Timestamp> starts;
+  std::vector<DigestItem> releases;
+  std::string repository;
 };
 
 }  // namespace
@@ -113,6 +117,25 @@ BOOST_AUTO_TEST_CASE(flakes_at_steady_rates_make_no_news_and_no_direction) {
   }
   const Findings mended = six_weeks({{"t", {.4, .4, .3, .2, .1, .05}}});
   BOOST_TEST((overview_of(mended).all.direction.way == Direction::Way::falling));
+}
+
+BOOST_AUTO_TEST_CASE(the_direction_is_the_latest_turn_and_seldom_chance) {
+  std::mt19937 random{1};
+  const auto trend = [&random](std::array<double, 3> flakes_in_a_run) {
+    std::vector<TrendDay> days(90);
+    for (std::size_t day = 0; day < days.size(); ++day) {
+      days[day].day = Timestamp{Days{day}};
+      std::poisson_distribution<std::uint32_t> flakes{flakes_in_a_run.at(day / 30)};
+      for (int run = 0; run < 3; ++run) days[day].count.add_run(flakes(random));
+    }
+    return direction_of(days);
+  };
+  const Direction mended = trend({1, 20, 5});
+  BOOST_TEST((mended.way == Direction::Way::falling));
+  BOOST_TEST((mended.turn == Timestamp{Days{60}}));
+  int turns = 0;
+  for (int round = 0; round < 400; ++round) turns += trend({.2, .2, .2}).turn ? 1 : 0;
+  BOOST_TEST(turns <= 24);
 }
 
 BOOST_AUTO_TEST_CASE(the_address_tells_the_service) {
@@ -167,6 +190,23 @@ BOOST_FIXTURE_TEST_CASE(each_period_is_posted_once_to_each_owner_with_news, Post
   BOOST_TEST(!contains(log.text(), "SECRET"));
 }
 
+BOOST_FIXTURE_TEST_CASE(a_release_that_is_merged_late_is_told_once, Posting) {
+  const std::vector<std::string> lines{"@bob https://a.example/"};
+  releases = {{.kind = Kind::fixed, .test = "old", .released = Timestamp{Days{10}}}};
+  BOOST_TEST(post(lines, 100) == 0U);
+  releases.push_back({.kind = Kind::fixed, .test = "late", .released = Timestamp{Days{100}}});
+  BOOST_TEST_REQUIRE(post(lines, 107) == 1U);
+  BOOST_TEST(json_array(json::parse(transport.sent.back().body), "fixed").size() == 1U);
+  BOOST_TEST(post(lines, 114) == 0U);
+}
+
+BOOST_FIXTURE_TEST_CASE(each_repository_is_told_of, Posting) {
+  for (const char* name : {"octo/shop", "octo/bank"}) {
+    repository = name;
+    BOOST_TEST(post({"https://a.example/"}, 100) == 1U);
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_refused_period_goes_with_the_next_and_an_unanswered_one_does_not,
                         Posting) {
   const std::vector<std::string> lines{"https://a.example/SECRET"};
@@ -174,7 +214,7 @@ BOOST_FIXTURE_TEST_CASE(a_refused_period_goes_with_the_next_and_an_unanswered_on
                        {.status = 200, .body = "Microsoft Teams endpoint returned HTTP error 413"},
                        {.status = 429, .headers = {{"Retry-After", "3"}}},
                        {.status = 0}};
-  BOOST_TEST(post(lines, 100) + post(lines, 107) + post(lines, 114) == 0U);
+  for (const int day : {100, 107, 114}) BOOST_TEST(post(lines, day) == 0U);
   BOOST_TEST((starts.back() == Timestamp{Days{93}}));
   BOOST_TEST(post(lines, 121) == 1U);
   BOOST_TEST((starts.back() == Timestamp{Days{114}}));

@@ -96,7 +96,7 @@ BOOST_AUTO_TEST_CASE(an_artifact_is_the_callers_run_and_never_a_history) {
   const flaky::History history = read(report + "</testsuite>");
   BOOST_TEST(history.runs.at(0).info.id == "9");
   BOOST_TEST(history.runs.at(0).shards.at("2") == 300U);
-  BOOST_TEST(history.samples.size() == 20U);
+  BOOST_TEST(history.samples.size() == 100U);
   BOOST_TEST(read(flaky::history::encode(history)).runs.empty());
   BOOST_TEST(read(report).runs.at(0).damaged);
 }

@@ -48,12 +48,19 @@ void post(const Step& step, const publish::DigestSource& source, std::vector<War
 void publish_digest(const Step& step, Verdicts& verdicts) {
   Findings& findings = verdicts.findings;
   bool changed = false;
-  if (step.is_weekly() && !verdicts.anothers_turn && verdicts.history_read) {
+  const bool is_due = step.is_weekly() && !verdicts.anothers_turn && verdicts.history_read;
+  if (is_due && verdicts.history_partial && step.inputs.given(opt::kWebhook))
+    findings.warnings.push_back(
+        {.message = "No digest was posted, since part of the history is unread and it could be "
+                    "wrong. The notices say why. Start the workflow anew to read the rest."});
+  if (is_due && !verdicts.history_partial) {
     const Timestamp start = step.context.now - Days{step.inputs[opt::kDigestDays]};
     const publish::DigestSource source =
         digest_source(findings, step.policy, step.inputs, start,
                       step.event.run_url(step.event.run_id, step.event.run_attempt));
-    const Digest digest = source.digest(start, "");
+    Digest digest = source.digest(start, "");
+    // The job before this one proposed its releases at about the start of the period.
+    digest.choose_releases([&](const DigestItem& item) { return item.released > start - Days{1}; });
     changed = !digest.items.empty();
     step.files.publish("digest", "digest.json",
                        publish::payload_of(digest, publish::WebhookFormat::json));

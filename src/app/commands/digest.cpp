@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include <algorithm>
 #include "app/common_options.hpp"
 #include "app/digests.hpp"
 #include "app/option_keys.hpp"
@@ -65,6 +66,11 @@ ExitCode run(const Options& options, const Context& context) {
   const std::vector<std::string> owners = options[opt::kOwner];
   if (owners.size() > 1)
     throw UsageError{"Give one --owner. For several, put each before its own --webhook."};
+  if (std::ranges::any_of(options.operands,
+                          [](const std::string& input) { return contains(input, "://"); }))
+    throw UsageError{
+        "An input is an address. Quote an owner and its webhook together: --webhook '@octo/cart "
+        "URL'."};
   const std::string link = options[opt::kLink];
   if (!link.empty()) std::ignore = net::parse_url(link);
   const judge::Policy policy = read_policy(options);
@@ -74,8 +80,8 @@ ExitCode run(const Options& options, const Context& context) {
     throw Error{
         "A digest needs runs with times. A run.json with \"started_at\" gives a run its time."};
   const Timestamp start = read_since(options, end).value_or(end - Days{options[opt::kDigestDays]});
-  const std::vector<Findings> all =
-      assess_repositories(std::move(readings), policy, options, context);
+  std::vector<Findings> all = assess_repositories(std::move(readings), policy, options, context);
+  warn_of_idle_owners(all, owners);
   log_warnings(all.front().warnings);
   const publish::DigestSource source = digest_source(all, policy, options, start, link);
   const std::string owner = owners.empty() ? "" : owners.front();

@@ -53,11 +53,13 @@ ExitCode run_merge(const Options& options, const Context& context) {
     throw UsageError{"Name the history file to write, with -o FILE."};
   const Limits limits = read_limits(options);
   const std::vector<std::string>& inputs = options.operands;
-  auto readings = read_repositories(inputs, options, reports::Telling::by_names, true);
+  const bool is_one = options[opt::kOneRepository];
+  auto readings = read_repositories(
+      inputs, options, is_one ? reports::Telling::never : reports::Telling::by_names, true);
   if (readings.size() > 1) return merge_each(std::move(readings), options, context);
   const HistoryOutput output{options, context};
   reports::Reading& reading = readings.front();
-  warn_of_mixed_repositories(reading.history, reading.warnings);
+  if (!is_one) warn_of_mixed_repositories(reading.history, reading.warnings);
   // A rename shows only beside the runs that the file holds already.
   history::Stored all = output.existing();
   all.unite({std::move(reading.history), collect::ledgers_of(inputs, limits)});
@@ -79,7 +81,9 @@ Command merge_command() {
           {output_option(),
            keep_option(),
            {{opt::kDefaultBranch, "NAME", "",
-             "The branch whose renames of tests are followed; by default, guessed from the runs."}},
+             "The branch whose renames of tests are followed; by default, guessed from the runs."},
+            {opt::kOneRepository, "", "",
+             "Join runs that name different repositories, as after a rename."}},
            repository_options(),
            format_option(),
            limit_options()}),

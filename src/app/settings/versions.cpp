@@ -110,7 +110,7 @@ void apply_settings(ChosenSettings chosen, std::string_view source, Options& opt
     names.push_back(name);
   }
   if (!names.empty() && !chosen.use.excuses_nothing)
-    log::info(fmt::format("Set by {}: {}.", source, join(names, ", ")));
+    log::info(fmt::format("Using {} from {}.", join(names, ", "), source));
   options.settings = std::move(chosen.use);
 }
 

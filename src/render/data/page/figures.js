@@ -108,26 +108,41 @@ function daysOf(repositories, covered, tests, variant) {
 }
 
 /** @param {Day[]} days */
+function sharpestTurn(days) {
+  const all = sumOf(days);
+  const variance = Math.max(all.squares / all.runs - (all.flakes / all.runs) ** 2, 0);
+  let found = { way: "", before: 0, after: 0, turn: "" };
+  let [greatest, evenest, runs, flakes] = [3, 0, 0, 0];
+  for (const day of days) {
+    const fewer = Math.min(runs, all.runs - runs);
+    if (fewer >= Math.max(10, Math.floor(all.runs / 10))) {
+      const [before, after] = [flakes / runs, (all.flakes - flakes) / (all.runs - runs)];
+      const error = Math.sqrt(variance * (1 / runs + 1 / (all.runs - runs)));
+      const change = Math.abs(after - before);
+      if (change > Math.max(greatest * error, before / 5)) {
+        greatest = change / error;
+        found = { way: after > before ? "rising" : "falling", before, after, turn: day.date };
+      } else if (!found.turn && fewer > evenest) {
+        evenest = fewer;
+        found = { way: "steady", before, after, turn: "" };
+      }
+    }
+    runs += day.runs;
+    flakes += day.flakes;
+  }
+  return found;
+}
+
+/** @param {Day[]} days */
 function directionOf(days) {
-  const third = sumOf(days).runs / 3;
-  const rest = [...days];
-  const take = (/** @type {() => Day | undefined} */ next) => {
-    let sum = sumOf([]);
-    while (sum.runs < third && rest.length > 0) sum = sumOf([sum, next() ?? sumOf([])]);
-    const mean = sum.flakes / sum.runs;
-    return {
-      runs: sum.runs,
-      mean,
-      variance: (sum.squares / sum.runs - mean ** 2) / (sum.runs - 1),
-    };
-  };
-  const [before, after] = [take(() => rest.shift()), take(() => rest.pop())];
-  const change = after.mean - before.mean;
-  const noise = Math.sqrt(Math.max(before.variance + after.variance, 0));
-  let way = change > 0 ? "rising" : "falling";
-  if (Math.abs(change) <= Math.max(2 * noise, before.mean / 5)) way = "steady";
-  if (Math.min(before.runs, after.runs) < 10) way = "";
-  return { way, before: before.mean, after: after.mean };
+  let latest = sharpestTurn(days);
+  for (let next = latest; next.turn; next = sharpestTurn(days.filter(isSinceTurn))) latest = next;
+  return latest;
+
+  /** @param {Day} day */
+  function isSinceTurn(day) {
+    return day.date >= latest.turn;
+  }
 }
 
 /** @param {number[]} values */

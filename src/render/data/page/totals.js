@@ -38,15 +38,19 @@ const COLUMNS = [
 export function showTiles(figures, period) {
   const { flaky, broken, cost, saved, quarantined, oldest, fixed, daysToFix } = figures;
   const blocked = `${countOf(cost.pullRequests, "pull request")} blocked`;
+  const redRuns = countOf(cost.runs, "red run");
   const tiles = [
     ["flaky", "Flaky", withCommas(flaky), "tests that both pass and fail"],
     ["broken", "Broken", withCommas(broken), "failing run after run"],
-    [
-      "share",
-      "Lost to flakes",
-      `${rounded(cost.minutes)} min`,
-      `${countOf(cost.runs, "red run")} and ${blocked} ${period}`,
-    ],
+    // Where nobody runs a red build again, no minutes are counted, but it was not free.
+    cost.runs > 0 && cost.minutes < 0.5
+      ? ["share", "Lost to flakes", redRuns, `${blocked} ${period}`]
+      : [
+          "share",
+          "Lost to flakes",
+          `${rounded(cost.minutes)} min`,
+          `${redRuns} and ${blocked} ${period}`,
+        ],
     [
       "healthy",
       "Saved by the gate",

@@ -73,14 +73,16 @@ function describeBar({ first, last, runs, flakyRuns, flakes }) {
 }
 
 /** @param {import("./figures.js").Figures} figures */
-function describeTrend({ days, direction: { way, before, after } }) {
+function describeTrend({ days, direction: { way, before, after, turn } }) {
   const { runs, flakyRuns } = sumOf(days);
   const share = `${Math.round((100 * flakyRuns) / runs)}% of ${countOf(runs, "run")} had a flake.`;
   if (!way) return `${share} There are too few to show a direction.`;
   const [from, to] = [before, after].map((mean) =>
     mean >= 10 ? withCommas(Math.round(mean)) : Number(mean.toPrecision(2)),
   );
-  const change = way === "steady" ? "No clear change" : `Flakiness is ${way}`;
+  const change = turn
+    ? `Flakiness ${way === "rising" ? "rose" : "fell"} around ${turn}`
+    : "No clear change";
   return `${change}: from ${from} to ${to} flakes a run. ${share}`;
 }
 
