@@ -86,7 +86,7 @@ def names(page):
 
 def test_the_page_shows_totals_a_trend_and_tests_by_cost(show, report):
     page = show(report)
-    assert page.locator(".total").all_text_contents() == ["2", "1", "4 red runs", "0 min", "0", "0"]
+    assert page.locator(".total").all_text_contents() == ["2", "1", "4 runs", "0 min", "0", "0"]
     expect(page.locator("#direction")).to_contain_text("29% of 24 runs had a flake")
     assert page.locator(".day").count() == 13
     assert names(page) == ["test_total", "test_session", "test_rate"]

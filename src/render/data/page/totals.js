@@ -44,7 +44,7 @@ export function showTiles(figures, period) {
     ["broken", "Broken", withCommas(broken), "failing run after run"],
     // Where nobody runs a red build again, no minutes are counted, but it was not free.
     cost.runs > 0 && cost.minutes < 0.5
-      ? ["share", "Lost to flakes", redRuns, `${blocked} ${period}`]
+      ? ["share", "Lost to flakes", countOf(cost.runs, "run"), `made red, and ${blocked} ${period}`]
       : [
           "share",
           "Lost to flakes",
