@@ -134,6 +134,9 @@ Verdict verdict_from(const Evidence& evidence, TestIndex test, const Records& re
   verdict.violation = std::cmp_greater_equal(verdict.window.flips, records.policy.min_flips);
   verdict.flaked_in =
       runs_with(evidence.record, runs, [](const Trouble& one) { return is_flake(one.finding); });
+  verdict.retried_in = runs_with(evidence.record, runs, [](const Trouble& one) {
+    return is_flake(one.finding) && !one.failed;
+  });
   verdict.signatures = count_signatures(evidence.record, records.history);
   CostSum costs{records.history, prices, records.policy.since.value_or(runs.window_start)};
   costs.add(verdict);

@@ -1,5 +1,7 @@
 #include "model/cost.hpp"
 
+#include <algorithm>
+
 namespace flaky {
 
 void CostSum::add(const Verdict& verdict) {
@@ -8,7 +10,7 @@ void CostSum::add(const Verdict& verdict) {
     if (run.info.started_at < since_ || run.info.is_provoked()) continue;
     if (prices_[index].kept_green) {
       if (green_runs_.insert(index).second) saved_minutes_ += run.seconds / 60.0;
-    } else if (run.incident_of(verdict.test)->outcome == Outcome::failed) {
+    } else if (!std::ranges::binary_search(verdict.retried_in, index)) {
       red_runs_.insert(index);
       rerun_minutes_ += prices_[index].rerun_minutes;
     }

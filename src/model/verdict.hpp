@@ -103,6 +103,8 @@ struct Verdict {
   std::vector<SignatureCount> signatures;
   /// Every run in which it flaked, oldest first.
   std::vector<RunIndex> flaked_in;
+  /// Those of them in which a retry passed.
+  std::vector<RunIndex> retried_in;
   /// Of its flakes or, for a test that never flaked, of its failures.
   std::optional<RunIndex> first_sighting;
   std::optional<RunIndex> last_sighting;

@@ -166,7 +166,7 @@ json::array RepositoryData::flakes_of(const Verdict& verdict) const {
   for (const RunIndex run : verdict.flaked_in) {
     const auto found = flaky_runs_.find(run);
     if (found == flaky_runs_.end()) continue;
-    const bool failed = history_.runs[run].incident_of(verdict.test)->outcome == Outcome::failed;
+    const bool failed = !std::ranges::binary_search(verdict.retried_in, run);
     flakes.emplace_back(2 * found->second + (failed ? 1 : 0));
   }
   return flakes;
