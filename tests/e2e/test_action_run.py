@@ -79,7 +79,7 @@ def test_a_known_flake_is_excused_once_it_passes(shop):
     assert verdicts(step) == {"test_login": KNOWN_FLAKE}
     assert shop.executions("login") >= 3
     assert "Nothing here is new" in shop.comment.splitlines()[0]
-    assert "It is a known flake" in shop.comment
+    assert "it is a known flake" in shop.comment
 
 
 def test_a_bug_in_a_flaky_test_is_red_though_history_alone_excuses_it(shop):

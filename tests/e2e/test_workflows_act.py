@@ -93,7 +93,7 @@ def test_run_then_gate_then_quarantine(act, github):
     pull = github.add_pull()
     assert act.passes("run.yml", github.add_run("pull_request", pull=pull), timeouts=1)
     assert "1 flaky test in 2 runs" in act.log
-    assert "It is a known flake" in act.comment
+    assert "it is a known flake" in act.comment
 
     github.push(LOGIN_NEVER_ANSWERS, pull.branch)
     assert not act.passes("run.yml", github.add_run("pull_request", pull=pull))
