@@ -12,8 +12,7 @@ OptionList digest_options() {
   return {{.name = opt::kWebhook,
            .value = "[OWNER] URL",
            .help = "Post what has changed to this Slack, Teams or other webhook. With an owner "
-                   "before it, only that "
-                   "owner's tests; with @*, a message for each owner.",
+                   "before it, only that owner's tests; with @*, a message for each owner.",
            .repeatable = true},
           {opt::kWebhookFormat, "FORMAT", "auto", "What to post. With auto, the address tells.",
            opt::kWebhookFormat.words()},
@@ -26,8 +25,7 @@ publish::DigestSource digest_source(Repositories repositories, const judge::Poli
                                     const std::string& url) {
   publish::DigestSource source{usual_start, repositories.front().judgement.window_end};
   if (repositories.size() == 1) source.repository = repositories.front().repository;
-  for (const Totals& row : overview_of(repositories).owners)
-    source.owners.push_back(row.name.empty() ? "none" : row.name);
+  source.owners = overview_of(repositories).owner_names();
   source.digest = [=, old_after = Days{options[opt::kOldAfterDays]},
                    made = std::make_shared<std::map<Timestamp, Digest>>()](
                       Timestamp start, const std::string& owner) {

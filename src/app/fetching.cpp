@@ -41,14 +41,13 @@ std::map<TestIndex, history::StoredPlace> find_places(const History& history,
   for (const Run& run : history.runs) {
     for (const Incident& incident : run.incidents) {
       const auto [place, is_new] = places.try_emplace(incident.test);
-      const auto likely =
-          is_new ? files.of(history.tests[incident.test]) : std::vector<std::string_view>{};
+      if (!is_new) continue;
+      const std::vector<std::string_view> likely = files.of(history.tests[incident.test]);
+      if (likely.empty()) continue;
       if (likely.size() == 1) place->second.file = likely.front();
-      const auto agrees = [&](std::string_view file) {
-        return owners.owners_of(file) == owners.owners_of(likely.front());
-      };
-      if (!likely.empty() && std::ranges::all_of(likely, agrees))
-        place->second.owners = owners.owners_of(likely.front());
+      const std::vector<std::string> of_first = owners.owners_of(likely.front());
+      const auto agrees = [&](std::string_view file) { return owners.owners_of(file) == of_first; };
+      if (std::ranges::all_of(likely, agrees)) place->second.owners = of_first;
     }
   }
   return places;

@@ -139,9 +139,7 @@ void warn_of_idle_owners(std::vector<Findings>& repositories,
                          const std::vector<std::string>& wanted) {
   if (wanted.empty()) return;
   const Overview overview = overview_of(repositories);
-  std::vector<std::string> known;
-  known.reserve(overview.owners.size());
-  for (const Totals& row : overview.owners) known.push_back(row.name.empty() ? "none" : row.name);
+  const std::vector<std::string> known = overview.owner_names();
   for (const std::string& owner : wanted) {
     if (known.empty() || is_owned_by(known, owner)) continue;
     repositories.front().warnings.push_back(

@@ -137,16 +137,15 @@ std::string PastedCommands::alone(const Test& test,
   const Runner runner = runner_of(test, definition);
   if (definition->language == source::Language::java)
     return shell_line(jvm_command(*definition, *tree));
-  const std::string folder =
-      runner == Runner::go
-          ? std::string{nearest_folder(definition->path, [](std::string_view) { return true; })}
-          : folder_of(test, definition);
   if (runner == Runner::go) {
+    const std::string folder{
+        nearest_folder(definition->path, [](std::string_view) { return true; })};
     const std::string_view name = test.name();
     return change_to(folder) +
            shell_line({"go", "test", "-count=1",
                        fmt::format("-run=^{}$", name.substr(0, name.find('/')))});
   }
+  const std::string folder = folder_of(test, definition);
   const std::string path = definition->path.substr(folder.empty() ? 0 : folder.size() + 1);
   const Words selecting = selecting_arguments(test.with_plain_id(), runner, *definition,
                                               path.starts_with('-') ? "./" + path : path);

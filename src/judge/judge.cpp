@@ -102,11 +102,15 @@ void add_sightings_and_rate(Verdict& verdict, const Evidence& evidence, const Ru
     verdict.last_sighting = std::max(verdict.last_sighting.value_or(run), run);
     sightings += runs[trouble.slot].time >= since ? 1 : 0;
   }
-  std::uint32_t executions = 0;
-  for (const Lane& lane : runs.lanes())
-    executions += evidence.record.ran.count(runs.since(lane.slots, since));
-  verdict.rate = flaked ? evidence.flake_rate(runs, since) : failure_rate(sightings, executions);
-  if (!flaked || verdict.variants.size() < 2) return;
+  if (!flaked) {
+    std::uint32_t executions = 0;
+    for (const Lane& lane : runs.lanes())
+      executions += evidence.record.ran.count(runs.since(lane.slots, since));
+    verdict.rate = failure_rate(sightings, executions);
+    return;
+  }
+  verdict.rate = evidence.flake_rate(runs, since);
+  if (verdict.variants.size() < 2) return;
   for (const std::string& variant : verdict.variants)
     verdict.variant_rates.push_back({variant, evidence.flake_rate(runs, since, &variant)});
 }

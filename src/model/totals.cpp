@@ -156,6 +156,13 @@ std::vector<RankedTest> ranked_tests(Repositories repositories) {
   return tests;
 }
 
+std::vector<std::string> Overview::owner_names() const {
+  std::vector<std::string> names;
+  names.reserve(owners.size());
+  for (const Totals& row : owners) names.push_back(row.name.empty() ? "none" : row.name);
+  return names;
+}
+
 Overview overview_of(Repositories repositories) {
   const Judgement& judgement = repositories.front().judgement;
   Overview overview{.start = judgement.period_start(), .end = judgement.window_end};
@@ -163,7 +170,9 @@ Overview overview_of(Repositories repositories) {
   overview.dated = !overview.all.trend.empty();
   std::map<std::string, summing::Shares> by_owner;
   for (const Findings& findings : repositories) {
-    overview.repositories.push_back(totals_of(findings, overview.start, std::nullopt));
+    overview.repositories.push_back(repositories.size() == 1
+                                        ? overview.all
+                                        : totals_of(findings, overview.start, std::nullopt));
     overview.repositories.back().name = findings.repository;
     summing::deal(findings, [&](const std::vector<std::string>& owners) {
       std::vector<summing::Share*> shares;

@@ -38,6 +38,8 @@ struct Overview {
   std::vector<Totals> owners;
   std::vector<Totals> repositories;
 
+  /// As `is_owned_by` takes them.
+  [[nodiscard]] std::vector<std::string> owner_names() const;
   [[nodiscard]] bool has_owners() const {
     return owners.size() > 1 || (!owners.empty() && !owners.front().name.empty());
   }

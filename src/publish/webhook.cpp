@@ -59,8 +59,8 @@ std::vector<Webhook> parse_webhooks(const std::vector<std::string>& lines, Webho
       warnings.push_back(
           {.message = fmt::format(
                "No digest goes to {}. Write it as an https address with no password in it, or as "
-               "an owner, a space "
-               "and such an address. If it comes from a secret, check that the secret is set.",
+               "an owner, a space and such an address. If it comes from a secret, check that the "
+               "secret is set.",
                webhook.label)});
       continue;
     }

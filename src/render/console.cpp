@@ -63,11 +63,7 @@ class Console {
     list_briefly("healthy test(s)", [&](const Verdict& one) {
       return one.status == Status::healthy && !one.violation;
     });
-    if (const Overview overview = overview_of(repositories_);
-        several_ || (detailed_ && !overview.owners.empty())) {
-      start_section();
-      out_ += console_overview(overview, ink_);
-    }
+    if (detailed_) add_totals();
     if (const auto& current = repositories_.front().current) {
       start_section();
       out_ += console_triage(*current, ink_);
@@ -86,6 +82,13 @@ class Console {
 
   void start_section() {
     if (!out_.ends_with("\n\n")) out_ += '\n';
+  }
+
+  void add_totals() {
+    const Overview overview = overview_of(repositories_);
+    if (!several_ && overview.owners.empty()) return;
+    start_section();
+    out_ += console_overview(overview, ink_);
   }
 
   /// Calls `show` for the first few, or for all that were asked for.

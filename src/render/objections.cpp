@@ -72,8 +72,7 @@ struct Writer {
   [[nodiscard]] std::string sentence(const StaleReport& report) const {
     return fmt::format(
         "A report{} is more than a day older than this run, so these tests may not have run. "
-        "Delete "
-        "old reports before testing.",
+        "Delete old reports before testing.",
         in_variant(report.variant));
   }
   [[nodiscard]] std::string sentence(const MissingTests& gap) const {
@@ -96,8 +95,7 @@ struct Writer {
   [[nodiscard]] std::string sentence(StepSkipped) const { return "The test step was skipped."; }
   [[nodiscard]] std::string sentence(UnexplainedStepFailure) const {
     return "The test step failed, but no report shows a failure. Coverage and lint checks need "
-           "steps "
-           "of their own.";
+           "steps of their own.";
   }
   [[nodiscard]] std::string sentence(const UnexcusedFailures& failures) const {
     const std::size_t count = failures.tests.size();
@@ -167,8 +165,7 @@ struct Writer {
   }
   [[nodiscard]] std::string sentence(NeverRanToTheEnd) const {
     return "A failure may have kept later tests or checks from running, and the whole command "
-           "never "
-           "passed within the budget.";
+           "never passed within the budget.";
   }
   [[nodiscard]] std::string sentence(const Quoted& quoted) const { return quoted.sentence; }
 };
