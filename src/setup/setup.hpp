@@ -31,7 +31,7 @@ struct Suite {
   std::string workflow;
   /// As it would stand in a workflow of its own, up to its last test step.
   Yaml job;
-  /// Its matrix's combinations that run on Linux.
+  /// Its matrix's combinations.
   std::vector<Yaml> legs;
   std::vector<TestStep> tests;
   /// Why a copy of the job would not work, or would do harm; empty where it can be copied.
@@ -103,7 +103,11 @@ std::optional<std::string> make_rule(Layout& layout, const std::string& folder,
 /// tests.
 bool names_other_work(std::string_view name);
 
-/// Nothing for a job that runs no tests on Linux.
+bool names_windows_or_macos(const Yaml& value);
+/// Whether a step's `if` keeps it to Windows or macOS.
+bool skips_linux(const Yaml& step);
+
+/// Nothing for a job that runs no tests.
 std::optional<Suite> read_suite(Layout& layout, const Yaml& workflow, const Yaml& job);
 
 /// For a repository whose workflows run no tests: a job for each project whose files tell how its

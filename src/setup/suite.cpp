@@ -13,11 +13,6 @@
 namespace flaky::setup {
 namespace {
 
-/// The action runs only on Linux.
-bool names_another_system(const std::string& text) {
-  return source::contains_any(lowercase(text), {"windows", "macos"});
-}
-
 /// All the text in a value.
 std::string text_within(const Yaml& value) {
   std::string text = value.text;
@@ -47,7 +42,7 @@ class SuiteReader {
         suite_{.name = job.key} {}
 
   std::optional<Suite> read() {
-    if (!keep_linux_legs()) return std::nullopt;
+    suite_.legs = source::matrix_legs(job_["strategy"]["matrix"]);
     for (const Yaml& step : steps_) purposes_.push_back(purpose_of_step(step));
     for (std::size_t at = 0; at < steps_.size(); ++at) {
       if (purposes_[at] == Purpose::tests) suite_.tests.push_back({at, inputs_for(at)});
@@ -59,26 +54,6 @@ class SuiteReader {
   }
 
  private:
-  /// Returns whether the job runs on Linux at all.
-  bool keep_linux_legs() {
-    const std::string runs_on = text_within(job_["runs-on"]);
-    suite_.legs = source::matrix_legs(job_["strategy"]["matrix"]);
-    const auto is_elsewhere = [&](const Yaml& leg) {
-      return std::ranges::any_of(leg.items, [&](const Yaml& value) {
-        const std::string name = "matrix." + value.key;
-        const auto is_named = [&](const Yaml& part) {
-          return contains(runs_on, name + "." + part.key) &&
-                 names_another_system(text_within(part));
-        };
-        if (value.kind == Yaml::Kind::map) return std::ranges::any_of(value.items, is_named);
-        return contains(runs_on, name) && names_another_system(text_within(value));
-      });
-    };
-    lost_legs_ = std::erase_if(suite_.legs, is_elsewhere) > 0;
-    if (lost_legs_) return !suite_.legs.empty();
-    return !names_another_system(runs_on) || contains(runs_on, "ubuntu");
-  }
-
   [[nodiscard]] const Yaml& setting(const Yaml& step, std::string_view name) const {
     return step.has(name) ? step[name] : defaults_[name];
   }
@@ -86,11 +61,7 @@ class SuiteReader {
   Purpose purpose_of_step(const Yaml& step) {
     if (contains(step["uses"].text, "/flaky-detector/run@") && step["with"].has("command"))
       return Purpose::tests;
-    const std::string& condition = step["if"].text;
-    const bool is_elsewhere =
-        names_another_system(condition) && !source::contains_any(condition, {"!", "||"});
-    if (is_elsewhere || publishes(step) || setting(step, "shell").text.starts_with("python"))
-      return Purpose::other;
+    if (publishes(step) || setting(step, "shell").text.starts_with("python")) return Purpose::other;
     // The matrix may hold a part of the command, as in `tox -e ${{ matrix.env }}`.
     const Yaml env = Yaml{env_}.merge(step["env"]);
     std::set<std::pair<std::string, std::string>> scripts;
@@ -102,7 +73,8 @@ class SuiteReader {
     Purpose purpose = Purpose::other;
     for (const auto& [folder, script] : scripts)
       purpose = std::max(purpose, purpose_of(layout_, folder, script));
-    return purpose;
+    // One `setup` serves all systems, so it leaves out the steps for Windows or macOS alone.
+    return purpose != Purpose::tests && skips_linux(step) ? Purpose::other : purpose;
   }
 
   Yaml inputs_for(std::size_t index) {
@@ -114,7 +86,7 @@ class SuiteReader {
     }
     // The action's default shell sets `pipefail`, which a `run:` step's does not.
     if (!inputs.has("shell") && contains(replace_all(step["run"].text, "||", ""), "|"))
-      inputs.set("shell", job_.has("container") ? "sh" : "bash -e {0}");
+      inputs.set("shell", shell_without_pipefail());
     if (std::string script = setup_for(index); !script.empty()) inputs.set("setup", script);
     std::vector<std::string> given;
     for (const char* name : {"GITHUB_TOKEN", "GH_TOKEN", "OPENAI_API_KEY"}) {
@@ -122,6 +94,14 @@ class SuiteReader {
     }
     if (!given.empty()) inputs.set("pass-env", join(given, "\n"));
     return inputs;
+  }
+
+  [[nodiscard]] std::string shell_without_pipefail() const {
+    if (job_.has("container")) return "sh";
+    return contains(lowercase(text_within(job_["runs-on"]) + text_within(job_["strategy"])),
+                    "windows")
+               ? "${{ runner.os == 'Windows' && 'pwsh' || 'bash -e {0}' }}"
+               : "bash -e {0}";
   }
 
   /// The earlier steps that build the project, as one script for the base's checkout.
@@ -199,10 +179,6 @@ class SuiteReader {
                              "continue-on-error", "strategy"}) {
       if (job_.has(name)) copy.set(name, job_[name]);
     }
-    if (lost_legs_) {
-      const Yaml legs{.kind = Yaml::Kind::list, .items = suite_.legs};
-      copy.set("strategy", Yaml{job_["strategy"]}.set("matrix", Yaml{}.set("include", legs)));
-    }
     // Of those that the tests may need, such as `id-token` or `packages`.
     Yaml permissions = (job_.has("permissions") ? job_ : workflow_)["permissions"];
     std::erase_if(permissions.items, [](const Yaml& scope) {
@@ -239,10 +215,17 @@ class SuiteReader {
   Suite suite_;
   /// Of each step.
   std::vector<Purpose> purposes_;
-  bool lost_legs_ = false;
 };
 
 }  // namespace
+
+bool names_windows_or_macos(const Yaml& value) {
+  return source::contains_any(lowercase(text_within(value)), {"windows", "macos"});
+}
+
+bool skips_linux(const Yaml& step) {
+  return names_windows_or_macos(step["if"]) && !source::contains_any(step["if"].text, {"!", "||"});
+}
 
 std::string Suite::origin() const {
   return workflow.empty() ? "the project's files"

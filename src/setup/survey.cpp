@@ -48,10 +48,12 @@ void note_our_action(const std::string& path, const std::string& text, Repositor
   if (contains(text, "pull_request")) repository.our_workflows.push_back(clean_line(path));
 }
 
-/// Jobs that run the same commands differ in versions or patches, and the first stands for all.
+/// Jobs that run the same commands on one system differ only in versions or patches, so the first
+/// is enough.
 void add_suite(Suite suite, std::vector<Suite>& suites) {
   const auto commands_of = [](const Suite& one) {
-    std::string text;
+    const Yaml& runner = one.job["runs-on"];
+    std::string text = names_windows_or_macos(runner) ? source::yaml_text(runner) : "";
     for (const TestStep& test : one.tests)
       text += test.inputs["working-directory"].text + "\n" + test.inputs["command"].text + "\n";
     return text;

@@ -71,12 +71,17 @@ std::string job_id(const Suite& suite, const Yaml& taken) {
   return unique;
 }
 
-/// One test step of one combination, since a single step keeps the quarantine.
-Yaml weekly_job(const Suite& suite, const std::string& action) {
+/// One test step of one combination, since a single step keeps the quarantine. Linux is preferred,
+/// since experiments can do most there.
+Yaml weekly_job(const std::vector<Suite>& suites, const std::string& action) {
+  const Suite& suite = *std::ranges::min_element(suites, {}, [](const Suite& one) {
+    return names_windows_or_macos(one.job["runs-on"]) ||
+           (!one.legs.empty() && std::ranges::all_of(one.legs, names_windows_or_macos));
+  });
   const std::vector<Yaml>& all = suite.job["steps"].items;
-  auto test = std::ranges::find_if(suite.tests,
-                                   [&](const TestStep& one) { return !all[one.index].has("if"); });
-  if (test == suite.tests.end()) test = suite.tests.begin();
+  const auto test = std::ranges::min_element(suite.tests, {}, [&](const TestStep& one) {
+    return std::pair{skips_linux(all[one.index]), all[one.index].has("if")};
+  });
   std::vector<Yaml> steps;
   for (std::size_t at = 0; at < test->index; ++at) {
     if (std::ranges::count(suite.tests, at, &TestStep::index) > 0) continue;
@@ -92,10 +97,10 @@ Yaml weekly_job(const Suite& suite, const std::string& action) {
   job.erase("if");
   if (!suite.legs.empty()) {
     static const RE2 unusual{"(?i)nightly|beta|-dev|head|canary|-rc|experimental: true|pypy|jruby"};
-    auto leg = std::ranges::find_if_not(suite.legs, [](const Yaml& one) {
-      return RE2::PartialMatch(source::yaml_text(one), unusual);
+    const auto leg = std::ranges::min_element(suite.legs, {}, [](const Yaml& one) {
+      return std::pair{names_windows_or_macos(one),
+                       RE2::PartialMatch(source::yaml_text(one), unusual)};
     });
-    if (leg == suite.legs.end()) leg = suite.legs.begin();
     job.set("strategy", Yaml{}.set("matrix", Yaml{}.set("include", list_of({*leg}))));
   }
   return finished(job, steps, permissions_with("write"));
@@ -136,7 +141,7 @@ jobs:)",
 
 std::string quarantine_workflow(const std::vector<Suite>& suites, const std::string& action) {
   const Yaml job = !suites.empty()
-                       ? weekly_job(suites.front(), action)
+                       ? weekly_job(suites, action)
                        : Yaml{}
                              .set("runs-on", "ubuntu-latest")
                              .set("steps", list_of({Yaml{}.set("uses", "actions/checkout@v5"),

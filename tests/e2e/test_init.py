@@ -105,10 +105,11 @@ def test_it_wraps_the_command_that_a_workflow_runs(detector, tmp_path):
             "pass-env": "GH_TOKEN",
         },
     }
-    for one, versions in ((job, ["beta", "1.20"]), (weekly_job, ["1.20"])):
+    assert job["strategy"] == yaml.safe_load(WORKFLOW)["jobs"]["test"]["strategy"]
+    [leg] = weekly_job["strategy"]["matrix"]["include"]
+    assert (leg["os"], leg["go"]) == ("ubuntu-latest", "1.20")
+    for one in (job, weekly_job):
         assert one["steps"][1:] == [{"run": "go generate ./..."}, step]
-        legs = one["strategy"]["matrix"]["include"]
-        assert [(leg["os"], leg["go"]) for leg in legs] == [("ubuntu-latest", v) for v in versions]
         assert one["services"] and one["timeout-minutes"] == 80 and "concurrency" not in one
     assert job["permissions"] == tests["permissions"] | {"id-token": "write"}
     assert weekly_job["permissions"]["contents"] == "write"

@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(a_script_shows_what_it_is_for) {
   // clang-format on
 }
 
-BOOST_AUTO_TEST_CASE(only_the_jobs_that_test_a_change_on_linux_are_taken) {
+BOOST_AUTO_TEST_CASE(only_the_jobs_that_test_a_change_are_taken) {
   const std::string jobs = R"(
   tools:
     strategy: {matrix: {env: [lint, docs]}}
@@ -92,11 +92,12 @@ BOOST_AUTO_TEST_CASE(only_the_jobs_that_test_a_change_on_linux_are_taken) {
     steps:
       - run: go test -race ./...
       - {run: go test, if: "runner.os == 'Windows'"}
-  same: {steps: [{run: go test -race ./..., working-directory: api}]}
+  same: {steps: [run: make test]}
+  again: {runs-on: ubuntu-22.04, steps: [run: make test]}
 )";
   const std::string other = "\njobs: {a: {steps: [run: pytest]}}";
   check_commands(with_jobs(jobs, {{".github/workflows/main.yml", "on: push" + other}}),
-                 {"api: go test -race ./..."});
+                 {": make test", "api: go test -race ./...", "api: go test", ": make test"});
   check_commands(surveyed({{kWorkflow, "on: push" + other}}), {": pytest"});
   check_commands(surveyed({{kWorkflow, "on: {push: {tags: [v1]}}" + other}}), {});
   BOOST_TEST(
@@ -125,6 +126,9 @@ BOOST_AUTO_TEST_CASE(the_base_gets_the_steps_that_build) {
 BOOST_AUTO_TEST_CASE(a_pipe_keeps_the_exit_status_that_it_had) {
   BOOST_TEST(inputs_after("    - run: yes | make test")["shell"].text == "bash -e {0}");
   BOOST_TEST(!inputs_after("    - run: make test || exit 1").has("shell"));
+  BOOST_TEST(
+      contains(inputs_after("    - run: yes | make test\n    runs-on: windows-2025")["shell"].text,
+               "'Windows' && 'pwsh'"));
 }
 
 BOOST_AUTO_TEST_CASE(a_job_that_cannot_stand_alone_is_not_copied) {
