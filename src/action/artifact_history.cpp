@@ -31,10 +31,10 @@ JobCall find_job_call(const Step& step, const History& results, std::vector<Warn
   const bool is_direct =
       contains(workflow, step.event.repository + "/" + step.event.subject.workflow + "@");
   const bool is_called = !is_direct && contains(workflow, "@");
-  const bool has_trouble =
+  const bool has_incidents =
       std::ranges::any_of(results.runs, [](const Run& run) { return !run.incidents.empty(); });
   if (id == 0 || is_direct || step.event.relayed()) return call;
-  if (has_trouble || step.event.run_attempt > 1 || (is_called && step.event.trusted)) {
+  if (has_incidents || step.event.run_attempt > 1 || (is_called && step.event.trusted)) {
     or_warn(warnings, "Cannot tell which call of its workflow this job belongs to.",
             [&] { call.caller = github::caller_of_job(step.client(), id); });
   }

@@ -114,7 +114,7 @@ class GitHubChange : public pipeline::ChangeSource {
   workspace::Revision base() override {
     const github::Event& event = step_.event;
     const source::Git git{event.workspace, step_.context.environment};
-    if (git.commit_of("HEAD").empty()) throw Error{git.trouble()};
+    if (git.commit_of("HEAD").empty()) throw Error{git.problem()};
     std::string commit = pipeline::merged_onto(git, event.subject);
     if (commit.empty() && (event.trusted || change_kind(event.subject) == ChangeKind::merge_group))
       commit = event.base_commit;

@@ -115,7 +115,7 @@ std::unique_ptr<pipeline::ChangeSource> github_change(Step& step);
 std::unique_ptr<pipeline::HistoryStore> artifact_history(Step& step);
 std::unique_ptr<pipeline::Publisher> github_publisher(Step& step);
 
-// Parts of the publisher. Trouble with GitHub is added to the findings as a warning.
+// Parts of the publisher. A problem with GitHub is added to the findings as a warning.
 
 /// Adds a model's causes and fixes, and the risky tests that a pull request adds, where the inputs
 /// ask for them. `earlier_fix` is as in `AdviceRequest`.

@@ -18,7 +18,8 @@ Command with_settings(Command command, std::initializer_list<opt::Key> except) {
       {opt::kSettings, "FILE", "",
        fmt::format("Trust this file in place of {}, or 'none'.", kSettingsPath)});
   for (const std::string& name : switches)
-    command.options.push_back({"no-" + name, "", "", "Turn off what the settings turn on."});
+    command.options.push_back(
+        {"no-" + name, "", "", "Turn this off, even if the settings file turns it on."});
   command.run = [run = std::move(command.run), switches, except = std::vector(except)](
                     Options options, const Context& context) {
     for (const std::string& name : switches) {

@@ -33,7 +33,7 @@ reports::Reading read_history_and_experiments(std::span<const std::string> input
 
 /// `--output-dir`, made if need be.
 pipeline::ResultsFolder open_results(const Options& options, const Context& context);
-/// `--history`. A wrong path in the settings must not stop the change that mends it.
+/// `--history`. A wrong path in the settings must not stop the change that fixes it.
 reports::Reading read_earlier_runs(const Options& options);
 /// The user's command, to be run here.
 execute::SessionSettings read_test_command(const Options& options, const Context& context);

@@ -50,7 +50,7 @@ std::string first_run_notice(const StoreSession& session) {
 std::string unverifiable_notice(const Gathered& gathered, const StoreSession& session) {
   return fmt::format(
       "Earlier runs left {}, but the server does not tell whether they tested this repository's "
-      "code or a fork's, so they are not believed. {}",
+      "code or a fork's, so they are not trusted. {}",
       count_of(gathered.unverifiable, "artifact"),
       session.settings.history_branch.empty()
           ? "Set the input 'history-branch' to keep a history here."

@@ -246,7 +246,7 @@ void gather(Backlog& backlog, const GatherRequest& request) {
   StoreSession& session = backlog.session;
   Gathered& gathered = backlog.gathered;
   const Subject* subject = backlog.subject;
-  if (subject != nullptr && subject->storable()) session.runs.vouch_for(subject->run);
+  if (subject != nullptr && subject->storable()) session.runs.trust_run(subject->run);
 
   gathered.updates_history = subject == nullptr || subject->trusted;
 

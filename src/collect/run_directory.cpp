@@ -69,8 +69,8 @@ std::optional<RunRecord> RunDirectory::find(std::int64_t id) {
 }
 
 bool RunDirectory::vouched(const Candidate& candidate) const {
-  return vouched_ && candidate.attempt != 0 &&
-         std::to_string(candidate.artifact.run_id) == vouched_->id;
+  return trusted_run_ && candidate.attempt != 0 &&
+         std::to_string(candidate.artifact.run_id) == trusted_run_->id;
 }
 
 std::uint64_t RunDirectory::cost_of(const Candidate& candidate) {
@@ -122,7 +122,7 @@ RunInfo RunDirectory::at_attempt(RunInfo info, std::uint32_t attempt) {
 }
 
 Provenance RunDirectory::trace(const Candidate& candidate) {
-  if (vouched(candidate)) return {Trust::own_results, trace_within(*vouched_, candidate)};
+  if (vouched(candidate)) return {Trust::own_results, trace_within(*trusted_run_, candidate)};
   const Artifact& artifact = candidate.artifact;
   const auto run = completed(find(artifact.run_id).value_or(RunRecord{}), artifact);
   const Trust trust = store_.trust_in(run);

@@ -28,7 +28,7 @@ class RunDirectory {
   explicit RunDirectory(RunStore& store);
 
   /// Declares that this run is the repository's own, which saves a request.
-  void vouch_for(const RunInfo& subject) { vouched_ = subject; }
+  void trust_run(const RunInfo& subject) { trusted_run_ = subject; }
   /// Fetches the records of these runs by the page, while that is cheaper than a request for each.
   void list(std::set<std::int64_t> ids, std::uint64_t most_pages);
   void learn(RunRecord run);
@@ -63,7 +63,7 @@ class RunDirectory {
 
   RunStore& store_;
   std::string default_branch_;
-  std::optional<RunInfo> vouched_;
+  std::optional<RunInfo> trusted_run_;
   Pages<RunRecord> pages_;
   bool all_listed_ = false;
   std::mutex mutex_;

@@ -145,8 +145,8 @@ const Rulebook& Rulebook::built_in() {
 
 const Rulebook::Matcher& Rulebook::matcher(RuleKind kind, std::string_view language) const {
   const std::lock_guard lock{mutex_};
-  auto& slot = matchers_[{kind, std::string{language}}];
-  if (slot) return *slot;
+  auto& cached = matchers_[{kind, std::string{language}}];
+  if (cached) return *cached;
   auto made = std::make_unique<Matcher>();
   for (const Rule& rule : rules_) {
     const bool spoken = rule.languages.empty() || is_among(language, rule.languages);
@@ -157,8 +157,8 @@ const Rulebook::Matcher& Rulebook::matcher(RuleKind kind, std::string_view langu
     made->rules.push_back(&rule);
   }
   if (!made->set.Compile()) throw Error{"The rules are too large to compile; remove some."};
-  slot = std::move(made);
-  return *slot;
+  cached = std::move(made);
+  return *cached;
 }
 
 std::vector<const Rule*> Rulebook::matching(RuleKind kind, std::string_view text,

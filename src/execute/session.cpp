@@ -224,9 +224,9 @@ void Session::prepare_base(const Path& folder) {
     fs::create_directories(base_->checkout.placed(settings_.folder.string()));
     base_->watch.start();
     has_run_setup_ = true;
-    const std::string trouble = run_shell("setup", settings_.setup, true, folder);
+    const std::string problem = run_shell("setup", settings_.setup, true, folder);
     base_->watch.finish_setup();
-    if (!trouble.empty()) throw Error{trouble + " there"};
+    if (!problem.empty()) throw Error{problem + " there"};
     launcher_.end_leftovers();
   }
   if (!fs::is_directory(base_->checkout.placed(settings_.folder.string())))
@@ -264,8 +264,8 @@ std::string Session::prepare(const Request& request, const Path& folder) {
   if (request.on_base) obstacle = base_ ? base_->start->rewind(exact, request.restored_files) : "";
   if (settings_.reset.empty() || request.restored_files || (request.on_base && !base_))
     return obstacle;
-  const std::string trouble = run_shell("reset", settings_.reset, request.on_base, folder);
-  return obstacle.empty() ? trouble : obstacle;
+  const std::string problem = run_shell("reset", settings_.reset, request.on_base, folder);
+  return obstacle.empty() ? problem : obstacle;
 }
 
 void Session::read_results(Driver& driver, const Request& request, const Path& folder,

@@ -134,10 +134,10 @@ class Bisector {
                                               : has_failed || has_failed_
                                                   ? std::nullopt
                                                   : std::optional{likeliest};
-      if (!next || plan_for(commits[*next]).is_unusable || !result_.trouble.empty()) return;
+      if (!next || plan_for(commits[*next]).is_unusable || !result_.problem.empty()) return;
       // The rate comes from few runs, and may be far too high.
       if (is_sure && ++tries_to_see_it_ > 20 / reproduction_.count.rate()) {
-        result_.trouble =
+        result_.problem =
             "It does not fail in a fresh checkout. It may need a change that is not committed, or "
             "a `--setup` command.";
         return;
@@ -155,7 +155,7 @@ class Bisector {
   /// How many copies to run in a launch so that about half of the launches fail, which tells the
   /// most.
   [[nodiscard]] std::uint32_t copies_at(double rate) const {
-    if (!may_copy_ || lab_.equipment().traits.fewest_launches == 0 ||
+    if (!may_copy_ || lab_.harness().traits.fewest_launches == 0 ||
         reproduction_.condition != Condition{})
       return 1;
     return std::clamp(static_cast<std::uint32_t>(1.2 / rate) - 1, 1U, kMostCopies);
@@ -265,7 +265,7 @@ class Bisector {
   bool is_the_flake(const LoggedCommit& commit, Plan& plan, const Round& round,
                     const Observation& seen) {
     if (round.base.has_run_users_code) {
-      result_.trouble = fmt::format("A failure on {} shows nothing, since {}.",
+      result_.problem = fmt::format("A failure on {} shows nothing, since {}.",
                                     commit.id.substr(0, 7), round.base.why);
       return false;
     }

@@ -36,15 +36,8 @@ execute::Words verifying_words(const std::string& program, const execute::Sessio
   return words;
 }
 
-bool has_tools_for_stress(const Environment& environment) {
-  return kSystem.name == "Linux" &&
-         std::ranges::none_of(std::array{"bash", "taskset", "timeout"}, [&](const char* tool) {
-           return find_program(tool, environment).empty();
-         });
-}
-
-Equipment equipment_of(execute::Session& session, source::SourceTree& tree,
-                       const std::string& program) {
+Harness harness_of(execute::Session& session, source::SourceTree& tree,
+                   const std::string& program) {
   execute::Driver& driver = session.driver();
   const auto trial = [&session, &tree](const execute::Request& request) {
     const auto started = std::chrono::steady_clock::now();
@@ -72,8 +65,7 @@ Equipment equipment_of(execute::Session& session, source::SourceTree& tree,
       // the time.
       .can_shift_clock = kSystem.is_posix && !driver.traits().has_subtests &&
                          program_output({"faketime", "--version"}, session.settings().environment),
-      .stress_program =
-          has_tools_for_stress(session.settings().environment) ? "" : own_program().string(),
+      .program = program,
       .say = [](const std::string& text) { log::info(text); }};
 }
 
@@ -104,7 +96,7 @@ Round first_round(execute::Session& session, source::SourceTree& tree) {
 CheckoutLab::CheckoutLab(execute::Session& session, Round first, Seconds budget,
                          source::SourceTree& tree, const std::string& tests_root,
                          const std::string& program)
-    : lab{std::move(first), equipment_of(session, tree, program), budget, std::random_device{}()},
+    : lab{std::move(first), harness_of(session, tree, program), budget, std::random_device{}()},
       root_{session.settings().root},
       git_{root_, session.settings().environment},
       tests_root_{tests_root},

@@ -67,17 +67,17 @@ class Checker {
   explicit Checker(Lab& lab) : lab_{lab} {}
 
   void check_by_itself(FixCheck& check, const TestResult& test) {
-    const bool takes_order = lab_.equipment().traits.takes_order;
+    const bool takes_order = lab_.harness().traits.takes_order;
     if (lacks_a_polluter(lab_, check) ||
         (check.condition.company == Company::reordered && !takes_order))
       use_any_orders(check);
-    if (!lab_.equipment().can_select)
+    if (!lab_.harness().can_select)
       check.condition = lab_.plainest().with(check.condition.factor, check.condition.value);
     Condition condition = check.condition;
-    bool has_tried_its_kin = false;
+    bool has_tried_related = false;
     for (std::uint32_t misses = 0; is_open(check);) {
-      if (check.count.runs == 2 && !std::exchange(has_tried_its_kin, true)) {
-        try_its_kin(check, test);
+      if (check.count.runs == 2 && !std::exchange(has_tried_related, true)) {
+        try_related_conditions(check, test);
         continue;
       }
       if (check.condition.company == Company::reordered && check.before.failures == 0)
@@ -127,18 +127,18 @@ class Checker {
   /// Tries related conditions: a victim may have more polluters than the one found, and which time
   /// zone has another date depends on the hour. Only failures count here. A slow suite gets as many
   /// orders as there is time for.
-  void try_its_kin(FixCheck& check, const TestResult& test) {
-    std::vector<Condition> kin;
+  void try_related_conditions(FixCheck& check, const TestResult& test) {
+    std::vector<Condition> related;
     if (check.condition.factor == Factor::time_zone) {
-      kin = with_other_settings(check.condition);
-      std::erase_if(kin, [](const Condition& one) { return one.factor != Factor::time_zone; });
+      related = with_other_settings(check.condition);
+      std::erase_if(related, [](const Condition& one) { return one.factor != Factor::time_zone; });
     } else if (check.condition.company == Company::chosen) {
       for (const std::uint32_t order :
            {Condition::kUsualOrder, Condition::kReversed, 2U, lab_.new_seed(), lab_.new_seed()})
-        kin.push_back({.company = Company::reordered, .order = order});
+        related.push_back({.company = Company::reordered, .order = order});
     }
     const Seconds kept = 2 * check.runs_needed * lab_.expected_time(check.condition, &test);
-    for (const Condition& condition : kin) {
+    for (const Condition& condition : related) {
       if (condition.company == Company::reordered &&
           lab_.expected_time(condition, &test) > lab_.left() - kept)
         return;

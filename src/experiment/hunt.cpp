@@ -60,7 +60,7 @@ class Hunt {
 
   HuntResult run() {
     for (const std::string& untried : untried_on_this_system())
-      lab_.equipment().say("Not tried: " + untried + ".");
+      lab_.harness().say("Not tried: " + untried + ".");
     learn_from(whole_suite(), lab_.first());
     try {
       for (std::uint32_t step = 0; step < kMostSweeps / settings_.shards + 1; ++step) {
@@ -91,16 +91,16 @@ class Hunt {
     if (place == 5) return usual.with(Factor::short_pauses);
     if (place == 11 && turn % 3 == 1) return usual.with(Factor::long_pauses);
     if (place == 11 && turn % 3 == 2) return usual.with(Factor::low_priority);
-    if (place == 11 && !lab_.equipment().traits.parallel_command.empty())
+    if (place == 11 && !lab_.harness().traits.parallel_command.empty())
       return usual.with(Factor::workers);
-    const execute::RunnerTraits& runner = lab_.equipment().traits;
+    const execute::RunnerTraits& runner = lab_.harness().traits;
     if (place == 2 && turn == 0 && runner.runs_twice)
       return {.company = Company::reordered, .factor = Factor::twice};
     if (place == 9 && runner.delays_callbacks) return usual.with(Factor::late_callbacks);
     if (place == 8 && turn % 3 == 0 && !runner.is_jvm) return usual.with(Factor::side_by_side);
     if (place % 3 == 2 || place == 9) return usual;
     Condition other = usual;
-    if (lab_.equipment().can_select) {
+    if (lab_.harness().can_select) {
       const bool reverses = place == 0 && turn == 0;
       // Alternate odd and even orders, which `Lab::tests_for` treats differently.
       other = {.company = Company::reordered,
@@ -109,7 +109,7 @@ class Hunt {
     }
     if (place % 6 == 0) return other;
     std::vector<Condition> settings = with_other_settings(other);
-    if (lab_.equipment().can_shift_clock)
+    if (lab_.harness().can_shift_clock)
       std::ranges::move(with_other_clocks(other), std::back_inserter(settings));
     const std::size_t own_share = settings_.shard * settings.size() / settings_.shards;
     return settings[(own_share + settings_tried_++) % settings.size()];
@@ -147,7 +147,7 @@ class Hunt {
 
   [[nodiscard]] bool fails_through_subtest(const TestResult& test,
                                            const std::set<const TestResult*>& failed) const {
-    return lab_.equipment().traits.has_subtests &&
+    return lab_.harness().traits.has_subtests &&
            std::ranges::any_of(failed, [&](const TestResult* other) {
              return other->id.starts_with(test.id + "/");
            });
@@ -167,7 +167,7 @@ class Hunt {
     failing.lead = {condition, lab_.observe(round, test)};
     failing.sample = failure_in(round, test, failing.lead.seen);
     if (is_new && passed_.contains(&test) && !condition.is_stress())
-      lab_.equipment().say(test.id + " has both passed and failed.");
+      lab_.harness().say(test.id + " has both passed and failed.");
   }
 
   [[nodiscard]] Seconds time_for_one_inquiry() const {

@@ -161,7 +161,7 @@ std::optional<FailureCount> Inquiry::confirm(const Condition& condition, const C
 std::optional<FailureCount> Inquiry::confirm_in_forks(const Condition& condition) {
   constexpr std::uint32_t kPairs = 3;
   fails_on_import_ = false;
-  if (condition.company != Company::chosen || !lab_.equipment().traits.forks ||
+  if (condition.company != Company::chosen || !lab_.harness().traits.forks ||
       lab_.plain_command(condition, test_).empty()) {
     return std::nullopt;
   }
@@ -201,12 +201,12 @@ bool Inquiry::confirm_failure(const Condition& condition, const Condition& contr
 bool Inquiry::follow_company(const Lead& lead, Result wanted) {
   const Ids& before = lead.seen.before;
   if (before.empty() || plain_.company != Company::alone) return false;
-  lab_.equipment().say(fmt::format("{} {} after {}. Narrowing those down.", test_.id,
-                                   wanted == Result::failed ? "failed" : "fails alone, and passed",
-                                   count_of(before.size(), "other test")));
+  lab_.harness().say(fmt::format("{} {} after {}. Narrowing those down.", test_.id,
+                                 wanted == Result::failed ? "failed" : "fails alone, and passed",
+                                 count_of(before.size(), "other test")));
   const auto after = [&](const Subset& subset) {
     Condition condition{.company = Company::chosen};
-    if (!lab_.equipment().traits.takes_order) condition.order = lead.condition.order;
+    if (!lab_.harness().traits.takes_order) condition.order = lead.condition.order;
     for (const std::size_t at : subset) condition.after.push_back(before[at]);
     return condition;
   };
@@ -267,7 +267,7 @@ bool Inquiry::follow_plain() {
   while (count.runs < kFewestPlainRuns) attempt(plain_);
   if (plain_tally_.passes > 0 && plain_.company == Company::alone && failing_streak_ < failures_) {
     const std::uint32_t seed = failing_seed_;
-    for (const Factor factor : lab_.equipment().traits.seeds) {
+    for (const Factor factor : lab_.harness().traits.seeds) {
       failing_seed_ = seed;
       if (pin_seed(factor)) return true;
     }
@@ -282,7 +282,7 @@ bool Inquiry::follow(const Lead& lead) {
   const std::uint32_t plain_failures = plain_tally_.failed.failures;
   const auto fails_plainly = [&] { return plain_tally_.failed.failures > plain_failures; };
   // Without forks each control costs a round anyway, so run them before narrowing.
-  const std::uint32_t early_controls = lab_.equipment().traits.forks && !first_pass_ ? 1 : 3;
+  const std::uint32_t early_controls = lab_.harness().traits.forks && !first_pass_ ? 1 : 3;
   while (plain_tally_.failed.runs < early_controls && !fails_plainly() && condition != plain_)
     attempt(plain_);
   if (condition == plain_ || fails_plainly()) return follow_plain();
@@ -356,7 +356,7 @@ void Inquiry::attach_command(Reproduction& reproduction) {
   }
   if (own.failures == 0) {
     reproduction.command =
-        known_secrets().mask_text(lab_.equipment().own_command(test_.id, condition));
+        known_secrets().mask_text(lab_.harness().own_command(test_.id, condition));
     return;
   }
   reproduction.count.failures += own.failures;

@@ -16,41 +16,6 @@
 namespace flaky::experiment {
 namespace {
 
-execute::Words bash_around(std::string script) { return {"bash", "-c", std::move(script), "-"}; }
-
-/// `set -m` gives the tests a process group, so that all their processes stop together.
-execute::Words pauses_in_bash(std::string_view pause, std::string_view gap) {
-  return bash_around(fmt::format(
-      R"(set -m; "$@" </dev/null & set +m; p=$!; while sleep {} && kill -STOP -$p; do sleep {}; )"
-      R"(kill -CONT -$p; done 2>/dev/null & wait $p)",
-      gap, pause));
-}
-
-/// Runs the command at low priority on one busy core, since load at the same priority hardly delays
-/// a test. The load pauses now and then, or the runner would take minutes to start.
-execute::Words load_in_bash() {
-  return bash_around(
-      R"(c=$(taskset -cp $$); taskset -cp ${c##*[ ,-]} $$ >/dev/null; while kill -0 $$; do )"
-      R"(timeout 0.2 yes; sleep 0.1; done >/dev/null 2>&1 & nice -n 19 "$@")");
-}
-
-/// Runs two more copies of the command in the background, and ignores their results.
-execute::Words copies_in_sh(const execute::Words& command) {
-  return {
-      "sh", "-c",
-      fmt::format(
-          R"(for copy in 1 2; do while kill -0 $$; do FLAKY_DETECTOR_INSIDE=1 {}; done >/dev/null 2>&1 & done; exec "$@")",
-          execute::shell_line(command)),
-      "-"};
-}
-
-/// A shell's own form can be pasted where this program is missing, so it is used where it works.
-execute::Words wrapper_of(const Equipment& equipment, execute::Words in_shell, execute::Words own) {
-  if (equipment.stress_program.empty()) return in_shell;
-  own.insert(own.begin(), equipment.stress_program);
-  return own;
-}
-
 bool needs_posix(const Condition& condition) {
   using enum Factor;
   return condition.factor == time_zone || condition.factor == locale || condition.factor == umask ||
@@ -86,10 +51,8 @@ bool has_died(const Round& round) {
   return round.fault && (round.fault->kind == crash || round.fault->kind == timeout);
 }
 
-}  // namespace
-
-void apply_factor(const Condition& condition, const Equipment& equipment,
-                  execute::Request& request) {
+/// Adds the variables, or the wrapping command, that a condition's factor needs.
+void apply_factor(const Condition& condition, bool is_jvm, execute::Request& request) {
   using namespace std::chrono_literals;
   // Runs that pass without their condition would seem to prove a fix.
   if (!kSystem.is_posix && needs_posix(condition)) {
@@ -111,24 +74,18 @@ void apply_factor(const Condition& condition, const Equipment& equipment,
       break;
     case Factor::hash_seed: request.variables["PYTHONHASHSEED"] = value; break;
     case Factor::time_zone: request.variables["TZ"] = value; break;
-    case Factor::locale: set_locale(value, equipment.traits.is_jvm, request); break;
+    case Factor::locale: set_locale(value, is_jvm, request); break;
     case Factor::terminal_width: request.variables["COLUMNS"] = value; break;
     case Factor::umask: request.wrapper = {"sh", "-c", R"(umask "$0"; exec "$@")", value}; break;
-    case Factor::short_pauses:
-      request.wrapper =
-          wrapper_of(equipment, pauses_in_bash("0.0$((RANDOM % 6))", "0.0$((RANDOM % 10))"),
-                     stress::pauses({0ms, 50ms}, {0ms, 90ms}));
-      break;
+    case Factor::short_pauses: request.wrapper = stress::pauses({0ms, 50ms}, {0ms, 90ms}); break;
     case Factor::long_pauses:
-      request.wrapper =
-          wrapper_of(equipment, pauses_in_bash("0.$((RANDOM % 5 + 1))", "0.$((RANDOM % 2))5"),
-                     stress::pauses({100ms, 500ms}, {50ms, 150ms}));
+      request.wrapper = stress::pauses({100ms, 500ms}, {50ms, 150ms});
       break;
-    case Factor::low_priority:
-      request.wrapper = wrapper_of(equipment, load_in_bash(), stress::load());
-      break;
+    case Factor::low_priority: request.wrapper = stress::load(); break;
   }
 }
+
+}  // namespace
 
 std::vector<Condition> with_other_settings(const Condition& base) {
   using enum Factor;
@@ -162,8 +119,8 @@ std::vector<Condition> with_other_clocks(const Condition& base) {
   return conditions;
 }
 
-Lab::Lab(Round first, Equipment equipment, Seconds budget, std::uint32_t seed)
-    : first_{std::move(first)}, equipment_{std::move(equipment)}, seeds_{seed}, budget_{budget} {
+Lab::Lab(Round first, Harness harness, Seconds budget, std::uint32_t seed)
+    : first_{std::move(first)}, harness_{std::move(harness)}, seeds_{seed}, budget_{budget} {
   learn_tests(first_);
   Seconds in_tests{};
   for (const TestResult& test : tests_)
@@ -183,8 +140,7 @@ void Lab::learn_tests(const Round& round) {
 }
 
 SuiteOutline Lab::outline() const {
-  return {redact(execute::shell_line(equipment_.command)),
-          static_cast<std::uint32_t>(tests_.size())};
+  return {redact(execute::shell_line(harness_.command)), static_cast<std::uint32_t>(tests_.size())};
 }
 
 const TestResult* Lab::find(std::string_view id) const {
@@ -198,15 +154,15 @@ const TestResult* Lab::find(const execute::TestName& name) const {
 }
 
 Condition Lab::plainest() const {
-  return {.company = equipment_.can_select ? Company::alone : Company::suite};
+  return {.company = harness_.can_select ? Company::alone : Company::suite};
 }
 
 std::string_view Lab::process_of(const TestResult& test) const {
-  return equipment_.traits.takes_order ? std::string_view{} : test.process;
+  return harness_.traits.takes_order ? std::string_view{} : test.process;
 }
 
 const TestResult& Lab::function_of(const TestResult& test) const {
-  if (!equipment_.traits.has_subtests) return test;
+  if (!harness_.traits.has_subtests) return test;
   execute::TestName name = test.name;
   name.name = name.name.substr(0, name.name.find('/'));
   const TestResult* function = find(name);
@@ -222,7 +178,7 @@ bool Lab::is_company(const TestResult& other, const TestResult* test) const {
 Ids Lab::company_of(const TestResult& test) const {
   Ids ids;
   for (const TestResult& other : tests_) {
-    if (equipment_.can_select && is_company(other, &test)) ids.push_back(other.id);
+    if (harness_.can_select && is_company(other, &test)) ids.push_back(other.id);
   }
   return ids;
 }
@@ -238,7 +194,7 @@ execute::Selection Lab::tests_for(const Condition& condition, const TestResult* 
       if (&other == test || is_company(other, test)) tests.push_back(&other);
     }
   }
-  if (condition.company == Company::reordered && equipment_.traits.takes_order) {
+  if (condition.company == Company::reordered && harness_.traits.takes_order) {
     if (condition.order == Condition::kReversed) std::ranges::reverse(tests);
     if (condition.order > Condition::kReversed) shuffle_by_name(tests, condition.order);
     // An odd order stops at the test. An even one moves the test to the end, after all the others.
@@ -251,22 +207,22 @@ execute::Selection Lab::tests_for(const Condition& condition, const TestResult* 
 
 Request Lab::request_for(const Condition& condition, const TestResult* test) const {
   Request request{.kind = Request::Kind::whole, .is_experiment = true};
-  apply_factor(condition, equipment_, request);
+  apply_factor(condition, harness_.traits.is_jvm, request);
   if (condition.factor == Factor::workers) {
     request.kind = Request::Kind::first;
-    request.command = equipment_.traits.parallel_command;
+    request.command = harness_.traits.parallel_command;
   }
   if (condition.company != Company::suite) request.tests = tests_for(condition, test);
   if (condition.factor == Factor::side_by_side) {
     const execute::Words alone =
-        equipment_.plain_command({.kind = Request::Kind::selected, .tests = request.tests});
-    const execute::Words& copy = alone.empty() ? equipment_.command : alone;
-    request.wrapper = wrapper_of(equipment_, copies_in_sh(copy), stress::beside(copy));
+        harness_.plain_command({.kind = Request::Kind::selected, .tests = request.tests});
+    const execute::Words& copy = alone.empty() ? harness_.command : alone;
+    request.wrapper = stress::beside(copy);
   }
   if (condition.company == Company::suite) return request;
   if (condition.factor == Factor::random_seed || condition.factor == Factor::runner_seed) {
     request.seed = static_cast<std::uint32_t>(parse_integer(condition.value).value_or(1));
-  } else if (!equipment_.traits.takes_order) {
+  } else if (!harness_.traits.takes_order) {
     request.seed = condition.order;
   }
   request.kind = request.seed == 0 ? Request::Kind::selected : Request::Kind::shuffled;
@@ -275,8 +231,8 @@ Request Lab::request_for(const Condition& condition, const TestResult* test) con
 
 Request Lab::plain_request(const Condition& condition, const TestResult& test) const {
   Request request = request_for(condition, &test);
-  if (request.command.empty()) request.command = equipment_.plain_command(request);
-  if (request.command.empty() && request.tests.empty()) request.command = equipment_.command;
+  if (request.command.empty()) request.command = harness_.plain_command(request);
+  if (request.command.empty() && request.tests.empty()) request.command = harness_.command;
   request.kind = Request::Kind::first;
   request.twice = false;
   request.tests.clear();
@@ -285,7 +241,10 @@ Request Lab::plain_request(const Condition& condition, const TestResult& test) c
 
 std::string Lab::plain_command(const Condition& condition, const TestResult& test) {
   constexpr std::size_t kLongestCommand = 3000;
-  const Request request = plain_request(condition, test);
+  Request request = plain_request(condition, test);
+  // The line may be pasted on another machine, where this program has another path.
+  if (std::ranges::count(request.wrapper, stress::kWord) > 0)
+    request.wrapper.front() = harness_.program;
   std::string line;
   for (const auto& [name, value] : request.variables)
     line += fmt::format("{}={} ", name, execute::shell_line({value}));
@@ -329,14 +288,14 @@ bool Lab::note_crashers(const Request& request, const Round& round, const TestRe
 
 void Lab::move_to(std::optional<workspace::Revision> revision) {
   is_elsewhere_ = has_just_moved_ = revision.has_value();
-  if (revision) equipment_.use_other(std::move(*revision));
+  if (revision) harness_.use_other(std::move(*revision));
 }
 
 void Lab::report_progress(const std::function<std::string()>& describe) {
   constexpr Seconds kBetweenReports{15};
   if (spent() < reported_at_ + kBetweenReports) return;
   reported_at_ = spent();
-  equipment_.say(fmt::format("{}; {:.0f} s are left.", describe(), std::max(left().count(), 0.0)));
+  harness_.say(fmt::format("{}; {:.0f} s are left.", describe(), std::max(left().count(), 0.0)));
 }
 
 Round Lab::run(const Condition& condition, const TestResult* test, const Extras& extras) {

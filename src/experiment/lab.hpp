@@ -35,7 +35,7 @@ using Ids = std::vector<std::string>;
 struct OutOfTime : std::exception {};
 
 /// What a `Lab` needs to run tests, and what its runner can do.
-struct Equipment {
+struct Harness {
   execute::Trial trial;
   /// The runner's own command for a request; see `Driver::plain_command`.
   std::function<execute::Words(const execute::Request&)> plain_command;
@@ -49,16 +49,11 @@ struct Equipment {
   std::function<void(workspace::Revision)> use_other;
   /// The `faketime` program is installed, and works with this runner.
   bool can_shift_clock = false;
-  /// This program, where it makes pauses and load itself. Empty where Linux's own tools do.
-  std::string stress_program;
+  /// This program's name in the commands that are printed for people to run.
+  std::string program;
   /// Tells the user how it is going.
   std::function<void(const std::string&)> say = [](const std::string&) {};
 };
-
-/// Adds the variables, or the wrapping script, that a condition's factor needs. The same go into
-/// the command that people get.
-void apply_factor(const Condition& condition, const Equipment& equipment,
-                  execute::Request& request);
 
 /// What a round shows of one test.
 struct Observation {
@@ -91,14 +86,14 @@ struct Extras {
 class Lab {
  public:
   /// `first` is a round of the user's command.
-  Lab(Round first, Equipment equipment, Seconds budget, std::uint32_t seed);
+  Lab(Round first, Harness harness, Seconds budget, std::uint32_t seed);
 
   /// Null for a test that no round has run.
   [[nodiscard]] const TestResult* find(std::string_view id) const;
   [[nodiscard]] const TestResult* find(const execute::TestName& name) const;
   [[nodiscard]] const std::deque<TestResult>& tests() const { return tests_; }
   [[nodiscard]] const Round& first() const { return first_; }
-  [[nodiscard]] const Equipment& equipment() const { return equipment_; }
+  [[nodiscard]] const Harness& harness() const { return harness_; }
   [[nodiscard]] SuiteOutline outline() const;
   /// The simplest condition that the runner allows.
   [[nodiscard]] Condition plainest() const;
@@ -144,7 +139,7 @@ class Lab {
   bool note_crashers(const execute::Request& request, const Round& round, const TestResult* test);
 
   Round first_;
-  Equipment equipment_;
+  Harness harness_;
   std::deque<TestResult> tests_;
   std::map<std::string_view, const TestResult*> by_id_;
   std::map<execute::TestName, const TestResult*> by_name_;
@@ -154,7 +149,7 @@ class Lab {
   std::uint32_t last_seed_ = 0;
   std::uint32_t launches_ = 1;
   Seconds budget_;
-  execute::Rounds rounds_{equipment_.trial, budget_};
+  execute::Rounds rounds_{harness_.trial, budget_};
   Seconds reported_at_{};
   bool is_elsewhere_ = false;
   /// The next round needs a checkout, and perhaps a build.

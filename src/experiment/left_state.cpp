@@ -14,17 +14,17 @@ namespace leaving {
 using States = std::vector<LeftState>;
 using Result = Observation::Result;
 
-/// The fewest states that `mends` accepts. `all` has the likeliest first. Restoring too much can
+/// The fewest states that `fixes` accepts. `all` has the likeliest first. Restoring too much can
 /// itself break a test, so the list is halved until it works.
-States fewest_that_mend(States all, const std::function<bool(const States&)>& mends) {
-  while (!all.empty() && !mends(all)) all.resize(all.size() / 2);
+States fewest_that_fix(States all, const std::function<bool(const States&)>& fixes) {
+  while (!all.empty() && !fixes(all)) all.resize(all.size() / 2);
   if (all.size() < 2) return all;
   const auto chosen = [&](const Subset& subset) {
     return transformed(subset, [&](std::size_t at) { return all[at]; });
   };
   std::vector<std::size_t> ranked(all.size());
   std::iota(ranked.begin(), ranked.end(), 0);
-  const auto found = narrow(ranked, [&](const Subset& subset) { return mends(chosen(subset)); });
+  const auto found = narrow(ranked, [&](const Subset& subset) { return fixes(chosen(subset)); });
   return found ? chosen(found->needed) : States{};
 }
 
@@ -34,7 +34,7 @@ States in_the_process(Lab& lab, const Condition& condition, const TestResult& te
   };
   const Round round = run({});
   if (lab.observe(round, test).result != Result::failed) return {};
-  return fewest_that_mend(round.left_state, [&](const States& restored) {
+  return fewest_that_fix(round.left_state, [&](const States& restored) {
     return lab.observe(run(restored), test).result == Result::passed;
   });
 }
@@ -53,7 +53,7 @@ States in_files(Lab& lab, const Reproduction& reproduction, const TestResult& te
   std::ranges::stable_partition(written, [](const LeftState& file) {
     return !workspace::is_test_output(file.name + "/") && !workspace::is_test_output(file.name);
   });
-  return fewest_that_mend(std::move(written), [&](const States& restored) {
+  return fewest_that_fix(std::move(written), [&](const States& restored) {
     pollute();
     return result_with(restored) == Result::passed;
   });
@@ -73,7 +73,7 @@ std::vector<LeftState> find_left_state(Lab& lab, const Reproduction& reproductio
   const TestResult& test = *lab.find(reproduction.test);
   try {
     std::vector<LeftState> state;
-    if (lab.equipment().traits.finds_state)
+    if (lab.harness().traits.finds_state)
       state = leaving::in_the_process(lab, reproduction.condition, test);
     return state.empty() ? leaving::in_files(lab, reproduction, test) : state;
   } catch (const OutOfTime&) {

@@ -70,14 +70,14 @@ class Repairer {
           continue;
       }
     } catch (const OutOfTime&) {
-      repair_.trouble = "The budget ended first.";
+      repair_.problem = "The budget ended first.";
     }
     lab_.move_to(std::nullopt);
     repair_.runs = lab_.rounds() - rounds_before;
     repair_.reproduction = reproduction_;
     if (repair_.state.empty()) repair_.state = reproduction_.state;
     if (!repair_.is_proved()) return {std::move(repair_)};
-    repair_.trouble.clear();
+    repair_.problem.clear();
     std::vector<source::FileEdit> edits = done_.tree.edits();
     for (const source::FileEdit& edit : edits)
       repair_.patch += unified_diff(edit.path, edit.before, *edit.after);
@@ -96,7 +96,7 @@ class Repairer {
       if (failure_.result == Result::failed) return !points_at_the_product(round);
       if (failure_.result == Result::absent) break;
     }
-    repair_.trouble =
+    repair_.problem =
         "It does not fail in a fresh copy of your files. If the tests must be built first, give a "
         "`--setup` command.";
     return false;
@@ -125,7 +125,7 @@ class Repairer {
     const auto& [path, line] =
         frames.front().first.ends_with(".py") ? frames.back() : frames.front();
     if (std::ranges::count(tests, path) > 0) return false;
-    repair_.trouble = fmt::format(
+    repair_.problem = fmt::format(
         "The evidence points at the product's code, at {}:{}, so the test is left as it is.", path,
         line);
     return true;
@@ -134,18 +134,18 @@ class Repairer {
   /// Returns whether a patch was proved.
   bool try_patches() {
     partial_.reset();
-    repair_.trouble = "No rule's patch made it pass.";
+    repair_.problem = "No rule's patch made it pass.";
     if (!reproduction_.needs.empty() ? try_borrowing() : try_restoring() || try_unsharing())
       return true;
     if (partial_) return false;
-    if (model_ == nullptr) repair_.trouble += " With --llm-model, a model is asked for one.";
+    if (model_ == nullptr) repair_.problem += " With --llm-model, a model is asked for one.";
     return model_ != nullptr && ask_the_model();
   }
 
   bool try_restoring() {
     const Ids polluters = polluters_of(reproduction_);
     if (polluters.empty())
-      repair_.trouble = "The rules mend only what one test leaves to another, or needs from it.";
+      repair_.problem = "The rules fix only what one test leaves to another, or needs from it.";
     if (polluters.empty()) return false;
     move_to(done_);
     if (reproduction_.state.empty()) checkout_.name_the_state(reproduction_);
@@ -160,20 +160,13 @@ class Repairer {
     for (const std::vector<LeftState>& state : guesses) {
       for (std::size_t kind = 0; auto draft = restoring(polluters, state, kind); ++kind) {
         if (is_proved(std::move(*draft))) return true;
-        if (std::exchange(broke_another_, false) && try_resetting()) return true;
       }
       if (partial_) break;
     }
-    return !partial_ && try_resetting();
-  }
-
-  /// Where later tests lean on what a test leaves, one that pollutes itself can only clear it
-  /// first.
-  bool try_resetting() {
-    if (std::exchange(has_tried_resetting_, true) ||
-        reproduction_.condition.factor != Factor::twice)
-      return false;
-    return is_proved_with_reset(done_, reproduction_.state);
+    // Where later tests need what a test leaves, one that pollutes itself must clear it first
+    // instead.
+    return !partial_ && reproduction_.condition.factor == Factor::twice &&
+           is_proved_with_reset(done_, reproduction_.state);
   }
 
   /// This needs no knowledge of the state, which may be in a temporary folder or a database.
@@ -245,7 +238,7 @@ class Repairer {
       if (passes(fewer)) all = std::move(fewer);
     }
     if (is_proved(draft_with(all))) return true;
-    if (!broke_another_ || !lab_.equipment().traits.finds_state) return false;
+    if (!broke_another_ || !lab_.harness().traits.finds_state) return false;
     // In the suite the set-up now runs twice, so what the first has left must go first.
     move_to(done_);
     const Condition after_lender{Company::chosen, {reproduction_.needs.front().id}};
@@ -281,7 +274,7 @@ class Repairer {
     for (source::FileEdit& edit : diagnose::ask_for_fix(
              model_->chat(), {known, diagnosis, "", model_->context_bytes(), experiment}))
       draft.tree.write(edit.path, std::move(edit.after));
-    repair_.trouble = "Neither a rule's patch nor the model's made it pass.";
+    repair_.problem = "Neither a rule's patch nor the model's made it pass.";
     repair_.by_model = !draft.tree.edits().empty() && is_proved(std::move(draft));
     return repair_.by_model;
   }
@@ -299,7 +292,7 @@ class Repairer {
     if (lab_.observe(lab_.run(reproduction_.condition, &test_), test_).result != Result::passed ||
         !suite_is_no_worse(draft))
       return false;
-    lab_.equipment().say("A patch makes it pass. Proving that.");
+    lab_.harness().say("A patch makes it pass. Proving that.");
     FixCheck check = plan_fix_check(test_.id, &reproduction_, {});
     run_fix_checks(lab_, {&check, 1});
     if (lab_.left() <= Seconds{}) throw OutOfTime{};
@@ -336,7 +329,7 @@ class Repairer {
       if (lost.empty()) return true;
     }
     broke_another_ = true;
-    repair_.trouble =
+    repair_.problem =
         fmt::format("A patch made it pass, but broke {}.", lab_.find(*lost.begin())->id);
     return false;
   }
@@ -348,7 +341,7 @@ class Repairer {
     move_to(done_);
     Inquiry inquiry{lab_, test_, {}};
     const Lead lead{partial_->second, inquiry.attempt(partial_->second)};
-    repair_.trouble = "A patch mended one polluter, but the test still fails in other orders.";
+    repair_.problem = "A patch fixed one polluter, but the test still fails in other orders.";
     if (lead.seen.result != Result::failed || !inquiry.follow(lead)) return false;
     reproduction_ = inquiry.conclude().best;
     checkout_.place(reproduction_);
@@ -365,7 +358,7 @@ class Repairer {
   /// The first patch that fixed the condition but not every order, with an order that still fails.
   std::optional<std::pair<Draft, Condition>> partial_;
   bool broke_another_ = false;
-  bool has_tried_resetting_ = false;
+
   Repair repair_;
 };
 

@@ -53,7 +53,7 @@ class Search {
     SearchResult result = inquiry_.conclude();
     result.out_of_time = out_of_time;
     result.skipped = untried_on_this_system();
-    if (!lab_.equipment().can_shift_clock)
+    if (!lab_.harness().can_shift_clock)
       result.skipped.emplace_back(
           "another date or hour, which needs libfaketime and a runner that it works with");
     return result;
@@ -72,7 +72,7 @@ class Search {
   /// uses the seed known to put most of them first.
   Condition after(Ids tests) {
     Condition condition{.company = Company::chosen, .after = std::move(tests)};
-    if (lab_.equipment().traits.takes_order) return condition;
+    if (lab_.harness().traits.takes_order) return condition;
     condition.order = lab_.new_seed();
     std::ptrdiff_t most = 0;
     for (const auto& [before, order] : orders_seen_) {
@@ -115,7 +115,7 @@ class Search {
   void add_orders() {
     const Ids company = lab_.company_of(test_);
     if (company.empty()) return;
-    const bool takes_order = lab_.equipment().traits.takes_order;
+    const bool takes_order = lab_.harness().traits.takes_order;
     for (const Ids& order : clues_.failing_orders) {
       const auto after_those = [this, order, takes_order](std::uint32_t turn) {
         return Condition{Company::chosen, order, takes_order || turn == 0 ? 0 : lab_.new_seed()};
@@ -139,16 +139,16 @@ class Search {
     const Condition plain = lab_.plainest();
     const Condition usual = whole_suite();
     add(plain, 4, 300, "randomness unordered-collection floating-point concurrency network");
-    const execute::RunnerTraits& runner = lab_.equipment().traits;
+    const execute::RunnerTraits& runner = lab_.harness().traits;
     if (runner.runs_twice) add(plain.with(Factor::twice), 8, 2, "order-dependency");
     add_orders();
     if (plain != usual) add(usual, 2, 60, "resource");
     for (const Condition& setting : with_other_settings(plain))
       add(setting, 0.7, 3, setting.factor == Factor::time_zone ? "clock" : "environment");
-    if (!lab_.equipment().traits.parallel_command.empty())
+    if (!lab_.harness().traits.parallel_command.empty())
       add(usual.with(Factor::workers), 1, 20, "resource");
     for (const Condition& clock :
-         lab_.equipment().can_shift_clock ? with_other_clocks(plain) : std::vector<Condition>{})
+         lab_.harness().can_shift_clock ? with_other_clocks(plain) : std::vector<Condition>{})
       add(clock, 0.7, 2, "clock");
     if (runner.delays_callbacks)
       add(plain.with(Factor::late_callbacks), 6, 40, "timing concurrency");
@@ -181,7 +181,7 @@ class Search {
         // A repeated order suggests that the runner has few to offer, so spend less time on them.
         if (!orders_seen_.try_emplace({before.begin(), before.end()}, lead.condition.order)
                  .second &&
-            !lab_.equipment().traits.takes_order)
+            !lab_.harness().traits.takes_order)
           probe->weight /= 2;
       }
       if (lead.seen.result == Observation::Result::passed ||
@@ -206,20 +206,20 @@ class Search {
 };
 
 /// The test's flakes or, if it has none, all its failures outside outages. Newest first.
-std::vector<judge::TestIncident> troubles_to_reproduce(const judge::Records& records,
-                                                       TestIndex test) {
-  std::vector<judge::TestIncident> troubles =
+std::vector<judge::TestIncident> incidents_to_reproduce(const judge::Records& records,
+                                                        TestIndex test) {
+  std::vector<judge::TestIncident> incidents =
       weigh_evidence(records.of(test), records.runs, judge::Rule::evidence,
                      records.policy.min_flips)
           .record.incidents;
   const bool has_flake =
-      std::ranges::any_of(troubles, judge::is_flake, &judge::TestIncident::finding);
-  std::erase_if(troubles, [&](const judge::TestIncident& one) {
+      std::ranges::any_of(incidents, judge::is_flake, &judge::TestIncident::finding);
+  std::erase_if(incidents, [&](const judge::TestIncident& one) {
     return has_flake ? !judge::is_flake(one.finding) : one.finding == FailureFinding::mass_failure;
   });
-  std::ranges::sort(troubles, std::greater{},
+  std::ranges::sort(incidents, std::greater{},
                     [&](const judge::TestIncident& one) { return records.runs[one.position].run; });
-  return troubles;
+  return incidents;
 }
 
 Ids tests_before(const History& history, const Run& run, TestIndex test) {
@@ -244,24 +244,24 @@ SearchResult reproduce(Lab& lab, const TestResult& test, const Clues& clues) {
 Clues recorded_clues(const judge::Records& records, TestIndex test) {
   constexpr std::size_t kMostOrders = 2;
   Clues clues;
-  std::vector<judge::TestIncident> troubles = troubles_to_reproduce(records, test);
-  for (const judge::TestIncident& trouble : troubles) {
+  std::vector<judge::TestIncident> incidents = incidents_to_reproduce(records, test);
+  for (const judge::TestIncident& incident : incidents) {
     if (clues.failing_orders.size() == kMostOrders) break;
-    Ids order = tests_before(records.history, records.run_at(trouble.position), test);
+    Ids order = tests_before(records.history, records.run_at(incident.position), test);
     if (!order.empty() && std::ranges::count(clues.failing_orders, order) == 0)
       clues.failing_orders.push_back(std::move(order));
   }
-  std::erase_if(troubles, [&](const judge::TestIncident& one) {
+  std::erase_if(incidents, [&](const judge::TestIncident& one) {
     return records.history.signatures[one.signature].empty();
   });
-  if (troubles.empty()) return clues;
-  clues.is_recorded_error = [&records, test, troubles](const Round& round,
-                                                       const TestResult& wanted) {
+  if (incidents.empty()) return clues;
+  clues.is_recorded_error = [&records, test, incidents](const Round& round,
+                                                        const TestResult& wanted) {
     return std::ranges::any_of(round.results, [&](const TestResult& result) {
       const auto own =
           result.name == wanted.name ? round.recorded.find_test(result.id) : std::nullopt;
       return own && match_failure({result.signature, errors_of(round.recorded.runs.front(), *own)},
-                                  troubles, test, records)
+                                  incidents, test, records)
                             .likeness != judge::Likeness::different;
     });
   };

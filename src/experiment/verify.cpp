@@ -56,8 +56,8 @@ FixCheck verify(CheckoutLab& checkout, const Findings& findings, const judge::Re
   if (reproduction == nullptr && !has_failed_before && test != nullptr &&
       !request.commit_before.empty() &&
       lab.observe(lab.first(), *test).result == Observation::Result::passed) {
-    lab.equipment().say("No reproduction of this test is known. Looking for one on " +
-                        request.commit_before.substr(0, 7) + ".");
+    lab.harness().say("No reproduction of this test is known. Looking for one on " +
+                      request.commit_before.substr(0, 7) + ".");
     lab.move_to(checkout.revision(request.commit_before));
     lab.allow(
         std::min(lab.left() / 2, std::max(Seconds{90}, kSearchRounds * lab.first().end.took)));

@@ -58,7 +58,7 @@ constexpr std::string_view kJsonType = "application/vnd.github+json";
 using FailureKind = net::TransportError::Kind;
 
 bool is_success(const net::Response& response) { return response.status / 100 == 2; }
-bool is_passing_trouble(const net::Response& response) {
+bool is_transient_error(const net::Response& response) {
   return response.status >= 500 || response.status == 408;
 }
 
@@ -237,7 +237,7 @@ net::Response Client::perform(Call call) {
       pacer_.obey(response, tried, quota_error(response));
       // Somebody else may make the same thing during the pause.
       if (call.recover != nullptr && *call.recover) recovered = (*call.recover)();
-    } else if (!is_passing_trouble(response) || !may_repeat(tried, true)) {
+    } else if (!is_transient_error(response) || !may_repeat(tried, true)) {
       throw_refusal(call.method, call.path, response);
     }
   }
@@ -333,7 +333,7 @@ net::Response Client::send_elsewhere(net::Request request, bool* repeated) {
     if (repeated != nullptr) *repeated = tried > 1;
     try {
       net::Response response = transport_.send(request);
-      const bool passing = is_passing_trouble(response) || response.status == 429;
+      const bool passing = is_transient_error(response) || response.status == 429;
       if (!passing || !pacer_.back_off(tried)) return response;
     } catch (const net::TransportError& error) {
       if (error.kind == FailureKind::permanent || !pacer_.back_off(tried)) throw;

@@ -54,7 +54,7 @@ struct Event {
   /// The subject's code is a fork's, or cannot be shown not to be. Nothing from it may be stored.
   bool fork = false;
   /// This very run is a `push`, `schedule` or `workflow_dispatch` run of the default branch, so
-  /// others will believe the history that it uploads. Never true on `workflow_run`.
+  /// others will trust the history that it uploads. Never true on `workflow_run`.
   bool trusted = false;
 
   [[nodiscard]] bool relayed() const { return name == "workflow_run"; }
@@ -83,7 +83,7 @@ void complete_event(Event& event, Client& client);
 
 /// Runs of these events belong to the default branch, yet may test or pass on a fork's code.
 bool may_relay_a_fork(std::string_view event);
-/// How far a run's artifacts are believed.
+/// How far a run's artifacts are trusted.
 collect::Trust trust_in(const collect::RunRecord& run, std::string_view default_branch);
 
 /// From a matrix as `toJSON` writes it. Any other text is the variant itself.

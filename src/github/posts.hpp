@@ -67,7 +67,7 @@ class OwnComments final : public publish::Comments {
   OwnComments(Client& client, std::int64_t pull_request);
 
   std::vector<publish::Comment> list() override;
-  /// Posts nothing more if, after trouble, a comment of ours turns out to exist.
+  /// Posts nothing more if, after an error, a comment of ours turns out to exist.
   void create(const std::string& body) override;
   void update(std::int64_t id, const std::string& body,
               const std::function<std::string()>& rewrite) override;

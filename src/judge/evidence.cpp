@@ -216,9 +216,9 @@ void weigh_failures(Record& record, const RunTable& runs, Evidence& evidence) {
       return errors.expected_streaks(episode.longest_streak, episodes.index_of[index]);
     };
     // A flake in one variant does not excuse pull requests that fail the test in another variant.
-    const bool is_believed = series_with_certain_flake.empty() ||
-                             series_with_certain_flake.contains(runs[incident.position].series);
-    if (is_believed && flake_errors.contains(incident.signature) &&
+    const bool is_trusted = series_with_certain_flake.empty() ||
+                            series_with_certain_flake.contains(runs[incident.position].series);
+    if (is_trusted && flake_errors.contains(incident.signature) &&
         by_chance(known) >= kUnlikelyStreak) {
       incident.finding =
           recurring.contains(incident.signature) ? Finding::recurring : Finding::like_its_flakes;

@@ -15,7 +15,7 @@ namespace flaky::mining {
 /// What the repository's tracker knows of its flaky tests.
 class IssueLinks {
  public:
-  /// Fills in `TestNotes::reports`, asking nothing where no test is listed. Trouble becomes a
+  /// Fills in `TestNotes::reports`, asking nothing where no test is listed. A problem becomes a
   /// warning among the findings. Keeps the references to `tracker` and `findings`.
   IssueLinks(IssueTracker& tracker, std::uint64_t max_requests, source::SourceTree& tree,
              Findings& findings);

@@ -133,10 +133,10 @@ struct Bisection {
   std::vector<Culprit> candidates;
   std::uint32_t runs = 0;
   /// Why the search could not be made, as a sentence; or empty.
-  std::string trouble;
+  std::string problem;
 
   [[nodiscard]] bool is_found() const {
-    return trouble.empty() && !candidates.empty() && candidates.front().probability >= 0.95 &&
+    return problem.empty() && !candidates.empty() && candidates.front().probability >= 0.95 &&
            !candidates.front().or_earlier;
   }
 };
@@ -256,7 +256,7 @@ struct FixCheck {
 struct Repair {
   Reproduction reproduction;
   /// Why there is no patch, as sentences.
-  std::string trouble;
+  std::string problem;
   std::vector<LeftState> state;
   /// A unified diff.
   std::string patch;

@@ -219,7 +219,7 @@ struct Attempts {
   Control control = Control::missing;
   /// For sentences, such as "main", and why it is no full control.
   std::string base_name;
-  std::string control_trouble;
+  std::string control_problem;
   /// Why the checkout could not be put back to its start; or empty.
   std::string start_obstacle;
   /// The budget ended while the verdict needed more.

@@ -106,7 +106,7 @@ Position locate_change(const source::Git& git, const ChangeHints& hints) {
         fmt::format("{}-{:04x}", format_timestamp(hints.now), std::random_device{}() % 0x10000);
   local.head = git.commit_of("HEAD");
   if (local.head.empty()) {
-    if (hints.in_ci && (hints.job || git.has_folder())) local.base_unknown = git.trouble();
+    if (hints.in_ci && (hints.job || git.has_folder())) local.base_unknown = git.problem();
     return local;
   }
   if (run.commit.empty()) run.commit = local.head;

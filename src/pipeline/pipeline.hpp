@@ -39,7 +39,7 @@ struct SettingsTrust {
   bool gate_is_off = false;
 };
 
-/// What the change under test is, and what it started from. Trouble is an `Error`.
+/// What the change under test is, and what it started from. A failure throws an `Error`.
 class ChangeSource {
  public:
   virtual ~ChangeSource() = default;
@@ -70,7 +70,7 @@ class ChangeSource {
                                     std::vector<Warning>& warnings) = 0;
 };
 
-/// Where earlier runs come from, and where this one goes. Trouble with either is a warning.
+/// Where earlier runs come from, and where this one goes. A problem with either is a warning.
 class HistoryStore {
  public:
   virtual ~HistoryStore() = default;

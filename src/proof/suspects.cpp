@@ -73,7 +73,7 @@ void Suspects::add(const Round& round, const Selection& tests) {
     suspect.failure.attempts = {.log = {attempt_of(*test, has_failed(suspect, *test))},
                                 .control = base_.control,
                                 .base_name = settings_.base_name,
-                                .control_trouble = base_.why};
+                                .control_problem = base_.why};
     const auto [place, is_new] = by_name.try_emplace(test->name, std::move(suspect));
     if (is_new && place->second.failed_first()) added.push_back(&place->second);
   }
@@ -179,7 +179,7 @@ void Suspects::note_absence(Suspect& suspect, const Round& round, AttemptScope s
     attempts.control = Control::lacks_test;
   } else {
     attempts.control = Control::missing;
-    attempts.control_trouble =
+    attempts.control_problem =
         "the test did not run there. If it must be built or installed first, give a `setup` "
         "command";
   }
@@ -206,7 +206,7 @@ void Suspects::note(const Round& round, const judge::Step& step, const execute::
     if (on_base && attempts.control != Control::lacks_test &&
         attempts.control != Control::missing) {
       attempts.control = base_.control;
-      attempts.control_trouble = base_.why;
+      attempts.control_problem = base_.why;
     }
     const bool is_asked = std::ranges::count(asked, &suspect) > 0;
     if (!is_asked && (step.scope != AttemptScope::context || !suspect.failed_first())) continue;

@@ -39,7 +39,7 @@ Delivery judge_reply(const net::Response& reply) {
   int status = reply.status;
   RE2::PartialMatch(reply.body, hidden_refusal, &status);
   if (status / 100 == 2) return {.sent = true};
-  return {.trouble = fmt::format(
+  return {.problem = fmt::format(
               "It answered {}{}. Check the address, and that the webhook still exists.", status,
               RE2::FullMatch(reply.body, slack_reason) ? " (" + reply.body + ")" : "")};
 }
@@ -165,15 +165,15 @@ std::size_t post_digests(const std::vector<Webhook>& webhooks, const DigestSourc
         // Slack takes one message a second.
         if (!used.insert(webhook.url).second) clock.sleep_for(std::chrono::seconds{1});
         delivery = deliver(digest, webhook, transport, clock);
-        posted += delivery.trouble.empty() ? 1 : 0;
+        posted += delivery.problem.empty() ? 1 : 0;
       }
       if (delivery.sent) {
         until = source.end;
         log.releases[key] = std::move(releases);
       }
-      if (!delivery.trouble.empty())
+      if (!delivery.problem.empty())
         warnings.push_back({.message = fmt::format("Posting the digest to {} failed. {}",
-                                                   webhook.label, delivery.trouble)});
+                                                   webhook.label, delivery.problem)});
     }
   }
   return posted;

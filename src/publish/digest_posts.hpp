@@ -40,7 +40,7 @@ struct Delivery {
   /// The service has it, or may have.
   bool sent = false;
   /// Empty where all went well.
-  std::string trouble;
+  std::string problem;
 };
 
 /// Tries again only where the service has said that it took nothing.

@@ -37,7 +37,7 @@ struct PostEdit {
   std::optional<bool> open;
 };
 
-/// A repository's issues. Trouble is an `Error`.
+/// A repository's issues. A failure throws an `Error`.
 class Issues {
  public:
   virtual ~Issues() = default;
@@ -65,7 +65,7 @@ struct ProposalDraft {
   std::string body;
 };
 
-/// A repository's proposals. Trouble is an `Error`.
+/// A repository's proposals. A failure throws an `Error`.
 class Proposals {
  public:
   virtual ~Proposals() = default;
@@ -98,7 +98,7 @@ class CommentRefused : public Error {
   std::string reason;
 };
 
-/// Our own comments on one proposed change. Trouble is an `Error`.
+/// Our own comments on one proposed change. A failure throws an `Error`.
 class Comments {
  public:
   virtual ~Comments() = default;

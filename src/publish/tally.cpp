@@ -124,7 +124,7 @@ Triage Tally::combined() const {
   Triage all{.tests_run = total(*this, &Triage::tests_run),
              .retried = total(*this, &Triage::retried)};
   std::map<std::array<std::string_view, 4>, std::size_t> listed;
-  bool has_ungated_trouble = false;
+  bool has_ungated_doubts = false;
   const auto in_any_leg = [&](bool Triage::*flag) {
     return std::ranges::any_of(legs, [&](const auto& leg) { return leg.second.triage.*flag; });
   };
@@ -164,7 +164,7 @@ Triage Tally::combined() const {
           "{}Its job summary has {} for which there is no room here, {} of them new.", prefix,
           count_of(leg->unlisted, "more failure"), with_commas(leg->unlisted_new))});
     }
-    has_ungated_trouble = has_ungated_trouble || (!leg->triage.gate && !leg->triage.doubts.empty());
+    has_ungated_doubts = has_ungated_doubts || (!leg->triage.gate && !leg->triage.doubts.empty());
     if (!leg->triage.gate) continue;
     if (!all.gate) all.gate.emplace();
     for (const Objection& one : leg->triage.gate->objections) {
@@ -173,7 +173,7 @@ Triage Tally::combined() const {
   }
   // A gate that passes speaks for the whole comment only if it has seen all that is wrong.
   const auto is_ungated = [](const JudgedFailure& failure) { return !failure.excused; };
-  if (!all.gate_fails() && (has_ungated_trouble || std::ranges::any_of(all.failures, is_ungated)))
+  if (!all.gate_fails() && (has_ungated_doubts || std::ranges::any_of(all.failures, is_ungated)))
     all.gate.reset();
   std::ranges::stable_sort(all.failures, {}, &JudgedFailure::blame);
   std::ranges::stable_partition(all.late_passes, &LatePass::added);

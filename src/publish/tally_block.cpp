@@ -96,7 +96,7 @@ struct Stored {
     Attempts& attempts = failure.attempts;
     field.optional("attempts", attempts.log);
     field.optional("base_name", attempts.base_name);
-    field.optional("control_trouble", attempts.control_trouble);
+    field.optional("control_problem", attempts.control_problem);
     field.optional("start_obstacle", attempts.start_obstacle);
     field.optional("leader", attempts.leader);
     flag_for(field, "not_on_base", attempts.control, Control::lacks_test);

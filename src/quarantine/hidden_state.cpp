@@ -42,13 +42,13 @@ struct StoredState {
   using ByTime = std::map<std::string, std::vector<std::string>>;
   static json::value write(const std::map<std::string, Timestamp>& times) {
     ByTime by_time;
-    for (const auto& [standing, time] : times) by_time[format_timestamp(time)].push_back(standing);
+    for (const auto& [entry, time] : times) by_time[format_timestamp(time)].push_back(entry);
     return json::value_from(by_time);
   }
   static bool read(const json::value& value, std::map<std::string, Timestamp>& times) {
-    for (const auto& [time, standings] : from_json<StoredState, ByTime>(value)) {
-      for (const std::string& standing : standings)
-        times[standing] = parse_timestamp(time).value_or(Timestamp{});
+    for (const auto& [time, entry_states] : from_json<StoredState, ByTime>(value)) {
+      for (const std::string& entry : entry_states)
+        times[entry] = parse_timestamp(time).value_or(Timestamp{});
     }
     return true;
   }
@@ -62,7 +62,7 @@ std::string short_digest(std::string_view text) {
   return fmt::format("{:010x}", crc.checksum() >> 24);
 }
 
-std::string standing_of(const List& list, std::string_view id) {
+std::string entry_state(const List& list, std::string_view id) {
   const auto when = [](std::optional<Timestamp> time) {
     return time ? format_timestamp(*time) : "";
   };
@@ -95,13 +95,14 @@ std::string with_hidden_state(std::string_view body, const HiddenState& hidden) 
 
 void PastProposals::add(const HiddenState& hidden, std::optional<Timestamp> ended,
                         bool was_merged) {
-  const auto note = [](auto& times, const std::string& standing, Timestamp time) {
-    times[standing] = std::max(times[standing], time);
+  const auto note = [](auto& times, const std::string& entry, Timestamp time) {
+    times[entry] = std::max(times[entry], time);
   };
-  for (const auto& [standing, time] : hidden.taken_out) note(turned_down, standing, time);
+  for (const auto& [entry, time] : hidden.taken_out) note(turned_down, entry, time);
   if (!ended) return;
   for (const auto& [from, to] : hidden.proposed) {
-    // A test that still has its old standing after a merge was taken out, before or since.
+    // A test that still has its old entry state after a merge was removed from the pull request, or
+    // reverted since.
     note(turned_down, from, *ended);
     if (was_merged) note(merged, to, *ended);
   }

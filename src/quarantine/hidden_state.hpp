@@ -14,13 +14,14 @@ namespace flaky::quarantine {
 
 /// Ten hex digits that stand for `text`.
 std::string short_digest(std::string_view text);
-/// Stands for a test and its place in the list. Every change that we propose changes it.
-std::string standing_of(const List& list, std::string_view id);
+/// A digest of a test's id and its entry in the list, if it has one. Every change that we propose
+/// gives the test another entry state.
+std::string entry_state(const List& list, std::string_view id);
 
 struct HiddenState {
-  /// Each proposed change, from one standing to another. Empty once we close the pull request.
+  /// Each proposed change, from one entry state to another. Empty once we close the pull request.
   std::map<std::string, std::string> proposed;
-  /// Standings whose change a person took out, and when we saw that.
+  /// The entry states whose change a person removed from the pull request, and when we saw that.
   std::map<std::string, Timestamp> taken_out;
   /// Done once and never again.
   std::set<std::string> mentioned;
@@ -36,11 +37,11 @@ std::optional<HiddenState> read_hidden_state(std::string_view body);
 /// `body` with `hidden` on top, in place of any that it has there.
 std::string with_hidden_state(std::string_view body, const HiddenState& hidden);
 
-/// What earlier pull requests tell the next plan. Both are by standing.
+/// What earlier pull requests tell the next plan. The keys are entry states.
 struct PastProposals {
-  /// When a change from this standing was last proposed in vain.
+  /// When a pull request that changed this state was last closed unmerged.
   std::map<std::string, Timestamp> turned_down;
-  /// When this standing reached the base branch.
+  /// When this state reached the base branch.
   std::map<std::string, Timestamp> merged;
 
   /// `ended` is when the pull request was merged or closed; absent while it is open.

@@ -65,8 +65,7 @@ struct StoredList {
 };
 
 [[noreturn]] void refuse_list(std::string_view place, std::string_view fault) {
-  throw Error{
-      fmt::format("{}: {} {}. Mend the file; it was not changed.", kListPath, place, fault)};
+  throw Error{fmt::format("{}: {} {}. Fix the file; it was not changed.", kListPath, place, fault)};
 }
 
 template <class Record>

@@ -168,8 +168,8 @@ class Planner {
   void follow_tests() {
     const auto pass_on = [&](const std::string& from, const std::string& to) {
       for (auto* times : {&given_.past.merged, &given_.past.turned_down}) {
-        if (const auto found = times->find(standing_of(plan_.written, from)); found != times->end())
-          times->emplace(standing_of(plan_.base, to), found->second);
+        if (const auto found = times->find(entry_state(plan_.written, from)); found != times->end())
+          times->emplace(entry_state(plan_.base, to), found->second);
       }
     };
     for (const auto& [id, former] : former_ids_) pass_on(former, id);
@@ -189,7 +189,7 @@ class Planner {
   }
 
   bool note_if_turned_down(const std::string& id) {
-    const auto found = given_.past.turned_down.find(standing_of(plan_.base, id));
+    const auto found = given_.past.turned_down.find(entry_state(plan_.base, id));
     if (found == given_.past.turned_down.end()) return false;
     const Timestamp until = found->second + kRejectionLasts;
     if (given_.now < until) leave_out(LeftOut::Why::turned_down, id, until);
@@ -330,7 +330,7 @@ PendingChanges pending_changes(const List& was, const List& proposed, const List
   for (const List* side : {&was, &proposed}) {
     for (const auto& [id, entry] : side->tests) {
       Pending change{entry_in(proposed, id)};
-      if (change.entry == entry_in(was, id) || standing_of(was, id) != standing_of(base, id))
+      if (change.entry == entry_in(was, id) || entry_state(was, id) != entry_state(base, id))
         continue;
       const auto release = proposed.released.find(id);
       if (!change.entry && release != proposed.released.end())

@@ -117,7 +117,7 @@ std::optional<std::string> Review::why_gone(const Entry& entry) const {
 }
 
 std::optional<Timestamp> Review::merged_at(const Entry& entry) const {
-  const auto found = given_.past.merged.find(standing_of(base_, entry.id));
+  const auto found = given_.past.merged.find(entry_state(base_, entry.id));
   return found == given_.past.merged.end() ? std::nullopt : std::optional{found->second};
 }
 

@@ -23,16 +23,16 @@ std::string counts(FailureCount here, FailureCount on_base, const std::string& b
 }
 
 std::string without_control(const JudgedFailure& failure, const std::string& base) {
-  const std::string& trouble = failure.attempts.control_trouble;
+  const std::string& problem = failure.attempts.control_problem;
   if (failure.verdict.on_base.failures == 0) {
     return fmt::format(". Can't tell whether {} has this failure too: {}", base,
-                       trouble.empty() ? "it was not run there" : trouble);
+                       problem.empty() ? "it was not run there" : problem);
   }
-  if (trouble.empty() && failure.verdict.on_base.rate() < 1)
+  if (problem.empty() && failure.verdict.on_base.rate() < 1)
     return ". Can't tell whether this change makes it fail more often";
-  if (trouble.empty())
+  if (problem.empty())
     return ", but with another error there. Can't tell whether this change adds a fault of its own";
-  return fmt::format(". Can't tell whether {} fails it without this change: {}", base, trouble);
+  return fmt::format(". Can't tell whether {} fails it without this change: {}", base, problem);
 }
 
 std::string conclusion(const JudgedFailure& failure) {
@@ -76,10 +76,10 @@ std::string conclusion(const JudgedFailure& failure) {
       return fmt::format(
           ". A crash, a data race or a counterexample shows a defect however seldom it comes, and "
           "{}",
-          attempts.control_trouble.empty()
+          attempts.control_problem.empty()
               ? base + " was not seen to have this one"
               : fmt::format("we can't tell whether {} has this one: {}", base,
-                            attempts.control_trouble));
+                            attempts.control_problem));
     case BlameGround::fails_first_attempt:
       return ". The last run of this change also failed only its first attempt, so that attempt "
              "probably leaves behind what the test needs";

@@ -65,37 +65,37 @@ std::string_view step_for_new_failure(const JudgedFailure& failure) {
 
 }  // namespace
 
-Standing standing_of(const JudgedFailure& failure) {
+FailureClass class_of(const JudgedFailure& failure) {
   switch (failure.blame()) {
-    case Blame::flaky: return Standing::flake;
-    case Blame::base: return Standing::base;
-    case Blame::mass: return Standing::one_of_many;
+    case Blame::flaky: return FailureClass::flake;
+    case Blame::base: return FailureClass::base;
+    case Blame::mass: return FailureClass::one_of_many;
     case Blame::new_failure: break;
   }
   // Nothing else excuses a failure that the history does not know.
-  if (failure.excused == true) return Standing::on_the_list;
-  return failure.verdict.cannot_tell() ? Standing::unclear : Standing::yours;
+  if (failure.excused == true) return FailureClass::on_the_list;
+  return failure.verdict.cannot_tell() ? FailureClass::unclear : FailureClass::yours;
 }
 
 bool needs_action(const JudgedFailure& failure) {
-  return !failure.excused.value_or(standing_of(failure) > Standing::unclear);
+  return !failure.excused.value_or(class_of(failure) > FailureClass::unclear);
 }
 
 std::string_view label_of(const JudgedFailure& failure) {
-  switch (standing_of(failure)) {
-    case Standing::yours: break;
-    case Standing::one_of_many: return "Mass failure";
-    case Standing::unclear: return "Can't tell whose failure";
-    case Standing::on_the_list: return "Quarantined";
-    case Standing::base: return "Failing on the base branch";
-    case Standing::flake:
+  switch (class_of(failure)) {
+    case FailureClass::yours: break;
+    case FailureClass::one_of_many: return "Mass failure";
+    case FailureClass::unclear: return "Can't tell whose failure";
+    case FailureClass::on_the_list: return "Quarantined";
+    case FailureClass::base: return "Failing on the base branch";
+    case FailureClass::flake:
       return failure.verdict.ground == BlameGround::new_flake ? "New flake" : "Known flake";
   }
   return "New failure";
 }
 
 std::string describe(const JudgedFailure& failure) {
-  if (standing_of(failure) == Standing::on_the_list)
+  if (class_of(failure) == FailureClass::on_the_list)
     return "The base branch's quarantine list excuses this test when it fails with this error.";
   if (!failure.attempts.log.empty() && failure.blame() != Blame::mass)
     return describe_attempts(failure);
@@ -149,13 +149,14 @@ std::string describe(const JudgedFailure& failure) {
 
 std::string_view next_step(const JudgedFailure& failure, bool on_base_branch) {
   if (!needs_action(failure)) return {};
-  switch (standing_of(failure)) {
-    case Standing::one_of_many:
+  switch (class_of(failure)) {
+    case FailureClass::one_of_many:
       return "Fix the error that many tests share or, if a service was down, run the job again.";
-    case Standing::base:
+    case FailureClass::base:
       return on_base_branch ? "Fix what keeps failing on this branch."
                             : "Have the base branch fixed, and then run the job again.";
-    case Standing::flake: return "Run the job again, since the gate does not excuse every flake.";
+    case FailureClass::flake:
+      return "Run the job again, since the gate does not excuse every flake.";
     default: return step_for_new_failure(failure);
   }
 }

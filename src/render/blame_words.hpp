@@ -9,9 +9,9 @@
 namespace flaky::render {
 
 /// What the author is told that a failure is; those that ask most of them first.
-enum class Standing : std::uint8_t { yours, one_of_many, unclear, on_the_list, base, flake };
+enum class FailureClass : std::uint8_t { yours, one_of_many, unclear, on_the_list, base, flake };
 
-Standing standing_of(const JudgedFailure& failure);
+FailureClass class_of(const JudgedFailure& failure);
 /// The gate holds it against the build or, where there is no gate, would.
 bool needs_action(const JudgedFailure& failure);
 /// "New failure", "Known flake".

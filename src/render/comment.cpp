@@ -28,9 +28,9 @@ constexpr std::size_t kShownExcuses = 2;
 constexpr std::size_t kLongestCommand = 600;
 
 std::string title_of(const ListedFailure& listed) {
-  const std::string company = listed.company();
+  const std::string suffix = listed.suffix();
   return markdown::code(listed.failure->test) +
-         (company.empty() ? "" : " " + markdown::text(truncate(company, 200)));
+         (suffix.empty() ? "" : " " + markdown::text(truncate(suffix, 200)));
 }
 
 std::string evidence_of(const JudgedFailure& failure) {

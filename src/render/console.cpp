@@ -193,9 +193,9 @@ std::string failure_lines(const std::string& message, const std::string& evidenc
 }
 
 std::string_view tag_of(const JudgedFailure& failure) {
-  const Standing standing = standing_of(failure);
-  if (standing == Standing::on_the_list) return "quarantined";
-  return standing == Standing::unclear ? "can't tell" : name_of(failure.blame());
+  const FailureClass failure_class = class_of(failure);
+  if (failure_class == FailureClass::on_the_list) return "quarantined";
+  return failure_class == FailureClass::unclear ? "can't tell" : name_of(failure.blame());
 }
 
 /// The runner shows no more of one level in a step.
@@ -240,7 +240,7 @@ std::string console_triage(const Triage& triage, Ink ink) {
     const JudgedFailure& failure = *listed.failure;
     const std::string tag = fmt::format("[{}]", tag_of(failure));
     out += fmt::format("\n  {} {}{}\n", needs_action(failure) ? ink.red(tag) : ink.yellow(tag),
-                       ink.bold(Ink::plain(failure.test)), Ink::plain(listed.company()));
+                       ink.bold(Ink::plain(failure.test)), Ink::plain(listed.suffix()));
     out += failure_lines(failure.message, describe(failure), failure.notes.command);
   }
   for (const LatePass& late : triage.late_passes) {
@@ -268,7 +268,7 @@ std::string annotations(const Findings& findings, log::CommandCounts written) {
       annotated.insert(failure.test);
       all.add(needs_action(failure) ? "error" : "warning", failure.notes.file, failure.notes.line,
               fmt::format("{}: {}", label_of(failure), failure.test),
-              fmt::format("{}{} failed. {}{}{}\n{}", failure.test, listed.company(),
+              fmt::format("{}{} failed. {}{}{}\n{}", failure.test, listed.suffix(),
                           describe(failure), step.empty() ? "" : " ", step, failure.message));
     }
   }

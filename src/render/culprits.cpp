@@ -11,7 +11,7 @@ namespace {
 std::string summary_of(const Bisection& bisection) {
   if (bisection.is_found())
     return fmt::format("began to fail with {}", describe(bisection.candidates.front()));
-  if (!bisection.trouble.empty()) return "was not traced to a commit. " + bisection.trouble;
+  if (!bisection.problem.empty()) return "was not traced to a commit. " + bisection.problem;
   return bisection.candidates.front().or_earlier && bisection.candidates.front().probability >= 0.95
              ? "already fails on the oldest commit that was searched. Leave out --good, or fetch "
                "more history."
@@ -20,7 +20,7 @@ std::string summary_of(const Bisection& bisection) {
 }
 
 std::string summary_of(const Repair& repair) {
-  if (!repair.is_proved()) return "has no proved patch. " + repair.trouble;
+  if (!repair.is_proved()) return "has no proved patch. " + repair.problem;
   return fmt::format(
       "is fixed by this patch{}: it fails without it, and passed {} with it. The suite is no "
       "worse.",
@@ -71,7 +71,7 @@ std::string console_bisection(const Bisection& bisection, const Reproduction& re
                                  count_of(bisection.runs, "run")),
                      ink);
   for (const Culprit& one :
-       bisection.trouble.empty() ? bisection.candidates : std::vector<Culprit>{})
+       bisection.problem.empty() ? bisection.candidates : std::vector<Culprit>{})
     out += experiment_line(percent(one.probability), describe(one), ink);
   return out;
 }

@@ -39,7 +39,7 @@ std::pair<std::string_view, std::string> words_for_factor(const Condition& condi
     case Factor::twice: return {"order", "twice in one process"};
     case Factor::clock: return {"clock", replace_all(value, "T", " ")};
     case Factor::late_callbacks: return {"slowness", "callbacks that come up to 200 ms late"};
-    case Factor::side_by_side: return {"company", "copies of it side by side"};
+    case Factor::side_by_side: return {"concurrency", "copies of it side by side"};
     case Factor::workers: return {"parallel workers", "several at once"};
     case Factor::short_pauses: return {"slowness", "pauses of up to 50 ms"};
     case Factor::long_pauses: return {"slowness", "pauses of up to 500 ms"};

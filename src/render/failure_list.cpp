@@ -10,7 +10,7 @@
 
 namespace flaky::render {
 
-std::string ListedFailure::company() const {
+std::string ListedFailure::suffix() const {
   std::vector<std::string> named{variants.begin(), variants.end()};
   std::erase(named, "");
   return (tests > 1 ? " and " + with_commas(tests - 1) + " more" : "") +
@@ -18,12 +18,12 @@ std::string ListedFailure::company() const {
 }
 
 std::vector<ListedFailure> list_failures(const Triage& triage) {
-  using Key = std::tuple<bool, Standing, std::string_view, std::string_view, BlameGround>;
+  using Key = std::tuple<bool, FailureClass, std::string_view, std::string_view, BlameGround>;
   std::map<Key, ListedFailure> alike;
   for (const JudgedFailure& failure : triage.failures) {
     if (failure.through_subtests) continue;
     const bool mass = failure.blame() == Blame::mass;
-    const Key key{!needs_action(failure), standing_of(failure),
+    const Key key{!needs_action(failure), class_of(failure),
                   mass ? std::string_view{} : failure.test, failure.signature,
                   failure.verdict.ground};
     ListedFailure& listed = alike.try_emplace(key, ListedFailure{&failure}).first->second;

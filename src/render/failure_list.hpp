@@ -16,7 +16,7 @@ struct ListedFailure {
   std::size_t tests = 1;
 
   /// " and 39 more (linux, macos)"; empty for one test in the unnamed variant.
-  [[nodiscard]] std::string company() const;
+  [[nodiscard]] std::string suffix() const;
 };
 
 /// What the author must look at comes first.

@@ -15,15 +15,15 @@ namespace {
 namespace heading {
 
 /// A test that fails in several variants counts once, as what asks most of the author.
-std::map<Standing, std::size_t> count_tests(const Triage& triage) {
-  std::map<std::string_view, Standing> tests;
+std::map<FailureClass, std::size_t> count_tests(const Triage& triage) {
+  std::map<std::string_view, FailureClass> tests;
   for (const JudgedFailure& failure : triage.failures) {
     if (failure.through_subtests) continue;
-    Standing& worst = tests.try_emplace(failure.test, Standing::flake).first->second;
-    worst = std::min(worst, standing_of(failure));
+    FailureClass& worst = tests.try_emplace(failure.test, FailureClass::flake).first->second;
+    worst = std::min(worst, class_of(failure));
   }
-  std::map<Standing, std::size_t> counts;
-  for (const auto& [test, standing] : tests) ++counts[standing];
+  std::map<FailureClass, std::size_t> counts;
+  for (const auto& [test, failure_class] : tests) ++counts[failure_class];
   return counts;
 }
 
@@ -51,8 +51,8 @@ std::string without_failures(const Triage& triage) {
                      with_commas(std::max<std::size_t>(triage.late_passes.size(), triage.retried)));
 }
 
-std::string with_failures(const Triage& triage, std::map<Standing, std::size_t> counts) {
-  using enum Standing;
+std::string with_failures(const Triage& triage, std::map<FailureClass, std::size_t> counts) {
+  using enum FailureClass;
   std::vector<std::string> parts;
   const auto add = [&](std::size_t count, std::string_view one, std::string_view several) {
     if (count == 0) return;
@@ -95,7 +95,7 @@ std::string with_failures(const Triage& triage, std::map<Standing, std::size_t> 
 
 bool was_run_again(const Triage& triage) {
   return std::ranges::none_of(triage.failures, [](const JudgedFailure& failure) {
-    return standing_of(failure) == Standing::on_the_list ||
+    return class_of(failure) == FailureClass::on_the_list ||
            (failure.blame() == Blame::flaky && failure.attempts.log.empty());
   });
 }
@@ -104,7 +104,7 @@ std::string headline(const Triage& triage) {
   const auto counts = heading::count_tests(triage);
   if (counts.empty()) return heading::without_failures(triage);
   std::string counted = heading::with_failures(triage, counts);
-  if (counts.begin()->first <= Standing::unclear) return counted;
+  if (counts.begin()->first <= FailureClass::unclear) return counted;
   if (heading::is_incomplete(triage)) return "The results are incomplete; " + counted;
   if (heading::adds_a_flake(triage)) return "This change adds a flaky test; " + counted;
   return (triage.gate_fails() ? "Nothing here is new, but the gate fails: "

@@ -47,8 +47,8 @@ json::object triage_data(const Triage& triage, const History& history) {
     const JudgedFailure& item = *listed.failure;
     return json::object{
         {"test", clean_line(item.test)},
-        {"company", clean_line(listed.company())},
-        {"blame", standing_of(item) == Standing::on_the_list ? "flaky" : name_of(item.blame())},
+        {"suffix", clean_line(listed.suffix())},
+        {"blame", class_of(item) == FailureClass::on_the_list ? "flaky" : name_of(item.blame())},
         {"label", label_of(item)},
         {"why", clean_line(describe(item))},
         {"message", excerpt(item.message, kCurrentErrorBytes)},

@@ -208,11 +208,11 @@ std::string summary(Repositories repositories, std::size_t max_bytes) {
   std::string out = first.current ? current_run_markdown(*first.current, max_bytes / 4) : "";
   out += sections::risky_tests(first.risky_tests, max_bytes / 50);
   const RankedTests flaky = with_status(tests, Status::flaky);
-  const bool has_trouble =
+  const bool has_incidents =
       first.current && !(first.current->failures.empty() && first.current->late_passes.empty());
-  out += fmt::format("### {}\n\n", !flaky.empty() ? count_of(flaky.size(), "flaky test")
-                                   : has_trouble  ? "Nothing else is known to flake"
-                                                  : "No flaky tests");
+  out += fmt::format("### {}\n\n", !flaky.empty()  ? count_of(flaky.size(), "flaky test")
+                                   : has_incidents ? "Nothing else is known to flake"
+                                                   : "No flaky tests");
   const Scope scope = scope_of(repositories);
   out += fmt::format("From {} in {}{}.\n\n", count_of(scope.executions, "test execution"),
                      count_of(scope.runs, "run"),

@@ -83,7 +83,7 @@ class RunReader {
     if (progress.cases > 0 && progress.info.time_source == TimeSource::name_order) {
       untimed_.push_back(run.path);
     }
-    if (const std::size_t count = recorder_.settle_disagreements(options.step_succeeded);
+    if (const std::size_t count = recorder_.resolve_disagreements(options.step_succeeded);
         count > 0) {
       warn(run.path, fmt::format("{} passed in one report of this run and failed in another, which "
                                  "counts as failed. If the reports are of different runs or "

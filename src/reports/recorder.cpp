@@ -188,7 +188,7 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
   return signature;
 }
 
-std::size_t Recorder::settle_disagreements(bool step_succeeded) {
+std::size_t Recorder::resolve_disagreements(bool step_succeeded) {
   const Disagreements found = find_disagreements(open_.reports, step_succeeded);
   for (Incident& incident : open_.incidents) {
     if (incident.outcome == Outcome::failed &&

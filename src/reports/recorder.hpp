@@ -24,7 +24,7 @@ class Recorder {
 
   /// Makes passes on a retry of the failures that a later report made good. Returns how many other
   /// tests passed in one report and failed in another, and so count as failed.
-  std::size_t settle_disagreements(bool step_succeeded);
+  std::size_t resolve_disagreements(bool step_succeeded);
   /// Returns the run, for what else is known of it.
   Run& close_run(RunInfo info, const std::string& shard);
 

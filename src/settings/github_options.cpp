@@ -33,7 +33,8 @@ OptionList artifact_options(std::uint64_t request_budget) {
          .fallback = "*junit*\n*test-result*\n*test-report*",
          .help = "Names of the artifacts that hold reports; a leading ! leaves some out.",
          .repeatable = true},
-        {opt::kHistoryBranch, "NAME", "", "The branch that also keeps the history."},
+        {opt::kHistoryBranch, "NAME", "",
+         "Also keep the history on this branch, where it does not expire."},
         {opt::kRequestBudget, "N", std::to_string(request_budget),
          "The most requests to spend on earlier runs; never over half of the quota that is left."}},
        keep_option()});
@@ -42,11 +43,14 @@ OptionList artifact_options(std::uint64_t request_budget) {
 OptionList collect_options() {
   constexpr std::uint64_t kStepBudget = 400;
   return concat(
-      {{{opt::kVariant, "NAME", "", "This matrix leg; by default the matrix, less shard keys."},
-        {opt::kMatrix, "JSON", "", "The job's matrix, which tells the shard."},
+      {{{opt::kVariant, "NAME", "",
+         "A name for this job's configuration; by default its matrix values, without shard keys."},
+        {opt::kMatrix, "JSON", "",
+         "The job's matrix, from which the shard is read. Leave the default."},
         {opt::kJobId, "ID", "",
-         "The job's check run, which tells two calls of one workflow apart."},
-        {opt::kJobWorkflow, "REF", "", "The job's own workflow, which shows that it was called."}},
+         "Tells two calls of one reusable workflow apart. Leave the default."},
+        {opt::kJobWorkflow, "REF", "",
+         "Shows whether the job is in a reusable workflow. Leave the default."}},
        artifact_options(kStepBudget)});
 }
 
@@ -114,7 +118,8 @@ github::Session open_github(const Options& options, const Context& context,
 OptionList link_issues_options() {
   return {{opt::kLinkIssues, "", "false",
            "Link flaky tests to the issues and pull requests that report them."},
-          {opt::kLinkIssuesRequests, "N", "10", "Most requests for that, at 100 reports each."}};
+          {opt::kLinkIssuesRequests, "N", "10",
+           "The most requests to spend on reading issues, at 100 issues each."}};
 }
 
 }  // namespace flaky

@@ -14,12 +14,13 @@ OptionList limit_options() {
   const Limits limits;
   return {
       {opt::kMaxReportMb, "N", std::to_string(limits.report_bytes / kMegabyte),
-       "Refuse a larger report."},
+       "Refuse a report of more megabytes than this."},
       {opt::kMaxArchiveMb, "N", std::to_string(limits.archive_bytes / kMegabyte),
-       "Refuse an archive that unpacks to more."},
+       "Refuse an archive that unpacks to more megabytes than this."},
       {opt::kMaxArchiveEntries, "N", std::to_string(limits.archive_entries),
-       "Refuse an archive with more entries."},
-      {opt::kMaxDepth, "N", std::to_string(limits.depth), "Refuse a report that nests deeper."},
+       "Refuse an archive with more entries than this."},
+      {opt::kMaxDepth, "N", std::to_string(limits.depth),
+       "Refuse a report whose elements are nested more deeply than this."},
   };
 }
 
@@ -35,9 +36,12 @@ Limits read_limits(const Options& options) {
 
 OptionList policy_options() {
   return {
-      {opt::kMinFlips, "N", "3", "Flips inside one window that make a violation."},
-      {opt::kWindowDays, "N", "14", "The window's length in days."},
-      {opt::kRule, "RULE", "evidence", "Weigh the evidence, or only count flips.",
+      {opt::kMinFlips, "N", "3",
+       "How many changes between pass and fail, within the window, count as a violation."},
+      {opt::kWindowDays, "N", "14", "How many days of runs a verdict looks at."},
+      {opt::kRule, "RULE", "evidence",
+       "evidence tells flaky tests from broken ones; flips only counts changes between pass and "
+       "fail.",
        opt::kRule.words()},
       {opt::kDefaultBranch, "NAME", "", "The default branch, where it is not main or master."},
   };
@@ -68,11 +72,11 @@ OptionList network_options() {
 OptionList gate_options() {
   return {
       {opt::kFailOn, "GATE", "never",
-       "Fail unless every failure of the current run is a known flake, the base's or quarantined; "
-       "or unless it is quarantined.",
+       "Which failures fail the build. new-failures allows flakes, failures of the base and "
+       "quarantined tests. unquarantined allows only quarantined tests.",
        opt::kFailOn.words()},
       {opt::kTestOutcome, "OUTCOME", "",
-       "The test step's own outcome, which the gate checks the reports against.",
+       "How the test step ended. If it failed and no report explains why, the gate fails.",
        opt::kTestOutcome.words()},
   };
 }

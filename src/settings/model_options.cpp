@@ -85,7 +85,7 @@ OptionList model_options() {
   return {
       {opt::kLlmModel, "NAME", "", "Also ask this model. Without it, no model is called."},
       {opt::kLlmBaseUrl, "URL", "", "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI."},
-      {opt::kLlmSamples, "N", "3", "Answers to vote over."},
+      {opt::kLlmSamples, "N", "3", "How many times to ask; the most common answer wins."},
       {opt::kLlmMaxCalls, "N", "100", "Most requests to the model in one run."},
       {opt::kLlmContextTokens, "N", "3000", "Most code and text to send with one question."},
       {opt::kLlmAnswerTokens, "N", "4096", "Longest answer, reasoning included."},

@@ -33,11 +33,12 @@ OptionList quarantine_options() {
        .help = "Never quarantine a test whose id or file matches; * and ? are wildcards.",
        .repeatable = true},
       {opt::kRetries, "N", std::to_string(rules.retries),
-       "Retries that a marker allows; with 0, tests are only listed."},
+       "How many retries a quarantined test gets. With 0, it is listed but its code is not "
+       "edited."},
       {opt::kMaxTests, "N", std::to_string(rules.max_additions),
        "The most tests that one pull request adds, costliest first."},
       {opt::kTrialAfterDays, "N", std::to_string(rules.trial_after.count()),
-       "Days until a test is tried without its marker."},
+       "Days until a quarantined test is tried without its retries."},
       old_after_option(),
       {.name = opt::kLabels,
        .value = "NAMES",
@@ -72,7 +73,7 @@ OptionList digest_options() {
           {opt::kWebhookFormat, "FORMAT", "auto", "What to post. With auto, the address tells.",
            opt::kWebhookFormat.words()},
           {opt::kDigestDays, "N", "7",
-           "The days that a digest covers. A webhook is told all since its last."}};
+           "The days that a digest covers. A webhook gets everything since its last post."}};
 }
 
 }  // namespace flaky

@@ -34,7 +34,7 @@ OptionList proof_options() {
          "The most time to spend beyond the first run, as in 40s or 5m. By default enough for four "
          "whole runs, and at least 5m."},
         {opt::kMaxFailures, "N", "",
-         "With more failures, run none again. Many with one error count as one."},
+         "If more tests fail than this, run none again. Tests that share an error count as one."},
         {opt::kRepeats, "N", "20", "How often to repeat the tests that the change adds or edits."}},
        runner_options()});
 }

@@ -22,7 +22,7 @@ void doubt_the_base(const SettingsVersions& versions, ChosenSettings& chosen) {
                              versions.base_name, versions.base_unread));
   } else if (!versions.base.problems.empty()) {
     warn(chosen, fmt::format("The settings of {} are invalid, so no failure is excused until "
-                             "they are mended. {}",
+                             "they are fixed. {}",
                              versions.base_name, versions.base.describe_problems()));
   }
   chosen.use.incomplete = chosen.use.excuses_nothing = !chosen.use.warnings.empty();
@@ -119,7 +119,7 @@ judge::FailOn choose_step_gate(Options& inputs, bool may_be_ungated) {
   const judge::FailOn gate = inputs[opt::kFailOn];
   if (gate == judge::FailOn::never || knows_test_outcome(inputs)) return gate;
   // The settings' gate is for steps that follow tests. As an error, this would also stop the
-  // change that mends the file.
+  // change that fixes the file.
   if (may_be_ungated) return judge::FailOn::never;
   inputs.settings.excuses_nothing = true;
   inputs.settings.warnings.push_back(

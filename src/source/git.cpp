@@ -28,7 +28,7 @@ std::string Git::line(std::vector<std::string> arguments) const {
 
 bool Git::has_folder() const { return exists(LocalTree{folder_}.repository_root() / ".git"); }
 
-std::string Git::trouble() const {
+std::string Git::problem() const {
   if (!program_output({"git", "--version"}, environment_))
     return "git is not installed, or not on the PATH.";
   if (!has_folder()) return "This folder is not in a git clone.";

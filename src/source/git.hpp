@@ -29,7 +29,7 @@ class Git {
   /// Whether there is a `.git` here or above, whether or not git can read it.
   [[nodiscard]] bool has_folder() const;
   /// Why git cannot name HEAD, as a sentence that says what to do.
-  [[nodiscard]] std::string trouble() const;
+  [[nodiscard]] std::string problem() const;
 
   [[nodiscard]] std::string commit_of(const std::string& revision) const;
   [[nodiscard]] std::string branch() const;

@@ -51,7 +51,7 @@ class MissingObject : public Error {
   using Error::Error;
 };
 
-/// A Git repository on a server. Trouble is an `Error`.
+/// A Git repository on a server. A failure throws an `Error`.
 class Repository {
  public:
   virtual ~Repository() = default;

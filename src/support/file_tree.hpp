@@ -46,8 +46,8 @@ std::vector<std::string> walk_tree(
 /// Gives a new file the mode, owner and time of `state`.
 void copy_attributes(const FileState& state, const fs::path& path);
 
-/// Renames, but never onto something that exists. Throws an `Error` for any other trouble. A
-/// read-only folder of ours is no trouble to this or to `remove_tree`, and keeps its mode.
+/// Renames, but never onto something that exists. Throws an `Error` for any other problem. A
+/// read-only folder of ours is no obstacle to this or to `remove_tree`, and keeps its mode.
 bool move_if_free(const fs::path& from, const fs::path& to);
 /// Removes a file, or a folder with all that it holds. Returns whether it is gone.
 bool remove_tree(const fs::path& path);

@@ -104,16 +104,17 @@ ProgramEnd run_command(Arguments arguments, const Environment& environment) {
 }  // namespace
 
 std::vector<std::string> pauses(Span pause, Span gap) {
-  std::vector<std::string> words{std::string{kWord}, "pauses"};
+  std::vector<std::string> words{own_program().string(), std::string{kWord}, "pauses"};
   for (const milliseconds time : {pause.least, pause.most, gap.least, gap.most})
     words.push_back(std::to_string(time.count()));
   return words;
 }
 
-std::vector<std::string> load() { return {std::string{kWord}, "load"}; }
+std::vector<std::string> load() { return {own_program().string(), std::string{kWord}, "load"}; }
 
 std::vector<std::string> beside(const std::vector<std::string>& copy) {
-  std::vector<std::string> words{std::string{kWord}, "copies", std::to_string(copy.size())};
+  std::vector<std::string> words{own_program().string(), std::string{kWord}, "copies",
+                                 std::to_string(copy.size())};
   words.insert(words.end(), copy.begin(), copy.end());
   return words;
 }

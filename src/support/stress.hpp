@@ -7,8 +7,8 @@
 
 #include "support/environment.hpp"
 
-/// Running a command under pauses or load, with no other tool. Each function gives the arguments
-/// for this program that go before the command.
+/// Running a command under pauses or load, with no other tool. Each function gives the words
+/// that go before the command: this program and its arguments.
 namespace flaky::stress {
 
 inline constexpr std::string_view kWord = "--under";
@@ -25,7 +25,7 @@ std::vector<std::string> load();
 /// While two others run `copy` again and again.
 std::vector<std::string> beside(const std::vector<std::string>& copy);
 
-/// Takes those arguments and the command, and ends this process with the command's exit status.
+/// Takes the arguments and the command, and ends this process with the command's exit status.
 [[noreturn]] void run(const std::vector<std::string>& words, const Environment& environment);
 
 }  // namespace flaky::stress

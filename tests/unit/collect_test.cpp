@@ -194,7 +194,7 @@ BOOST_FIXTURE_TEST_CASE(a_dry_run_reads_and_stores_nothing_remote, Ci) {
   BOOST_TEST(repository.writes == 0);
 }
 
-BOOST_AUTO_TEST_CASE(each_kind_of_run_is_believed_only_so_far) {
+BOOST_AUTO_TEST_CASE(each_kind_of_run_is_trusted_only_so_far) {
   struct Case {
     std::string event;
     std::string branch;

@@ -109,8 +109,8 @@ BOOST_AUTO_TEST_CASE(a_pull_request_and_its_list) {
   const quarantine::List list = quarantine::parse_list(sample("release-1.1/flaky-quarantine.json"));
   // The digests must mean what they did, or a test that was turned down would come back.
   BOOST_TEST(hidden.proposed.size() == 1U);
-  BOOST_TEST(hidden.proposed.at(quarantine::standing_of({}, kLogin)) ==
-             quarantine::standing_of(list, kLogin));
+  BOOST_TEST(hidden.proposed.at(quarantine::entry_state({}, kLogin)) ==
+             quarantine::entry_state(list, kLogin));
   BOOST_CHECK(hidden.reviewers == Texts{"ada"});
   BOOST_CHECK(hidden.labels == Texts{"flaky"});
   BOOST_TEST(quarantine::format_list(list) == sample("release-1.1/flaky-quarantine.json"));

@@ -118,10 +118,10 @@ BOOST_AUTO_TEST_CASE(a_pull_request) {
   proposed.tests[kCart] = {
       .id = kCart, .date = parse_timestamp("2026-03-05"), .state = quarantine::State::marked};
   BOOST_TEST(hidden.proposed.size() == 1U);
-  BOOST_TEST(hidden.proposed.at(quarantine::standing_of({}, kCart)) ==
-             quarantine::standing_of(proposed, kCart));
+  BOOST_TEST(hidden.proposed.at(quarantine::entry_state({}, kCart)) ==
+             quarantine::entry_state(proposed, kCart));
   BOOST_TEST(hidden.taken_out.size() == 1U);
-  BOOST_TEST(format_timestamp(hidden.taken_out.at(quarantine::standing_of({}, kLogin))) ==
+  BOOST_TEST(format_timestamp(hidden.taken_out.at(quarantine::entry_state({}, kLogin))) ==
              "2026-03-05T00:00:00Z");
   BOOST_CHECK(hidden.mentioned == Texts{"@octo/qa"});
   BOOST_CHECK(hidden.reviewers == Texts{"ada"});

@@ -14,7 +14,7 @@ namespace {
 
 ExitCode run_bisect(const Options& options, const Context& context) {
   const source::Git git{options[opt::kRepoRoot], context.environment};
-  if (git.commit_of("HEAD").empty()) throw Error{"There is no history to search. " + git.trouble()};
+  if (git.commit_of("HEAD").empty()) throw Error{"There is no history to search. " + git.problem()};
   const std::string good =
       options[opt::kGood].empty() ? "" : git.merge_base(options[opt::kGood], false);
   if (options.given(opt::kGood) && (good.empty() || good == git.commit_of("HEAD")))
@@ -28,7 +28,7 @@ ExitCode run_bisect(const Options& options, const Context& context) {
       shell.reproduce(findings, {.names_state = false, .is_hurried = true, .may_be_known = true})
           .best;
   Bisection result{.test = found.test,
-                   .trouble = "It could not be made to fail; `reproduce` tells what was tried."};
+                   .problem = "It could not be made to fail; `reproduce` tells what was tried."};
   if (found.confirmed)
     result = experiment::bisect(shell.checkout(), found,
                                 {good, experiment::results_by_commit(findings, found.test)});
@@ -51,7 +51,7 @@ Command bisect_command() {
           .options = concat(
               {{{opt::kGood, "REF", "",
                  "A commit on which the test did not flake. By default the search goes back to the "
-                 "test's birth."}},
+                 "commit that added the test."}},
                experiment_options("By default 120 times the first run's time, and at least 30m.")}),
           .run = run_bisect};
 }

@@ -66,7 +66,7 @@ Command evaluate_command() {
   const OptionList for_mining{
       {opt::kSeeds, "FILE", "", "For mining: other labelled reports to learn from."},
       {opt::kTune, "FILE", "",
-       "For mining: yet others, to choose the threshold on and then learn from."}};
+       "For mining: labelled reports to choose the threshold on, and then to learn from."}};
   return {.name = "evaluate",
           .operands = "DATASET",
           .summary = "score a classifier against a labelled JSON Lines file",

@@ -19,7 +19,7 @@ ExitCode run_fix(const Options& options, const Context& context) {
                                  .best;
   experiment::Repaired repaired{
       {.reproduction = found,
-       .trouble = "It could not be made to fail; `reproduce` tells what was tried."}};
+       .problem = "It could not be made to fail; `reproduce` tells what was tried."}};
   if (found.confirmed) repaired = experiment::repair(shell.checkout(), found, model.get());
   for (const std::string& problem : model ? model->finish() : std::vector<std::string>{})
     log::warn(problem);
@@ -46,8 +46,7 @@ Command fix_command() {
           .takes_command = true,
           .yields_to_a_path = true,
           .options = concat(
-              {{{opt::kApply, "", "false",
-                 "Make the proved patch in your files, and not only print it."}},
+              {{{opt::kApply, "", "false", "Apply the proved patch to your files."}},
                experiment_options("By default 60 times the first run's time, and at least 30m."),
                model_command_options()}),
           .run = run_fix};

@@ -25,9 +25,10 @@ constexpr std::size_t kReportsInText = 30;
 
 OptionList review_options() {
   return {{opt::kCandidates, "N", "20", "How many reports --llm-model classifies."},
-          {opt::kTextContext, "WHAT", "comments", "The text that it is shown.",
+          {opt::kTextContext, "WHAT", "comments", "How much of each report the model is shown.",
            opt::kTextContext.words()},
-          {opt::kCodeContext, "WHAT", "methods", "What it is shown of the fixing pull request.",
+          {opt::kCodeContext, "WHAT", "methods",
+           "How much of the fixing pull request's code the model is shown.",
            opt::kCodeContext.words()}};
 }
 

@@ -71,7 +71,7 @@ ExitCode run_tests(const Options& options, const Context& context) {
   const pipeline::Position& position = change.locate(hints);
   if (position.head.empty() && position.base_unknown.empty())
     job.messages.notices.push_back("The change is unknown, so edited tests are not repeated. " +
-                                   change.git().trouble());
+                                   change.git().problem());
   tests.info = position.run;
   tests.info.variant = options[opt::kVariant];
   tests.shard = hints.job ? hints.job->shard : "";
@@ -89,27 +89,28 @@ ExitCode run_tests(const Options& options, const Context& context) {
 Command run_command() {
   Option gate = gate_options().front();
   gate.fallback = "new-failures";
-  return {.name = "run",
-          .summary = "run the tests, and prove each failure flaky or real",
-          .max_operands = 0,
-          .takes_command = true,
-          .yields_to_a_path = true,
-          .options =
-              concat({{{.name = opt::kHistory,
-                        .value = "INPUT",
-                        .help = "Earlier runs. The output folder, given here, keeps them too.",
-                        .repeatable = true},
-                       {opt::kBase, "REF", "",
-                        "What the change is measured against; by default, what CI or git tells."},
-                       gate,
-                       reports_option()},
-                      proof_options(),
-                      results_options(),
-                      format_option({"text", "json", "markdown"}),
-                      policy_options(),
-                      repository_options(),
-                      limit_options()}),
-          .run = run_tests};
+  return {
+      .name = "run",
+      .summary = "run the tests, and prove each failure flaky or real",
+      .max_operands = 0,
+      .takes_command = true,
+      .yields_to_a_path = true,
+      .options = concat(
+          {{{.name = opt::kHistory,
+             .value = "INPUT",
+             .help = "Earlier runs. Name the output folder here to build up a history in it.",
+             .repeatable = true},
+            {opt::kBase, "REF", "",
+             "The commit or branch to compare the change with; by default, found from CI or git."},
+            gate,
+            reports_option()},
+           proof_options(),
+           results_options(),
+           format_option({"text", "json", "markdown"}),
+           policy_options(),
+           repository_options(),
+           limit_options()}),
+      .run = run_tests};
 }
 
 }  // namespace flaky::app

@@ -36,10 +36,10 @@ OptionList current_run_options() {
   return {
       {.name = opt::kCurrent,
        .value = "PATH",
-       .help = "The run to triage: a report, a zip or a folder.",
+       .help = "The run whose failures to judge: a report, a zip or a folder.",
        .repeatable = true},
       {opt::kBaseBranch, "NAME", "",
-       "Where the current run's pull request goes, if not to the default branch."},
+       "The branch that the current run's pull request targets, if not the default branch."},
       {opt::kDiff, "FILE", "",
        "The change as a unified diff, which tells what tests it edits, adds and removes."},
       {opt::kQuarantineList, "FILE", "",

@@ -9,7 +9,7 @@
 #include "source/locate.hpp"
 #include "source/splice.hpp"
 
-/// Edits that may mend a dependence between tests. They are only guesses until they have been run.
+/// Edits that may fix a dependence between tests. They are only guesses until they have been run.
 namespace flaky::experiment {
 
 /// A test in its file.

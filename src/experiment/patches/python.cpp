@@ -84,18 +84,19 @@ std::optional<std::string> with_monkeypatch(const TestSource& test, const LeftSt
 }
 
 void add_code_for_file(LeftState& file) {
-  file.save =
-      fmt::format("§ = pathlib.Path({}).resolve()", json::serialize(json::string{file.name}));
+  const std::string path =
+      fmt::format("pathlib.Path({})", json::serialize(json::string{file.name}));
+  file.save = "§ = " + path + ".resolve()";
   file.imports = {"pathlib"};
   if (!file.is_new) {
     file.save += "\n§_content = §.read_bytes()";
     file.restore = "§.write_bytes(§_content)";
-  } else if (file.is_folder) {
-    file.imports.emplace_back("shutil");
-    file.restore = "shutil.rmtree(§, ignore_errors=True)";
-  } else {
-    file.restore = "§.unlink(missing_ok=True)";
+    return;
   }
+  if (file.is_folder) file.imports.emplace_back("shutil");
+  file.restore =
+      file.is_folder ? "shutil.rmtree(§, ignore_errors=True)" : "§.unlink(missing_ok=True)";
+  file.reset = replace_all(file.restore, "§", path);
 }
 
 /// With no `options`, only the test uses the fixture.
@@ -145,12 +146,7 @@ std::optional<std::string> with_reset(const TestSource& test, std::vector<LeftSt
   std::vector<std::string> fixtures;
   std::string code;
   for (LeftState& one : state) {
-    if (one.kind == Kind::file && one.is_new) {
-      const std::string path = json::serialize(json::string{one.name});
-      one.imports = {one.is_folder ? "shutil" : "pathlib"};
-      one.reset = one.is_folder ? fmt::format("shutil.rmtree({}, ignore_errors=True)", path)
-                                : fmt::format("pathlib.Path({}).unlink(missing_ok=True)", path);
-    }
+    if (one.kind == Kind::file) add_code_for_file(one);
     if (one.reset.empty()) return std::nullopt;
     code += one.reset + "\n";
     for (const std::string& module : one.imports) imports.insert("import " + module);

@@ -197,8 +197,8 @@ RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
 void read_past_proposals(const std::vector<Proposal>& past, Proposals& proposals, Timestamp now,
                          RollingState& state) {
   for (const Proposal& proposal : past) {
-    const bool believed = proposals.is_trusted(proposal);
-    const auto hidden = believed ? quarantine::read_hidden_state(proposal.body) : std::nullopt;
+    const bool trusted = proposals.is_trusted(proposal);
+    const auto hidden = trusted ? quarantine::read_hidden_state(proposal.body) : std::nullopt;
     const auto ended =
         proposal.open
             ? std::nullopt
@@ -208,7 +208,7 @@ void read_past_proposals(const std::vector<Proposal>& past, Proposals& proposals
       state.open = proposal;
       state.hidden = hidden.value_or(quarantine::HiddenState{});
     }
-    if (&proposal == &past.front() && believed && !hidden && !proposal.merged_at)
+    if (&proposal == &past.front() && trusted && !hidden && !proposal.merged_at)
       state.closed_without_state = ended;
   }
 }
@@ -234,18 +234,18 @@ bool apply_review(BranchReview review, const quarantine::List& list, RollingStat
                   quarantine::PlanInputs& given) {
   bool lapsed = false;
   for (const std::string& id : review.taken_out) {
-    const std::string standing = quarantine::standing_of(list, id);
+    const std::string entry = quarantine::entry_state(list, id);
     const Timestamp noticed =
         state.open ? given.now
                    : state.closed_without_state.value_or(state.branch->head.committed_at);
-    const auto [seen, is_new] = state.hidden.taken_out.emplace(standing, noticed);
+    const auto [seen, is_new] = state.hidden.taken_out.emplace(entry, noticed);
     state.unsaved_rejections |= is_new;
     lapsed |= given.now - seen->second >= quarantine::kRejectionLasts;
-    given.past.turned_down[standing] = seen->second;
+    given.past.turned_down[entry] = seen->second;
   }
   if (state.closed_without_state) {
     for (const auto& [id, change] : review.pending) {
-      given.past.turned_down[quarantine::standing_of(list, id)] = *state.closed_without_state;
+      given.past.turned_down[quarantine::entry_state(list, id)] = *state.closed_without_state;
     }
   } else {
     given.pending = std::move(review.pending);

@@ -16,7 +16,7 @@ namespace flaky::publish {
 struct RollingState {
   Commit base_tip;
   std::optional<Proposal> open;
-  /// The open proposal's; blank where it has none that can be believed.
+  /// The open proposal's; blank where it has none that can be trusted.
   quarantine::HiddenState hidden;
   /// `hidden` has gained tests that people took out.
   bool unsaved_rejections = false;

@@ -132,8 +132,8 @@ void record_proposal(const QuarantineJob& job, const NextProposal& next,
   for (std::size_t at = 0; at < next.plan.items.size(); ++at) {
     const quarantine::Item& item = next.plan.items[at];
     if (item.move == quarantine::Move::stay) continue;
-    hidden.proposed[standing_of(next.plan.written, item.listed_id())] =
-        standing_of(next.plan.list, item.entry.id);
+    hidden.proposed[entry_state(next.plan.written, item.listed_id())] =
+        entry_state(next.plan.list, item.entry.id);
     // A tracking issue has told the owners already.
     if (!report.tests[at].issue) unannounced.push_back(&item);
   }
@@ -234,7 +234,7 @@ class ProposalAttempt {
     result_.summary = std::move(summary);
   }
 
-  // Trouble with issues, labels or reviewers must not cost the proposal, so it is only a warning.
+  // A problem with issues, labels or reviewers must not cost the proposal, so it is only a warning.
   void keep_issues() {
     // On an older base, the plan does not know what the list holds now.
     if (!job_.settings.issues || !next_.base_conflicts.empty()) return;

@@ -20,15 +20,15 @@ std::string without_lone_surrogates(std::string_view text) {
     return at + 6 <= text.size() && lowercase(text.substr(at, 3)) == "\\ud" &&
            digits.find(text[at + 3]) != std::string_view::npos;
   };
-  std::string mended{text};
+  std::string repaired{text};
   for (auto at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2)) {
     if (half(at, "89abAB") && half(at + 6, "cdefCDEF")) {
       at += 6;
     } else if (half(at, "89abcdefABCDEF")) {
-      mended.replace(at + 2, 4, "fffd");
+      repaired.replace(at + 2, 4, "fffd");
     }
   }
-  return mended;
+  return repaired;
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ interface Direction {
 
 interface Failure {
   test: string;
-  company: string;
+  suffix: string;
   blame: string;
   label: string;
   why: string;

@@ -76,9 +76,9 @@ function commandOf(command, reproduced) {
 }
 
 /** @param {Failure} failure */
-function inThisRun({ label, company, why, message, trace }) {
+function inThisRun({ label, suffix, why, message, trace }) {
   return part(
-    `In this run: ${label}${company}`,
+    `In this run: ${label}${suffix}`,
     make("p", "", ...prose(why)),
     make("pre", "", trace.includes(message) ? trace : `${message}\n${trace}`.trim()),
   );

@@ -35,7 +35,7 @@ function folded(items, total) {
  * @param {(id: string) => void} open
  */
 function showCurrentRun({ headline, advice, doubts, failures, failureCount }, open) {
-  const items = failures.map(({ test, company, blame, label, why, message }) =>
+  const items = failures.map(({ test, suffix, blame, label, why, message }) =>
     make(
       "li",
       "",
@@ -44,7 +44,7 @@ function showCurrentRun({ headline, advice, doubts, failures, failureCount }, op
         "div",
         "",
         textButton(test, () => open(test)),
-        make("div", "muted small", company && `${company.trim()} `, ...prose(why)),
+        make("div", "muted small", suffix && `${suffix.trim()} `, ...prose(why)),
         message && make("pre", "", message),
       ),
     ),
