@@ -31,7 +31,7 @@ std::vector<std::string> report_patterns(const Step& step) {
   return patterns;
 }
 
-/// In the workspace and, for the patterns that name it, in the runner's temporary folder.
+/// Searches the workspace, and the runner's temporary folder if a pattern names it.
 std::vector<fs::path> find_reports(const Step& step, std::vector<std::string> patterns) {
   auto paths = reports::expand_globs(step.event.workspace, patterns);
   const std::string temporary = step.context.environment.get("RUNNER_TEMP");
@@ -68,7 +68,7 @@ reports::Reading read_workspace(Step& step) {
   return reading;
 }
 
-/// The patterns that name one file or folder outright, where there is none.
+/// Returns the patterns without wildcards that match nothing.
 std::vector<std::string> missing_reports(const Step& step) {
   std::vector<std::string> patterns = report_patterns(step);
   std::erase_if(patterns, [&](const std::string& pattern) {

@@ -39,7 +39,7 @@ void keep_answers(const Step& step, llm::Session& model) {
   collect::upload_file(store, kAnswersArtifact, "answers.json", memory.stored(), kAnswersLife);
 }
 
-/// A change's runs cannot store answers, so they ask only about what their author will look up.
+/// A pull request's runs cannot store answers, so they ask the model only about failed tests.
 bool is_wanted(const Step& step, const Findings& findings, const Test& test) {
   if (step.event.trusted || step.keeps_quarantine()) return true;
   return findings.current &&

@@ -22,8 +22,8 @@ namespace {
 
 constexpr std::string_view kHistoryFile = "history.fdh";
 
-/// The caller costs a request, so it is asked for only where `results` may have to be told from
-/// another call's.
+/// Looking up the caller costs a request, so do it only if `results` may need to be distinguished
+/// from those of another call of the same workflow.
 JobCall find_job_call(const Step& step, const History& results, std::vector<Warning>& warnings) {
   const std::int64_t id = step.job_id();
   JobCall call{.id = fmt::format("{} {}", id, step.context.environment.get("GITHUB_ACTION"))};
@@ -41,8 +41,8 @@ JobCall find_job_call(const Step& step, const History& results, std::vector<Warn
   return call;
 }
 
-/// When a test step dies with no report, the run's artifacts still hold those of other jobs and
-/// attempts. Their known flakes must not pass for the reason why this one failed.
+/// Whether the reports in the artifacts may be another job's or attempt's. If this test step died
+/// with no report, their known flakes must not excuse it.
 bool may_be_anothers(const Step& step, const History& from_artifacts) {
   const collect::Leg& leg = step.leg;
   const auto is_ours = [&](const Run& run) {
@@ -63,7 +63,7 @@ collect::Subject subject_of(Step& step) {
   return subject;
 }
 
-/// The history as the repository's artifacts and its history branch keep it.
+/// The history in the repository's artifacts and on its history branch.
 class ArtifactHistory : public pipeline::HistoryStore {
  public:
   explicit ArtifactHistory(Step& step) : step_{step} {}

@@ -39,7 +39,7 @@ Yaml read_run_defaults(Step& step) {
   }
 }
 
-/// Empty where the job has none, or where only the runner could work it out.
+/// Returns the job's default for `input`; empty if it has none, or we cannot evaluate it.
 std::string default_for(const Step& step, const Yaml& defaults, const opt::Key& input) {
   if (defaults[input.name].empty()) return {};
   Yaml variables;
@@ -57,7 +57,7 @@ std::string default_for(const Step& step, const Yaml& defaults, const opt::Key& 
   return {};
 }
 
-/// As in `cd api && pytest`, which could not work from within `api`.
+/// Whether the command expects to start outside `folder`, as `cd api && pytest` does.
 bool is_written_for_the_root(const Step& step, const std::string& folder) {
   const std::string name = fs::path{folder}.lexically_normal().string();
   const RE2 names_it{fmt::format(R"((?:\bcd (?:\./)?{0}(?:[\s;&]|$)|\s(?:\./)?{0}/))",
@@ -71,7 +71,7 @@ std::string default_shell(const Environment& environment) {
   return program_output({"bash", "--version"}, environment) ? "bash" : "sh";
 }
 
-/// The runner empties this folder after each job.
+/// The script needs no clean-up, since the runner empties RUNNER_TEMP after each job.
 fs::path write_script(const std::string& script, std::string_view ending,
                       const Environment& environment) {
   fs::path file = fs::absolute(fs::path{environment.get("RUNNER_TEMP")} /
@@ -80,8 +80,8 @@ fs::path write_script(const std::string& script, std::string_view ending,
   return file;
 }
 
-/// A shell as a workflow gives it: a name, or a command in which `{0}` stands for the script's
-/// file.
+/// Returns the command that runs `script` in `shell`, which is a name or a command with `{0}` for
+/// the script's file.
 execute::Words command_in(std::string shell, std::string script, const Environment& environment,
                           const fs::path& folder) {
   if (shell.empty()) shell = default_shell(environment);
@@ -93,14 +93,14 @@ execute::Words command_in(std::string shell, std::string script, const Environme
     execute::Words words{shell, "-e"};
     if (shell == "bash") words.insert(words.end(), {"-o", "pipefail"});
     execute::Words own = execute::command_of_script(script, words);
-    // On Windows only the shell can start a script, or make sense of a path such as `/d/a`.
+    // On Windows only the shell can start a script, or understand a path such as `/d/a`.
     if (kSystem.is_posix || (own.front() != "env" && is_program(own) && !contains(script, " /")))
       return own;
     words.insert(words.end(), {"-c", script});
     return words;
   }
   if (!kSystem.is_posix && (shell == "pwsh" || shell == "powershell" || shell == "cmd")) {
-    // Started directly, the runner can be found and given flags.
+    // Skip the shell if possible, so that we can detect the test runner and pass it flags.
     if (auto words = execute::read_windows_command(script); words && is_program(*words))
       return *words;
     if (shell == "cmd") {
@@ -113,7 +113,7 @@ execute::Words command_in(std::string shell, std::string script, const Environme
                            : shell == "pwsh" || (shell == "powershell" && !kSystem.is_posix)
                                ? shell + R"( -command ". '{0}'")"
                                : shell;
-  // A backslash in a path on Windows is no escape.
+  // On Windows a backslash separates folders, so it must not be read as an escape.
   const auto read =
       execute::read_shell_script(kSystem.is_posix ? form : replace_all(form, "\\", "/"));
   if (!read || read->commands.size() != 1 || !contains(form, "{0}")) {
@@ -123,7 +123,7 @@ execute::Words command_in(std::string shell, std::string script, const Environme
         shell, kSystem.is_posix ? "" : "powershell, cmd, ")};
   }
   execute::Words words = read->commands.front();
-  // With the script as an argument, the runner that it starts can be found and given flags.
+  // Pass the script as an argument, so that we can detect its test runner and pass it flags.
   static const RE2 posix{R"((\S*/)?(ba)?sh( [+-][abd-z]+| --[a-z]+| pipefail)* \{0\})"};
   if (RE2::FullMatch(form, posix)) {
     words.back() = "-c";
@@ -136,7 +136,7 @@ execute::Words command_in(std::string shell, std::string script, const Environme
     script = "$ErrorActionPreference = 'stop'\n" + script +
              "\nif ((Test-Path -LiteralPath variable:\\LASTEXITCODE)) { exit $LASTEXITCODE }";
   }
-  // Windows PowerShell takes a script for UTF-8 only by this mark.
+  // Windows PowerShell reads a script as UTF-8 only if it has a byte order mark.
   if (program == "powershell") script.insert(0, "\xef\xbb\xbf");
   const fs::path file = write_script(script,
                                      is_pwsh            ? ".ps1"

@@ -27,7 +27,7 @@ void post(const Step& step, const publish::DigestSource& source, std::vector<War
       "The record of posted digests");
   const std::string& run = step.event.run_id;
   const std::uint32_t attempt = step.event.run_attempt;
-  // Running all jobs again hides the earlier attempts' artifacts, and with them what they posted.
+  // "Re-run all jobs" hides the earlier attempts' artifacts, including the record of their posts.
   if (attempt > 1 && (told.run != run || told.attempt + 1 != attempt)) {
     return log::info(
         "An earlier attempt may have posted the digest, so this one does not. Start the workflow "
@@ -60,7 +60,7 @@ std::string publish_digest(const Step& step, pipeline::Result& result) {
         pipeline::digest_source(findings, step.policy, Days{step.inputs[opt::kOldAfterDays]}, start,
                                 step.event.run_url(step.event.run_id, step.event.run_attempt));
     Digest digest = source.digest(start, "");
-    // The job before this one proposed its releases at about the start of the period.
+    // The previous weekly job proposed its releases near the start of the period, so allow a day.
     digest.choose_releases([&](const DigestItem& item) { return item.released > start - Days{1}; });
     step.files.publish("digest", "digest.json",
                        publish::payload_of(digest, publish::WebhookFormat::json));

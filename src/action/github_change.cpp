@@ -23,7 +23,7 @@
 namespace flaky::action {
 namespace {
 
-/// Asks GitHub to compare two commits, but only where the checkout shows that there is cause to.
+/// Asks GitHub to compare two commits, but only if the checkout suggests that tests were renamed.
 class CommitComparer {
  public:
   CommitComparer(Step& step, std::vector<Warning>& warnings)
@@ -31,7 +31,7 @@ class CommitComparer {
 
   history::SourceAnswer operator()(const History& history,
                                    const history::RenameCandidates& candidates) {
-    // Finding more than this in the source takes longer than a request does.
+    // Looking up more tests than this in the source takes longer than a request.
     constexpr std::size_t kMostLookedUp = 5000;
     constexpr int kMostComparisons = 3;
     std::set<Runner> runners;
@@ -77,7 +77,7 @@ class CommitComparer {
         changes.value_or(source::ChangedFiles{}), step_.inputs[opt::kTestsRoot]));
     if (!changes) answer.comparison = history::SourceAnswer::Comparison::none;
     if (!surely_gone) return answer;
-    // Those of which the comparison says nothing must not cost another one.
+    // Count the remaining tests as deleted, so that they do not trigger another comparison.
     std::vector<TestIndex> told = answer.ruled_out;
     for (const RenamedTest& one : answer.renamed) told.push_back(one.from);
     TestSet::of(gone).without(TestSet::of(told)).for_each([&](TestIndex test) {

@@ -123,8 +123,8 @@ void log_findings(const Findings& findings, std::size_t flaky_tests) {
   pipeline::log_warnings(findings.warnings, kMostWarningsShown);
 }
 
-/// Opens, updates or closes the quarantine pull request, where this step is to. False where that
-/// failed and the step had no other purpose.
+/// Opens, updates or closes the quarantine pull request, if that is this step's job. Returns false
+/// if that failed and the step has no reports to judge.
 bool publish_quarantine(Step& step, pipeline::Result& result, json::object& more_json) {
   std::vector<Warning>& warnings = result.findings.warnings;
   std::string url;

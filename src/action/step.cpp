@@ -18,14 +18,14 @@
 namespace flaky::action {
 namespace {
 
-/// Searches only where the answer matters: the checkout's `reports` is not the base's.
+/// Whether the base's `reports` setting matches any file. Searches only if the checkout's differs.
 bool base_finds_reports(const Step& step, const SettingsVersions& versions) {
   const auto patterns_of = [](const SettingsFile& file) {
     return file.value_of(opt::kReports.name).value_or("");
   };
   const std::string patterns = patterns_of(versions.base);
   if (step.runs_tests() || patterns == patterns_of(*versions.own)) return false;
-  // A base with a bad line may have lost its patterns there.
+  // If the base's file is unread or has a bad line, its patterns may have been lost.
   if (patterns.empty()) {
     return versions.base_unread.empty() && versions.base.problems.empty() &&
            !reports::find_usual_reports(step.event.workspace).empty();
@@ -84,7 +84,7 @@ void Step::read_inputs() {
 void Step::read_base_settings() {
   SettingsVersions versions{
       .base_name = base_branch().empty() ? "the default branch" : base_branch(),
-      // These two check out the base, unless they are told to check out a stranger's code.
+      // `workflow_run` and `pull_request_target` normally check out the base, not a change.
       .own_is_a_change = event.checks_out_a_change(),
       .can_gate = knows_test_outcome(inputs)};
   try {

@@ -33,21 +33,21 @@ Options read_action_inputs(const Environment& environment);
 
 /// What every part of one workflow step works with.
 struct Step {
-  /// Checks every input, and only then asks for the settings and what the event left out.
+  /// Validates every input before asking GitHub for the settings and the rest of the event.
   explicit Step(const Context& outside);
 
   [[nodiscard]] github::Client& client() const { return *session.client; }
   /// A scheduled or manual run of the default branch.
   [[nodiscard]] bool is_weekly() const { return event.scheduled(); }
-  /// Whether this step is to keep the quarantine pull request.
+  /// Whether this step maintains the quarantine pull request.
   [[nodiscard]] bool keeps_quarantine() const;
 
   [[nodiscard]] bool runs_tests() const { return inputs.given(opt::kCommand); }
-  /// 0 where the runner does not tell.
+  /// 0 if the runner does not provide it.
   [[nodiscard]] std::int64_t job_id() const {
     return parse_integer(inputs[opt::kJobId]).value_or(0);
   }
-  /// The subject, in this leg.
+  /// The run being judged, with this leg's variant.
   [[nodiscard]] RunInfo own_run() const;
 
   [[nodiscard]] github::ActionsStore run_store() const;
@@ -55,11 +55,11 @@ struct Step {
   [[nodiscard]] const std::string& base_branch() const {
     return event.base_branch.empty() ? event.default_branch : event.base_branch;
   }
-  /// From the default branch where the base has been merged and deleted.
+  /// Falls back to the default branch if the base branch was merged and deleted.
   [[nodiscard]] std::optional<std::string> read_base_file(std::string_view path) const;
-  /// As `github::find_ancestors`, which is asked until it has answered.
+  /// Caches the first successful result of `github::find_ancestors`.
   const std::vector<std::string>& ancestors();
-  /// Throws an `Error` where what the subject changes cannot be told in full.
+  /// Throws an `Error` if the full list of changed files is not available.
   [[nodiscard]] source::ChangedFiles read_changes();
 
   /// Makes a path relative where it starts with the workspace.
@@ -79,22 +79,22 @@ struct Step {
   github::RunnerFiles files;
   /// Null unless the input `llm-model` is set.
   std::unique_ptr<llm::Session> model;
-  /// Of the event.
+  /// Warnings from looking up the event.
   std::vector<Warning> warnings;
 
   /// The step has its own results, rather than those of the run's artifacts.
   bool reports_on_disk = false;
-  /// Another leg of this job has the turn to act on the whole history.
+  /// Another leg of this job does the work that needs the whole history.
   bool anothers_turn = false;
   /// As in `JobCall`.
   std::string caller;
-  /// Its only purpose was the quarantine pull request, and that was not kept up.
+  /// The step's only job was to update the quarantine pull request, and that failed.
   bool failed = false;
 
  private:
-  /// Those that the settings file may give too.
+  /// Reads the inputs that the settings file can also set.
   void read_inputs();
-  /// Gives the inputs what they lack from the base branch's settings file, in one request.
+  /// Fills in missing inputs from the base branch's settings file, in one request.
   void read_base_settings();
 
   std::optional<std::vector<std::string>> ancestors_;
@@ -110,7 +110,7 @@ struct StepCommand {
 /// Throws a `UsageError` for a shell or a folder that cannot be used.
 StepCommand read_command(Step& step);
 
-// The three interfaces of the pipeline, on GitHub. Each keeps the reference.
+// The pipeline's three interfaces, for GitHub. `step` must outlive each.
 std::unique_ptr<pipeline::ChangeSource> github_change(Step& step);
 std::unique_ptr<pipeline::HistoryStore> artifact_history(Step& step);
 std::unique_ptr<pipeline::Publisher> github_publisher(Step& step);

@@ -19,11 +19,11 @@ struct Command {
   std::size_t max_operands = kAnyNumber;
   /// The user's test command follows, after `--`.
   bool takes_command = false;
-  /// Its name was a possible INPUT of `scan` first, and still is where such a path exists.
+  /// For compatibility, if a path has this command's name, the word is read as an INPUT of `scan`.
   bool yields_to_a_path = false;
   /// The heading that `--help` lists it under; empty for those that few people need.
   std::string task;
-  /// Its help starts with these: a command line after our name, and the names of its usual options.
+  /// Shown first in the help: an example's arguments, and the names of the most used options.
   std::string example;
   std::vector<std::string> usual_options;
   OptionList options;

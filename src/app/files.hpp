@@ -15,8 +15,6 @@
 /// The files that commands' options name: what they read, and the history that they write.
 namespace flaky::app {
 
-// What commands read from the files that their options name.
-
 /// Reads a command's INPUTs within its `limit_options()`. Where no run could be read it throws,
 /// after showing the warnings, unless `may_be_empty`.
 std::vector<reports::Reading> read_repositories(std::span<const std::string> inputs,
@@ -31,9 +29,9 @@ reports::Reading read_history_and_experiments(std::span<const std::string> input
                                               const Options& options, const Context& context,
                                               pipeline::Project& project);
 
-/// `--output-dir`, made if need be.
+/// Opens `--output-dir`, creating it if needed.
 pipeline::ResultsFolder open_results(const Options& options, const Context& context);
-/// `--history`. A wrong path in the settings must not stop the change that fixes it.
+/// Reads `--history`. A wrong path in the settings is only a warning, so that a change can fix it.
 reports::Reading read_earlier_runs(const Options& options);
 /// The user's command, to be run here.
 execute::SessionSettings read_test_command(const Options& options, const Context& context);
@@ -50,7 +48,7 @@ class HistoryOutput {
   /// One repository's file in that folder.
   [[nodiscard]] HistoryOutput of(const std::string& repository) const;
 
-  /// Before any other time where the file is absent.
+  /// If the file is absent, returns the earliest possible time.
   [[nodiscard]] fs::file_time_type last_written() const;
 
   /// What the file holds now; nothing if it is absent or empty. Throws where it holds anything that
@@ -61,7 +59,7 @@ class HistoryOutput {
   /// result. `extra` joins the JSON.
   void add(history::Stored stored, const std::vector<Warning>& warnings,
            json::object extra = {}) const;
-  /// The same in two parts, which print only text and only JSON.
+  /// The two halves of `add`: `write` prints only the text result, and `finish` only the JSON.
   [[nodiscard]] json::object write(history::Stored stored) const;
   void finish(const json::object& result, const std::vector<Warning>& warnings) const;
 

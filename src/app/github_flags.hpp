@@ -22,7 +22,7 @@ struct QuarantineRequest {
   QuarantineSettings settings;
 };
 
-/// Nothing where none of the three is given.
+/// Unset if none of those three flags is given.
 std::optional<QuarantineRequest> read_quarantine_request(const Options& options);
 
 /// Shows the result's warnings and notices, but not the result.

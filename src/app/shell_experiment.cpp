@@ -29,7 +29,7 @@ execute::SessionSettings session_settings(const Options& options, const Context&
   return settings;
 }
 
-/// By its name where a shell would find it so.
+/// How to start this program in a printed command: by name if it is on the PATH, else by path.
 std::string own_name(const Environment& environment) {
   const fs::path own = own_program();
   const bool is_on_path = !find_program("flaky-detector", environment).empty();
@@ -105,7 +105,7 @@ SearchResult ShellExperiment::reproduce(const Findings& findings, experiment::Se
       std::ranges::all_of(known->second.condition.after,
                           [&](const std::string& id) { return lab().find(id) != nullptr; })) {
     SearchResult result{known->second};
-    result.best.state.clear();  // It is stored without the code that a patch needs.
+    result.best.state.clear();  // The stored state lacks the code that a patch needs.
     return result;
   }
 

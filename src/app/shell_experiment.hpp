@@ -16,21 +16,22 @@
 
 namespace flaky::app {
 
-/// Those of every command that experiments.
+/// The options shared by all commands that run experiments.
 OptionList experiment_options(std::string_view budget_help);
 
-/// What the commands that experiment share. Making one runs the user's command once.
+/// State shared by the experiment commands. The constructor runs the user's command once.
 class ShellExperiment {
  public:
-  /// The default budget is at least `least_budget`, and `first_rounds` times the first round.
+  /// The default budget is `first_rounds` times the first round's time, and at least
+  /// `least_budget`.
   ShellExperiment(const Options& options, const Context& context, Seconds least_budget,
                   double first_rounds);
 
   /// Judges `more` together with `--history`.
   Findings assess_with(History more, Experiments own = {});
-  /// Makes the test that the command line names fail, and stores how.
+  /// Reproduces a failure of the test named on the command line, and stores the reproduction.
   SearchResult reproduce(const Findings& findings, experiment::SearchWishes wishes);
-  /// The commit from before the work at hand; empty outside a clone.
+  /// The commit before the user's current work; empty outside a clone.
   [[nodiscard]] const std::string& commit_before() const { return commit_before_; }
   [[nodiscard]] const RunInfo& run() const { return run_; }
   /// No test can be run after this.

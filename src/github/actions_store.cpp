@@ -34,7 +34,7 @@ collect::Artifact artifact_from(const json::value& item) {
   return artifact;
 }
 
-/// The list holds every open pull request from the branch, even those into other repositories.
+/// `pull_requests` lists every open pull request from the branch, even into other repositories.
 std::optional<std::int64_t> pull_request_of_run(const json::value& item) {
   const auto home = json_integer(item, "repository/id");
   for (const json::value& pull : json_array(item, "pull_requests")) {
@@ -104,7 +104,7 @@ collect::Pages<collect::RunRecord> runs_at(Client& client, const std::string& pa
       [&client](const json::value& item) { return workflow_run_from(item, client.repository()); });
 }
 
-/// The next page of a list that belongs to one run or workflow.
+/// Reads the next page of a run's or workflow's list. Throws `UnknownRun` on a 404.
 template <class Item>
 collect::Page<Item> page_if_known(const collect::Pages<Item>& next) {
   try {
@@ -172,7 +172,7 @@ std::optional<json::value> UploadService::call(std::string_view method, json::ob
        .headers = {{"Authorization", "Bearer " + token_}, {"Content-Type", "application/json"}},
        .body = json::serialize(body)},
       &repeated);
-  // The name may be held by our own first try, which nobody will finish.
+  // Our own first try may have reserved the name, and that upload will never finish.
   if (response.status == 409 && repeated && method == "CreateArtifact")
     throw collect::NameInDoubt{
         "The upload service's reply was lost, and it then refused the name."};
@@ -210,7 +210,7 @@ void UploadService::put_blob(const std::string& url, std::string_view bytes) con
 
 std::optional<std::int64_t> UploadService::upload(std::string_view name, std::string_view zip,
                                                   Days life) const {
-  // Version 7 needs a `mime_type`, which act's server refuses; a zip needs no more than 4.
+  // Version 7 needs a `mime_type`, which act's server refuses. Version 4 is enough for a zip.
   const auto created = call(
       "CreateArtifact",
       {{"name", name}, {"version", 4}, {"expires_at", format_timestamp(now_ + granted(life))}});

@@ -23,8 +23,8 @@ class UploadService {
   /// `life`, or the repository's retention period if that is shorter.
   [[nodiscard]] Days granted(Days life) const;
 
-  /// Adds an artifact to this run and returns its id, which is 0 if the service tells none. Nothing
-  /// where the run has an artifact of that name already.
+  /// Adds an artifact to this run and returns its id, or 0 if the service gives none. Returns
+  /// nothing if the run already has an artifact of that name.
   [[nodiscard]] std::optional<std::int64_t> upload(std::string_view name, std::string_view zip,
                                                    Days life) const;
 
@@ -46,7 +46,7 @@ class UploadService {
 /// A repository's workflow runs and their artifacts.
 class ActionsStore final : public collect::RunStore {
  public:
-  /// Keeps the reference.
+  /// `client` must outlive the store.
   ActionsStore(Client& client, std::string repository_url, std::string default_branch,
                std::optional<UploadService> uploads = std::nullopt);
 

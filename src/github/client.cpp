@@ -49,7 +49,7 @@ std::string permission_line(std::string_view method, std::string_view path,
 }
 
 constexpr int kMostRedirects = 5;
-/// A transfer that keeps moving may take this many timeouts in all.
+/// A transfer that keeps making progress may take this many times the timeout.
 constexpr int kTimeoutsForAReply = 4;
 constexpr int kTimeoutsForADownload = 40;
 constexpr std::uint64_t kLargestReply = 160 * kMegabyte;  // A blob of 100 MB in base64.
@@ -134,7 +134,7 @@ void throw_refusal(std::string_view method, std::string_view path, const net::Re
 struct Client::Call {
   std::string method = "GET";
   std::string_view path;
-  /// Where it differs from the path's, as for a later page.
+  /// Overrides the URL of `path`, as for a later page.
   std::string url;
   std::string body;
   std::string_view media_type = kJsonType;
@@ -227,7 +227,7 @@ net::Response Client::perform(Call call) {
       continue;
     }
     if (is_success(response)) return response;
-    if (left_api) {  // The link may have lapsed: the next attempt asks for a new one.
+    if (left_api) {  // The link may have expired; the next attempt gets a new one.
       if (pacer_.back_off(tried)) continue;
       throw ApiError{
           fmt::format("GitHub's storage answered {} for {}.", response.status, call.path),
@@ -235,7 +235,7 @@ net::Response Client::perform(Call call) {
     }
     if (is_rate_limit(response)) {
       pacer_.obey(response, tried, quota_error(response));
-      // Somebody else may make the same thing during the pause.
+      // Somebody else may have created the same thing during the pause.
       if (call.recover != nullptr && *call.recover) recovered = (*call.recover)();
     } else if (!is_transient_error(response) || !may_repeat(tried, true)) {
       throw_refusal(call.method, call.path, response);

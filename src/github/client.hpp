@@ -46,7 +46,7 @@ class DryRunError : public Error {
   using Error::Error;
 };
 
-// These read a reply that is no success. `path` is as `Client` takes it.
+// These interpret a failed reply. `path` has the form that `Client` takes.
 bool is_rate_limit(const net::Response& response);
 QuotaError quota_error(const net::Response& response);
 
@@ -61,13 +61,12 @@ class Pacer {
   struct Usage {
     /// Sent to the API so far, retries included.
     std::uint64_t requests = 0;
-    /// Of the hourly quota, as the newest and the first reply told; nothing where there is no
-    /// limit.
+    /// The hourly quota left at the newest and at the first reply. Unset if there is no limit.
     std::optional<std::int64_t> remaining;
     std::optional<std::int64_t> at_first;
   };
 
-  /// Keeps the reference.
+  /// `clock` must outlive the pacer.
   Pacer(Clock& clock, Timestamp now, std::chrono::seconds max_wait);
 
   /// Blocks until an API request may go, and counts it. Throws once the quota is spent.
@@ -79,7 +78,7 @@ class Pacer {
   void obey(const net::Response& response, int attempt, const QuotaError& error);
   /// Pauses after a failed attempt, and returns whether to try again.
   bool back_off(int attempt);
-  /// Sleeps this long, or for as long as may still be waited.
+  /// Sleeps for `wait`, or for what is left of `max_wait`.
   void pause(std::chrono::milliseconds wait);
 
   [[nodiscard]] Usage usage() const;
@@ -141,7 +140,7 @@ class Client {
   Client(net::Transport& transport, ClientSettings settings);
 
   json::value get(std::string_view path);
-  /// As `get`, with nothing for one of these statuses.
+  /// Like `get`, but returns nothing for a status in `absent`.
   std::optional<json::value> find(std::string_view path, std::initializer_list<int> absent = {404});
   /// Follows the redirect to storage, without the token, and asks anew for a link that has lapsed.
   /// A file that is gone is an `ApiError` with status 404 or 410.
@@ -158,16 +157,16 @@ class Client {
   /// A POST that does no harm when repeated, such as that of a blob, a tree or an issue's labels.
   json::value post(std::string_view path, const json::value& body);
   json::value patch(std::string_view path, const json::value& body);
-  /// A PATCH whose body rests on what was read before. Whenever it has to be sent again, `rewrite`
-  /// gives a new body, so that a pause cannot undo what others wrote meanwhile.
+  /// A PATCH whose body depends on an earlier read. Each retry gets a new body from `rewrite`, so
+  /// that it does not undo what others wrote meanwhile.
   void revise(std::string_view path, const json::value& body,
               const std::function<json::value()>& rewrite);
   /// What is gone already counts as deleted.
   void remove(std::string_view path);
 
-  /// A request to another service, such as artifact storage, that does no harm when repeated. It
-  /// is retried like the rest, but goes without the token and comes back whatever its status.
-  /// `repeated` is told whether it was sent more than once.
+  /// Sends an idempotent request to another service, such as artifact storage. It is retried like
+  /// the rest, but has no token, and the reply is returned whatever its status. Sets `repeated` if
+  /// it was sent more than once.
   net::Response send_elsewhere(net::Request request, bool* repeated = nullptr);
 
   /// The token's user; empty for a workflow's or an App's token, which has none.
@@ -196,7 +195,7 @@ class Client {
   Pacer pacer_;
 };
 
-/// Its waiting counts against the time that the client may wait in all, and ends with that.
+/// A clock whose sleeps count against the client's `max_wait`, and stop once that is spent.
 class PacedClock final : public Clock {
  public:
   explicit PacedClock(Client& client) : client_{client} {}

@@ -43,7 +43,7 @@ std::string queue_base(std::string_view branch) {
   return std::string{branch.substr(0, branch.rfind("/pr-"))};
 }
 
-/// A deleted fork is null, and so stays a fork.
+/// A deleted fork's repository is null, which also counts as a fork.
 void read_head_repository(Event& event, const json::value& head) {
   const std::string full_name = json_text(head, "full_name");
   event.head_repository_id = json_integer(head, "id").value_or(0);
@@ -162,10 +162,10 @@ struct LegParts {
   std::vector<std::string> variant;
   std::vector<std::string> shard;
 
-  /// The parser has bounded the depth.
+  /// The recursion is safe, since the parser limits the depth.
   void add(const std::string& key, const json::value& value) {
     if (const auto* fields = value.if_object()) {
-      // An entry that has a name is known by it, whatever paths and flags it carries.
+      // For an entry with a `name`, use only that and ignore its paths and flags.
       const bool named = !key.empty() && fields->contains("name");
       for (const auto& field : *fields) {
         if (named && field.key() != "name") continue;
@@ -278,7 +278,7 @@ bool may_relay_a_fork(std::string_view event) {
 collect::Trust trust_in(const collect::RunRecord& run, std::string_view default_branch) {
   using collect::Trust;
   if (run.fork != false || may_relay_a_fork(run.event.name)) return Trust::nothing;
-  // Such a run belongs to the base, so only its open pull request shows that the head is ours too.
+  // Such a run belongs to the base, so only its open pull request can rule out a fork.
   if (run.event.name == "pull_request_target" &&
       (!run.pull_request || run.branch == default_branch)) {
     return Trust::nothing;
@@ -298,7 +298,7 @@ collect::Leg leg_of(std::string_view matrix) {
     throw UsageError{fmt::format("{} Give the input 'variant' a plain name.", error.what())};
   }
   std::string variant = join(parts.variant, "-");
-  if (variant.size() > kLongestVariant) {  // Legs may differ only in what is cut off.
+  if (variant.size() > kLongestVariant) {  // Legs may differ only in the part cut off.
     variant = truncate(variant, kLongestVariant - 8) + sha256(variant).substr(0, 8);
   }
   return {variant, join(parts.shard, "-")};

@@ -58,7 +58,7 @@ struct Event {
   bool trusted = false;
 
   [[nodiscard]] bool relayed() const { return name == "workflow_run"; }
-  /// A trusted run that a schedule or a person started, and no push.
+  /// A trusted run started by a schedule or by hand, not by a push.
   [[nodiscard]] bool scheduled() const { return trusted && name != "push"; }
   /// The workspace may hold a change that is not merged yet, and not the base's own files.
   [[nodiscard]] bool checks_out_a_change() const {
@@ -69,7 +69,7 @@ struct Event {
   /// The repository's page.
   [[nodiscard]] std::string repository_url() const { return server_url + "/" + repository; }
   [[nodiscard]] std::string run_url(const std::string& id, std::uint32_t attempt) const;
-  /// The page of an artifact of this run; with an id of 0, that of all of them.
+  /// The URL of an artifact of this run. With an id of 0, the URL of the run's artifact list.
   [[nodiscard]] std::string artifact_url(std::int64_t id) const;
   [[nodiscard]] collect::Subject subject_to_collect() const;
 };
@@ -86,16 +86,16 @@ bool may_relay_a_fork(std::string_view event);
 /// How far a run's artifacts are trusted.
 collect::Trust trust_in(const collect::RunRecord& run, std::string_view default_branch);
 
-/// From a matrix as `toJSON` writes it. Any other text is the variant itself.
+/// Parses a matrix as `toJSON` writes it. Any other text is taken as the variant's name.
 collect::Leg leg_of(std::string_view matrix);
 
 // What the subject changes, and the commits that it builds on.
 
 /// What the subject's pull request, merge group or push changes, with lines numbered as in
-/// `checkout`. Throws an `Error` where that cannot be told in full.
+/// `checkout`. Throws an `Error` if the full list is not available.
 source::ChangedFiles read_changes(Client& client, const Event& event, source::SourceTree& checkout);
 
-/// The same for two commits, as far as GitHub lists it. Nothing where it has no such commits.
+/// The same for two commits, but the list may be truncated. Nothing if GitHub lacks a commit.
 std::optional<source::ChangedFiles> read_changes_between(Client& client, std::string_view before,
                                                          std::string_view after,
                                                          source::SourceTree& checkout);

@@ -94,7 +94,7 @@ std::vector<std::string> ancestors_from(Client& client, const std::string& commi
   if (!list) return {};
   std::vector<std::string> commits;
   for (const json::value& item : json_array(*list, "")) {
-    // A long change may fill the page, and a merge's first parent is its base.
+    // Add the tip's first parent, a merge's base, since a long change may push it off the page.
     const bool is_tip = commits.empty();
     commits.push_back(json_text(item, "sha"));
     if (const auto& parents = json_array(item, "parents"); is_tip && !parents.empty())
@@ -127,7 +127,7 @@ std::optional<source::ChangedFiles> read_changes_between(Client& client, std::st
 std::vector<std::string> find_ancestors(Client& client, const Event& event) {
   const bool proposed = is_proposed(event.subject);
   if (!proposed && event.subject.branch == event.default_branch) return {};
-  // The payload's base may be older than the one that was merged in and tested.
+  // Prefer the tested commit, since the payload's base may be older than the one merged in.
   std::vector<std::string> commits = ancestors_from(client, event.subject.commit);
   if (!commits.empty() || !proposed || event.base_commit.empty()) return commits;
   commits = ancestors_from(client, event.base_commit);

@@ -25,7 +25,7 @@ namespace {
 
 /// For a repository's default branch, its files' names, its CODEOWNERS and its quarantine list.
 constexpr std::uint64_t kRequestsForNotes = 4;
-/// With fewer, a turn might not reach a single run.
+/// With fewer requests, a repository's turn might not read a single run.
 constexpr std::uint64_t kShortestTurn = 12;
 
 std::map<TestIndex, history::StoredPlace> find_places(const History& history,
@@ -48,7 +48,7 @@ std::map<TestIndex, history::StoredPlace> find_places(const History& history,
   return places;
 }
 
-/// What a report would otherwise need a checkout for.
+/// Stores the tests' files and owners and the quarantine list, so that a report needs no checkout.
 void note_files(const Session& session, const std::string& branch, History& history,
                 Timestamp now) {
   GitRepository repository = session.repository();
@@ -83,7 +83,7 @@ class Fetcher {
  private:
   struct Turn {
     ListedRepository repository;
-    /// Those of its latest turn.
+    /// The warnings of the repository's latest turn.
     std::vector<Warning> warnings;
   };
 
@@ -178,7 +178,7 @@ class Fetcher {
   std::uint64_t budget_ = request_.settings.request_budget;
   std::uint64_t spent_ = 0;
   std::deque<Turn> waiting_;
-  /// By the user, who expects reports from them.
+  /// The repositories that the user named, and so expects to have reports.
   std::set<std::string> named_;
   std::size_t without_reports_ = 0;
   std::set<std::string> written_;

@@ -187,7 +187,7 @@ bool GitRepository::create_branch(std::string_view branch, const std::string& sh
     return true;
   } catch (const ApiError& error) {
     if (error.status != 422 || !says(error, "already exists")) throw;
-    // It may be our own first attempt, whose answer was lost.
+    // Our own first attempt may have created the branch, and its reply was lost.
     return branch_head(branch) == sha;
   }
 }

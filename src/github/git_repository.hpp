@@ -12,7 +12,7 @@ namespace flaky::github {
 /// otherwise.
 class GitRepository final : public source::Repository {
  public:
-  /// `page` is the repository's own, such as "https://github.com/OWNER/REPO".
+  /// `page` is the repository's URL, such as "https://github.com/OWNER/REPO".
   GitRepository(Client& client, std::string page) : client_{client}, page_{std::move(page)} {}
 
   std::string default_branch() override;

@@ -10,15 +10,15 @@ namespace {
 
 constexpr int kAttemptsAfterFailure = 4;
 constexpr int kAttemptsAfterLimit = 6;
-/// After so many failures running, or so long, GitHub is taken to be down: each request gets one
-/// try.
+/// After this many failures in a row, or this long, assume that GitHub is down and stop retrying.
 constexpr int kFailuresOfAnOutage = 16;
 constexpr std::chrono::seconds kLengthOfAnOutage{45};
 constexpr std::chrono::milliseconds kFirstBackOff{200};
-/// GitHub allows 80 writes a minute: these at once, and then one a second.
+/// GitHub allows 80 writes a minute, so send this many at once and then one a second.
 constexpr int kWritesAtOnce = 20;
 
-/// Copies of an exception share their text, by a count that the thread sanitizer cannot see.
+/// A deep copy. Plain copies share their text, by a reference count that the thread sanitizer
+/// cannot see.
 QuotaError unshared(const QuotaError& error) { return {error.what(), error.status, error.message}; }
 
 /// Search has a small quota of its own, which says nothing of the rest.
@@ -53,7 +53,7 @@ void Pacer::observe(const net::Response& response) {
   const std::lock_guard lock{mutex_};
   if (response.status < 500) failures_running_ = 0;
   if (!remaining || !concerns_main_quota(response)) return;
-  // Replies to concurrent requests come in any order.
+  // Replies to concurrent requests come in any order, so keep the lowest count of the hour.
   const bool same_hour = usage_.remaining && reset == quota_reset_;
   usage_.remaining = same_hour ? std::min(*usage_.remaining, *remaining) : *remaining;
   if (!usage_.at_first) usage_.at_first = remaining;

@@ -206,7 +206,8 @@ std::string OwnComments::own_name(const std::vector<Authored>& marked) {
     if (!token_user_) token_user_ = client_.user();
     if (wrote_one(*token_user_)) return *token_user_;
   }
-  // An App's token cannot ask for its own name, so a bot's comment with whole results is ours.
+  // An App's token cannot look up its own name, so assume that a bot's comment with a valid tally
+  // is ours.
   const auto by_an_app = std::ranges::find_if(marked, [](const Authored& comment) {
     return comment.by_a_bot() && publish::read_tally_block(comment.body).has_value();
   });
@@ -226,7 +227,7 @@ std::vector<publish::Comment> OwnComments::list() {
   const std::string name = own_name(marked);
   std::erase_if(marked, [&](const Authored& comment) { return comment.author != name; });
   std::ranges::sort(marked, {}, &Authored::id);
-  // A deletion between two pages shifts them, and a comment must never be its own duplicate.
+  // Pages can shift and list a comment twice, which must not be mistaken for a duplicate comment.
   return {marked.begin(), std::ranges::unique(marked, {}, &Authored::id).begin()};
 }
 

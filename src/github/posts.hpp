@@ -12,7 +12,7 @@
 /// Issues, pull requests and their comments, and whose they are.
 namespace flaky::github {
 
-/// Tells what we or a member may have written from what anybody else has.
+/// Checks whether we or a member of the repository wrote a post.
 class TrustedAuthors {
  public:
   explicit TrustedAuthors(Client& client) : client_{client} {}
@@ -41,14 +41,14 @@ class RepositoryIssues final : public publish::Issues {
 
 class PullRequests final : public publish::Proposals {
  public:
-  /// `page` is the repository's own, such as "https://github.com/OWNER/REPO".
+  /// `page` is the repository's URL, such as "https://github.com/OWNER/REPO".
   PullRequests(Client& client, TrustedAuthors& trusted, std::string page)
       : client_{client}, trusted_{trusted}, page_{std::move(page)} {}
 
   /// The newest hundred.
   std::vector<publish::Proposal> list(std::string_view branch) override;
   bool is_trusted(const publish::Proposal& proposal) override { return trusted_.wrote(proposal); }
-  /// As a draft or, where the plan has no drafts, an ordinary pull request.
+  /// Opens a draft, or an ordinary pull request if the repository's GitHub plan has no drafts.
   std::optional<publish::Proposal> open(const publish::ProposalDraft& draft) override;
   publish::Proposal edit(std::int64_t number, const publish::PostEdit& changes) override;
   void add_labels(std::int64_t number, const std::vector<std::string>& labels) override;

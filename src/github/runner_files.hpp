@@ -8,17 +8,17 @@
 
 namespace flaky::github {
 
-/// The files through which a step speaks to the runner and to later steps.
+/// The files through which a step passes results to the runner and to later steps.
 class RunnerFiles {
  public:
-  /// Makes `folder`, which must lie in the workspace. Keeps the reference.
+  /// Creates `folder`, which must be in the workspace. `environment` must outlive this object.
   RunnerFiles(const Environment& environment, const fs::path& workspace, const std::string& folder);
 
   /// Where to write a file of this name.
   [[nodiscard]] fs::path path_for(std::string_view name) const;
-  /// Gives a written file to the workspace's owner, and names it in an output.
+  /// Changes a written file's owner to the workspace's, and sets `output` to its path.
   void hand_over(std::string_view output, std::string_view name) const;
-  /// Writes the file and hands it over.
+  /// Writes the file and calls `hand_over`.
   void publish(std::string_view output, std::string_view name, std::string_view content) const;
 
   void set_output(std::string_view name, std::string_view value) const;
@@ -33,9 +33,9 @@ class RunnerFiles {
   fs::path folder_;
 };
 
-/// A path as the job's own steps write it, made relative where it starts with the workspace, and
-/// moved to RUNNER_TEMP where it starts with the host's temporary folder. The runner translates
-/// only the first line of an input into the container's paths.
+/// Translates a path as the job's steps write it: relative if it is in the workspace, or under
+/// RUNNER_TEMP if it is in the host's temporary folder. The runner translates only the first line
+/// of an input to the container's paths.
 std::string from_workspace(std::string_view path, const Environment& environment);
 
 }  // namespace flaky::github

@@ -26,7 +26,7 @@ namespace flaky::github {
 
 struct ConnectionDetails {
   std::string api_url;
-  /// Where its pages are, such as "https://github.com".
+  /// The web address, such as "https://github.com".
   std::string server_url;
   /// OWNER/REPO.
   std::string repository;
@@ -44,16 +44,16 @@ ConnectionDetails find_connection(const std::string& repository, const fs::path&
 struct ListedRepository {
   /// OWNER/REPO.
   std::string name;
-  /// Empty where it is still to be asked for.
+  /// Empty if not looked up yet.
   std::string default_branch;
 };
 
-/// An organisation's or a user's, less those that are archived. One request for every hundred.
+/// Lists an organisation's or user's repositories, except archived ones. One request for each 100.
 std::vector<ListedRepository> list_repositories(Client& client, const std::string& owner);
 
 class IssueTracker final : public mining::IssueTracker {
  public:
-  /// Keeps the reference.
+  /// `client` must outlive the tracker.
   explicit IssueTracker(Client& client) : client_{client} {}
 
   void list(const mining::ReportQuery& query, const PageVisitor& visit) override;
@@ -70,7 +70,7 @@ class IssueTracker final : public mining::IssueTracker {
 struct Session {
   std::unique_ptr<net::Transport> transport;
   std::unique_ptr<Client> client;
-  /// Where its pages are, such as "https://github.com".
+  /// The web address, such as "https://github.com".
   std::string server_url;
 
   [[nodiscard]] ActionsStore run_store(std::string default_branch,
@@ -98,7 +98,7 @@ collect::Gathered fetch_runs(const Session& session, const std::string& default_
 struct FetchRequest {
   std::vector<std::string> repositories;
   std::vector<std::string> organisations;
-  /// Where not empty, it stands for every repository's own.
+  /// If not empty, overrides every repository's default branch.
   std::string default_branch;
   collect::Settings settings;
   Timestamp now;

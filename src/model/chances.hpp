@@ -14,8 +14,8 @@ inline double log_choose(std::size_t from, std::size_t count) {
   return sum;
 }
 
-/// The chance that `drawn` of `all` runs, taken at random, hold `hits` or more of the `marked`.
-/// This is Fisher's exact test.
+/// Fisher's exact test: the chance that a random draw of `drawn` from `all` runs includes at least
+/// `hits` of the `marked` runs.
 inline double hypergeometric_tail(std::size_t hits, std::size_t drawn, std::size_t marked,
                                   std::size_t all) {
   double chance = 0;

@@ -11,7 +11,7 @@ namespace flaky {
 /// Who decided whether a report is about flakiness.
 enum class ReportBasis : std::uint8_t { score, label, feedback, model };
 
-/// An issue or a pull request, and what `mine` made of it. Its text is not clean.
+/// An issue or pull request, as `mine` classified it. The text is not sanitised.
 struct MinedReport {
   std::int64_t number = 0;
   std::string title;
@@ -20,9 +20,9 @@ struct MinedReport {
   float score = 0;
   bool flaky = false;
   ReportBasis basis = ReportBasis::score;
-  /// What speaks for flakiness, in words, strongest first.
+  /// The signs of flakiness, in words, strongest first.
   std::vector<std::string> signs;
-  /// 0 where none is known.
+  /// The pull request that fixed it; 0 if unknown.
   std::int64_t fixed_by = 0;
   std::string cause;
   std::vector<std::string> tests;
@@ -31,7 +31,7 @@ struct MinedReport {
 // How well a classifier did on a labelled data set.
 
 /// For a yes-or-no task, precision, recall and F1 are those of `kFlakyLabel`; otherwise they are
-/// means over the labels, weighted by their counts. A ratio with nothing below the line is 0.
+/// means over the labels, weighted by their counts. A ratio with a zero denominator is 0.
 struct ClassifierScores {
   double accuracy = 0;
   double precision = 0;
@@ -43,7 +43,7 @@ struct ClassifierScores {
 
 struct LabelCounts {
   std::string label;
-  /// Examples that have it, answers that gave it, and both.
+  /// How many examples have the label, how many answers gave it, and how many did so correctly.
   std::size_t count = 0;
   std::size_t answered = 0;
   std::size_t right = 0;
@@ -56,7 +56,7 @@ struct BaselineScores {
 
 struct Evaluation {
   std::size_t examples = 0;
-  /// Of the first repeat, like `labels`, `unknown` and `wrong`.
+  /// `scores`, `labels`, `unknown` and `wrong` cover only the first repeat.
   ClassifierScores scores;
   std::vector<LabelCounts> labels;
   /// Shares of the examples: answered `unknown`, and answered with another wrong label.

@@ -4,7 +4,7 @@
 
 namespace flaky {
 
-/// What a change does to the code, as far as a verdict depends on it. By itself it knows nothing.
+/// What a change edits, as far as a verdict depends on it. This base class is an unknown change.
 class CodeChange {
  public:
   CodeChange() = default;
@@ -12,12 +12,12 @@ class CodeChange {
   CodeChange& operator=(const CodeChange&) = delete;
   virtual ~CodeChange() = default;
 
-  /// There is a diff.
+  /// Whether a diff is available.
   [[nodiscard]] virtual bool is_known() const { return false; }
-  /// The test's own lines.
+  /// Whether the change edits the test's own lines.
   virtual bool edits(const Test& /*test*/) { return false; }
   virtual bool edits_file_of(const Test& /*test*/) { return false; }
-  /// The diff takes the test away, or the checkout surely lacks it.
+  /// Whether the diff deletes the test, or the checkout certainly lacks it.
   virtual bool removes(const Test& /*test*/) { return false; }
   [[nodiscard]] virtual bool edits_workflow() const { return false; }
 };

@@ -13,7 +13,7 @@
 namespace flaky {
 
 inline constexpr std::string_view kUnknownCause = "unknown";
-/// The two answers to whether a test, or a report, is one of flakiness.
+/// The labels that classify a test or a report as flaky or not.
 inline constexpr std::string_view kFlakyLabel = "flaky";
 inline constexpr std::string_view kNotFlakyLabel = "not-flaky";
 
@@ -24,11 +24,11 @@ struct CauseEvidence {
   /// Relative to the repository's root; empty unless the evidence is a line of source.
   std::string file;
   unsigned line = 0;
-  /// The end of `text`, where that is code or an error as it was written.
+  /// The last part of `text`, if that part is verbatim code or error text.
   std::string quoted;
 };
 
-/// What a cause rests on most.
+/// The kind of the strongest evidence for a cause.
 enum class CauseBasis : std::uint8_t { unknown, experiment, message, source, history, model };
 
 /// As `CauseEvidence::kind`.
@@ -43,7 +43,7 @@ struct Diagnosis {
   std::vector<CauseEvidence> evidence;
   /// The kind of fix that usually works, in the test's language.
   std::string advice;
-  /// A model's checked fix as a unified diff; usually empty.
+  /// A fix from a model that passed our checks, as a unified diff; usually empty.
   std::string suggested_diff;
   /// An experiment showed the cause, so no guess may replace it.
   bool shown = false;
@@ -56,7 +56,7 @@ struct Diagnosis {
   }
 };
 
-/// What a model's samples came to.
+/// The most common answer among a model's samples.
 struct ModelOpinion {
   /// A cause or, for risk, `kFlakyLabel` or `kNotFlakyLabel`.
   std::string answer;
@@ -81,7 +81,7 @@ struct RiskRating {
   std::optional<ModelOpinion> opinion;
 };
 
-/// Failing runs of `--verify`'s command.
+/// How often `--verify`'s command failed before and after a fix.
 struct Verification {
   int runs = 0;
   int failed_before = 0;

@@ -10,7 +10,7 @@
 
 namespace flaky {
 
-/// One test's news.
+/// What changed for one test.
 struct DigestItem {
   enum class Kind : std::uint8_t { newly_flaky, worse, fixed, overdue };
 
@@ -19,20 +19,20 @@ struct DigestItem {
   std::string repository;
   std::string test;
   std::vector<std::string> owners;
-  /// Its flakes in the period, and before it.
+  /// The test's flake rate in the period, and before the period.
   FailureRate rate;
   FailureRate rate_before;
   /// For `worse`: it now fails every run.
   bool broken = false;
   /// For `fixed`, the time to fix; for `overdue`, the time in quarantine.
   std::optional<double> days;
-  /// For `fixed`, where it left the quarantine list: when that was proposed.
+  /// For a `fixed` test that left the quarantine: when its release was proposed.
   std::optional<Timestamp> released;
 };
 
 /// What changed in a period.
 struct Digest {
-  /// A repository, or how many there are.
+  /// A repository's name, or the number of repositories.
   std::string subject;
   /// Empty where it covers every owner's tests.
   std::string owner;
@@ -41,15 +41,15 @@ struct Digest {
   /// By kind, and then the most flakes first.
   std::vector<DigestItem> items;
   Totals totals;
-  /// From as long a time before the period.
+  /// The change from the previous period of the same length.
   Direction direction;
   /// Where to read more; may be empty.
   std::string url;
-  /// Those dated before the period. A release is listed only once it is merged, which may be after
-  /// the digest of its date, so it is news to whoever has not heard of it.
+  /// Releases from quarantine dated before the period. A release is listed only once merged, which
+  /// may be after the digest for its date went out, so it may still need reporting.
   std::vector<DigestItem> earlier_releases;
 
-  /// Keeps, of all the releases, those that are news.
+  /// Moves `earlier_releases` into `items`, and drops each release that `is_news` rejects.
   template <class IsNews>
   void choose_releases(const IsNews& is_news) {
     items.insert(items.end(), earlier_releases.begin(), earlier_releases.end());

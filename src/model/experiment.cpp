@@ -16,7 +16,8 @@ std::string_view cause_shown_by(const Reproduction& reproduction) {
     case Factor::locale:
     case Factor::terminal_width:
     case Factor::umask: return "environment";
-    // These change the load, the timing and who shares a file or a port, all at once.
+    // These change the load, the timing and the sharing of files and ports at once, so they show no
+    // single cause.
     case Factor::workers:
     case Factor::side_by_side: return {};
     case Factor::late_callbacks:

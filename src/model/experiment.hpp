@@ -16,7 +16,7 @@ namespace flaky {
 /// Which tests run with a test.
 enum class Company : std::uint8_t {
   alone,
-  /// Those of `Condition::after`, before it.
+  /// The tests in `Condition::after` run first.
   chosen,
   /// The user's command as it is.
   suite,
@@ -25,7 +25,7 @@ enum class Company : std::uint8_t {
 };
 constexpr auto names_of(Company) { return std::array{"alone", "chosen", "suite", "reordered"}; }
 
-/// The one thing besides its company that is changed for a test.
+/// The one thing that an experiment changes, besides which other tests run.
 enum class Factor : std::uint8_t {
   none,
   hash_seed,
@@ -35,11 +35,11 @@ enum class Factor : std::uint8_t {
   locale,
   terminal_width,
   umask,
-  /// It runs twice in one process.
+  /// The test runs twice in one process.
   twice,
   /// The clock shows another date or hour.
   clock,
-  // Stress: it can fail a test that CI never would.
+  // The rest are stress factors, which can cause failures that CI would never see.
   workers,
   short_pauses,
   long_pauses,
@@ -60,12 +60,12 @@ struct Condition {
   static constexpr std::uint32_t kReversed = 1;
 
   Company company = Company::alone;
-  /// Ids, in their order.
+  /// The ids of the tests to run first, in order.
   std::vector<std::string> after;
-  /// Any other number is the seed of a shuffle.
+  /// `kUsualOrder`, `kReversed`, or else the seed of a shuffle.
   std::uint32_t order = kUsualOrder;
   Factor factor = Factor::none;
-  /// The factor's, such as a seed or a time zone.
+  /// The factor's value, such as a seed or a time zone.
   std::string value;
 
   bool operator==(const Condition&) const = default;
@@ -98,14 +98,14 @@ struct LeftState {
   /// Where it is changed, as `file:line`; may be empty.
   std::string place;
 
-  // For a patch, and not stored.
-  /// Code in the test's language. In it, `§` stands for a variable's name and a tab for one level
-  /// of indentation.
+  // The rest is used to write a patch, and is not stored.
+  /// Code in the test's language that saves and restores the state. `§` stands for a variable's
+  /// name, and a tab for one level of indentation.
   std::string save;
   std::string restore;
-  /// Python that gives it its first value with nothing saved; may be empty.
+  /// Python code that restores the initial value without saving it first; may be empty.
   std::string reset;
-  /// What that code needs in Python.
+  /// The Python imports and fixtures that this code needs.
   std::vector<std::string> imports;
   std::vector<std::string> fixtures;
   /// For a file.
@@ -115,13 +115,13 @@ struct LeftState {
   [[nodiscard]] std::string key() const { return std::string{name_of(kind)} + " " + name; }
 };
 
-/// A commit that may have begun a test's failures.
+/// A commit that may have introduced a test's failures.
 struct Culprit {
   std::string commit;
   std::string author;
   std::string subject;
   double probability = 0;
-  /// It is the oldest that was searched, and so stands for those before it too.
+  /// This is the oldest commit searched, so the real culprit may be earlier.
   bool or_earlier = false;
 
   explicit operator bool() const { return !commit.empty(); }
@@ -150,9 +150,9 @@ struct SuiteOutline {
 /// A condition under which a test has failed.
 struct Reproduction {
   enum class Course : std::uint8_t {
-    /// It also passes.
+    /// The test also passes.
     flaky,
-    /// It passed at first, and then never again.
+    /// The test passed at first, and then never again.
     ever_since,
     always,
   };
@@ -161,61 +161,61 @@ struct Reproduction {
   std::string test;
   Condition condition;
   FailureCount count;
-  /// Without what the condition adds or, for a test with `needs`, after those. May have no runs.
+  /// The results without the condition or, with `needs`, after those tests. May have no runs.
   FailureCount control;
-  /// Otherwise the condition may have nothing to do with the failure.
+  /// If false, the condition may have nothing to do with the failure.
   bool confirmed = false;
   Course course = Course::flaky;
-  /// Under any condition. Not stored.
+  /// The test has passed under some condition. Not stored.
   bool has_passed = false;
-  /// The tests of `condition.after`, and those without which it fails.
+  /// The tests of `condition.after`, and the tests that must run first for this one to pass.
   std::vector<PlacedTest> polluters;
   std::vector<PlacedTest> needs;
-  /// Loading the polluters' files is enough.
+  /// Importing the polluters' files is enough to cause the failure.
   bool by_import = false;
   SuiteOutline suite;
   std::string message;
-  /// For a shell. Empty unless it is `confirmed`.
+  /// A shell command that reproduces the failure. Empty unless `confirmed`.
   std::string command;
-  /// What its polluters leave, where that has been shown.
+  /// The state that the polluters were shown to leave behind.
   std::vector<LeftState> state;
-  /// From the weekly job: the commit that began it, and a proved patch. Either may be empty.
+  /// From the weekly job: the commit that introduced the failure, and a proved patch; or empty.
   Culprit culprit;
   std::string patch;
 
-  // Not stored.
+  // The rest is not stored.
   std::string signature;
-  /// The code on which it was made, as in `RunInfo`, and whether that was in this very checkout.
+  /// The commit on which the failure was reproduced, and whether that was in this checkout.
   std::string commit;
   bool is_own = false;
 };
 
-/// One of docs/causes.md; empty where the condition shows none.
+/// Returns a cause from docs/causes.md, or empty if the condition shows none.
 std::string_view cause_shown_by(const Reproduction& reproduction);
 
-/// A reproduction, with the fix for what it shows; that may be empty.
+/// A reproduction, with advice on fixing its cause. The advice may be empty.
 struct ShownCause {
   Reproduction reproduction;
   std::string advice;
 };
 
-/// What a search for a reproduction came to.
+/// The result of a search for a reproduction.
 struct SearchResult {
   struct Tried {
-    /// The first of its kind.
+    /// The first condition tried with this company and factor.
     Condition condition;
     std::uint32_t runs = 0;
   };
 
-  /// Not `confirmed` where nothing worked. It may then hold a failure that never came again.
+  /// Not `confirmed` if no condition worked. It may then hold a failure that never recurred.
   Reproduction best;
   /// Failures with other errors than the recorded ones.
   std::vector<Reproduction> other_errors;
   std::vector<Tried> tried;
-  /// Conditions that this machine cannot give, each with what it lacks.
+  /// Conditions that this machine cannot provide, each with the reason.
   std::vector<std::string> skipped;
   bool out_of_time = false;
-  /// The test's first failure, as a history of one run; no run where it had none.
+  /// The test's first failure, as a history of one run. Empty if the test never failed.
   History sample;
 };
 
@@ -224,27 +224,27 @@ struct FixCheck {
   /// What rules out a proof, besides a failure.
   enum class Obstacle : std::uint8_t {
     none,
-    /// At least once it was skipped or failed as expected, or it is missing.
+    /// The test is missing, or was at least once skipped or an expected failure.
     not_run,
     /// The command leaves out tests that the condition needs.
     narrower_command,
-    /// The code is that on which it was made to fail.
+    /// The code is the same as when the failure was reproduced.
     unchanged,
-    /// It was not seen to fail without the fix.
+    /// The test was not seen to fail without the fix.
     never_failed,
   };
 
   std::string test;
   Condition condition;
-  /// How it used to fail under that. With no failures, a rate is assumed.
+  /// How often the test used to fail under `condition`. With no failures, a rate is assumed.
   FailureCount before;
   std::uint32_t runs_needed = 0;
   FailureCount count;
   std::string message;
   Obstacle obstacle = Obstacle::none;
-  /// It was made to fail on this very code, so passes show only that something else differs.
+  /// The failure was reproduced on this same code, so passes show only that something else differs.
   bool is_unchanged = false;
-  /// That of its reproduction.
+  /// The suite with which the failure was reproduced.
   SuiteOutline suite;
 
   [[nodiscard]] bool is_proved() const {
@@ -252,7 +252,7 @@ struct FixCheck {
   }
 };
 
-/// What the search for a patch came to.
+/// The result of a search for a patch.
 struct Repair {
   Reproduction reproduction;
   /// Why there is no patch, as sentences.
@@ -267,7 +267,7 @@ struct Repair {
   [[nodiscard]] bool is_proved() const { return check.runs_needed > 0 && check.is_proved(); }
 };
 
-/// Assumed of a test that is not known to fail at any rate.
+/// The failure rate assumed for a test with no measured rate.
 inline constexpr double kAssumedFixRate = 0.05;
 
 /// The newest results that a history holds, by test id.
@@ -277,11 +277,11 @@ struct Experiments {
     RunInfo run;
   };
 
-  /// A confirmed one outlasts any that is not.
+  /// An unconfirmed reproduction never replaces a confirmed one.
   std::map<std::string, Reproduction, std::less<>> reproductions;
   /// When a reproduction was last searched for.
   std::map<std::string, Timestamp, std::less<>> searched;
-  /// Those that came to an answer, oldest first.
+  /// The checks that were conclusive, oldest first.
   std::multimap<std::string, DatedCheck, std::less<>> checks;
 };
 

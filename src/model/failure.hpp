@@ -25,7 +25,7 @@ struct FailureCount {
   [[nodiscard]] double rate() const { return runs == 0 ? 0 : 1.0 * failures / runs; }
 };
 
-/// What sets a failure apart from the flake that is most like it. Either part may be empty.
+/// How an error differs from the most similar known flake. Either part may be empty.
 struct Difference {
   std::string now;
   std::string usually;
@@ -34,62 +34,64 @@ struct Difference {
 /// How a failure compares with the test's flakes, or with the base branch's latest failures.
 enum class Match : std::uint8_t {
   none,
-  /// Other changes failed it this way, but unchanged code never has.
+  /// Only other changes have failed the test this way, never unchanged code.
   unproven,
   /// The report does not say what went wrong.
   no_error,
   other_error,
   other_variant,
-  /// Only values differ, and one sighting cannot tell whether they vary.
+  /// Only values differ, and one earlier occurrence cannot show whether they normally vary.
   other_values,
   same,
 };
 
 /// What the history and the diff say of a failure, before anything is run again.
 struct HistoryEvidence {
-  /// Results that would tell could not be read.
+  /// Results that the verdict needs could not be read.
   bool unread = false;
   /// Several packages have a test with this id, so its history may be another test's.
   bool ambiguous = false;
   /// The change edits the test's own lines.
   bool edited = false;
-  /// It brings the test, or edits the test's file. These two are known only where we run the tests.
+  /// The change adds the test, or edits its file. Known only when we run the tests.
   bool added = false;
   bool file_edited = false;
-  /// Where one error took down much of the run, the tests that failed with it.
+  /// In a mass failure, how many tests failed with this error.
   std::uint32_t sharing_error = 0;
-  /// Set where the history has too few other runs of the test to show a flake.
+  /// The number of the test's other runs, set if they are too few to show a flake.
   std::optional<std::uint32_t> few_runs;
 
   Match flake = Match::none;
   /// The test's flake rate before this change.
   FailureRate rate;
-  /// All its failures in this variant before the change, but for outages and the base's streak.
+  /// The test's failure rate in this variant before the change, excluding outages and
+  /// `base_streak`.
   FailureRate earlier;
-  /// Set where the test flakes with this signature, but not with this very error.
+  /// Set if the test flakes with this signature, but the error's details differ.
   std::optional<Difference> difference;
-  /// The signatures of earlier failures with this very error: its flakes' or, if it has none, any.
+  /// The signatures of the test's earlier flakes with this exact error. If it has no flakes, those
+  /// of any such failures.
   std::vector<std::string> seen_as;
   std::vector<RunInfo> flake_runs;
 
   Match base = Match::none;
-  /// The base branch's latest runs in a row that failed it, and the newest few of them.
+  /// How many of the base branch's latest runs in a row failed the test, and the newest few.
   std::uint32_t base_streak = 0;
   std::vector<RunInfo> base_runs;
   /// The test's flake rate does not explain that streak.
   bool base_broken = false;
-  /// The base has had this error before the streak, often enough for the streak to be chance.
+  /// The base had this error before the streak, often enough for the streak to be chance.
   bool base_by_chance = false;
 
   /// This change's failures of the test, this one included.
   std::uint32_t own_failures = 0;
-  /// In the change's run before this one, it failed its first attempt and no other.
+  /// In the change's previous run, the test failed this way once and passed on the first retry.
   bool failed_first_attempt_before = false;
   /// The test keeps failing, on this change or its base, beyond what its flake rate explains.
   bool persistent = false;
-  /// The flaky tests that failed in this run, where chance would not give so many.
+  /// How many flaky tests failed in this run, if that is too many to be chance.
   std::uint32_t flakes_together = 0;
-  /// The tests of its class or file that newly fail, where they are many.
+  /// How many tests of the same class or file newly fail, if many do.
   std::uint32_t new_failures_beside = 0;
 };
 
@@ -135,22 +137,22 @@ constexpr auto names_of(BlameGround) {
       "fails-first-attempt"};
 }
 
-/// Whose a failure is. The blame follows from the ground, so the two cannot disagree.
+/// What a failure is blamed on. The blame is derived from the ground, so the two cannot disagree.
 struct FailureVerdict {
   BlameGround ground = BlameGround::no_known_flake;
-  /// By its ground: tests sharing the error, failures running on the base branch, this change's
-  /// failures, flakes or new failures beside it, or the runs that there are to go by.
+  /// Depends on `ground`: the tests sharing the error, the base's failures in a row, this change's
+  /// failures, the flakes or new failures in the same run, or the test's other runs.
   std::uint32_t count = 0;
-  /// The newest few runs that back it.
+  /// The newest few runs that support the verdict.
   std::vector<RunInfo> runs;
-  /// The attempts that it rests on, on each side.
+  /// The attempts that the verdict rests on, on the change and on the base.
   FailureCount here;
   FailureCount on_base;
-  /// It is no flake, but nothing shows whether the base fails it too.
+  /// The failure is not a flake, but it is unknown whether the base fails too.
   bool lacks_control = false;
 
   [[nodiscard]] Blame blame() const;
-  /// It counts as new only because nothing says whose it is.
+  /// Whether the failure counts as new only for lack of evidence.
   [[nodiscard]] bool cannot_tell() const;
 };
 
@@ -160,13 +162,13 @@ enum class AttemptScope : std::uint8_t {
   first,
   /// Only the tests that failed.
   alone,
-  /// Also as many of the tests before it as take little time.
+  /// The failed tests, after as many earlier tests as add little time.
   neighbours,
   /// The whole command.
   context,
   /// The tests that passed, and that the change adds or edits.
   repeat,
-  /// Also the few earlier tests after which it was seen to fail.
+  /// The failed test, after the few earlier tests that were seen to make it fail.
   polluters,
 };
 constexpr auto names_of(AttemptScope) {
@@ -183,11 +185,11 @@ struct Attempt {
   std::string error;
   std::string place;
   bool is_defect = false;
-  /// Counts the launches on both sides.
+  /// The round's number, counting rounds on both the change and the base.
   std::uint32_t round = 0;
   /// The runner drew new seeds and a new order, and did not repeat the first run's.
   bool reseeded = false;
-  /// It was one of a pair, with an attempt on the other side.
+  /// One of a pair of attempts, one on the change and one on the base.
   bool by_turns = false;
   /// We had waited for an outage to end.
   bool after_pause = false;
@@ -198,9 +200,9 @@ struct Attempt {
 /// How far the base can serve as a control.
 enum class Control : std::uint8_t {
   usable,
-  /// It has not yet been seen to load its own copy of each changed file.
+  /// The base has not yet been seen to load its own copy of each changed file.
   unconfirmed,
-  /// Its tests may have loaded the change's code, so a failure there excuses nothing.
+  /// The base's tests may have loaded the change's code, so a failure there excuses nothing.
   may_run_change,
   /// The change may have altered the job, the machine or the database that both sides use.
   other_surroundings,
@@ -211,25 +213,25 @@ enum class Control : std::uint8_t {
   identical,
 };
 
-/// What running a test showed. It is empty where only reports were read.
+/// The results of running a test. Empty if we only read reports.
 struct Attempts {
-  /// On the change, from the first run on; and on its base.
+  /// The attempts on the change, including the first run, and on the base.
   std::vector<Attempt> log;
   std::vector<Attempt> on_base;
   Control control = Control::missing;
-  /// For sentences, such as "main", and why it is no full control.
+  /// For messages: the base's name, such as "main", and why it is not a usable control.
   std::string base_name;
   std::string control_problem;
-  /// Why the checkout could not be put back to its start; or empty.
+  /// Why the checkout could not be restored for a re-run; or empty.
   std::string start_obstacle;
   /// The budget ended while the verdict needed more.
   bool out_of_budget = false;
-  /// Where many tests failed with one error, the one whose tries stand for this one's.
+  /// If many tests failed with one error, the test whose re-runs count for this one.
   std::string leader;
   FailureVerdict leaders_verdict;
 };
 
-/// A test that failed, with the evidence. It stands alone, so that one job can show another's.
+/// A failed test with its evidence. It is self-contained, so one job can show another's failures.
 struct FailedTest {
   std::string test;
   std::string variant;
@@ -237,7 +239,7 @@ struct FailedTest {
   std::string message;
   /// For a subtest, the id of its function.
   std::string function;
-  /// It has no error of its own, and has the evidence of the worst of its failed subtests.
+  /// The test failed only through subtests, and carries the evidence of the worst of them.
   bool through_subtests = false;
   HistoryEvidence history;
   Attempts attempts;
@@ -248,20 +250,20 @@ struct FailureNotes {
   /// Relative to the repository's root; empty where the test was not found.
   std::string file;
   std::uint32_t line = 0;
-  /// It is on the base branch's quarantine list.
+  /// The test is on the base branch's quarantine list.
   bool quarantined = false;
-  /// Its flake rate as every table shows it, this run included; no executions where none does.
+  /// The flake rate that the tables show, including this run. Empty if no table lists the test.
   FailureRate rate;
   /// The diagnosed cause of a known flake; may be empty.
   std::string cause;
   CauseBasis cause_basis = CauseBasis::unknown;
-  /// For a shell, to see it fail.
+  /// A shell command that reproduces the failure.
   std::string command;
 };
 
 struct JudgedFailure : FailedTest {
   FailureVerdict verdict;
-  /// The gate's answer; nothing where there is no gate.
+  /// Unset if there is no gate.
   std::optional<bool> excused;
   FailureNotes notes;
 
@@ -274,13 +276,13 @@ struct JudgedFailure : FailedTest {
 /// How `run` repeated the tests that a change adds or edits.
 struct RepeatSummary {
   std::size_t changed = 0;
-  /// How many of them were chosen, and for how many rounds.
+  /// How many of the changed tests were repeated, and for how many rounds.
   std::size_t repeated = 0;
   std::uint32_t rounds = 0;
-  /// The ids of those that pass only after other tests, and of those that fail from some run on.
+  /// The ids of tests that pass only after others, and of tests that fail from some repeat on.
   std::vector<std::string> need_other_tests;
   std::vector<std::string> cannot_be_repeated;
-  /// Those that flaked, and were not shown to be worse than before the change.
+  /// A test that flaked, but was not shown to be worse than before the change.
   struct OldFlake {
     std::string test;
     FailureCount here;

@@ -33,14 +33,14 @@ struct TestNotes {
   std::string file;
   std::uint32_t line = 0;
   std::vector<std::string> owners;
-  /// A few words on its place in the quarantine; empty when it is not listed.
+  /// The test's quarantine status in a few words; empty if it is not listed.
   std::string quarantine;
   std::optional<Diagnosis> diagnosis;
   std::vector<LinkedReport> reports;
   std::optional<Reproduction> reproduction;
-  /// A proof that it is fixed. Only `explain` looks for one.
+  /// Proof that the test is fixed. Only `explain` looks for it.
   std::optional<FixCheck> fix;
-  /// For a shell: one that is known to make it fail or, failing that, one that searches for a way.
+  /// A shell command that makes the test fail or, if none is known, that searches for one.
   std::string command;
 };
 
@@ -55,10 +55,10 @@ struct QuarantinedTest {
 struct FixedTest {
   TestIndex test = 0;
   std::vector<std::string> owners;
-  /// When that became known.
+  /// When the fix became known.
   Timestamp at{};
-  /// From its first flake to its release or, if it had none, to its last flake. Nothing where the
-  /// history does not reach back to a flake.
+  /// From the first flake to the release from quarantine or, with no release, to the last flake.
+  /// Unset if the history holds no flake.
   std::optional<double> days_to_fix;
 };
 
@@ -66,7 +66,7 @@ struct FixedTest {
 struct LatePass {
   std::string test;
   std::string message;
-  /// The current change brings the test.
+  /// The current change adds the test.
   bool added = false;
   FailureRate rate;
   std::string command;
@@ -86,16 +86,16 @@ struct Triage {
   std::uint64_t tests_run = 0;
   /// Tests that passed only on a retry.
   std::uint32_t retried = 0;
-  /// Why the failures may not be the whole story.
+  /// Reasons to doubt that `failures` is complete.
   std::vector<Objection> doubts;
   std::optional<GateResult> gate;
-  /// Of the quarantined tests that the change touches. They do not enter the gate.
+  /// Checks of the quarantined tests that the change touches. They do not affect the gate.
   std::vector<FixCheck> fix_checks;
-  /// The first few, less those that are quarantined.
+  /// Only the first few, and no quarantined tests.
   std::vector<LatePass> late_passes;
   /// The run is the default branch's own.
   bool on_base_branch = false;
-  /// We ran the command, and it passed, but nothing tells which tests it ran.
+  /// We ran the command and it passed, but it left no report.
   bool passed_without_report = false;
   /// We ran the command, and it failed for a reason that no failed test explains.
   bool command_failed = false;
@@ -119,7 +119,7 @@ struct Findings {
   /// Where to find more: the full report, the quarantine pull request.
   std::vector<Link> links;
   std::vector<RiskyTest> risky_tests;
-  /// Oldest first. The history has followed them.
+  /// Oldest first. They are already applied to `history`.
   std::vector<Rename> renames;
   Experiments experiments;
   /// `owner/name`; may be empty.
@@ -131,7 +131,7 @@ struct Findings {
   /// Other owners' tests have been taken out.
   bool of_some_owners = false;
 
-  /// Empty ones where it has none.
+  /// Returns empty notes for a test that has none.
   [[nodiscard]] const TestNotes& notes_of(TestIndex test) const {
     static const TestNotes none;
     const auto found = notes.find(test);

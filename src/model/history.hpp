@@ -15,7 +15,7 @@
 
 namespace flaky {
 
-/// What showed that two ids are one test's.
+/// The evidence that two ids belong to one test.
 enum class RenameGround : std::uint8_t { source, reports };
 
 /// A test that was renamed or moved, as positions in a history's tests.
@@ -23,15 +23,15 @@ struct RenamedTest {
   TestIndex from = kNoTest;
   TestIndex to = kNoTest;
   RenameGround ground = RenameGround::source;
-  /// Where it was and is defined; empty where that is not known.
+  /// The test's old and new file; empty if unknown.
   std::string from_file;
   std::string to_file;
 };
 
-/// A change of id on the default branch, which the history has followed.
+/// A change of a test's id on the default branch, already applied to the history.
 struct Rename {
   std::string from;
-  /// The id that it got then, and the one that it has after any later renames.
+  /// The id after this rename, and the id after all later renames.
   std::string to;
   std::string now;
   RenameGround ground = RenameGround::source;
@@ -61,13 +61,13 @@ struct Execution {
 /// A set of runs, with the tables that their indices refer to.
 struct History {
   std::vector<Test> tests;
-  /// Failures' types and messages with what varies masked; distinct.
+  /// The distinct error types and messages, with their varying parts masked.
   std::vector<std::string> signatures;
   /// May lack a pair, as when one error failed hundreds of tests.
   std::map<std::pair<TestIndex, SignatureIndex>, FailureSample> samples;
-  /// Oldest first, once `history::merge` has been over them.
+  /// Oldest first, after `history::merge`.
   std::vector<Run> runs;
-  /// About a test, a signature or their sample. A cell that names neither stands alone.
+  /// Cells about a test, a signature or their sample. A cell may also refer to neither.
   NamedColumns named;
 
   /// Linear in the number of tests.

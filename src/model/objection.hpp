@@ -28,7 +28,7 @@ struct MissingTests {
   std::string variant;
   std::size_t missing = 0;
   std::size_t usual = 0;
-  /// One of them, where they are known by name.
+  /// One missing test, if their names are known.
   std::string example;
 };
 /// The change adds a file of tests, and the reports have nothing from it.
@@ -76,11 +76,11 @@ struct ReportsOfAnotherJob {};
 struct RoundFault {
   enum class Kind : std::uint8_t {
     crash,
-    /// Or a file of tests that did not load.
+    /// Includes a test file that did not load.
     build_error,
     race,
     timeout,
-    /// An error that the runner tells of outside any test.
+    /// An error that the runner reports outside any test.
     outside_error,
     unexplained_exit,
     no_report,
@@ -100,12 +100,12 @@ struct TooManyFailures {
   std::size_t failures = 0;
   std::size_t limit = 0;
 };
-/// A failure may have kept later tests or checks from running, and the command never got through.
+/// A failure may have kept later tests or checks from running, and no re-run completed.
 struct NeverRanToTheEnd {};
 
-/// Another job's objection, as its comment has stored it.
+/// Another job's objection, as stored in the pull request's comment.
 struct Quoted {
-  /// Code in it stands between backticks.
+  /// Code is in backticks.
   std::string sentence;
 };
 
@@ -124,7 +124,7 @@ using Objection =
 
 struct GateResult {
   std::vector<Objection> objections;
-  /// For each failure that the gate was given.
+  /// One flag for each failure that the gate was given.
   std::vector<bool> excused;
 
   [[nodiscard]] bool passed() const { return objections.empty(); }

@@ -10,16 +10,16 @@
 #include "model/findings.hpp"
 #include "model/run.hpp"
 
-/// The terms in which the quarantine is both planned and described.
+/// Types shared by the code that plans the quarantine and the code that renders it.
 namespace flaky::quarantine {
 
-// So that `name_of` is found for the enums here, as it is for those of the outer namespace.
+// Lets argument-dependent lookup find `name_of` for this namespace's enums.
 using flaky::name_of;
 
 inline constexpr std::string_view kListPath = ".github/flaky-quarantine.json";
 
 enum class State : std::uint8_t {
-  /// The list alone holds the test, so its outcomes are real.
+  /// The test has no retry marker, so its outcomes are real.
   listed,
   /// A retry marker, ours or somebody's, may hide its failures.
   marked,
@@ -34,16 +34,16 @@ inline constexpr Days kRejectionLasts{30};
 enum class Move : std::uint8_t {
   stay,
   add,
-  /// It flakes in more variants than its entry names.
+  /// The test flakes in more variants than its entry lists.
   widen,
-  /// Our marker comes off.
+  /// Our retry marker is removed, which starts a trial.
   unmark,
-  /// It flaked on trial, so the marker goes back.
+  /// The test flaked on trial, so the marker goes back.
   remark,
-  /// The entry catches up with a marker that somebody else added, changed or removed.
+  /// The entry is updated for a marker that somebody else added, changed or removed.
   record,
   release,
-  /// It was deleted, or renamed in a way that could not be followed.
+  /// The test was deleted, or renamed in a way that could not be followed.
   drop,
   /// The entry follows its test to a new id or file.
   rename,
@@ -77,7 +77,7 @@ struct RetryOutlook {
 
   Answer answer = Answer::unknown;
   Ground ground = Ground::none;
-  /// Runs in which it was retried, and those of them in which it then passed.
+  /// The runs in which the test was retried, and how many of them it then passed.
   std::uint32_t retried = 0;
   std::uint32_t rescued = 0;
   std::string cause;
@@ -89,11 +89,11 @@ struct Streak {
   /// The old rate. With no `old_runs`, none was measured and a low one is assumed.
   std::uint32_t old_failures = 0;
   std::uint32_t old_runs = 0;
-  /// It was released before and came back, so it is held to a stricter bar.
+  /// The test flaked again after an earlier release, so its threshold is stricter.
   bool relapsed = false;
 
   [[nodiscard]] double old_rate() const;
-  /// That a test which still fails at the old rate has such a streak.
+  /// The probability of this streak if the test still fails at the old rate.
   [[nodiscard]] double chance() const;
   /// The highest `chance` that allows a release.
   [[nodiscard]] double bar() const;
@@ -104,27 +104,27 @@ struct Streak {
 /// What a plan does with one test, and why.
 struct TestStep {
   Move move = Move::stay;
-  /// The id that the base branch lists it under, where that is another.
+  /// The test's id in the base branch's list, if that differs.
   std::string former_id;
   TestIndex test = kNoTest;
-  /// Its definition in the unedited source; empty where it was not found.
+  /// The test's definition in the unedited source; empty if not found.
   std::string file;
   std::uint32_t line = 0;
-  /// Why it gets no marker, or why it counts as gone; a phrase.
+  /// A phrase that says why the test gets no marker, or why it counts as gone.
   std::string reason;
-  /// For `unmark`: because somebody changed the test, and not because of the time.
+  /// For `unmark`: the trial starts because the test was edited, not because it is due.
   bool source_changed = false;
   /// For `drop`: our marker could not be found, and may have followed the test to a new name.
   bool marker_lost = false;
-  /// Repeated from the open pull request, and not decided anew.
+  /// Copied from the open pull request, not decided again.
   bool carried = false;
-  /// Where its real outcomes are being counted.
+  /// Set while no retry marker hides the test's real outcomes.
   std::optional<Streak> streak;
-  /// For a `release` that rests on runs made for the purpose.
+  /// For a `release` based on a fix check instead of a streak.
   std::optional<FixCheck> proof;
   /// For `remark`: the runs in which it flaked.
   std::vector<RunIndex> flakes;
-  /// For a test that keeps our marker: when it is next tried without.
+  /// For a test that keeps our marker: when its next trial without the marker is due.
   std::optional<Timestamp> trial_due;
 };
 
@@ -149,14 +149,14 @@ struct ReportedTest : TestStep {
   /// The text of our marker. Absent where we placed none; empty where its record is damaged.
   std::optional<std::string> marker;
 
-  /// Where to read its definition; may be empty.
+  /// A link to the test's definition; may be empty.
   std::string source_url;
   /// Its tracking issue.
   std::optional<std::int64_t> issue;
 
   /// Null for a healthy test.
   const Verdict* verdict = nullptr;
-  /// The days that its cost covers.
+  /// The number of days that the verdict's cost covers.
   int cost_days = 0;
   /// The group that shares its error; null where there is none.
   const FailureGroup* group = nullptr;

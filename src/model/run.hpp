@@ -28,10 +28,10 @@ using TestList = std::shared_ptr<const std::vector<TestIndex>>;
 /// One value of a named column. Merging, pruning and storing treat all cells alike, so they keep
 /// those that only a later release understands. docs/formats.md has the rules.
 struct Cell {
-  /// What the cell is about, within the run or the history that holds it.
+  /// The test and signature that the cell is about, if any.
   TestIndex test = kNoTest;
   SignatureIndex signature = kNoSignature;
-  /// Tells apart the cells about one thing. A merge keeps every key.
+  /// Distinguishes cells with the same test and signature. A merge keeps every key.
   std::string key;
 
   /// Of two cells for one key, a merge keeps the greater value, and then the greater list. Keys and
@@ -40,7 +40,7 @@ struct Cell {
   TestList tests;
 };
 
-/// The columns of a run that stay cells in memory.
+/// The named columns of a run that are kept in memory as plain cells.
 namespace run_column {
 /// An incident's errors; see `ErrorDetail`.
 inline constexpr const char* kErrors = "errors";
@@ -49,20 +49,20 @@ inline constexpr const char* kJobTests = "job-tests";
 inline constexpr const char* kJobTroubles = "job-troubles";
 /// Keyed by the classes whose passes came from a cache.
 inline constexpr const char* kReplayed = "replayed";
-/// For each report with a few failures, its tests in their order. It names the last failure.
+/// For each report with a few failures, its tests in order. The cell's test is the last failure.
 inline constexpr const char* kOrder = "order";
 /// The same for a report with no failure, keyed by its first test's id.
 inline constexpr const char* kPassingOrder = "passing-order";
-/// One cell, where a gate met failures. Of several jobs' answers, a merge keeps `kGateRed`.
+/// The gate's result, if it saw failures. If jobs disagree, a merge keeps `kGateRed`.
 inline constexpr const char* kGate = "gate";
 inline constexpr const char* kGateGreen = "green";
 inline constexpr const char* kGateRed = "red";
-/// For a test that `run` tried again, what that showed, as a sentence.
+/// For each test that `run` re-ran, a sentence on what the re-runs showed.
 inline constexpr const char* kProofs = "proofs";
 /// Keyed by test id; see history/experiment_notes.hpp.
 inline constexpr const char* kReproductions = "reproductions";
 inline constexpr const char* kFixChecks = "fix-checks";
-/// One empty cell: its reports are much older than the run.
+/// One empty cell, if the run's reports are much older than the run.
 inline constexpr const char* kStale = "stale";
 }  // namespace run_column
 
@@ -87,13 +87,13 @@ using RunIndex = std::uint32_t;
 
 /// Why a run was made. It is text, so that a purpose from a later release is kept as it is.
 namespace run_purpose {
-/// CI would have made it anyway.
+/// A normal CI run.
 inline constexpr std::string_view kOrdinary;
 /// Failed tests were run again, to see whether they pass.
 inline constexpr std::string_view kRerun = "rerun";
 /// Tests were run many times, to see whether they fail.
 inline constexpr std::string_view kRepeat = "repeat";
-/// It sums up experiments, and holds only the tests that both passed and failed in them.
+/// A summary of experiments. It holds only the tests that both passed and failed in them.
 inline constexpr std::string_view kExperiment = "experiment";
 }  // namespace run_purpose
 
@@ -115,7 +115,7 @@ enum class EventKind : std::uint8_t {
 /// Made by `history::event_named` or `history::event_of`.
 struct RunEvent {
   EventKind kind = EventKind::other;
-  /// The forge's own word, which is what is stored; empty when unknown. Rules look at `kind`.
+  /// The forge's name for the event, which is what is stored; empty if unknown. Rules use `kind`.
   std::string name;
 
   [[nodiscard]] bool is_about_a_pull_request() const {
@@ -129,7 +129,7 @@ struct RunInfo {
   std::string id;
   std::uint32_t attempt = 1;
   std::string variant;
-  /// Empty where metadata gave the id. Otherwise it tells apart reports that share a file name.
+  /// Distinguishes reports that share a file name. Empty if the id came from metadata.
   std::string fingerprint;
 
   /// Outcomes are compared only within one workflow and variant.
@@ -145,20 +145,20 @@ struct RunInfo {
   Timestamp started_at{};
   TimeSource time_source = TimeSource::name_order;
 
-  /// See `run_purpose`. A provoked run needs an identity of its own, or it joins the ordinary one.
+  /// See `run_purpose`. A provoked run needs its own id, or it is merged with the ordinary run.
   std::string purpose;
   /// The CI job, and the repository as `owner/name`. Empty when unknown.
   std::string job;
   std::string repository;
 
-  /// Made for any purpose, known or not, but the ordinary one.
+  /// True for every purpose but the ordinary one, including purposes that we do not know.
   [[nodiscard]] bool is_provoked() const { return purpose != run_purpose::kOrdinary; }
 };
 
 /// A test that failed in a run, or passed only on a retry.
 struct Incident {
   TestIndex test = 0;
-  /// Of the last failed attempt. The signature is empty text where the report gives no error.
+  /// The last failed attempt's signature. Its text is empty if the report gives no error.
   SignatureIndex signature = 0;
   /// The test listed just before this one in its report.
   TestIndex ran_after = kNoTest;
@@ -182,15 +182,15 @@ struct Run {
   std::vector<Incident> incidents;
   /// How many tests each shard ran, by the shard's label. Empty for an unsharded run.
   std::map<std::string, std::uint32_t> shards;
-  /// Time spent in tests. Of parts merged into one run, the longest.
+  /// Time spent in tests. For a run merged from parts, the longest part's time.
   float seconds = 0;
-  /// One of its reports could not be read, or told of a crash or a failure outside any test.
+  /// A report could not be read, or showed a crash or a failure outside any test.
   bool damaged = false;
   /// About the run or, where a cell names a test, about that test's incident.
   NamedColumns named;
 
   [[nodiscard]] const Incident* incident_of(TestIndex test) const;
-  /// It tells nothing. One that sums up experiments does, even with no test.
+  /// A summary of experiments is never empty, even with no tests.
   [[nodiscard]] bool is_empty() const {
     return ran.empty() && skipped.empty() && info.purpose != run_purpose::kExperiment;
   }
@@ -203,7 +203,7 @@ struct Run {
 /// The start of the names of a merge queue's branches: `gh-readonly-queue/BASE/pr-N-COMMIT`.
 inline constexpr std::string_view kQueuePrefix = "gh-readonly-queue/";
 
-/// The N of such a branch.
+/// Returns the N of a merge queue's branch.
 inline std::optional<std::int64_t> queued_pull_request(std::string_view branch) {
   constexpr std::string_view kStart = "/pr-";
   const auto start =

@@ -7,16 +7,16 @@
 
 #include "model/run.hpp"
 
-/// What a run's named columns say of its errors and its jobs.
+/// Reads and writes a run's named columns for errors and jobs.
 namespace flaky {
 
 /// One error of a failure, in enough detail to tell it from another with the same signature.
 /// Redacted and bounded.
 struct ErrorDetail {
-  /// What it said, less stack frames, line numbers and the context of a diff.
+  /// The error's text, without stack frames, line numbers or a diff's context lines.
   std::string text;
-  /// The way to it through the test's own file, innermost first: functions or, where the report
-  /// shows them in their place, statements.
+  /// The call stack within the test's own file, innermost first. It lists functions, or statements
+  /// if the report shows those instead.
   std::string path;
   /// Without folders.
   std::string file;
@@ -25,7 +25,7 @@ struct ErrorDetail {
   /// The code on that line, where the report or a checkout showed it.
   std::string statement;
 
-  /// Starts a line of `text` that says where outside the test's file it arose.
+  /// The prefix of a line of `text` that gives the error's origin outside the test's file.
   static constexpr std::string_view kOrigin = "in: ";
 
   [[nodiscard]] bool says_nothing() const { return text.empty() && file.empty(); }
@@ -35,10 +35,10 @@ struct ErrorDetail {
 Cell cell_of(TestIndex test, const ErrorDetail& error);
 ErrorDetail error_in(std::string_view key, std::string_view value);
 
-/// Of every attempt. None where the run was stored without them.
+/// Returns the errors of every attempt; none if the run was stored without details.
 std::vector<ErrorDetail> errors_of(const Run& run, TestIndex test);
 
-// The jobs of one run and variant join into one `Run`, which keeps who ran what.
+// The jobs of one run and variant merge into one `Run`, which records each job's tests.
 
 /// What tells apart the calls of one reusable workflow, whose jobs have the same names.
 struct JobCall {
@@ -48,7 +48,7 @@ struct JobCall {
   std::string caller;
 };
 
-/// What one job, or one shard of it, ran or skipped. It refers to its run.
+/// The tests that one job or shard ran or skipped. It points into its run.
 struct JobPart {
   std::string_view job;
   std::string_view shard;
@@ -57,17 +57,17 @@ struct JobPart {
 
   /// Linear in the number of tests.
   [[nodiscard]] bool has(TestIndex test) const;
-  /// The same job, unless their callers are known to differ.
+  /// True if the job names match, unless their callers are known to differ.
   [[nodiscard]] bool may_be_job_of(const JobPart& other) const;
 };
 
 /// Records that all of `run` is the work of `run.info.job`, if that is known.
 void note_job(Run& run, const JobCall& call = {});
 
-/// None where the run does not tell, as release 1.0.0's do not. Old runs have lost their `tests`.
+/// Empty if the run has no job records, as in release 1.0.0. In old runs, `tests` is null.
 std::vector<JobPart> reporting_jobs(const Run& run);
 
-/// Those that still have their tests.
+/// Like `reporting_jobs`, but only the jobs whose `tests` are not null.
 std::vector<JobPart> job_parts(const Run& run);
 
 /// The jobs in which a test failed or was retried. Each lists only those tests.

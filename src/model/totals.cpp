@@ -16,7 +16,7 @@ struct Share {
 };
 using Shares = std::map<const Findings*, Share>;
 
-/// Hands each test to the shares that `shares_for(owners)` lists.
+/// Adds each test to the shares that `shares_for(owners)` returns.
 template <class SharesFor>
 void deal(const Findings& findings, const SharesFor& shares_for) {
   for (const Verdict& verdict : findings.judgement.verdicts) {

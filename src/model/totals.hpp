@@ -19,14 +19,14 @@ namespace flaky {
 /// What the flakes of some of a repository's tests cost. A run that several hit counts once.
 class CostSum {
  public:
-  /// Keeps the references.
+  /// The history and prices must outlive this object.
   CostSum(const History& history, std::span<const RunPrice> prices, Timestamp since)
       : history_{history}, prices_{prices}, since_{since} {}
 
   void add(const Verdict& verdict);
 
   [[nodiscard]] Cost cost() const { return cost_of(red_runs_, rerun_minutes_); }
-  /// Had the runs that the gate kept green been red, and each been run again once.
+  /// What the runs that the gate kept green would have cost, if each had been re-run once.
   [[nodiscard]] Cost saved() const { return cost_of(green_runs_, saved_minutes_); }
 
  private:
@@ -41,7 +41,7 @@ class CostSum {
   double saved_minutes_ = 0;
 };
 
-/// The figures of some tests. docs/teams.md says what each means.
+/// Totals for a set of tests. docs/teams.md explains each figure.
 struct Totals {
   /// An owner or a repository. Empty for all tests, and for those with no owner.
   std::string name;
@@ -59,7 +59,7 @@ struct Totals {
 };
 
 struct Overview {
-  /// Of costs and fixes.
+  /// The period for costs and fixes.
   Timestamp start{};
   Timestamp end{};
   /// The runs have times.
@@ -69,7 +69,7 @@ struct Overview {
   std::vector<Totals> owners;
   std::vector<Totals> repositories;
 
-  /// As `is_owned_by` takes them.
+  /// The owners' names in the form that `is_owned_by` takes.
   [[nodiscard]] std::vector<std::string> owner_names() const;
   [[nodiscard]] bool has_owners() const {
     return owners.size() > 1 || (!owners.empty() && !owners.front().name.empty());
@@ -78,7 +78,7 @@ struct Overview {
 
 Overview overview_of(Repositories repositories);
 
-/// Of one owner's tests or, with none given, of all. Costs and fixes count from `start`.
+/// Totals for one owner's tests, or for all tests. Costs and fixes count from `start`.
 Totals totals_of(Repositories repositories, Timestamp start,
                  const std::optional<std::string>& owner);
 
@@ -86,20 +86,20 @@ Totals totals_of(Repositories repositories, Timestamp start,
 struct ScopedTrend {
   /// Empty text for the tests with no owner.
   std::optional<std::string> owner;
-  /// Positions in `Repositories`: the one, and those whose runs the trend counts.
+  /// Indices into `Repositories`: the repository in scope, if only one, and those whose runs count.
   std::optional<std::size_t> repository;
   std::vector<std::size_t> counted;
   Direction direction;
 };
 
-/// Every such trend that has tests or runs to count.
+/// Returns the trend of every scope that has tests or runs.
 std::vector<ScopedTrend> trends_of(Repositories repositories);
 
 /// Whether `wanted` is among the owners, whatever its case and with or without its `@`. The word
 /// `none` stands for a test that has no owner.
 bool is_owned_by(const std::vector<std::string>& owners, std::string_view wanted);
 
-/// How much a report rests on.
+/// The amount of data behind a report.
 struct Scope {
   std::size_t runs = 0;
   std::uint64_t executions = 0;
@@ -114,7 +114,7 @@ struct RankedTest {
   [[nodiscard]] const TestNotes& notes() const { return findings->notes_of(verdict->test); }
 };
 
-/// Every repository's verdicts in one list, in the order that each judgement has.
+/// All repositories' verdicts in one list, ranked as within a single judgement.
 std::vector<RankedTest> ranked_tests(Repositories repositories);
 
 double days_between(Timestamp first, Timestamp last);

@@ -36,8 +36,8 @@ Way way_of(const FlakeCount& before, const FlakeCount& after, double noise) {
 
 bool is_change(Way way) { return way == Way::rising || way == Way::falling; }
 
-/// Where to cut the days so that the two sides differ most, with `shortest` or more left after the
-/// cut; 0 where no change counts. Since many cuts are tried, that takes three standard errors.
+/// Returns the cut at which the two sides differ most, leaving at least `shortest` after it; 0 if
+/// no change is significant. Since many cuts are tried, a change needs three standard errors.
 std::size_t sharpest_turn(TrendDays days, Days shortest) {
   const FlakeCount all = stretch_of(days).count;
   std::size_t sharpest = 0;
@@ -56,7 +56,7 @@ std::size_t sharpest_turn(TrendDays days, Days shortest) {
   return sharpest;
 }
 
-/// Positions among the days: the last turn, and the one before it. Each is 0 where there is none.
+/// Indices of the last two change points among the days; 0 for none.
 struct LastTurns {
   std::size_t previous = 0;
   std::size_t last = 0;
@@ -69,15 +69,15 @@ LastTurns last_turns(TrendDays days, Days shortest) {
   return turns;
 }
 
-/// The position of the last day that still has `length` of days from it on; 0 where none has.
+/// The index at which the final `length` of days starts; 0 if the days span less.
 std::size_t start_of_last(Days length, TrendDays days) {
   std::size_t start = days.size() - 1;
   while (start > 0 && length_of(days.subspan(start)) < length) --start;
   return start;
 }
 
-/// Of the days before the last turn, those from `start` on. But a peak or dip of less than
-/// `week` just before the turn is no level to compare with, so the stretch before it stands in.
+/// Returns the days of `earlier`, from `start` on, to compare with. If they end in a peak or dip
+/// shorter than `week`, which is a poor baseline, returns the stretch before that instead.
 TrendDays stretch_before(TrendDays earlier, std::size_t start, Days week) {
   const std::size_t peak = std::max(start, last_turns(earlier, Days{1}).last);
   if (peak == 0 || length_of(earlier.subspan(peak)) >= week) return earlier.subspan(start);
@@ -90,7 +90,7 @@ Direction between_halves(TrendDays days) {
   for (std::uint32_t runs = 0; cut + 1 < days.size() && 2 * runs + days[cut].count.runs < all;)
     runs += days[cut++].count.runs;
   Direction halves = direction_between(days.first(cut), days.subspan(cut));
-  // The search for a turn has the stricter bar, and found none.
+  // The search for a change point is stricter and found none, so report no change.
   if (is_change(halves.way)) halves.way = Way::steady;
   return halves;
 }
@@ -123,14 +123,14 @@ Direction direction_between(TrendDays before, TrendDays after) {
 
 Direction direction_of(TrendDays days) {
   if (days.empty()) return {};
-  // Less in a history of under three weeks, which would otherwise have no room for a turn.
+  // Use less than 7 days in a history under three weeks, or no change point would fit.
   const Days week = std::clamp<Days>(length_of(days) / 3, Days{1}, Days{7});
   const auto [previous, turn] = last_turns(days, week);
   if (turn == 0) return between_halves(days);
   const TrendDays latest = days.subspan(turn);
   Direction direction = direction_between(stretch_before(days.first(turn), previous, week), latest);
   if (direction.way == Way::falling) {
-    // A rebound that is too young to pass the search's bar still takes back the good news.
+    // A rebound cancels a fall, even if it is too recent for the change-point search to find.
     const std::size_t cut = start_of_last(week, latest);
     const Direction rebound = direction_between(latest.first(cut), latest.subspan(cut));
     if (rebound.way == Way::rising) direction = rebound;

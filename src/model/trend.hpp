@@ -8,7 +8,7 @@
 #include "model/enum_names.hpp"
 #include "model/time.hpp"
 
-/// Whether flakiness is rising or falling. Every format, the page included, shows what this finds.
+/// Whether flakiness is rising or falling. Every output format, including HTML, uses this result.
 namespace flaky {
 
 /// Some runs, and the flakes in them.
@@ -17,7 +17,7 @@ struct FlakeCount {
   /// Runs in which at least one test flaked, whether or not a retry saved it.
   std::uint32_t flaky_runs = 0;
   std::uint32_t flakes = 0;
-  /// The sum of the squares of each run's flakes, which tells how much runs differ.
+  /// The sum of the squares of each run's flakes, for the variance.
   double squares = 0;
 
   void add_run(std::uint32_t flakes_in_it);
@@ -41,7 +41,7 @@ struct Stretch {
   FlakeCount count;
 };
 
-/// How the flakes in a run have changed from one stretch to a later one.
+/// How flakes per run changed from one stretch of days to a later one.
 struct Direction {
   enum class Way : std::uint8_t { unknown, steady, rising, falling };
   friend constexpr auto names_of(Way) {
@@ -51,15 +51,15 @@ struct Direction {
   Way way = Way::unknown;
   Stretch before;
   Stretch after;
-  /// The first day of `after`, where a change was searched for and found.
+  /// The first day of `after`, if a change point was found there.
   std::optional<Timestamp> turn;
 };
 
 /// A change counts if it is by a fifth or more, and by two standard errors.
 Direction direction_between(TrendDays before, TrendDays after);
 
-/// Compares the days since the last turn, a week at least, with the stretch before them. With no
-/// turn, it compares the two halves. docs/teams.md describes the rule.
+/// Compares the days since the last change point, at least a week, with the stretch before. With no
+/// change point, compares the two halves. See docs/teams.md.
 Direction direction_of(TrendDays days);
 
 }  // namespace flaky

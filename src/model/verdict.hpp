@@ -22,13 +22,13 @@ enum class ReasonKind : std::uint8_t {
   passed_on_retry,
   in_experiments,
   recurring_failure,
-  // Explanations of failures that are no such evidence.
+  // Explanations of failures that are not flakes.
   pull_request_change,
   default_branch_broken,
   mass_failure,
   // Why a test is broken.
   failing_streak,
-  // Why a function or its subtest is not flaky, though it flakes: the other stands for both.
+  // The flake is counted for the test's Go parent or subtest instead.
   counted_once,
 };
 constexpr auto names_of(ReasonKind) {
@@ -84,7 +84,7 @@ struct Cost {
 struct RunPrice {
   /// The same for all runs of one pull request; 0 for a run of none.
   std::uint32_t pull_request = 0;
-  /// What each of its failures owes for the next attempt; 0 where there was none.
+  /// The next attempt's minutes, divided among the failures that it cleared; 0 with no re-run.
   double rerun_minutes = 0;
   /// It had failures, and the gate excused them all.
   bool kept_green = false;
@@ -101,30 +101,29 @@ struct Verdict {
   /// At least `min_flips` flips inside some window, explained or not.
   bool violation = false;
   FlipWindow window;
-  /// Where it is flaky (or was, or is broken); sorted. The unnamed variant is empty text.
+  /// The variants in which the test is flaky, recovered or broken; sorted. The unnamed one is "".
   std::vector<std::string> variants;
   /// It also ran in other variants, and did not flake there.
   bool confined = false;
   std::vector<Reason> reasons;
   FailureRate rate;
-  /// The same in the period of `cost`. It has no executions where the test did not flake then.
+  /// The rate in the period of `cost`. It has no executions if the test did not flake then.
   FailureRate recent_rate;
   Cost cost;
   /// The errors it is known to flake with, commonest first.
   std::vector<SignatureCount> signatures;
   /// Every run in which it flaked, oldest first.
   std::vector<RunIndex> flaked_in;
-  /// Those of them in which a retry passed.
+  /// The runs of `flaked_in` in which a retry passed.
   std::vector<RunIndex> retried_in;
-  /// Of its flakes or, for a test that never flaked, of its failures.
+  /// The first and last flake or, for a test that never flaked, the first and last failure.
   std::optional<RunIndex> first_sighting;
   std::optional<RunIndex> last_sighting;
-  /// `rate` taken apart, where it flakes in several variants.
+  /// `rate` by variant, if the test flakes in several.
   std::vector<VariantRate> variant_rates;
-  /// It is flaky, but only one change has the test, and that is not merged.
+  /// The test is flaky, but exists only in one unmerged change.
   bool unmerged = false;
 
-  /// It is among the repository's flaky tests.
   [[nodiscard]] bool counts_as_flaky() const { return status == Status::flaky && !unmerged; }
 };
 
@@ -148,7 +147,7 @@ struct Judgement {
   std::string default_branch;
   Timestamp window_start{};
   Timestamp window_end{};
-  /// Where the user has asked for the time since then. Rates and the trend then start there too.
+  /// The user's `--since`, if given. Rates and the trend then start there too.
   std::optional<Timestamp> since;
   /// For each run.
   std::vector<RunPrice> prices;
@@ -164,12 +163,12 @@ struct Judgement {
 enum class FailureFinding : std::uint8_t {
   unexplained,
   // Flakes.
-  /// It passed as well, in the experiments that the run sums up.
+  /// The test also passed in the experiments that the run summarises.
   in_experiments,
   passed_on_retry,
   same_commit,
   recurring,
-  /// No evidence by itself, but like the other flakes of a test that is shown to be flaky.
+  /// Not evidence by itself, but it resembles the proven flakes of this test.
   like_its_flakes,
   flipping,
   // Explained otherwise.
@@ -185,13 +184,13 @@ struct Explanation {
     Execution execution;
     /// Meaningful where the execution has an incident.
     FailureFinding finding = FailureFinding::unexplained;
-    /// What `run` showed by trying it again; or empty.
+    /// What `run`'s re-runs showed; or empty.
     std::string proof;
   };
 
   Verdict verdict;
   std::vector<Step> steps;
-  /// Those that led to its id, oldest first.
+  /// The renames that led to the test's current id, oldest first.
   std::vector<Rename> renames;
 };
 

@@ -27,7 +27,7 @@
 namespace flaky::pipeline {
 namespace {
 
-/// A test that flakes again after it was proved fixed does so for a new reason.
+/// If a test flakes again after a proved fix, the cause is new, so drop its old reproduction.
 void forget_spent_reproductions(Findings& findings) {
   Experiments& known = findings.experiments;
   for (const Verdict& verdict : findings.judgement.verdicts) {
@@ -59,7 +59,7 @@ void add_experiments(const Experiments& own, Findings& findings) {
   }
 }
 
-/// Puts each reproduction first among its diagnosis's evidence.
+/// Adds each confirmed reproduction to its diagnosis's evidence, first if it showed the cause.
 void cite_experiments(Findings& findings) {
   for (auto& [test, notes] : findings.notes) {
     if (!notes.diagnosis || !notes.reproduction || !notes.reproduction->confirmed) continue;
@@ -72,7 +72,7 @@ void cite_experiments(Findings& findings) {
   }
 }
 
-/// Keeps the references.
+/// The constructor's arguments must outlive it.
 class NoteTaker {
  public:
   NoteTaker(Findings& findings, const Project& project, const quarantine::List& list,
@@ -80,7 +80,7 @@ class NoteTaker {
       : findings_{findings}, project_{project}, list_{list}, places_{places} {}
 
   void note_tests();
-  /// These two come after experiments' reproductions have been noted.
+  /// Call these two after `add_experiments`, since they use its reproductions.
   void note_commands();
   void note_current_run(const RunToJudge& subject);
 
@@ -214,7 +214,7 @@ void NoteTaker::note_late_passes(const RunToJudge& subject,
     const auto known = flaky.find(test.id);
     LatePass late{.test = test.id, .message = std::move(message)};
     if (known != flaky.end()) {
-      // Other runs may only have left it out.
+      // Other runs may just have left the test out, so also check that the change edits it.
       late.added =
           known->second->unmerged && (subject.changes.empty() || !places_.definition_of(test) ||
                                       places_.is_edited(test, subject.changes));
@@ -331,7 +331,7 @@ std::optional<FixCheck> fix_that_holds(const Explanation& explanation, const Fin
   return newest->check;
 }
 
-/// By its id or, failing that, by its name or a part of its id that only one test has.
+/// Finds a test by its id or, failing that, by a unique name or part of an id.
 TestIndex pick_test(const History& history, const std::string& wanted) {
   if (const auto exact = history.find_test(wanted)) return *exact;
   std::vector<std::string> named;
@@ -381,7 +381,7 @@ std::pair<Explanation, Findings> explain(KnownTests known, const Project& projec
                                          const std::string& wanted) {
   const std::string id = known.present_id(wanted);
   Findings findings = start_findings(known, nullptr);
-  // A test that fails only under stress is in no run.
+  // A test that fails only under stress is in no run, so add it to the history.
   for (const auto& [name, reproduction] : project.own_experiments.reproductions) {
     if (!findings.history.find_test(name))
       findings.history =

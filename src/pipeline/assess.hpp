@@ -22,11 +22,11 @@ struct RunToJudge {
 /// each test.
 Findings assess(KnownTests known, const Project& project, const RunToJudge* subject = nullptr);
 
-/// What a run keeps of its gate's answer. Nothing where the gate met no failure.
+/// The gate's result as a column to store with the run. Empty if the gate saw no failure.
 NamedColumns gate_note(const Triage& triage);
 
-/// One test's verdict, and what the judge made of each of its runs. `wanted` is its id, its name or
-/// a part of its id; an `Error` says if that is not just one test's.
+/// Returns one test's verdict and the finding for each of its runs. `wanted` is an id, a name or
+/// part of an id. Throws an `Error` unless exactly one test matches.
 std::pair<Explanation, Findings> explain(KnownTests known, const Project& project,
                                          const std::string& wanted);
 

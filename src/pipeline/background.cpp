@@ -27,7 +27,7 @@ std::set<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-/// What follows a table's name in `test_tax[EUR-19]` or `TestTax/EUR`.
+/// The parameter part of an id such as `test_tax[EUR-19]` or `TestTax/EUR`.
 std::string_view label_of(const Test& test) {
   const auto label = test.id.find_first_of("[/", test.name_offset);
   return std::string_view{test.id}.substr(std::min(label, test.id.size()));
@@ -35,8 +35,8 @@ std::string_view label_of(const Test& test) {
 
 }  // namespace
 
-/// A table may stand outside its test, in the same file or in a data file below the test's folder.
-/// A new row's label is then among the added words.
+/// Finds new cases of parameterised tests whose table is outside the test: in the same file, or in
+/// a data file below the test's folder. A case is new if the diff adds the words of its label.
 std::vector<std::string> Background::added_rows(const std::vector<Test>& tests) {
   std::vector<std::string> ids;
   if (places_.locator() == nullptr) return ids;
@@ -70,8 +70,8 @@ std::vector<std::string> Background::added_rows(const std::vector<Test>& tests) 
   return ids;
 }
 
-/// A change that only gives a table new rows has not edited the others. Each of its edits to the
-/// test then holds a label that the rest of the test's text lacks.
+/// If a change only adds rows to a test's table, the other rows do not count as edited. An edit
+/// adds a row if it contains a label that the rest of the test's text lacks.
 void Background::drop_siblings_of_new_rows(const std::vector<Test>& tests,
                                            std::vector<std::string>& edited) {
   const std::set<std::string, std::less<>> wanted{edited.begin(), edited.end()};
@@ -145,7 +145,7 @@ std::vector<std::string> Background::changed_tests(const execute::Round& round) 
   for (std::string& row : added_rows(round.recorded.tests)) {
     if (listed.insert(row).second) ids.push_back(std::move(row));
   }
-  // Where the source cannot tell, a test that no other change has run is this one's.
+  // The source may not show every new test, so also count tests that no other change has run.
   std::unordered_set<std::string_view> seen{listed.begin(), listed.end()};
   TestSet elsewhere;
   for (const Run& run : known_.past.runs) {
@@ -163,11 +163,11 @@ std::vector<std::string> Background::changed_tests(const execute::Round& round) 
       unseen.push_back(test.id);
     }
   }
-  // A history that knows none of these tests is another suite's.
+  // If the history knows none of these tests, it belongs to another suite.
   if (known == ids.size()) return ids;
   const std::unordered_set<std::string_view> wanted{unseen.begin(), unseen.end()};
   for (const Test& test : round.recorded.tests) {
-    // One in a file that the change leaves alone came with the base branch.
+    // A new test in a file that the change does not touch came from the base branch.
     if (wanted.contains(test.id) && !places_.is_only_renamed(test, files()) &&
         !(changes_ && places_.is_elsewhere(test, files())))
       ids.push_back(test.id);

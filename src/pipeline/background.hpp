@@ -17,10 +17,10 @@
 
 namespace flaky::pipeline {
 
-/// What the history and the change tell the prover of a round's tests. Keeps the references.
+/// Answers the prover from the history and the change. The constructor's arguments must outlive it.
 class Background : public proof::Background {
  public:
-  /// `current` holds the first round. `changes` are nothing where they are not known.
+  /// `current` holds the first round. `changes` is unset if the diff is unknown.
   Background(const KnownTests& known, const judge::CurrentRun& current,
              const std::optional<source::ChangedFiles>& changes, source::TestPlaces& places)
       : known_{known}, current_{current}, changes_{changes}, places_{places} {}
@@ -31,7 +31,7 @@ class Background : public proof::Background {
                                    const execute::Selection& tests) override;
   [[nodiscard]] bool is_quarantined(const FailedTest& failure) const override;
   [[nodiscard]] bool is_near_the_change(const execute::TestResult& test) const override;
-  /// Whether the first round lacks usual tests that nothing accounts for.
+  /// Whether tests that usually run are missing from the first round without explanation.
   bool lacks_usual_tests();
 
  private:
@@ -43,14 +43,14 @@ class Background : public proof::Background {
   [[nodiscard]] judge::Subject subject_of(const History& run, CodeChange& change) const;
   std::vector<std::string> added_rows(const std::vector<Test>& tests);
   void drop_siblings_of_new_rows(const std::vector<Test>& tests, std::vector<std::string>& edited);
-  /// The history's numbers for the run's failed tests that the change only renames or moves.
+  /// Maps each failed test that the change only renames or moves to its old index in the history.
   std::unordered_map<std::string_view, TestIndex> moved_tests(const History& run);
 
   const KnownTests& known_;
   const judge::CurrentRun& current_;
   const std::optional<source::ChangedFiles>& changes_;
   source::TestPlaces& places_;
-  /// A run with no failure needs none.
+  /// Built on first use, since a run with no failure needs neither.
   History executions_;
   std::optional<judge::Records> records_;
   const source::ChangedFiles no_files_;

@@ -10,7 +10,7 @@
 namespace flaky::pipeline {
 namespace {
 
-/// Variables' names. Of several, separated by spaces, the first that is set counts.
+/// The names of a CI service's variables. Spaces separate alternatives; the first that is set wins.
 struct CiVariables {
   std::string_view present, id, attempt, job, shard, shards, job_kind, commit, head_commit, branch,
       pull_request, base_branch, base_commit, default_branch, url;
@@ -58,7 +58,7 @@ constexpr std::array kServices{
                 .base_branch = "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
                 .default_branch = "BUILDKITE_PIPELINE_DEFAULT_BRANCH",
                 .url = "BUILDKITE_BUILD_URL"},
-    // Its BUILD_SOURCEBRANCHNAME is only the last part: `main` for `feature/main`.
+    // Azure's BUILD_SOURCEBRANCHNAME is not used, since it gives `main` for `feature/main`.
     CiVariables{
         .present = "TF_BUILD",
         .id = "BUILD_BUILDID",
@@ -74,7 +74,7 @@ constexpr std::array kServices{
         .base_branch = "SYSTEM_PULLREQUEST_TARGETBRANCH"}};
 
 CiJob read_job(const CiVariables& names, const Environment& environment) {
-  // The first value that fits the pattern, or rather the pattern's group.
+  // Returns the pattern's capture group from the first variable that matches.
   const auto value = [&](std::string_view variables, const char* pattern = "(.+)") {
     std::string found;
     for (const std::string_view name : split(variables, ' ')) {

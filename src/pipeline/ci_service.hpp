@@ -8,12 +8,12 @@
 
 namespace flaky::pipeline {
 
-/// What a CI service says of its job. What it leaves out is empty.
+/// What a CI service's variables say about the job. Unknown fields are empty.
 struct CiJob {
   RunInfo run;
   std::string shard;
   std::string default_branch;
-  /// Where a pull request goes.
+  /// A pull request's target branch.
   std::string base_branch;
   /// The commit that the change started from or, for a push, that the branch was at before.
   std::string base_commit;

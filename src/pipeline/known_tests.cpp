@@ -12,10 +12,10 @@
 namespace flaky::pipeline {
 namespace {
 
-/// A commit of a clone. Keeps the reference.
+/// The files of one commit in a clone. `git` must outlive it.
 class CommitTree : public source::SourceTree {
  public:
-  /// `folder` is where `git` looks, from the repository's root.
+  /// `folder` is git's working folder, relative to the repository's root.
   CommitTree(const source::Git& git, std::string commit, std::string folder)
       : git_{git},
         commit_{std::move(commit)},
@@ -35,7 +35,7 @@ class CommitTree : public source::SourceTree {
   std::vector<std::string> paths_;
 };
 
-/// A report with no time of its own is the newest run all the same.
+/// Dates a current run that has no time, so that it sorts as the newest.
 void date_current_run(judge::CurrentRun& current, const History& past) {
   if (past.runs.empty()) return;
   for (Run& run : current.runs.runs) {
@@ -70,7 +70,7 @@ void warn_of_unclear_tests(const History& history, std::vector<Warning>& warning
            "Write each package's report into its folder, or name the report after it."});
 }
 
-/// A report may claim anything as its commit, and git would take some of that for an option.
+/// A report's commit is untrusted text, which git could mistake for an option.
 bool is_commit_id(std::string_view text) {
   return text.size() >= 7 &&
          std::ranges::all_of(text, [](unsigned char letter) { return std::isxdigit(letter) != 0; });
@@ -185,7 +185,7 @@ NamedColumns note_renames_in_clone(History& past, History* current, const judge:
   };
   const std::string branch = default_branch_of(past, policy);
   history::note_renames(past, branch, ask);
-  // A run that does not say what it tested may be any change's.
+  // A run with no branch may have tested any change, so do not take renames from it.
   if (current != nullptr && !current->runs.empty() && current->runs.front().info.branch == branch)
     return note_renames_of_run(past, *current, branch, ask);
   return {};

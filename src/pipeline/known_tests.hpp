@@ -27,14 +27,14 @@ struct Project {
   /// The checkout, for tests' lines and owners; may be null.
   source::SourceTree* tree = nullptr;
   std::string tests_root = "tests";
-  /// Those of this machine, which prevail over the history's.
+  /// Experiments run on this machine, which override the history's.
   Experiments own_experiments;
   /// How many of the costliest tests get a cause, besides those that fail in the current run.
   std::size_t most_diagnosed = std::numeric_limits<std::size_t>::max();
   /// Null for the built-in rules.
   const diagnose::Rulebook* cause_rules = nullptr;
   execute::PastedCommands commands;
-  /// Healthy tests need their owners too, however many they are.
+  /// Look up owners for all healthy tests too, without the usual limit.
   bool notes_for_all = false;
 };
 
@@ -42,21 +42,21 @@ struct Project {
 /// followed and aliases joined. This is the only place that works out which results are one test's.
 class KnownTests {
  public:
-  /// Gives `current` those ids too. A damaged list is a warning, and excuses nothing.
+  /// Also applies the ids to `current`. A damaged list causes a warning, and excuses nothing.
   KnownTests(History earlier, judge::CurrentRun& current,
              const std::optional<std::string>& list_text, const Project& project);
   KnownTests(History earlier, const std::optional<std::string>& list_text, const Project& project);
 
-  /// For an id as a report of the current run spells it.
+  /// Maps an id in the current run's reports to the id that the history uses.
   [[nodiscard]] std::string id_of(const std::string& reported) const;
   [[nodiscard]] History with_known_ids(History reported) const;
-  /// For an id that a person gives, which the test may no longer have.
+  /// Maps an id that the user typed, which may be an old one, to the test's current id.
   [[nodiscard]] std::string present_id(const std::string& wanted) const;
 
   History past;
   history::Identities identities;
   quarantine::List list;
-  /// The project's, with the dates on which tests left the quarantine.
+  /// The project's policy, plus the dates on which tests left the quarantine.
   judge::Policy policy;
   std::vector<Warning> warnings;
 
@@ -68,20 +68,19 @@ class KnownTests {
   std::map<std::string, std::uint32_t, std::less<>> name_offsets_;
 };
 
-/// The policy's, or else the one that the judge would take.
+/// The policy's default branch, or else the one that the judge infers from the runs.
 std::string default_branch_of(const History& history, const judge::Policy& policy);
 
 // Finds the tests that the default branch has renamed.
 
 history::SourceAnswer answer_of(source::TestFates fates);
 
-/// Notes in `current` the renames that its commit makes, if that is the default branch's. Returns
-/// the notes.
+/// If `current` ran on the default branch, records its commit's renames in it and returns them.
 NamedColumns note_renames_of_run(const History& past, History& current,
                                  const std::string& default_branch, const history::AskSource& ask);
 
-/// Notes the renames that the clone at `folder` shows or, failing that, the reports. Returns those
-/// of `current`, which may be null.
+/// Records the renames that the clone at `folder` shows or, failing that, that the reports show.
+/// Returns the renames of `current`, which may be null.
 NamedColumns note_renames_in_clone(History& past, History* current, const judge::Policy& policy,
                                    const fs::path& folder, const std::string& tests_root,
                                    const Environment& environment);

@@ -23,11 +23,11 @@ std::string first_of(std::initializer_list<std::string> values) {
   return found != values.end() ? *found : "";
 }
 
-/// In CI, where the clone may be shallow, or kept from an earlier job.
+/// Finds the merge base with `branch` in CI, where the clone may be shallow or stale.
 std::string base_on_branch(const source::Git& git, const std::string& branch, bool may_fetch) {
   const std::string remote = "origin/" + branch;
   const std::string known = git.merge_base(remote, false);
-  // If HEAD holds all that the clone knows of the branch, it may hold later commits of it too.
+  // If HEAD contains the clone's tip of the branch, it may contain newer commits of it too.
   const bool may_be_stale =
       known == git.commit_of(remote) && std::ranges::count(git.parents(), known) == 0;
   const bool asks = may_fetch && (known.empty() || may_be_stale);
@@ -50,7 +50,7 @@ std::string find_base(const source::Git& git, const ChangeHints& hints, const Po
     // The service knows the base of a pull request, while the clone's branches may be stale.
     if (std::string found = base_with(is_proposed(run) ? job.base_commit : ""); !found.empty())
       return found;
-    // A branch is measured against where it is going, whatever was pushed to it before.
+    // Compare a branch with its target, not with its previous push.
     const std::string branch = first_of({job.base_branch, local.default_branch});
     if (branch.empty()) return is_proposed(run) ? "" : git.commit_of("HEAD");
     return hints.job ? base_on_branch(git, branch, may_fetch) : git.merge_base(branch, false);
@@ -61,7 +61,7 @@ std::string find_base(const source::Git& git, const ChangeHints& hints, const Po
   return before.empty() && !parents.empty() ? base_with(parents.front()) : before;
 }
 
-/// For a CI job whose service and clone do not name it.
+/// Used when neither the CI service nor the clone names the default branch.
 std::string find_default_branch(const source::Git& git, const ChangeHints& hints,
                                 const Position& local) {
   const bool names_master = local.run.branch == "master" || local.base_branch == "master";
@@ -69,14 +69,14 @@ std::string find_default_branch(const source::Git& git, const ChangeHints& hints
       {hints.may_fetch ? git.fetch_default_branch() : "", names_master ? "master" : "main"});
 }
 
-/// Changes with the file. A large one is told by its size and time, which cost nothing to read.
+/// A checksum of the file. For a large file, its size and time, which are cheap to read.
 std::string fingerprint_of(const fs::path& file) {
   std::error_code error;
   const auto size = fs::file_size(file, error);
   if (error) return {};
   try {
     if (size <= kMegabyte) return checksum(read_file(file));
-  } catch (const Error&) {  // Its size and time will do.
+  } catch (const Error&) {  // Fall back to the size and time.
   }
   return fmt::format("{} {}", size, fs::last_write_time(file, error).time_since_epoch().count());
 }
@@ -119,7 +119,7 @@ Position locate_change(const source::Git& git, const ChangeHints& hints) {
   if (local.base_commit.empty())
     local.base_unknown =
         "The commit that it started from was not found. Fetch it, and name it with --base.";
-  // Whoever names a base has a change to propose.
+  // With `--base` on a branch other than the default, treat the run as a pull request.
   if (!hints.base.empty() && run.event.name.empty() && !is_proposed(run) &&
       run.branch != local.default_branch) {
     run.event = history::event_of(EventKind::pull_request);
@@ -197,7 +197,7 @@ void LocalChange::add_uncommitted_work(const std::string& diff_from_base) {
   for (const std::string& path : untracked)
     whole_change_.push_back((fs::path{tree_.folder()} / path).string());
   for (const std::string& path : untracked) work += path + fingerprint_of(root_ / path);
-  // A failure and a pass prove a flake only on the same code, which a commit no longer names.
+  // A failure and a pass prove a flake only on the same code, so uncommitted work changes the id.
   if (!work.empty()) position_.run.commit += "+" + checksum(work);
   if (untracked.empty()) return;
   for (const std::string& path : source::Locator{tree_, tests_root_}.test_files()) {

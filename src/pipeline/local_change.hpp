@@ -18,44 +18,45 @@
 
 namespace flaky::pipeline {
 
-/// Throws a `UsageError` where `base`, which may be empty, names nothing that HEAD descends from.
+/// Returns the merge base of `base` and HEAD, or empty if `base` is. Throws a `UsageError` if they
+/// have none.
 std::string resolve_base(const source::Git& git, const std::string& base);
 
 struct ChangeHints {
   std::optional<CiJob> job;
   /// Some CI service runs us, whether or not it is one whose variables we know.
   bool in_ci = false;
-  /// As the user gave it, and as `resolve_base` found it.
+  /// `--base` as the user gave it, and the commit that `resolve_base` found.
   std::string base;
   std::string base_commit;
   std::string default_branch;
   Timestamp now{};
-  /// In CI, get a base that the clone lacks.
+  /// In CI, fetch the base if the clone lacks it.
   bool may_fetch = true;
 };
 
-/// Where a working tree stands, as git and a CI service tell it.
+/// A working tree's commit, branch and base, according to git and the CI service.
 struct Position {
   RunInfo run;
-  /// Where it is to be merged; empty for the default branch.
+  /// The target branch; empty on the default branch.
   std::string base_branch;
   std::string default_branch;
   /// Both are empty where git cannot tell.
   std::string head;
   std::string base_commit;
-  /// For people.
+  /// The base's name in messages.
   std::string base_name;
   /// Why the base is not known, where there must be one; otherwise empty.
   std::string base_unknown;
 };
 Position locate_change(const source::Git& git, const ChangeHints& hints);
 
-/// The base's commit where HEAD is the merge that a CI service made of a pull request; else empty.
+/// If HEAD is a CI service's merge commit for a pull request, returns its base parent; else empty.
 std::string merged_onto(const source::Git& git, const RunInfo& run);
-/// Each file of a diff, under its old path too.
+/// The paths of a diff's files, including the old paths of renamed files.
 std::vector<std::string> paths_of(const source::ChangedFiles& files);
-/// Leaves out the workflows that cannot have shaped this run: on GitHub those of other jobs, and
-/// elsewhere those in which only the actions change, since no action has run.
+/// Removes the workflow files that cannot have affected this run. On GitHub, those are other
+/// workflows. Elsewhere no action runs, so they are the files in which only `uses:` lines change.
 std::vector<std::string> without_idle_workflows(std::vector<std::string> paths,
                                                 const source::ChangedFiles& files,
                                                 source::SourceTree& tree,
@@ -64,7 +65,7 @@ std::vector<std::string> without_idle_workflows(std::vector<std::string> paths,
 /// The change in a working tree.
 class LocalChange : public ChangeSource {
  public:
-  /// Keeps the reference. By itself it knows no change, and its base's files are the tree's.
+  /// `tree` must outlive it. Until `locate` is called, there is no change and the base is `tree`.
   LocalChange(const fs::path& root, source::LocalTree& tree, std::string tests_root,
               Environment environment);
 
@@ -82,7 +83,7 @@ class LocalChange : public ChangeSource {
   NamedColumns note_renames(History& past, History& current, const judge::Policy& policy,
                             std::vector<Warning>& warnings) override;
 
-  /// What the user has given in place of git's answers.
+  /// The user may supply these in place of what git finds.
   std::optional<source::ChangedFiles> files;
   std::optional<std::string> quarantine_list;
 
@@ -95,7 +96,7 @@ class LocalChange : public ChangeSource {
   Environment environment_;
   source::Git git_{root_, environment_};
   Position position_;
-  /// Its files from the repository's root, since tests may load what lies outside `root_`.
+  /// All changed paths, from the repository's root, since tests may load files outside `root_`.
   std::vector<std::string> whole_change_;
 };
 

@@ -27,7 +27,7 @@ void set_aside_if_damaged(const fs::path& file, const Limits& limits, Timestamp 
     fs::rename(file, aside);
     log::warn(fmt::format("{} It is kept as {}, and a new history starts.", damage.what(),
                           aside.string()));
-  } catch (const Error&) {  // It is of a later release, or past a limit. Reading it will say so.
+  } catch (const Error&) {  // Too new or too large, not damaged. The later read reports it.
   }
 }
 

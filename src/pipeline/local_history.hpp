@@ -17,14 +17,14 @@ namespace flaky::pipeline {
 
 inline constexpr std::string_view kResultsFolder = "flaky-detector-results";
 
-/// The folder in which the commands that run tests leave what they find. docs/running.md lists its
-/// files. A damaged one is set aside with a warning, so that a new one can start.
+/// The folder for the results of commands that run tests. docs/running.md lists its files. A
+/// damaged history file is renamed with a warning, so that a new one can start.
 class ResultsFolder {
  public:
   ResultsFolder(fs::path path, const Limits& limits, Timestamp now)
       : path_{std::move(path)}, limits_{limits}, now_{now} {}
 
-  /// Makes the folder, so that on the first day it can be the history too.
+  /// Creates the folder, so that even the first run can name it as `--history`.
   void make() const;
   [[nodiscard]] const fs::path& path() const { return path_; }
   /// What `hunt`, `reproduce` and `verify` have left. The folder need not exist.
@@ -55,11 +55,11 @@ class LocalHistory : public HistoryStore {
  private:
   std::future<reports::Reading> reading_;
   std::optional<ResultsFolder> results_;
-  /// What is to be stored again; nothing where part of it could not be read.
+  /// The past runs to write back; unset if some of them could not be read.
   std::optional<History> kept_;
 };
 
-/// The whole repository that `folder` is in, so that packages have the same names from any folder.
+/// Opens the whole repository around `folder`, so that package names are the same from any folder.
 std::shared_ptr<const reports::Checkout> open_checkout(const fs::path& folder);
 
 /// After the first `most`, the rest are logged as ordinary lines.

@@ -37,7 +37,7 @@ class Pipeline {
   }
 
  private:
-  /// From the base, so that a change cannot excuse itself.
+  /// Reads the list from the base, so that a change cannot excuse itself.
   void read_quarantine_list() {
     current_.observed.quarantine_list_unread =
         !or_warn(messages_.warnings, "Cannot read the quarantine list.",
@@ -51,7 +51,7 @@ class Pipeline {
   }
 
   void start_tests() {
-    // Before the tests, which may write to the files.
+    // Read the diff first, since the tests may modify files.
     read_changes();
     job_.tests->session.base = [this] { return change_.base(); };
     current_.runs = proving_.emplace(*job_.tests).first_run();
@@ -88,7 +88,7 @@ class Pipeline {
     return changes_ && changes_->contains(path);
   }
 
-  /// `new-failures` needs no list, so a change must not come to excuse itself through one.
+  /// Under `new-failures`, ignore a list that the change edits, so that it cannot excuse itself.
   [[nodiscard]] bool list_counts() const {
     return job_.fail_on != judge::FailOn::new_failures || !list_.from_working_tree ||
            !edits(quarantine::kListPath);
@@ -101,7 +101,7 @@ class Pipeline {
     messages_.warnings.push_back({std::string{kSettingsPath},
                                   "The change edits the settings, so no failure is excused. Give "
                                   "the base branch's with --settings."});
-    // The change may have removed the gate.
+    // The change may have removed the gate from the settings, so turn it on.
     if (job_.fail_on == judge::FailOn::never && !job_.settings.gate_is_off)
       job_.fail_on = judge::FailOn::new_failures;
   }
@@ -138,7 +138,7 @@ class Pipeline {
       subject = {std::move(current_), std::move(changes_).value_or(source::ChangedFiles{}),
                  job_.fail_on, counts};
     }
-    // Storing needs nothing of the judging but the answer of a gate that may excuse something.
+    // Judge and store in parallel. Storing waits only if it has to record the gate's result.
     Findings& findings = result_.findings;
     auto judged = std::async(std::launch::async, [&] {
       findings = assess(std::move(known), job_.project, subject ? &*subject : nullptr);

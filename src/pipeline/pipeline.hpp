@@ -29,11 +29,11 @@ struct Messages {
   }
 };
 
-/// What became of the settings file, as far as the gate cares.
+/// How far the gate can trust the settings file.
 struct SettingsTrust {
-  /// The base's could not be applied whole and alone.
+  /// The base's settings were not fully applied, or were mixed with the change's.
   bool excuses_nothing = false;
-  /// They are the working tree's, which counts only if the change leaves the file alone.
+  /// The settings came from the working tree, so they count only if the change does not edit them.
   bool from_working_tree = false;
   /// An input or a flag has turned the gate off, rather than the file or the default.
   bool gate_is_off = false;
@@ -44,14 +44,14 @@ class ChangeSource {
  public:
   virtual ~ChangeSource() = default;
 
-  /// Nothing where there is no change to speak of, as outside a clone.
+  /// Unset if there is no known change, as outside a clone.
   virtual std::optional<source::ChangedFiles> changed_files() = 0;
-  /// Whether asking for those costs a request, and so is left until they can alter a verdict.
+  /// Whether `changed_files` costs a request, and so is called only if it can affect a verdict.
   [[nodiscard]] virtual bool is_remote() const = 0;
   /// The commits that the tested code descends from, nearest first, as far as they are known.
   virtual std::vector<std::string> ancestors() = 0;
 
-  /// What to call the base, and whether there is one to run. It asks nothing of a server.
+  /// The base's name, and whether it can be run. Makes no request.
   virtual Baseline baseline() = 0;
   /// The commit to run as the base. An `Error` says why there is none, as part of a sentence.
   virtual workspace::Revision base() = 0;
@@ -64,8 +64,8 @@ class ChangeSource {
   };
   virtual BaseFile read_base_file(std::string_view path) = 0;
 
-  /// Notes the default branch's renames of tests in the runs that show them. Returns the notes that
-  /// belong to the current run.
+  /// Records the default branch's test renames in the runs where they first appear. Returns the
+  /// current run's renames.
   virtual NamedColumns note_renames(History& past, History& current, const judge::Policy& policy,
                                     std::vector<Warning>& warnings) = 0;
 };
@@ -77,18 +77,18 @@ class HistoryStore {
 
   struct Past {
     History runs;
-    /// False where it could not be read, as opposed to there being none.
+    /// False if the history could not be read. An empty history counts as read.
     bool read = true;
-    /// Some of it is known to be missing.
+    /// Part of the history is known to be missing.
     bool partial = false;
     Messages messages;
   };
-  /// The past that the run's failures need. It lines `current` up with that past, fills it in where
-  /// the store has its reports, and notes in it what could not be read.
+  /// Loads the history needed to judge the run's failures. Also aligns `current` with that history,
+  /// adds any stored reports of its own, and records in it what could not be read.
   virtual Past load(judge::CurrentRun& current) = 0;
 
   struct Additions {
-    /// Where we ran the tests, the run with its re-runs, in place of the one given to `load`.
+    /// If we ran the tests, the run with its re-runs. It replaces the run given to `load`.
     std::optional<History> proved;
     NamedColumns renames;
     /// The gate's answer, so that a run that stayed green is never counted as a cost.
@@ -111,7 +111,7 @@ struct Result {
 class Publisher {
  public:
   virtual ~Publisher() = default;
-  /// It may add to the result what it learns on the way, such as warnings and links.
+  /// May add to `result`, for example warnings and links.
   virtual void publish(Result& result) = 0;
 };
 
@@ -120,17 +120,17 @@ struct Job {
   Project project;
   judge::FailOn fail_on = judge::FailOn::never;
   SettingsTrust settings;
-  /// The reports that were read or, with `tests`, what is known of the run before it has any.
+  /// The reports that were read. With `tests`, only the run's metadata.
   judge::CurrentRun current;
   /// Where set, the pipeline runs the tests itself.
   std::optional<TestRun> tests;
-  /// The job has other work, so with no gate, a lack of reports is nothing to tell of.
+  /// The job has other work, so missing reports are not a problem unless there is a gate.
   bool may_lack_reports = false;
   Messages messages;
 };
 
-/// Reads the change, runs the tests if it is to, loads the past, decides, stores and publishes.
-/// `run`, `scan --current` and the Action all come down to this.
+/// Reads the change, runs any tests, loads the history, decides, stores and publishes. `run`, `scan
+/// --current` and the Action all call this.
 Result run_pipeline(Job job, ChangeSource& change, HistoryStore& store, Publisher& publisher);
 
 }  // namespace flaky::pipeline

@@ -36,8 +36,8 @@ void note_failed_attempts(const std::vector<JudgedFailure>& failures,
   }
 }
 
-/// A command that passes without us passes with us, as `pytest || true` does. Returns how many
-/// failures it has let pass.
+/// If the command exits with 0, as `pytest || true` does, we must not fail the build. Drops the
+/// round's failures, and returns how many there were.
 std::size_t forget_what_the_command_ignores(execute::Round& first) {
   if (!first.end.succeeded()) return 0;
   first.fault.reset();
@@ -47,7 +47,7 @@ std::size_t forget_what_the_command_ignores(execute::Round& first) {
   });
 }
 
-/// The user's own command for each of the first few failures alone, by id.
+/// Maps each of the first few failed tests to a version of the user's command that runs only it.
 std::map<std::string, std::string> commands_for_failures(const execute::Round& round,
                                                          execute::Driver& driver) {
   constexpr std::size_t kMostShown = 50;
@@ -60,7 +60,7 @@ std::map<std::string, std::string> commands_for_failures(const execute::Round& r
   return commands;
 }
 
-/// So that `explain` can tell why a failure was blamed or excused.
+/// Stores what the re-runs showed, so that `explain` can say why a failure was blamed or excused.
 void note_proofs(const std::vector<JudgedFailure>& failures, History& recorded) {
   constexpr std::size_t kMostNoted = 200;
   std::map<std::string_view, const JudgedFailure*> by_id;
@@ -89,7 +89,7 @@ void write_results(const ProvedRun& proved, const fs::path& folder) {
 }  // namespace
 
 Proving::Proving(const TestRun& tests) : tests_{tests}, session_{tests.session} {
-  // If we are killed, an earlier run's results must not pass for this one's.
+  // If we are killed, an earlier run's results must not be mistaken for this run's.
   for (const char* name : {"run.json", "junit.xml"}) fs::remove(tests.run_folder / name);
   first_ = session_.run({});
 }

@@ -19,25 +19,25 @@ namespace flaky::pipeline {
 struct TestRun {
   execute::SessionSettings session;
   proof::Settings proof;
-  /// What its results are recorded as.
+  /// The metadata to record with the results.
   RunInfo info;
   std::string shard;
   /// Where its `run.json` and `junit.xml` go.
   fs::path run_folder;
-  /// Goes before the commands that are printed for people: a `cd` and its `&&`.
+  /// A prefix such as `cd api && ` for the commands that we print.
   std::string command_prefix;
   /// The weekly job also reproduces flakes, and tries the quarantined tests.
   bool is_weekly = false;
-  /// The budget was given for this very step, and not by the settings, which mean a change's run.
+  /// The budget is this step's own input. The settings file's budget is meant for a change's run.
   bool has_own_budget = false;
 };
 
 /// What is known of the change's base before it has been run.
 struct Baseline {
-  /// For sentences, such as "main".
+  /// The base's name in messages, such as "main".
   std::string name;
   execute::BaseStatus status;
-  /// The gate lets a failure of the base pass.
+  /// The gate excuses a failure that the base has too.
   bool is_excused = false;
 };
 
@@ -50,10 +50,10 @@ struct ProvedRun {
   std::vector<FixCheck> fix_checks;
 };
 
-/// Runs the user's command, and then what its failures and the change call for.
+/// Runs the user's command, then the re-runs and repeats that are needed.
 class Proving {
  public:
-  /// Runs the command for the first time. Keeps the reference.
+  /// Runs the command for the first time. `tests` must outlive this object.
   explicit Proving(const TestRun& tests);
 
   [[nodiscard]] History first_run() const;

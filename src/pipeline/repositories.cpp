@@ -41,7 +41,7 @@ std::optional<fs::path> checkout_of(const std::string& repository, const fs::pat
   return std::nullopt;
 }
 
-/// GitHub ignores case in an owner's name, so the first spelling stands for all.
+/// GitHub ignores case in owners' names, so use the first spelling everywhere.
 void spell_owners_alike(std::vector<Findings>& repositories) {
   std::map<std::string, std::string> spellings;
   const auto respell = [&](std::vector<std::string>& owners) {

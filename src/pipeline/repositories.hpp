@@ -11,26 +11,27 @@
 #include "support/environment.hpp"
 #include "support/filesystem.hpp"
 
-/// Findings that decide no build, for one repository or several.
+/// Findings for reports and digests on one or more repositories, with no gate.
 namespace flaky::pipeline {
 
-/// That of the newest run.
+/// The start time of the newest run.
 Timestamp end_of(const std::vector<reports::Reading>& readings);
 
-/// Judges each at the same moment. A repository's checkout is `root` or, with several, the folder
-/// in it that has its name. Without one, what `fetch` has stored stands in. A `quarantine_list` is
-/// used in place of each one's own.
+/// Judges each repository at the same moment. Its checkout is `root` or, with several, the folder
+/// in `root` with its name. With no checkout, uses what `fetch` stored. `quarantine_list` replaces
+/// each repository's own list.
 std::vector<Findings> assess_repositories(std::vector<reports::Reading> readings, Project project,
                                           const fs::path& root, const Environment& environment,
                                           const std::optional<std::string>& quarantine_list = {});
 
 /// Leaves only these owners' tests, with a warning for an owner that no listed test has.
 void narrow_to_owners(std::vector<Findings>& repositories, const std::vector<std::string>& wanted);
-/// Of those who have no test to report, since the name may be mistyped.
+/// Warns about each wanted owner that has no test to report, since the name may be mistyped.
 void warn_of_idle_owners(std::vector<Findings>& repositories,
                          const std::vector<std::string>& wanted);
 
-/// Keeps the reference, and judges each start only once. Quarantines are overdue after `old_after`.
+/// `repositories` must outlive the result, which caches a digest for each start time. Quarantines
+/// are overdue after `old_after`.
 publish::DigestSource digest_source(Repositories repositories, const judge::Policy& policy,
                                     Days old_after, Timestamp usual_start, const std::string& url);
 

@@ -256,8 +256,8 @@ class Prover {
                       std::max(tries, done + 1) - done);
   }
 
-  /// A failure among copies may only come from what an earlier copy left. Then the same launch
-  /// would fail again, so it counts if that passes. Either way, real launches take over.
+  /// Records a round that ran copies. A failure there may come only from state that an earlier copy
+  /// left, so it counts only if the same launch then passes. After any failure, stop using copies.
   void note_copies(const Request& request, const Round& round, const Step& step,
                    const Group& group) {
     if (round.has_failure() && !round.fault) {
@@ -486,7 +486,7 @@ class Prover {
   Background& background_;
   const Settings& settings_;
   Suspects suspects_;
-  /// The whole round that got furthest. Re-runs follow its order.
+  /// The whole round that ran the most tests. Re-runs follow its order.
   Round reference_;
   Seconds whole_time_;
   std::mt19937 turns_;

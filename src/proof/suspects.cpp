@@ -11,7 +11,7 @@ namespace {
 
 /// A limit, since a mass rename changes thousands of tests.
 constexpr std::size_t kMostRepeated = 30;
-/// So many tests with the very same error are taken to have one cause.
+/// This many tests with the same error are assumed to have one cause.
 constexpr std::size_t kFewestFollowers = 5;
 
 bool ran(const TestResult& test) { return test.outcome != Outcome::skipped; }
@@ -118,7 +118,7 @@ void Suspects::add_repeated(const Round& round, RepeatSummary& summary) {
   std::map<std::string_view, const TestResult*> results;
   summary = {};
   for (const TestResult& test : round.results) {
-    // A name with a time or an address in it cannot be asked for again.
+    // A test whose name contains a time or an address cannot be selected again.
     if (!ran(test) || !wanted.contains(test.id) || history::has_changing_part(test.name.name))
       continue;
     if (results.emplace(test.id, &test).second && is_changed(test)) ++summary.changed;

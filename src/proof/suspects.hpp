@@ -33,7 +33,7 @@ struct Suspect {
   /// Until then a warm pass is not counted, and only makes the next rounds cold.
   bool has_passed_cold = false;
   bool has_passed_warm = false;
-  /// Its next step does not fit in the budget.
+  /// The test's next step does not fit in the budget.
   bool is_dropped = false;
   judge::Decision decision;
 

@@ -31,7 +31,7 @@ class Sync {
     if (is_new && !job_.always && !render::worth_a_comment(known_.combined(), findings_)) {
       return "There is nothing to say in a comment.";
     }
-    // The wording counts only here. Legs word it differently, and would never stop repairing it.
+    // Compare the text only here. Legs word it differently, and would keep overwriting each other.
     const bool stale =
         !is_current() || (!superseded && visible_part(found_.front().body) != visible_part(body()));
     if (job_.dry_run) {
@@ -57,7 +57,7 @@ class Sync {
       return !tally.legs.empty() && tally.commit != job_.own.commit;
     };
     if (std::ranges::any_of(tallies, of_another_commit)) {
-      // Without an answer, the order of runs tells which commit is newer.
+      // If this returns empty, the order of runs decides which commit is newer.
       head_ = comments_.head_commit();
       met_another_commit_ = true;
     }
@@ -66,7 +66,7 @@ class Sync {
     has_other_writers_ = has_other_writers_ || known_.legs.size() + known_.awaited.size() > 1;
   }
 
-  /// False where the comment holds a later result.
+  /// Returns false if the comment already has a later result.
   bool add_own_result() {
     const auto& [own_key, result] = *job_.own.legs.begin();
     const std::string key =
@@ -82,7 +82,7 @@ class Sync {
     if (known_.commit == own.commit && held != known_.legs.end()) {
       LegResult& earlier = held->second;
       if (std::pair{earlier.run, earlier.attempt} > std::pair{leg.run, leg.attempt}) return false;
-      if (earlier.digest == leg.digest) {  // The same result again is no reason to write.
+      if (earlier.digest == leg.digest) {  // An unchanged result needs no write.
         earlier.triage = leg.triage;
         earlier.unlisted = earlier.unlisted_new = 0;
         return true;
@@ -97,7 +97,7 @@ class Sync {
 
   std::string body() {
     const std::string block = write_tally_block(known_, kBlockBytes);
-    // The links and notices about this very step would make every run rewrite the comment.
+    // Swap out this step's own links and notices, which would make every run rewrite the comment.
     auto links = std::exchange(findings_.links, known_.links());
     auto notices = std::exchange(findings_.notices, job_.notices);
     for (std::string& notice : known_.notices()) findings_.notices.push_back(std::move(notice));
@@ -120,17 +120,17 @@ class Sync {
       }
       wait_for_other_writes(writes);
       read();
-      // With none found, the list lags or somebody deleted it: neither calls for another.
+      // If no comment is found, the list lags or somebody deleted it. Do not post another.
       if (found_.empty() || is_current()) return;
       has_other_writers_ = true;
     }
     throw Error{"Other jobs kept overwriting it, so it may lack this job's results."};
   }
 
-  /// Lets writes that rest on an earlier reading land. The random part keeps writers from colliding
-  /// again.
+  /// Waits for other writers that read before our write to finish theirs. The jitter keeps writers
+  /// from colliding again.
   void wait_for_other_writes(int writes) {
-    // A job on the commit before may still be running, too.
+    // A job on the previous commit may also still be writing.
     if (!has_other_writers_ && !met_another_commit_) return;
     const auto round_trip = std::chrono::ceil<milliseconds>(clock_.now() - read_at_);
     const milliseconds wait =
@@ -147,7 +147,7 @@ class Sync {
   Findings& findings_;
 
   std::vector<Comment> found_;
-  /// What the oldest comment holds, and everything that this step has seen.
+  /// The oldest comment's tally, and the merge of every tally that this step has seen.
   Tally shown_;
   Tally known_;
   std::string head_;

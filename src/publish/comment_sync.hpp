@@ -13,7 +13,7 @@ namespace flaky::publish {
 struct CommentJob {
   /// This step's result: the commit that it tested, and one leg.
   Tally own;
-  /// Shown in place of the findings' own.
+  /// Shown instead of the findings' notices.
   std::vector<std::string> notices;
   /// Start a comment even with nothing to say.
   bool always = false;

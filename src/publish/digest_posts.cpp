@@ -27,13 +27,13 @@ std::optional<net::Url> usable_address(const std::string& text) {
   try {
     net::Url url = net::parse_url(text);
     if (url.confidential() && url.credentials.empty()) return url;
-  } catch (const Error&) {  // Its message quotes the address.
+  } catch (const Error&) {  // Drop the message, which quotes the secret URL.
   }
   return std::nullopt;
 }
 
 Delivery judge_reply(const net::Response& reply) {
-  // Teams' older connectors answer 200, and tell of a refusal in the body.
+  // Teams' older connectors answer 200, and report a refusal in the body.
   static const RE2 hidden_refusal{R"(returned HTTP error (\d+))"};
   static const RE2 slack_reason{"[a-z]+(?:_[a-z]+){1,5}"};
   int status = reply.status;
@@ -65,7 +65,7 @@ std::string key_of(const std::vector<std::string>& parts) {
   return sha256(join(parts, "\n")).substr(0, kKeyDigits);
 }
 
-/// Leaves in the digest the releases that were not told, and returns them with those that were.
+/// Keeps only the releases not in `told` in the digest. Returns `told` plus the new releases.
 std::set<std::string> choose_releases(Digest& digest, const std::set<std::string>* told) {
   constexpr Days kLongestWaitForMerge{60};
   const Timestamp earliest = told != nullptr ? digest.start - kLongestWaitForMerge : digest.start;
@@ -127,7 +127,7 @@ Delivery deliver(const Digest& digest, const Webhook& webhook, net::Transport& t
       reply = transport.send(request);
     }
     return judge_reply(reply);
-  } catch (const net::TransportError& error) {  // Its message names the host.
+  } catch (const net::TransportError& error) {  // Do not show its message, which names the host.
     if (error.status != 0) return judge_reply({.status = error.status});
     if (error.kind == net::TransportError::Kind::interrupted)
       return {true, "No answer came. It may have arrived, so it will not be sent again."};

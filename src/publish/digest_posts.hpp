@@ -37,23 +37,23 @@ std::vector<Webhook> parse_webhooks(const std::vector<std::string>& lines, Webho
 std::string payload_of(const Digest& digest, WebhookFormat format);
 
 struct Delivery {
-  /// The service has it, or may have.
+  /// The service received the message, or may have.
   bool sent = false;
   /// Empty where all went well.
   std::string problem;
 };
 
-/// Tries again only where the service has said that it took nothing.
+/// Retries only after a 429, when the service certainly did not accept the message.
 Delivery deliver(const Digest& digest, const Webhook& webhook, net::Transport& transport,
                  Clock& clock);
 
-/// How far each webhook has been told. It holds hashes, and no address.
+/// Records what was posted to each webhook. It holds hashes, never URLs.
 struct DigestLog {
   /// The CI run and attempt that wrote it.
   std::string run;
   std::uint32_t attempt = 0;
   std::map<std::string, Timestamp> told_until;
-  /// The releases from quarantine that it has been told of, or was too late for.
+  /// For each webhook, the releases from quarantine that were posted, or were too old to post.
   std::map<std::string, std::set<std::string>> releases;
 
   /// Blank text is an empty log. Other text that is no log throws an `Error` that names `source`.
@@ -62,19 +62,19 @@ struct DigestLog {
 };
 
 struct DigestSource {
-  /// For a webhook that the log does not know.
+  /// The start of the period for a webhook that is not in the log.
   Timestamp usual_start{};
   Timestamp end{};
   /// What `kEachOwner` stands for.
   std::vector<std::string> owners;
   /// `owner` is empty for all tests.
   std::function<Digest(Timestamp start, const std::string& owner)> digest;
-  /// Where it covers just one.
+  /// The repository's name, if the digest covers only one.
   std::string repository;
 };
 
-/// Tells each webhook what has changed since it was last told, if anything has, and notes that in
-/// the log. A failure is a warning, and the next digest covers its period. Returns how many went.
+/// Posts to each webhook any changes since its last digest, and updates the log. A failure is a
+/// warning, and the next digest covers its period. Returns the number of messages posted.
 std::size_t post_digests(const std::vector<Webhook>& webhooks, const DigestSource& source,
                          DigestLog& log, net::Transport& transport, Clock& clock,
                          std::vector<Warning>& warnings);

@@ -30,7 +30,7 @@ struct Post {
   bool by_member = false;
 };
 
-/// What is absent stays as it is.
+/// Unset fields stay unchanged.
 struct PostEdit {
   std::optional<std::string> title;
   std::optional<std::string> body;
@@ -42,7 +42,7 @@ class Issues {
  public:
   virtual ~Issues() = default;
 
-  /// Those with the label and, since labels can be lost, the newest of the rest; oldest first.
+  /// The issues with the label, plus the newest others in case a label was lost; oldest first.
   virtual std::vector<Post> list(std::string_view label) = 0;
   /// Whether we or a member wrote it. Anybody else can open an issue too.
   virtual bool is_trusted(const Post& issue) = 0;
@@ -70,13 +70,13 @@ class Proposals {
  public:
   virtual ~Proposals() = default;
 
-  /// The latest from this repository's own `branch`, open or not; newest first.
+  /// The latest proposals from this repository's own `branch`, open or not; newest first.
   virtual std::vector<Proposal> list(std::string_view branch) = 0;
   /// Whether we or a member wrote it.
   virtual bool is_trusted(const Proposal& proposal) = 0;
-  /// Nothing where one from that branch is open already.
+  /// Returns nothing if a proposal from that branch is already open.
   virtual std::optional<Proposal> open(const ProposalDraft& draft) = 0;
-  /// Returns it as it is afterwards.
+  /// Returns the edited proposal.
   virtual Proposal edit(std::int64_t number, const PostEdit& changes) = 0;
   virtual void add_labels(std::int64_t number, const std::vector<std::string>& labels) = 0;
   /// A user, or a team as `org/team`.
@@ -106,8 +106,8 @@ class Comments {
   /// Oldest first.
   virtual std::vector<Comment> list() = 0;
   virtual void create(const std::string& body) = 0;
-  /// Where the write has to be repeated after a pause, `rewrite` gives a fresh body. A comment that
-  /// is gone is left so.
+  /// If the write is retried after a pause, `rewrite` gives a fresh body. A deleted comment stays
+  /// deleted.
   virtual void update(std::int64_t id, const std::string& body,
                       const std::function<std::string()>& rewrite) = 0;
   virtual void remove(std::int64_t id) = 0;

@@ -41,7 +41,8 @@ std::string name_some(const std::set<std::string>& labels) {
   return join_some({labels.begin(), labels.end()}, kMostNamed, "; ");
 }
 
-/// Counts a workflow's tests once, whether its legs, a job that read their artifacts, or both tell.
+/// Sums a count over workflows. Legs and a job that read their artifacts report the same tests, so
+/// each workflow counts the larger of the two.
 template <class Count>
 Count total(const Tally& tally, Count Triage::*count) {
   std::map<std::string, std::array<Count, 2>> workflows;
@@ -141,7 +142,7 @@ Triage Tally::combined() const {
           {leg->workflow, failure.variant, failure.test, name_of(failure.blame())},
           all.failures.size());
       if (is_new) all.failures.push_back(failure);
-      // Where two steps judged one failure, a gate's answer counts, and a refusal most.
+      // If two steps judged one failure, a gate's result overrides none, and "not excused" wins.
       std::optional<bool>& excused = all.failures[place->second].excused;
       if (!excused || failure.excused == false) excused = failure.excused;
     }
@@ -150,7 +151,7 @@ Triage Tally::combined() const {
         all.late_passes.push_back(late);
     }
     for (const FixCheck& check : leg->triage.fix_checks) {
-      // A test is fixed only if it is in every leg.
+      // A test is fixed only if it is fixed in every leg.
       const auto known = std::ranges::find(all.fix_checks, check.test, &FixCheck::test);
       if (known == all.fix_checks.end()) {
         all.fix_checks.push_back(check);
@@ -171,7 +172,7 @@ Triage Tally::combined() const {
       all.gate->objections.push_back(quoted(one));
     }
   }
-  // A gate that passes speaks for the whole comment only if it has seen all that is wrong.
+  // Show a passed gate only if every failure and doubt in the comment went through a gate.
   const auto is_ungated = [](const JudgedFailure& failure) { return !failure.excused; };
   if (!all.gate_fails() && (has_ungated_doubts || std::ranges::any_of(all.failures, is_ungated)))
     all.gate.reset();

@@ -13,7 +13,7 @@
 
 namespace flaky::publish {
 
-/// What tells one step from the others that report on a change.
+/// Identifies one of the steps that report on a change.
 struct LegIdentity {
   /// The path of the workflow's file.
   std::string workflow;
@@ -25,8 +25,8 @@ struct LegIdentity {
   std::string matrix;
   /// The step reports on another workflow's run, so its own job means nothing to a reader.
   bool relayed = false;
-  /// The calls of one reusable workflow differ only in these. The id is new in every attempt, and 0
-  /// when unknown; the caller is mostly unknown.
+  /// Calls of one reusable workflow differ only in these two. The id is new in every attempt, and 0
+  /// if unknown. The caller is usually unknown.
   std::int64_t job_id = 0;
   std::string caller;
 
@@ -36,12 +36,12 @@ struct LegIdentity {
   [[nodiscard]] std::string label() const;
 };
 
-/// The part of a key that is the same for the step in every run, and in every call.
+/// The part of a key that stays the same across runs and across calls of a reusable workflow.
 std::string_view lasting_part(std::string_view key);
 
-/// What one step found. A matrix has one for each leg, and so has each workflow.
+/// One step's result. Each matrix leg of each workflow has its own.
 struct LegResult {
-  /// For people, such as "ci: windows, shard 2".
+  /// From `LegIdentity::label`.
   std::string label;
   std::string workflow;
   /// As in `LegIdentity`.
@@ -50,11 +50,11 @@ struct LegResult {
   std::string url;
   std::int64_t run = 0;
   std::uint32_t attempt = 1;
-  /// Counts the results of one attempt.
+  /// Increases each time that this result is replaced.
   std::uint32_t revision = 0;
-  /// It was read from the run's artifacts, so it may repeat what other legs found.
+  /// The result was read from the run's artifacts, so it may repeat other legs' results.
   bool whole_run = false;
-  /// Of `triage` before it was shortened to fit.
+  /// A hash of `triage` before it was shortened to fit.
   std::string digest;
   Triage triage;
   /// Failures that were cut from `triage`, and how many of those were new.
@@ -73,18 +73,18 @@ struct Tally {
   /// The labels of legs that failed on the commit before and have not reported on this one.
   std::map<std::string, std::string> awaited;
 
-  /// Takes in the newer results of `other`. Of two commits, `head` is the newer or, where it is
-  /// neither, the one with the later run.
+  /// Merges in the newer results of `other`. If the commits differ, `head` wins or, if neither is
+  /// `head`, the commit with the later run.
   void absorb(const Tally& other, const std::string& head);
-  /// The key of the result that `leg` repeats or replaces; with none, its own.
+  /// Returns the key of the result that `leg` repeats or replaces, or else `key`.
   [[nodiscard]] std::string place_for(const std::string& key, const LegResult& leg) const;
-  /// Nothing in `other` is news to this tally.
+  /// Whether this tally has every result of `other`, or a newer one.
   [[nodiscard]] bool covers(const Tally& other) const;
 
   /// Every leg's failures as one.
   [[nodiscard]] Triage combined() const;
   [[nodiscard]] std::vector<std::string> notices() const;
-  /// To the runs' pages, which show the job summaries.
+  /// Links to the runs' pages, which show the job summaries.
   [[nodiscard]] std::vector<Link> links() const;
 };
 
@@ -92,15 +92,15 @@ struct Tally {
 
 inline constexpr std::string_view kCommentMarker = "<!-- flaky-detector -->";
 
-/// The marker and the tally. Detail is given up until it fits: first evidence and messages, then
-/// all but the first failures of each leg.
+/// Returns the marker and the packed tally. To fit, it first drops evidence and messages, then all
+/// but the first failures of each leg.
 std::string write_tally_block(Tally tally, std::size_t max_bytes);
 /// Nothing where the comment does not open with a whole block.
 std::optional<Tally> read_tally_block(std::string_view comment);
-/// The comment less its block.
+/// The comment without its hidden block.
 std::string_view visible_part(std::string_view comment);
 
-/// A short text that is equal for equal triages.
+/// A short hash of the triage.
 std::string digest_of(const Triage& triage);
 
 }  // namespace flaky::publish

@@ -198,7 +198,7 @@ Tally tally_from(const json::value& value) {
   return tally;
 }
 
-/// Empty where it is too large to be read back.
+/// Returns empty if the tally is too large to be read back.
 std::string pack(const Tally& tally) {
   const std::string text = json::serialize(to_json<Stored>(tally));
   if (text.size() > kLargestUnpacked) return {};
@@ -267,7 +267,7 @@ std::optional<Tally> read_tally_block(std::string_view comment) {
     }
     return block::tally_from(parse_json(text, "the comment"));
   } catch (const Error&) {
-    return std::nullopt;  // Somebody has edited it.
+    return std::nullopt;  // Somebody has edited the block.
   }
 }
 

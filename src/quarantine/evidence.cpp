@@ -89,7 +89,7 @@ bool Evidence::tests_code_since(const RunInfo& run, Timestamp since) const {
     if (first == commits_.end() || first->second <= since) return false;
   }
   if (on_trunk(run) || change_kind(run) == ChangeKind::merge_group) return true;
-  // Such a run tests a merge with the base. Any other branch may have been cut long before.
+  // A pull request's run tests a merge with the base. Other branches may hold much older code.
   return run.event.kind == EventKind::pull_request && run.pull_request &&
          pull_requests_.at(*run.pull_request) > since;
 }
@@ -108,7 +108,7 @@ Watch Evidence::watch(const Entry& entry, Timestamp since) const {
     const RunInfo& run = history().runs[execution.run].info;
     if (execution.outcome == Outcome::skipped || !tests_code_since(run, since)) continue;
     if (execution.incident == nullptr) {
-      // Passing where it never flaked proves nothing.
+      // A pass in a variant where the test never flaked proves nothing.
       if (entry.covers_variant(run.variant) && !run.is_provoked()) ++seen.clean_runs;
     } else if (reflects_on(test, execution.run)) {
       seen.clean_runs = 0;
@@ -122,7 +122,7 @@ Watch Evidence::watch(const Entry& entry, Timestamp since) const {
 }
 
 std::optional<FixCheck> Evidence::proof_of_fix(const Entry& entry) const {
-  // One for each variant, since each must hold.
+  // The newest check in each variant, since the fix must hold in all of them.
   std::map<std::string_view, const Experiments::DatedCheck*> newest;
   for (auto [next, end] = findings_->experiments.checks.equal_range(entry.id); next != end;
        ++next) {
@@ -268,7 +268,7 @@ void SourceFacts::follow_marker(const Test& test, const source::Definition& defi
   source::Marker moved = old;
   moved.file = definition.path;
   moved.target = definition.titles;
-  // A marker in a settings file stays behind, and is placed anew.
+  // nextest's marker is in a settings file, so it does not move with the test and is placed again.
   if (old.runner != Runner::nextest) {
     if (moved == old || !reader_.is_present(moved)) return;
     reader_.replace(old, moved);
@@ -277,7 +277,7 @@ void SourceFacts::follow_marker(const Test& test, const source::Definition& defi
     entry.marker["target"] = json::value_from(moved.target);
   }
 
-  // A new name is no change to the test's code, which would start a trial.
+  // Update the digest if only the name changed, so that a rename does not start a trial.
   const std::string essence = reader_.essence(test, marker_of(entry)).value_or("");
   const std::string title = source::without_layout(moved.target.back());
   for (auto at = essence.find(title); at != std::string::npos; at = essence.find(title, at + 1)) {

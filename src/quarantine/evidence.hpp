@@ -17,32 +17,33 @@ namespace flaky::quarantine {
 
 /// A quarantined test's real outcomes since some time.
 struct Watch {
-  /// Since its last failure of any kind.
+  /// Passes since the test's last failure of any kind.
   std::uint32_t clean_runs = 0;
-  /// Where it failed in a known way; oldest first.
+  /// The runs in which the test failed with a known error, oldest first.
   std::vector<RunIndex> flakes;
 };
 
 /// How a test has been missing from the default branch's runs.
 struct Absence {
-  /// Comparable runs since the last that held it.
+  /// The number of comparable runs since the last one with the test.
   std::uint32_t runs = 0;
-  /// For so long, or beside so much that did run, that it cannot be a filter or a dead shard.
+  /// The test has been missing too long, or too much else ran, for a filter or failed shard to
+  /// explain.
   bool conclusive = false;
 };
 
 /// Answers the quarantine's questions about a history. `findings` must outlive it.
 class Evidence {
  public:
-  /// Judges anew where `list` knows of other releases than `policy` did.
+  /// Judges the history again if `list`'s release dates differ from `policy`'s.
   Evidence(const Findings& findings, judge::Policy policy, const List& list);
 
   [[nodiscard]] const History& history() const { return findings_->history; }
   [[nodiscard]] const Findings& findings() const { return *findings_; }
   [[nodiscard]] const Judgement& judgement() const { return judgement_; }
-  /// `kNoTest` where the history lacks it. Every question below takes that too.
+  /// `kNoTest` if the history lacks the test. Every function below accepts `kNoTest`.
   [[nodiscard]] TestIndex index_of(std::string_view id) const;
-  /// From the history or, failing that, from what the entry tells.
+  /// The test from the history or, failing that, rebuilt from the entry.
   [[nodiscard]] Test test_of(const Entry& entry) const;
   /// Null for a healthy test.
   [[nodiscard]] const Verdict* verdict_of(TestIndex test) const;
@@ -56,19 +57,20 @@ class Evidence {
 
   /// Counts only runs that surely tested the default branch as it was at `since`, or later.
   [[nodiscard]] Watch watch(const Entry& entry, Timestamp since) const;
-  /// Its newest check on the default branch, if that proved a fix and it has not flaked on that
-  /// code or since.
+  /// The test's newest check on the default branch, if it proved a fix and the test has not flaked
+  /// on that commit or since.
   [[nodiscard]] std::optional<FixCheck> proof_of_fix(const Entry& entry) const;
   /// Errors of the latest window that the entry does not list.
   [[nodiscard]] std::vector<NewError> new_errors(const Entry& entry) const;
-  /// Its newest flake was a pass on a retry, so retries do not hide its failures from the reports.
+  /// Whether the newest flake was reported with retries, which shows that they do not hide
+  /// failures.
   [[nodiscard]] bool shows_retries(TestIndex test) const;
   [[nodiscard]] Absence absence(TestIndex test) const;
 
  private:
   [[nodiscard]] bool on_trunk(const RunInfo& run) const;
   [[nodiscard]] bool tests_code_since(const RunInfo& run, Timestamp since) const;
-  /// Whether a failure says something of the test, and not of a pull request or an outage.
+  /// Whether a failure is the test's own, and not caused by a pull request or an outage.
   [[nodiscard]] bool reflects_on(TestIndex test, RunIndex run) const;
 
   const Findings* findings_;
@@ -77,22 +79,22 @@ class Evidence {
   /// Positions in the judgement.
   std::unordered_map<TestIndex, std::size_t> verdicts_;
   std::unordered_map<TestIndex, std::size_t> groups_;
-  /// When each was first run.
+  /// When each commit and each pull request was first run.
   std::unordered_map<std::string_view, Timestamp> commits_;
   std::map<std::int64_t, Timestamp> pull_requests_;
 };
 
 /// The marker that an entry records as ours.
 std::optional<source::Marker> marker_of(const Entry& entry);
-/// Once for each entry that has one.
+/// One marker for each entry that has one, so a shared marker is repeated.
 std::vector<source::Marker> markers_of(const List& list);
-/// Records a marker with a digest of its test's source, by which a later change is noticed.
+/// Records a marker with a digest of the test's source, to detect later edits.
 void record_marker(Entry& entry, const source::Marker& marker,
                    const std::optional<std::string>& essence);
 
-/// What retries a test.
+/// The retry markers that apply to a test.
 struct Cover {
-  /// Ours: the entry's own marker, or one that another parameter of its definition holds.
+  /// Our marker: the entry's own, or one shared with another parameter case of the same test.
   std::optional<source::Marker> marker;
   /// A marker or setting that is somebody else's.
   bool foreign = false;
@@ -110,13 +112,13 @@ class SourceFacts {
   std::optional<std::string> essence(const Test& test, const source::Marker& marker) {
     return reader_.essence(test, marker);
   }
-  /// Since the entry's marker was placed.
+  /// Whether the test's source has changed since the entry's marker was placed.
   bool source_changed(const Test& test, const Entry& entry);
 
-  /// Points the entry's marker, and the `file` of one that `is_renamed`, to where the test is now.
-  /// Returns whether its file is another.
+  /// Updates the entry's marker and `file` for a test that moved or was renamed. Returns whether
+  /// `file` changed.
   bool follow(const Test& test, Entry& entry, bool is_renamed);
-  /// Whether the marker is in a settings file, and selects the test by a name that it has lost.
+  /// Whether the marker is in a settings file, and selects the test by an outdated name.
   bool names_another(const source::Marker& marker, const Test& test);
 
  private:

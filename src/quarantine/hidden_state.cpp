@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view kHiddenStart = "<!-- flaky-detector:quarantine ";
 constexpr std::string_view kHiddenEnd = " -->";
 
-/// The hidden state's JSON. It stands above all users' text, so the first one is ours.
+/// The hidden state's JSON. We write it above any user's text, so the first match is ours.
 std::optional<std::string_view> hidden_text(std::string_view body) {
   const auto start = body.find(kHiddenStart);
   if (start == std::string_view::npos || contains(body.substr(0, start), "`")) return std::nullopt;
@@ -38,7 +38,7 @@ struct StoredState {
     field.optional("closed_by_us", hidden.closed_by_us);
   }
 
-  /// Standings are stored by their time, which many share.
+  /// Entry states are grouped by time, since many share one.
   using ByTime = std::map<std::string, std::vector<std::string>>;
   static json::value write(const std::map<std::string, Timestamp>& times) {
     ByTime by_time;
@@ -87,7 +87,7 @@ std::string with_hidden_state(std::string_view body, const HiddenState& hidden) 
   if (const auto old = hidden_text(body); old && body.starts_with(kHiddenStart)) {
     body.remove_prefix(kHiddenStart.size() + old->size() + kHiddenEnd.size());
   }
-  // Inside JSON strings, so that no label ends the comment and no name reads as a mention.
+  // Escape `>` and `@`, so that no label ends the HTML comment and no name becomes a mention.
   const std::string stored = replace_all(
       replace_all(json::serialize(to_json<StoredState>(hidden)), ">", "\\u003e"), "@", "\\u0040");
   return fmt::format("{}{}{}\n{}\n", kHiddenStart, stored, kHiddenEnd, trim(body));

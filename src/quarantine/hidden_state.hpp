@@ -23,7 +23,7 @@ struct HiddenState {
   std::map<std::string, std::string> proposed;
   /// The entry states whose change a person removed from the pull request, and when we saw that.
   std::map<std::string, Timestamp> taken_out;
-  /// Done once and never again.
+  /// The mentions, review requests and labels already made, which are never repeated.
   std::set<std::string> mentioned;
   std::set<std::string> reviewers;
   std::set<std::string> labels;

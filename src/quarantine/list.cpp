@@ -72,7 +72,7 @@ template <class Record>
 Record read_strictly(const json::value& value, std::string_view place) {
   if (!value.is_object()) refuse_list(place, "must be a JSON object");
   return from_json<StoredList, Record>(value, [&](std::string_view key, std::string_view wanted) {
-    // People write "" for a date or a state that they leave open.
+    // Accept "", which people write for a date or state that they leave blank.
     if (json_at(value, key) != "")
       refuse_list(place, fmt::format("needs {} for \"{}\"", wanted, key));
   });
@@ -87,7 +87,7 @@ std::string place_of_entry(const json::value& entry, std::size_t index, std::str
   refuse_list(place, "has no \"id\"");
 }
 
-/// Depths in a list whose arrays are keyed by id: the list, its sections, their entries.
+/// The depth of entries in `keyed_by_id`'s JSON: the list is 0, and its sections are 1.
 constexpr int kEntryDepth = 2;
 
 json::object keyed_by_id(const List& list) {
@@ -115,7 +115,7 @@ const json::value& member_or_null(const json::value& object, std::string_view ke
   return found == nullptr ? null : *found;
 }
 
-/// Null stands for absent.
+/// A three-way merge. Null means absent.
 json::value merge_values(const json::value& ancestor, const json::value& ours,
                          const json::value& persons, int depth) {
   if (persons == ancestor) return ours;
@@ -161,7 +161,7 @@ class PresentIds {
         holder = test;
     }
     if (holder != nullptr) return holder->id;
-    // The history may never have needed to set it apart from its namesake.
+    // The entry's id may have a package suffix that the history never needed.
     const std::string_view plain = std::string_view{id}.substr(0, id.rfind(" ["));
     for (auto [one, end] = in_packages_.equal_range(plain); one != end; ++one) {
       if (id_in_package(plain, one->second->package) == id) return one->second->id;
@@ -222,7 +222,7 @@ List parse_list(std::string_view text) {
     if (json_text(item, "date").empty()) refuse_list(place, "has no \"date\" of release");
     list.released[known_secrets().mask_name(id)] = std::move(release);
   }
-  // An entry from before a secret in its test's name was known goes on covering that test.
+  // Mask secrets in ids, so that an entry from before a secret was known still matches.
   for (Entry entry : transformed(list.tests, [](const auto& each) { return each.second; })) {
     const std::string written = std::exchange(entry.id, known_secrets().mask_name(entry.id));
     if (list.tests.emplace(entry.id, entry).second) list.tests.erase(written);
@@ -267,7 +267,7 @@ FollowedList follow_renames(const List& list, const std::vector<Rename>& renames
   for (const auto& [id, entry] : list.tests) new_ids[id] = present.of(id, entry.date, entry.file);
   std::vector<Entry> moved;
   for (const auto& [id, now] : new_ids) {
-    // An entry that the test has under its new id already is the one that counts.
+    // If the test already has an entry under its new id, that entry wins.
     const auto other = new_ids.find(now);
     if (other != new_ids.end() && other->second == now) continue;
     if (!followed.former_ids.emplace(now, id).second) continue;

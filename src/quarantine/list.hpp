@@ -22,9 +22,9 @@ struct Entry {
   std::vector<std::string> variants;
   /// The errors it is known to flake with. Empty where a person listed it without any.
   std::vector<std::string> signatures;
-  /// When it was proposed.
+  /// When the quarantine was proposed.
   std::optional<Timestamp> date;
-  /// As CODEOWNERS writes them, separated by spaces.
+  /// The owners as CODEOWNERS writes them, separated by spaces.
   std::string owner;
   /// Where its definition was found.
   std::string file;
@@ -34,11 +34,11 @@ struct Entry {
   State state = State::listed;
   /// When its state last changed; absent until it does.
   std::optional<Timestamp> state_date;
-  /// What it takes to remove the marker that we placed. Empty where we placed none.
+  /// The details needed to remove our marker. Empty if we placed none.
   json::object marker;
   /// Trials that ended with the marker going back.
   std::uint32_t failed_trials = 0;
-  /// Times it came back after a release.
+  /// How often the test was quarantined again after a release.
   std::uint32_t relapses = 0;
   /// Keys that people added.
   json::object other_keys;
@@ -79,20 +79,20 @@ std::string format_list_like(const List& list, std::string_view old_text);
 /// A few words for `TestNotes::quarantine`, such as "quarantined since 2026-03-02".
 std::string describe(const Entry& entry);
 
-/// Both sides' changes to `ancestor`, key by key. Where both changed a key, the person's stands;
-/// an entry that we dropped is gone.
+/// A three-way merge, key by key. If both sides changed a key, the person's value wins, but an
+/// entry that we dropped stays dropped.
 List merge_lists(const List& ancestor, const List& ours, const List& persons);
 
-/// A list whose entries have the ids that the history now has for their tests.
+/// A list with its ids updated for renamed tests.
 struct FollowedList {
   List list;
-  /// By the new id, for each entry that has one.
+  /// The old id of each renamed entry, by its new id.
   std::map<std::string, std::string, std::less<>> former_ids;
 };
 
-/// An entry follows the renames since its `date`, so one for a later test of that name stays. One
-/// from before its test had a namesake goes to the package that its `file` is in.
-/// `histories` hold the tests, and may be null.
+/// Applies to each entry the renames since its `date`, so an entry for a newer test with the old
+/// name stays. An entry from before its test had a namesake goes to the package that holds its
+/// `file`. Any of `histories` may be null.
 FollowedList follow_renames(const List& list, const std::vector<Rename>& renames,
                             std::initializer_list<const History*> histories);
 inline FollowedList follow_renames(const List& list, const Findings& findings) {

@@ -11,7 +11,8 @@
 namespace flaky::quarantine {
 namespace {
 
-/// A release outlasts the failures that it sets aside, and remembers a relapse for this long.
+/// How long a release stays in the list. It must outlast the old failures that it cancels, and a
+/// relapse is recognised only within this time.
 constexpr Days kReleaseKept{365};
 
 void record_placement(Item& item, const source::Placement& placement,
@@ -44,7 +45,8 @@ void place_markers(Plan& plan, const Evidence& evidence, bool wanted,
   for (const auto& [id, item] : to_mark) record_placement(*item, *placement++, plan.notes);
 }
 
-/// One definition's parameters share a marker, so they go on trial together or not at all.
+/// Cancels the removal of a marker that is stuck or still needed. A test's parameter cases share
+/// one marker, so they go on trial together or not at all.
 void keep_marker(const std::vector<Item*>& leaving, bool stuck, Plan& plan) {
   for (Item* item : leaving) {
     const Entry& was = plan.base.tests.at(item->entry.id);
@@ -126,7 +128,7 @@ void make_edits(Plan& plan, const Evidence& evidence, source::SourceTree& tree,
   std::ranges::sort(plan.edits, {}, &source::FileEdit::path);
 }
 
-/// Changes to listed tests in one pull request. Its body must have room to remember each.
+/// The most changes to listed tests in one pull request, whose body must have room to record each.
 constexpr std::size_t kMostSteps = 500;
 
 std::optional<Entry> entry_in(const List& list, std::string_view id) {
@@ -142,7 +144,7 @@ Move move_of(const Entry* was, const Pending& pending) {
   return pending.entry->variants == was->variants ? Move::record : Move::widen;
 }
 
-/// Sets the life cycle's proposals against the cap, and against what people have said and done.
+/// Filters `Review`'s proposals by the caps, and by what people have rejected or edited.
 class Planner {
  public:
   Planner(const Evidence& evidence, source::SourceTree& tree, const List& written,
@@ -164,7 +166,8 @@ class Planner {
   }
 
  private:
-  /// Brings entries to where their tests are now, with what earlier pull requests said of them.
+  /// Updates entries for renamed and moved tests, and carries over what earlier pull requests
+  /// recorded.
   void follow_tests() {
     const auto pass_on = [&](const std::string& from, const std::string& to) {
       for (auto* times : {&given_.past.merged, &given_.past.turned_down}) {
@@ -196,7 +199,7 @@ class Planner {
     return given_.now < until;
   }
 
-  /// Whether a person is at work on the test's entry, or on the file that its marker is in.
+  /// Whether a person has edited the test's entry, or its marker's file, on the quarantine branch.
   bool is_held(const Entry& entry) {
     if (given_.held_tests.contains(entry.id)) return true;
     if (given_.held_files.empty()) return false;
@@ -205,7 +208,7 @@ class Planner {
                                              : facts_.file_to_mark(evidence_.test_of(entry)));
   }
 
-  /// The pending change as it stands, unless the history at hand speaks against it.
+  /// Returns the open pull request's change for the test, unless the history contradicts it.
   std::optional<Item> carried(const std::string& id) {
     const auto pending = given_.pending.find(id);
     if (pending == given_.pending.end()) return std::nullopt;
@@ -250,7 +253,7 @@ class Planner {
     plan_.items.push_back(std::move(item));
   }
 
-  /// Flaky tests that the list lacks: those proposed already, and then the costliest.
+  /// Flaky tests that are not listed: first those already proposed, then the costliest.
   std::vector<const Verdict*> candidates() {
     std::vector<const Verdict*> found;
     const auto id_of = [&](const Verdict* verdict) {
@@ -305,7 +308,7 @@ class Planner {
         added.push_back(std::move(*item));
       }
     }
-    // Verdicts lie in one array, costliest first.
+    // Verdicts are stored costliest first, so sort by position.
     std::ranges::stable_sort(added, {}, [&](const Item& item) {
       const Verdict* verdict = evidence_.verdict_of(item.test);
       return verdict == nullptr ? PTRDIFF_MAX : verdict - evidence_.judgement().verdicts.data();

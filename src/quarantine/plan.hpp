@@ -34,9 +34,9 @@ struct Rules {
 
 /// One test in the quarantine, or on its way in or out.
 struct Item : TestStep {
-  /// As it will be; for a test that leaves, as it was.
+  /// The entry after the change; for a test that leaves, before it.
   Entry entry;
-  /// Our marker is in a settings file, and names the test as it was.
+  /// Our marker is in a settings file, and has the test's old name.
   bool marker_is_stale = false;
   /// For `release`.
   Timestamp released_at{};
@@ -48,8 +48,8 @@ struct Item : TestStep {
 };
 
 struct Plan {
-  /// The base branch's list as it is written, as it reads once its entries have followed their
-  /// tests to new ids and files, and what becomes of it.
+  /// The base branch's list as written, the same list after following renames and moves, and the
+  /// list after this plan.
   List written;
   List base;
   List list;
@@ -57,7 +57,7 @@ struct Plan {
   std::vector<Item> items;
   std::vector<LeftOut> left_out;
   std::vector<Alert> alerts;
-  /// Sentences from the markers, such as that a plugin seems to be missing.
+  /// Notes from placing markers, such as that a plugin seems to be missing.
   std::set<std::string> notes;
   /// Sources and the list, by path. Empty where nothing changes.
   std::vector<source::FileEdit> edits;
@@ -71,7 +71,7 @@ struct Pending {
 };
 using PendingChanges = std::map<std::string, Pending, std::less<>>;
 
-/// What `proposed` changes in `was`, less the tests that `base` has changed since.
+/// The changes from `was` to `proposed`, except for tests that `base` has changed since.
 PendingChanges pending_changes(const List& was, const List& proposed, const List& base);
 
 struct PlanInputs {
@@ -79,14 +79,14 @@ struct PlanInputs {
   std::string tests_root;
   /// The end of the latest window, which dates what is written to the list.
   Timestamp today{};
-  /// The real time, by which rejections lapse.
+  /// The real time, used to expire rejections.
   Timestamp now{};
   bool history_complete = true;
   /// The changes take effect at a merge, at a time that is not known yet.
   bool by_pull_request = false;
   PastProposals past;
   PendingChanges pending;
-  /// Entries and files that people have edited on the branch. What is pending there stays as it is.
+  /// Entries and files that people have edited on the branch. Their pending changes are left alone.
   std::set<std::string> held_tests;
   std::set<std::string> held_files;
 };
@@ -95,7 +95,7 @@ struct PlanInputs {
 Plan make_plan(const Evidence& evidence, source::SourceTree& tree, const List& base,
                const PlanInputs& inputs);
 
-// `evidence` must outlive a report. Addresses and tracking issues are the caller's to fill in.
+// `evidence` must outlive a report. The caller fills in URLs and tracking issues.
 
 /// Its tests are the plan's items, in their order.
 Report report_of(const Plan& plan, const Evidence& evidence);

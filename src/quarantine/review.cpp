@@ -11,12 +11,12 @@
 namespace flaky::quarantine {
 namespace {
 
-/// A marker that `--apply` took off is taken to be off the default branch after this long.
+/// Assume that a marker removed by `--apply` is off the default branch after this long.
 constexpr Days kTimeToCommit{1};
 constexpr std::uint32_t kMostDoublings = 3;
 constexpr std::size_t kMostSignatures = 20;
 
-/// Brackets stand for themselves, since parameters are written in them.
+/// Brackets are literal, since test ids have their parameters in brackets.
 bool matches_name_pattern(std::string_view pattern, const std::string& text) {
   const std::string escaped = replace_all(replace_all(pattern, "\\", "\\\\"), "[", "\\[");
   return !text.empty() && matches_wildcard(escaped, text);
@@ -28,7 +28,7 @@ void add_sorted(std::vector<std::string>& values, const std::vector<std::string>
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
-/// Where no variant has a name, the entry covers all.
+/// Returns no variants, which means all, if the test ran only in the unnamed variant.
 std::vector<std::string> variants_to_list(const Verdict& verdict) {
   const bool unnamed = verdict.variants == std::vector<std::string>{""} && !verdict.confined;
   return unnamed ? std::vector<std::string>{} : verdict.variants;
@@ -62,7 +62,7 @@ Item Review::addition(const Verdict& verdict) const {
   if (const auto release = base_.released.find(entry.id); release != base_.released.end()) {
     entry.relapses = release->second.relapses + 1;
   }
-  // What was proposed stands, so that every new run does not mean a push.
+  // Keep the values already proposed, so that each new run does not cause a push.
   const Entry first = pending_for(entry.id).entry.value_or(entry);
   entry.date = first.date;
   entry.failures = first.failures;
@@ -104,7 +104,7 @@ bool Review::has_neighbours_in_source(const Test& test) const {
 std::optional<std::string> Review::why_gone(const Entry& entry) const {
   const Test test = evidence_.test_of(entry);
   const source::Lookup lookup = facts_.find(test);
-  // A parameter can go while its definition stays.
+  // A parameter case can be removed while its function stays, so require the exact name.
   if (lookup.definition && lookup.definition->name == test.name()) return std::nullopt;
   const Absence absence = evidence_.absence(evidence_.index_of(entry.id));
   // A test that still runs, and whose source was never seen, may live in another repository.
@@ -121,14 +121,14 @@ std::optional<Timestamp> Review::merged_at(const Entry& entry) const {
   return found == given_.past.merged.end() ? std::nullopt : std::optional{found->second};
 }
 
-/// From when no marker has hidden its failures; nothing where that is not known.
+/// The time since which no marker has hidden the test's failures; unset if unknown.
 std::optional<Timestamp> Review::watched_since(const Entry& entry) const {
   if (entry.state != State::trial)
     return entry.state_date.value_or(entry.date.value_or(Timestamp{}));
   return entry.state_date ? *entry.state_date + kTimeToCommit : merged_at(entry);
 }
 
-/// Makes the entry say what really retries the test. Returns whether it said otherwise.
+/// Updates the entry to match the test's actual retry marker. Returns whether the entry changed.
 bool Review::record_cover(Item& item, const Cover& cover) const {
   Entry& entry = item.entry;
   const bool retried = cover.marker || cover.foreign;
@@ -155,7 +155,7 @@ void Review::step_under_marker(Item& item) const {
   item.trial_due =
       marked + given_.rules.trial_after * (1 << std::min(entry.failed_trials, kMostDoublings));
   item.source_changed = facts_.source_changed(evidence_.test_of(entry), entry);
-  // Where the reports show it flaking through its marker, a trial has nothing to tell.
+  // If the reports still show flakes despite the marker, a trial would add nothing.
   const bool due = given_.today >= *item.trial_due && given_.history_complete &&
                    evidence_.status_of(item.test) != Status::flaky;
   if (given_.today >= *item.trial_due) item.trial_due.reset();

@@ -9,13 +9,13 @@
 
 namespace flaky::quarantine {
 
-/// The life cycle's rules, for one test at a time. They know nothing of caps or of people.
+/// The quarantine's rules for one test at a time. `Planner` applies the caps and people's edits.
 class Review {
  public:
   Review(const Evidence& evidence, SourceFacts& facts, const List& base, const PlanInputs& inputs)
       : evidence_{evidence}, facts_{facts}, base_{base}, given_{inputs} {}
 
-  /// An item that stays, with the test's place in the source.
+  /// Returns an unchanged item with the test's source location.
   [[nodiscard]] Item locate(const Entry& entry) const;
   /// The next step of a listed test.
   [[nodiscard]] Item next_step(const Entry& entry) const;
@@ -26,7 +26,7 @@ class Review {
   [[nodiscard]] bool is_excluded(const Item& item) const;
   /// Why the test counts as renamed or deleted; nothing where it does not.
   [[nodiscard]] std::optional<std::string> why_gone(const Entry& entry) const;
-  /// A released test is back only when it flakes in code as new as the release.
+  /// Whether the test has flaked in code as new as its release. True if it was never released.
   [[nodiscard]] bool flaked_since_release(const std::string& id) const;
 
  private:

@@ -11,20 +11,20 @@ namespace {
 
 using IssueAction = IssueStep::Action;
 
-/// Whether it is worth an issue of ours: it flakes, and nobody has opened one.
+/// A test needs a tracking issue if it flakes and nobody has opened an issue for it.
 bool needs_issue(const Item& item, const Evidence& evidence) {
   return !item.leaves() &&
          (item.move == Move::add || evidence.status_of(item.test) == Status::flaky) &&
          std::ranges::none_of(evidence.notes_of(item.test).reports, &LinkedReport::open_issue);
 }
 
-/// The issues with the ids that their tests have now.
+/// Updates the issues' test ids for renames.
 std::vector<KnownIssue> with_present_ids(std::vector<KnownIssue> issues, const Plan& plan,
                                          const Evidence& evidence) {
   std::map<std::string, std::string> present;
   for (const Rename& rename : evidence.findings().renames)
     present[short_digest(rename.from)] = short_digest(rename.now);
-  // A test that has taken an old id has its own issue, unless the entry shows otherwise.
+  // A listed test that now has an old id keeps its own issue, unless its entry was renamed.
   for (const Item& item : plan.items) {
     if (item.move != Move::add) present.erase(short_digest(item.entry.id));
   }
@@ -78,7 +78,7 @@ std::vector<IssueStep> assign_tests(const Plan& plan, const Evidence& evidence,
   return steps;
 }
 
-/// A person may close an issue with a fix, long before the release. Only a later flake undoes that.
+/// A person may close an issue with a fix, long before the release. Only a later flake reopens it.
 bool should_reopen(const IssueStep& step, const Evidence& evidence) {
   if (step.issue.hidden.closed_by_us) return !step.items.empty();
   return !step.issue.dismissed && std::ranges::any_of(step.items, [&](const Item* item) {
@@ -103,7 +103,7 @@ std::vector<IssueStep> plan_issues(const Plan& plan, const Evidence& evidence,
       const bool needed = std::ranges::any_of(
           step.issue.hidden.tests,
           [&](const std::string& test) { return still_failing.contains(test); });
-      // Where we closed it and it is open, a person wants it open.
+      // If we closed the issue and it is open again, a person reopened it.
       if (needed || !history_complete || step.issue.hidden.closed_by_us) continue;
       step.action = IssueAction::close;
     }

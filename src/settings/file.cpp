@@ -60,7 +60,7 @@ Setting model_address() {
     try {
       const net::Url url = net::parse_url(trim(options[opt::kLlmBaseUrl]));
       if (url.confidential() && url.credentials.empty()) return;
-    } catch (const Error&) {  // The same advice serves.
+    } catch (const Error&) {  // Fall through to the error below.
     }
     throw UsageError{fmt::format(
         "{} must be an https address, or an http one on loopback, with no password in it.",
@@ -77,7 +77,7 @@ std::string printable(std::string_view text) { return truncate(clean_line(redact
 std::string why_no_setting(const std::string& key) {
   const std::string plain = replace_all(lowercase(key), "_", "-");
   for (const auto& [name, reason] : options_outside_settings()) {
-    // As `github-token` and `api-key` stand for secrets.
+    // Also recognise names such as `github-token` and `api-key` as secrets.
     if (plain == name || (name == "token" && plain.ends_with("-token")) ||
         (name == "llm-api-key" && plain.ends_with("api-key"))) {
       return fmt::format("'{}' cannot be set here: {}.", printable(key), reason);
@@ -89,7 +89,7 @@ std::string why_no_setting(const std::string& key) {
                      nearest_word(key, names));
 }
 
-/// As TOML; empty where nothing is near.
+/// Returns the nearest valid value as TOML, or empty if there is none.
 std::string nearest_value(const Setting& setting, const std::string& written) {
   const std::string word = lowercase(trim(written));
   const bool yes = source::is_one_of(word, {"true", "yes", "y", "on", "1", "always"});
@@ -98,7 +98,7 @@ std::string nearest_value(const Setting& setting, const std::string& written) {
   if (setting.option.value.empty())
     return yes ? "true" : no ? "false" : nearest_word(word, {"true", "false"});
   if (!choices.empty()) {
-    // A yes must not be taken for the "never" that its letters may be nearest to.
+    // Map "yes" and "no" by meaning, since by spelling a "yes" may be nearest to "never".
     const bool has_never = std::ranges::count(choices, "never") > 0;
     const std::string meant = has_never && no    ? "never"
                               : has_never && yes ? choices[1]
@@ -172,8 +172,8 @@ void read_entry(const source::TomlEntry& entry, SettingsFile& file) {
   }
 }
 
-/// Settings are often pasted from a workflow, which has colons and no quotes. Empty for any other
-/// mistake.
+/// Explains a line pasted from a workflow, with a colon or without quotes. Returns empty for any
+/// other mistake.
 std::string explain_pasted_line(std::string_view line) {
   static const RE2 pasted{R"(\s*([\w-]+)\s*([:=])\s*([^\s"'\[{|#][^"#\\]*?)\s*(?:#.*)?)"};
   static const RE2 has_colon{R"(^\s*[\w-]+\s*:)"};
@@ -193,8 +193,8 @@ std::string explain_pasted_line(std::string_view line) {
   return {};
 }
 
-/// Leaves out the lines that do not parse. The first may cause the others, so those are told of
-/// only where the mistake is plain.
+/// Skips the lines that do not parse. The first error may cause later ones, so those are reported
+/// only if they look pasted from a workflow.
 std::vector<source::TomlEntry> read_entries(std::string_view text, SettingsFile& file) {
   const auto pieces = split(text, '\n');
   std::vector<std::string> lines{pieces.begin(), pieces.end()};

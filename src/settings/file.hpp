@@ -19,25 +19,26 @@ namespace flaky {
 using pipeline::kSettingsPath;
 
 struct Setting {
-  /// What a change's own version of the file may do with it.
+  /// Whether a change's own version of the file can override the base's value.
   enum class Kind : std::uint8_t {
-    /// Nothing, wherever a run is judged.
+    /// Not in commands that judge a run.
     ordinary,
-    /// Nothing, in any command: it runs a program, or says where secrets, code or results go.
+    /// Not in any command: the setting runs a program, or says where secrets, code or results go.
     guarded,
-    /// It says how this run's reports are found. A change that moves them could never pass under
-    /// the base's value, so its own counts, and then nothing is excused.
+    /// Yes, but then no failure is excused. The setting locates this run's reports, and a change
+    /// that moves them could never pass with the base's value.
     finds_reports,
-    /// It only makes the step quieter or louder, so it stands in for a base that cannot be read.
+    /// Only if the base's file is unreadable or invalid. The setting just controls posts and
+    /// uploads.
     harmless,
   };
 
-  /// Its name and shape; no help or default.
+  /// The option's name and type, without help or default.
   Option option;
   Kind kind = Kind::ordinary;
   /// Throws a `UsageError` for a bad value.
   std::function<void(const Options&)> check;
-  /// Of a number.
+  /// The allowed range of a number.
   std::optional<std::pair<double, double>> range;
   /// Its values are paths from the repository's root.
   bool holds_paths = false;
@@ -62,7 +63,7 @@ struct SettingsFile {
     bool operator==(const Problem&) const = default;
   };
 
-  /// Those that are right, as an input would give them.
+  /// The valid settings, as the text that an input would have.
   std::map<std::string, std::string, std::less<>> values;
   /// In the order of their lines.
   std::vector<Problem> problems;
@@ -73,12 +74,12 @@ struct SettingsFile {
   bool operator==(const SettingsFile&) const = default;
 };
 
-/// A file to start from, with what was found and, as comments, what is most often changed.
-/// `known` has the help and the defaults. Empty values are left out.
+/// The settings file that `init` writes: the detected values that are not empty, and common
+/// settings as comments. `known` supplies the help and the defaults.
 std::string first_settings(const OptionList& known, const std::string& default_branch,
                            const std::string& tests_root);
 
-/// Checks every key, whichever command it is for. A bad line costs only its own setting.
+/// Checks every key, whichever command it is for. A bad line does not affect the other settings.
 SettingsFile parse_settings(std::string text);
 
 }  // namespace flaky

@@ -37,7 +37,7 @@ SettingsFile valid_or_throw(SettingsFile file, const fs::path& path) {
   throw UsageError{join(lines, "\n")};
 }
 
-/// As with the quarantine list, only the root that the command was given is looked in.
+/// Warns if the repository's root has a settings file, since only the given root is searched.
 void point_to_settings_above(const fs::path& root) {
   std::error_code absent;
   fs::path folder = fs::canonical(root, absent);
@@ -75,8 +75,8 @@ class SettingsReader {
     }
     if (!judges()) return of_the_working_tree();
     const pipeline::Position& local = located();
-    // With no sign of settings, a base that is lost must not cost a shallow clone its gate. With no
-    // git, a diff still tells whether the change edits them.
+    // With no base, use the working tree if it has no settings file, so that a shallow clone keeps
+    // a working gate. Without git, `--diff` still shows whether the change edits the file.
     const bool has_diff = options_.has(opt::kDiff) && options_.given(opt::kDiff);
     if (local.base_commit.empty() &&
         (!own_ || local.base_unknown.empty() || (local.head.empty() && has_diff)))
@@ -115,7 +115,7 @@ class SettingsReader {
     try {
       hints = read_change_hints(options_, context_);
     } catch (const Error&) {
-      // Only `run` needs the CI service's word. The others do with git's.
+      // Only commands that run tests need the CI service's details. For the others, git is enough.
       if (!options_.command.empty()) throw;
     }
     hints.may_fetch = own_ || !options_.command.empty();
@@ -127,7 +127,8 @@ class SettingsReader {
     return parse_settings(base.empty() ? "" : git_.file_at(base, kSettingsPath).value_or(""));
   }
 
-  /// With the base's values for the guarded keys, since the working tree may be a stranger's.
+  /// The working tree's settings. Since it may be untrusted, all guarded keys are dropped unless
+  /// they match the base's.
   ChosenSettings of_the_working_tree() {
     ChosenSettings chosen{.use = {.from_working_tree = true}};
     if (own_) chosen.values = valid_or_throw(*own_, root_ / kSettingsPath).values;
@@ -185,7 +186,8 @@ pipeline::ChangeHints read_change_hints(const Options& options, const Context& c
                               .base = text(opt::kBase),
                               .default_branch = text(opt::kDefaultBranch),
                               .now = context.now};
-  // The search may have fetched. Another default branch may mean another base, though.
+  // Reuse the base found for the settings, which may have cost a fetch, unless the file sets the
+  // default branch: that may change the base.
   const bool is_known =
       !options.settings.base_commit.empty() &&
       !(options.has(opt::kDefaultBranch) && options.from_file(opt::kDefaultBranch));

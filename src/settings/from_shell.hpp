@@ -8,8 +8,8 @@
 /// The settings file, for commands that are run from a shell.
 namespace flaky {
 
-/// Gives `options` what they lack from the settings file that counts. `except` are options whose
-/// names mean something else to this command.
+/// Fills in missing `options` from the trusted settings file. `except` are options whose names mean
+/// something else to this command.
 void read_shell_settings(Options& options, const Context& context,
                          const std::vector<opt::Key>& except);
 

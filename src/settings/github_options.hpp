@@ -16,10 +16,10 @@ namespace flaky {
 OptionList keep_option();
 Days read_keep(const Options& options);
 
-/// That, `artifacts`, `history-branch` and `request-budget`: what the Action shares with `fetch`.
+/// `keep-days`, `artifacts`, `history-branch` and `request-budget`, for the Action and `fetch`.
 OptionList artifact_options(std::uint64_t request_budget);
-/// Those, with `variant` and `matrix`. In action.yml, these two both
-/// default to `${{ toJSON(matrix) }}`; the second still tells the shard when the first is set.
+/// `artifact_options`, plus `variant` and `matrix`. In action.yml both default to `${{
+/// toJSON(matrix) }}`, so `matrix` still gives the shard when the user sets `variant`.
 OptionList collect_options();
 
 /// Also reads the limits and, where the command has it, `window-days`.

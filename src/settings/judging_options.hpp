@@ -33,7 +33,7 @@ OptionList network_options();
 OptionList gate_options();
 /// The policy and `--tests-root`, for this checkout.
 pipeline::Project read_project(const Options& options, source::SourceTree& tree);
-/// That project, with the gate and what became of the settings file.
+/// A job with `read_project`'s project, the gate, and how far the settings file is trusted.
 pipeline::Job read_job(const Options& options, source::SourceTree& tree);
 
 ExitCode exit_status(const pipeline::Result& result);

@@ -31,7 +31,7 @@ std::string answer_cache_path(const Options& options, const Environment& environ
   return folder.empty() ? folder : folder + "/answers.json";
 }
 
-/// The Actions runner gives this home to whatever it starts in a container.
+/// Advice for a loopback URL in a container action, which the runner gives this HOME.
 std::string loopback_advice(const std::string& url, const Environment& environment) {
   try {
     if (environment.get("HOME") != "/github/home" || !net::parse_url(url).loopback()) return {};
@@ -53,7 +53,7 @@ llm::EndpointSettings read_endpoint_settings(const Options& options,
   const std::string own_url{trim(environment.get("OPENAI_BASE_URL"))};
   const std::string base_url =
       is_the_files && !own_url.empty() ? own_url : setting(opt::kLlmBaseUrl, "OPENAI_BASE_URL");
-  // In a shell the key is a person's, and the clone may be a stranger's.
+  // In a shell the key is the user's own, and an untrusted clone's settings must not redirect it.
   const bool withholds_key = is_the_files && own_url.empty() && !options.has(opt::kLlmApiKey);
   if (withholds_key && !environment.get("OPENAI_API_KEY").empty()) {
     log::info(

@@ -15,7 +15,7 @@ namespace flaky {
 
 /// The `llm-*` settings that the command line and the Action share.
 OptionList model_options();
-/// Those, with `--llm-cache`, `--llm-show-prompt` and `--ca-file`.
+/// `model_options`, plus `--llm-cache`, `--llm-show-prompt` and `--ca-file`.
 OptionList model_command_options();
 
 /// Null unless `llm-model` is set. With `remember` off, every question is asked afresh.
@@ -40,7 +40,7 @@ OptionList ranking_options();
 fs::path cache_path(const Options& options, const Context& context, std::string_view kind,
                     std::string_view subject);
 
-/// Empty unless `--embedding-model` is set. Keeps references to both arguments.
+/// Empty unless `--embedding-model` is set. Both arguments must outlive the result.
 mining::Embedder make_embedder(const Options& options, const Context& context);
 
 }  // namespace flaky

@@ -16,7 +16,7 @@ namespace flaky {
 enum class Format : std::uint8_t { text, json, markdown, html, csv, slack, teams };
 enum class When : std::uint8_t { automatic, always, never };
 
-/// Every option's name and type. Its help and default stand with the commands that take it.
+/// Every option's name and type. Its help and default are defined with the commands that take it.
 namespace opt {
 
 inline constexpr CommaList kArtifacts{{"artifacts"}};
@@ -128,7 +128,7 @@ inline constexpr Text kTune{{"tune"}};
 inline constexpr Text kVariant{{"variant"}};
 inline constexpr Text kVerify{{"verify"}};
 inline constexpr Text kWorkingDirectory{{"working-directory"}};
-/// `evaluate`'s, where `kRepeats` is `run`'s.
+/// `--repeats` of `evaluate`. `kRepeats` is the same flag of `run`.
 inline constexpr Integer kAnswerRepeats{{"repeats"}, 1, 100};
 
 inline constexpr auto kFormat = choice<Format>("format", {{"text", Format::text},

@@ -20,10 +20,10 @@ namespace flaky {
 
 enum class ExitCode : std::uint8_t { ok = 0, failed = 1, bad_usage = 2, gate_failed = 3 };
 
-/// As a shell reports a signal.
+/// The exit status that a shell reports for a signal.
 inline ExitCode interrupted_by(int signal) { return static_cast<ExitCode>(128 + signal); }
 
-/// The world outside, as values.
+/// The process's environment, time and output.
 struct Context {
   Environment environment;
   Timestamp now;
@@ -42,7 +42,7 @@ struct Key {
 };
 struct Text : Key {};
 struct Switch : Key {};
-/// One value a line, or a flag.
+/// One value for each line of an input, or for each use of a flag.
 struct List : Key {};
 /// Commas separate values too.
 struct CommaList : Key {};
@@ -94,16 +94,16 @@ using OptionList = std::vector<Option>;
 
 OptionList concat(std::initializer_list<OptionList> lists);
 
-/// What became of the settings file.
+/// How the settings file was applied.
 struct SettingsUse {
-  /// Some of the base's settings may be missing, so nothing is edited or dropped on the rest.
+  /// Some of the base's settings may be missing, so nothing is quarantined and no run is dropped.
   bool incomplete = false;
   bool excuses_nothing = false;
-  /// A model's address may be among what was not applied, so its key is not for OpenAI.
+  /// An unapplied setting may name the model's server, so the key must not go to OpenAI by default.
   bool may_lack_model_address = false;
-  /// The command line found no base to read them from, or needed none.
+  /// The settings came from the working tree, since no base was found or needed.
   bool from_working_tree = false;
-  /// Where it did read them.
+  /// Otherwise, the commit that they were read from.
   std::string base_commit;
   std::vector<Warning> warnings;
   std::vector<std::string> notices;
@@ -117,12 +117,12 @@ class Options {
   Options(OptionList known, Origin origin);
   /// A switch takes `true` or `false`.
   void set(std::string_view name, std::string_view value);
-  /// For an option that was not given.
+  /// Sets an option from the settings file. Expects that no flag or input has set it.
   void set_from_file(std::string_view name, std::string_view value);
 
   /// Whether this command has the option at all; asking for another one's value is a bug.
   [[nodiscard]] bool has(const opt::Key& key) const;
-  /// As an input or a flag, or in the settings file.
+  /// Whether an input, a flag or the settings file sets the option.
   [[nodiscard]] bool given(const opt::Key& key) const;
   [[nodiscard]] bool from_file(const opt::Key& key) const { return from_file_.contains(key.name); }
   /// The option as its user writes it, for messages.

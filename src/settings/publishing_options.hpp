@@ -13,7 +13,7 @@ using publish::QuarantineSettings;
 
 OptionList quarantine_options();
 Option old_after_option();
-/// Throws a `UsageError` for what is no user or team.
+/// Throws a `UsageError` for a name that is not a valid user or team.
 std::vector<std::string> read_reviewers(const Options& options);
 /// Also reads `tests-root`.
 QuarantineSettings read_quarantine_settings(const Options& options);

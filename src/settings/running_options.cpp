@@ -56,7 +56,8 @@ execute::SessionSettings read_session_settings(const Options& options, const Con
                                                execute::Words command, const fs::path& folder) {
   execute::RunnerChoice runner{options[opt::kRunner], options[opt::kReports],
                                options[opt::kRetryCommand]};
-  // The file speaks for every command of the repository, and a recognised one is better left so.
+  // The settings file covers all of the repository's commands, so ignore its runner settings for a
+  // command that we recognise.
   const bool is_described = options.from_file(opt::kRunner) || options.from_file(opt::kReports) ||
                             options.from_file(opt::kRetryCommand);
   if (is_described && execute::shows_its_runner(command, folder, context.environment)) {

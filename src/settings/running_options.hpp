@@ -9,9 +9,9 @@
 /// Options for running tests, which the commands and the Action's `command` share.
 namespace flaky {
 
-/// `--runner`, `--retry-command` and `--pass-env`.
+/// `--runner`, `--retry-command`, `--reset`, `--setup` and `--pass-env`.
 OptionList runner_options();
-/// Those, with `--budget` and the limits on re-runs.
+/// `runner_options`, plus `--budget` and the limits on re-runs.
 OptionList proof_options();
 Option reports_option();
 /// `--variant` and `--output-dir`.

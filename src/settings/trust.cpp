@@ -64,7 +64,8 @@ void take_from_own(const SettingsVersions& versions, const Options& options,
   }
 }
 
-/// A workflow may lean on a gate that the file sets, with `continue-on-error` on its tests.
+/// Turns the gate on if its setting may be lost, or the change is adding it. A workflow with
+/// `continue-on-error` on its tests relies on that gate.
 void keep_a_gate(const SettingsVersions& versions, ChosenSettings& chosen) {
   const auto gate = versions.base.value_of(opt::kFailOn.name);
   const bool may_be_lost = !gate && chosen.use.incomplete && versions.can_gate;
@@ -91,7 +92,7 @@ ChosenSettings choose_settings(const SettingsVersions& versions, const Options& 
   chosen.use.may_lack_model_address =
       chosen.use.incomplete ||
       (versions.own && versions.own->values.contains(opt::kLlmBaseUrl.name));
-  // Runs that are dropped cannot be had back, and the lost setting may have kept them.
+  // Keep every run: the lost settings may have raised `keep-days`, and dropping cannot be undone.
   if (chosen.use.incomplete)
     chosen.values.emplace(opt::kKeepDays, std::to_string(opt::kKeepDays.max));
   return chosen;
@@ -118,8 +119,8 @@ judge::FailOn choose_step_gate(Options& inputs, bool may_be_ungated) {
     return judge::FailOn::new_failures;
   const judge::FailOn gate = inputs[opt::kFailOn];
   if (gate == judge::FailOn::never || knows_test_outcome(inputs)) return gate;
-  // The settings' gate is for steps that follow tests. As an error, this would also stop the
-  // change that fixes the file.
+  // The file's gate is meant for steps that follow tests. Do not throw here, since that would also
+  // block the change that fixes the file.
   if (may_be_ungated) return judge::FailOn::never;
   inputs.settings.excuses_nothing = true;
   inputs.settings.warnings.push_back(

@@ -12,21 +12,21 @@
 /// Whose version of the settings file counts.
 namespace flaky {
 
-/// The settings file as a run that is being judged finds it.
+/// The base's and the checkout's versions of the settings file.
 struct SettingsVersions {
   /// For messages, such as "main".
   std::string base_name;
   /// Empty where the base has no file.
   SettingsFile base;
-  /// Why the base's could not be read; empty if it was.
+  /// Why the base's file could not be read; or empty.
   std::string base_unread;
-  /// The checkout's, if it has one.
+  /// The checkout's file, if it has one.
   std::optional<SettingsFile> own;
   /// The checkout holds a change to the base, rather than the base itself or unrelated code.
   bool own_is_a_change = false;
-  /// The caller knows enough of the tests to fail the build for them.
+  /// The caller knows how the tests ended, and so can run a gate.
   bool can_gate = false;
-  /// The base's `reports` is seen to find some, so a change cannot narrow it.
+  /// The base's `reports` matches some files, so a change may not override it.
   bool base_finds_reports = false;
 };
 
@@ -35,15 +35,15 @@ struct ChosenSettings {
   SettingsUse use;
 };
 
-/// The base's settings, but for what `Setting::Kind` leaves to a change. `options` tells which of
-/// them matter: those that the command has, and that no input or flag overrides.
+/// Returns the base's settings, except where `Setting::Kind` lets a change override them. Only
+/// settings that the command has, and that no input or flag sets, can be overridden.
 ChosenSettings choose_settings(const SettingsVersions& versions, const Options& options);
 
-/// Gives `options` those that it has and lacks, and says in the log which.
+/// Fills in the command's unset options from `chosen`, and logs their names.
 void apply_settings(ChosenSettings chosen, std::string_view source, Options& options);
 
-/// The gate of a workflow step. `may_be_ungated` says that it follows no tests of its own, as the
-/// weekly job does. Where the settings ask for a gate that the step cannot keep, nothing is
+/// Returns a workflow step's gate. `may_be_ungated` is for a step with no tests of its own, such as
+/// the weekly job. If the settings ask for a gate and the tests' outcome is unknown, nothing is
 /// excused.
 judge::FailOn choose_step_gate(Options& inputs, bool may_be_ungated);
 /// Whether the step runs the tests, or is told how they ended.

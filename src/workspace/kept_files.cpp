@@ -23,7 +23,7 @@ namespace {
 namespace keeping {
 
 constexpr std::chrono::days kReplacedFilesLast{7};
-/// Of one file. A test may rewrite a large one in every round.
+/// The limit for each file, since a test may rewrite a large file in every round.
 constexpr int kMostEarlierVersions = 10;
 
 bool is_folder(const fs::path& path) {
@@ -31,7 +31,7 @@ bool is_folder(const fs::path& path) {
   return state && state->kind == FileState::Kind::folder;
 }
 
-/// Listed at once, so that they can be moved.
+/// Returns a complete list, so that the caller can move entries while iterating.
 std::vector<fs::path> children_of(const fs::path& folder) {
   if (!is_folder(folder)) return {};
   return {fs::directory_iterator{folder}, {}};
@@ -61,8 +61,7 @@ std::string identity_of(const FileState& state) {
   return fmt::format("{}:{}:{}", state.inode, state.size, state.modified);
 }
 
-/// Moves `from` over `to`, and merges two folders. What it replaces goes to `replaced`, unless that
-/// is empty.
+/// Moves `from` over `to`, merging folders. Overwritten files move to `replaced`, if that is given.
 void move_over(const fs::path& from, const fs::path& to, const fs::path& replaced = {}) {
   if (is_folder(from) && is_folder(to)) {
     for (const fs::path& child : children_of(from)) {
@@ -74,7 +73,7 @@ void move_over(const fs::path& from, const fs::path& to, const fs::path& replace
   }
   if (state_of(to) && !replaced.empty()) move_over(to, replaced);
   remove_tree(to);
-  // An earlier version of one of its folders may have been a file.
+  // A parent folder of `to` may exist here as a file, from an earlier version.
   fs::path above = to.parent_path();
   while (!state_of(above)) above = above.parent_path();
   if (!is_folder(above)) remove_tree(above);
@@ -82,7 +81,7 @@ void move_over(const fs::path& from, const fs::path& to, const fs::path& replace
   if (!move_if_free(from, to)) throw Error{fmt::format("Cannot replace {}.", to.string())};
 }
 
-/// Puts the files of one folder of kept files back into their checkout.
+/// Moves set-aside files back into their checkout.
 class Return {
  public:
   using ByTests = std::function<bool(const std::string&)>;
@@ -107,8 +106,8 @@ class Return {
     return is_noted(path) || !nearest_folder(path, is_noted).empty();
   }
 
-  /// `by_tests` picks among the later versions that were set aside, and `yields` among the files
-  /// that are in the checkout.
+  /// `by_tests` says which set-aside later versions the tests wrote, and so stay out. `yields` says
+  /// which files in the checkout the first run's version may replace.
   void run(const ByTests& by_tests, const ByTests& yields) {
     for (auto path = deleted_.rbegin(); path != deleted_.rend(); ++path) {
       if (is_folder(root_ / *path) ? fs::is_empty(root_ / *path) : is_our_copy(*path))
@@ -159,13 +158,13 @@ class Return {
   void put_back_one(const fs::path& part, const std::string& path) {
     const fs::path from = folder_ / part / path;
     const fs::path to = root_ / path;
-    if (part.has_parent_path()) {  // An earlier version has lost its place already.
+    if (part.has_parent_path()) {  // An earlier version never goes back.
       if (is_folder(from)) return put_back(part, path);
       if (!by_tests_(path)) keep_for_a_while(from, path);
       return;
     }
     if (is_folder(from) && is_folder(to)) return put_back(part, path);
-    // A later folder may hold files of both the tests and a person.
+    // A folder made after the first run may hold both the tests' files and the user's.
     if (is_folder(from) && part == "later" && !state_of(to)) {
       const FileState state = state_of(from).value();
       put_back(part, path);
@@ -175,7 +174,7 @@ class Return {
     }
     if (by_tests_(path)) return keep_for_a_while(from, path);
     if (is_our_copy(path)) {
-      // Windows removes no file that is open. The next run tries again.
+      // Windows cannot remove an open file. The next run tries again.
       if (!remove_tree(to)) throw Error{fmt::format("Cannot replace {}.", to.string())};
     } else if (state_of(to) && !is_folder(to) && yields_(path)) {
       keep_for_a_while(to, path);
@@ -185,7 +184,7 @@ class Return {
     if (!move_if_free(from, to)) keep_for_a_while(from, path);
   }
 
-  /// We cannot be sure who wrote a version that loses its place, so it is not simply deleted.
+  /// Keeps a replaced version for a week, since the user may have written it.
   void keep_for_a_while(const fs::path& file, const std::string& path) {
     constexpr int kMostOutputs = 100;
     const auto state = state_of(file);
@@ -220,7 +219,7 @@ class Return {
   fs::path root_;
   fs::path replaced_;
   fs::path kept_in_;
-  /// One of the files kept there that may be a person's.
+  /// One file in `kept_in_` that may be the user's work, to name in the log.
   std::string doubtful_;
   std::map<std::string, std::string> restored_;
   std::set<std::string> deleted_;
@@ -247,7 +246,7 @@ KeptFiles::KeptFiles(fs::path root, const Environment& environment)
     : root_{std::move(root)}, environment_{environment} {
   for (const fs::path& place : keeping::places_for(root_, environment)) {
     std::error_code refused;
-    // One that exists holds files that could not be put back, and must stay as it is.
+    // An existing folder holds files that could not be put back, so leave it alone.
     if (!fs::create_directories(place, refused)) continue;
     fs::permissions(place, fs::perms::owner_all, refused);
     if (are_on_one_mount(place, root_)) {

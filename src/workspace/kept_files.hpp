@@ -23,22 +23,22 @@ bool is_test_output(const std::string& path);
 ///     notes     which files we restored, which the first run deleted, and which are its output
 class KeptFiles {
  public:
-  /// On the checkout's own mount, and outside it or in its `.git`. Throws an `Error` where there is
-  /// no such place.
+  /// Picks a folder on the checkout's mount, outside the checkout or in its `.git`. Throws an
+  /// `Error` if there is none.
   KeptFiles(fs::path root, const Environment& environment);
 
-  /// Moves a file or folder out of the checkout. Of the tests' own output only the newest version
-  /// is kept and, if we are killed, the first run's replaces a re-run's.
+  /// Moves a file or folder out of the checkout. With `is_output`, only the newest version is kept,
+  /// and after a kill the first run's version replaces a re-run's.
   void set_aside(const std::string& path, bool from_first_run, bool is_output);
-  /// Takes back a file that we restored after somebody had deleted it, and keeps it for a while.
+  /// Removes a file that we restored after the user had deleted it, and keeps a copy for a while.
   void delete_again(const std::string& path);
   /// Where to write a file's old version before it is given to `restore`.
   [[nodiscard]] fs::path staging() const { return folder_ / "staging"; }
-  /// False where something has appeared at that path meanwhile.
+  /// Moves the staged file to `path`. Returns false if something has appeared there meanwhile.
   bool restore(const std::string& path);
   void note_deleted_by_first_run(const std::string& path);
 
-  /// Puts everything back. A later version wins over the first run's, unless `by_tests`.
+  /// Puts everything back. A later version replaces the first run's, unless the tests wrote it.
   void put_back(const std::function<bool(const std::string& path)>& by_tests);
 
   /// Puts back what a killed process left for this checkout, if anything. `just_now` says that

@@ -24,8 +24,7 @@ constexpr std::uint64_t kMostBorrowedBytes = 512 * kMegabyte;
 constexpr std::size_t kMostFilesAskedFor = 100;
 constexpr std::string_view kPythonHelper = "own_environment.py";
 
-/// Replaces a folder's path wherever it stands as a whole path or the start of one, except within
-/// the path `spared`.
+/// Replaces the folder `from` with `to` in every path in `text`, except in paths under `spared`.
 std::string with_folder(std::string_view text, std::string_view from, std::string_view to,
                         std::string_view spared = {}) {
   const auto is_in_a_name = [&](std::size_t at) {
@@ -48,7 +47,8 @@ std::string with_folder(std::string_view text, std::string_view from, std::strin
   return changed.append(text.substr(done));
 }
 
-/// These tools build all that they need from source, and would take a lent build for up to date.
+/// Whether this is a build folder of .NET, Maven, Cargo or Gradle. They build everything from
+/// source, and would treat a copy of the user's build as up to date.
 bool is_rebuilt(const SameStart::Tree& tree, std::string_view folder) {
   const std::string_view name = file_name_of(folder);
   const std::string above{folder.substr(0, folder.size() - name.size())};
@@ -59,13 +59,13 @@ bool is_rebuilt(const SameStart::Tree& tree, std::string_view folder) {
       [&](const char* file) { return tree.contains(above + file); });
 }
 
-/// Empty where there is none.
+/// Returns the file's text, or empty if there is no such file.
 std::string manifest_in(const fs::path& file) {
   std::error_code absent;
   return is_regular_file(file, absent) ? read_file(file) : "";
 }
 
-/// Links to what Maven has downloaded, and copies what was built here, which `setup` may replace.
+/// Links Maven's downloads, but copies locally built artifacts, which `setup` may overwrite.
 void borrow_maven_repository(const fs::path& users, const fs::path& own) {
   fs::create_directories(own);
   walk_tree(users, [&](const std::string& path, const FileState& state) {
@@ -113,7 +113,8 @@ OtherCommit::OtherCommit(const SameStart& users, const Revision& revision, Setti
   keep_installs_apart();
 }
 
-/// Yarn and pnpm install a `file:` dependency as a copy, with its `package.json` as it is.
+/// Finds installed copies of the project's own packages. Yarn and pnpm install a `file:` dependency
+/// as a copy with an identical `package.json`.
 void OtherCommit::find_own_packages() {
   const SameStart::Tree& tree = users_.tree();
   for (const auto& [path, entry] : tree) {
@@ -136,7 +137,7 @@ bool OtherCommit::is_in_copy_of_project(const std::string& path) const {
   return !copies_.empty() && !nearest_folder(path, is_copy).empty();
 }
 
-/// The project may name another beside it, as Go's `replace lib => ../lib` does.
+/// Links sibling projects, which this one may refer to, as in Go's `replace lib => ../lib`.
 void OtherCommit::borrow_neighbours() const {
   std::error_code unreadable;
   for (const fs::path& folder : fs::directory_iterator{users_.root().parent_path(), unreadable}) {
@@ -151,15 +152,16 @@ void OtherCommit::borrow_neighbours() const {
   }
 }
 
-/// A search visits many commits in one folder. Unless `setup` may have changed them, the tracked
-/// files and the Python environments stay, and only what differs is written.
+/// A bisection checks out many commits in one folder. To save time, keep the tracked files and
+/// Python environments, unless `setup` may have changed them.
 void OtherCommit::clear_last_commit(const Revision& revision) const {
   if (!state_of(root_)) return;
   std::vector<std::string> environments;
   for (const auto& [path, entry] : users_.tree()) {
     if (path.ends_with("/pyvenv.cfg")) environments.push_back(path.substr(0, path.rfind('/')));
   }
-  // Some releases of Git for Windows clean through a junction, and so in the user's packages.
+  // Some releases of Git for Windows follow junctions when cleaning, and would delete the user's
+  // packages.
   if (!kSystem.is_posix || settings_.has_setup || revision.commit.empty() ||
       state_of(root_ / ".gitmodules") ||
       !source::Git{root_, settings_.environment}.remove_untracked_files(environments)) {
@@ -174,7 +176,7 @@ void OtherCommit::check_out(const Revision& revision) const {
     if (git.check_out_to(revision.commit, root_)) return;
     throw Error{"git could not check it out"};
   }
-  // A clone that has no right to fetch still has every file but those that the change touches.
+  // If the clone cannot fetch the commit, start from HEAD and download only the changed files.
   if (!revision.read_file || revision.changed_files.size() > beside::kMostFilesAskedFor ||
       !git.check_out_to("HEAD", root_))
     throw Error{"the clone lacks it, and git could not fetch it. Check out more history"};
@@ -230,8 +232,8 @@ void OtherCommit::borrow_files(const Revision& revision) {
   }
 }
 
-/// Links to each package are quick to make, but `setup` could write through them, so it gets
-/// copies.
+/// Links each installed package, which is quick. With a `setup`, copies them instead, since it
+/// could write through a link.
 void OtherCommit::borrow_packages(const std::string& folder) const {
   std::error_code unreadable;
   const fs::path from = fs::canonical(users_.root() / folder, unreadable);
@@ -240,14 +242,14 @@ void OtherCommit::borrow_packages(const std::string& folder) const {
     const std::string name = entry.path().filename().string();
     const fs::path to = root_ / folder / name;
     if (name == ".cache" || name.starts_with(".vite")) continue;
-    // Composer's loader and programs find the project from where they really are.
+    // Composer's loader and programs locate the project from their real path, so copy them.
     const bool finds_the_project =
         file_name_of(folder) == "vendor" && (name == "composer" || name == "bin");
     const auto own = own_packages_.find(beside::manifest_in(entry.path() / "package.json"));
     if (own != own_packages_.end()) {
       fs::create_symlink(root_ / own->second, to);
     } else if (entry.is_symlink()) {
-      // A workspace's own package is a link into the checkout, and must lead into this one.
+      // A workspace package is a link into the user's checkout, so point it into this checkout.
       const fs::path target = (from / fs::read_symlink(entry.path())).lexically_normal();
       fs::create_symlink(placed(target.string()), to);
     } else if (entry.is_directory() && (name.starts_with('@') || name == ".bin")) {
@@ -277,7 +279,7 @@ void OtherCommit::point_packages_here() {
       built_beside_.push_back(entry.path().filename());
   }
   const std::string helper = (settings_.folder / beside::kPythonHelper).string();
-  // If this fails, the watch on what the tests read will tell whose code ran.
+  // A failure here is safe: `CodeWatch` notices if the tests load the user's code.
   for (const fs::path& python : pythons_)
     program_output({python.string(), "-B", helper, "point", users_.root().string(), root_.string()},
                    environment_);
@@ -290,7 +292,7 @@ void OtherCommit::keep_installs_apart() {
   variables["PATH"] = own + "/bin" + kSystem.list_separator + environment_.get("PATH");
   variables["GOBIN"] = own + "/bin";
   variables["CARGO_INSTALL_ROOT"] = variables["npm_config_prefix"] = own;
-  // Cargo would take the other side's build for up to date.
+  // With a shared folder, Cargo would treat the other checkout's build as up to date.
   for (const char* name : {"CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"}) {
     const std::string shared = environment_.get(name);
     if (fs::path{shared}.is_absolute() && !is_within(fs::path{shared}.string(), root_.string()))
@@ -313,7 +315,7 @@ std::string OtherCommit::placed(std::string_view text) const {
     changed = beside::with_folder(changed, (users_.root().parent_path() / name).string(),
                                   (root_.parent_path() / name).string(), scratch);
   }
-  // Only a program that we have a twin of, since the user's folder may be /usr/bin.
+  // Redirect only programs that our environment also has, since the user's folder may be /usr/bin.
   const auto& [users, own] = programs_;
   if (!own.empty() && folded_paths(changed).starts_with(folded_paths(users) + "/") &&
       state_of(own + changed.substr(users.size())))

@@ -19,11 +19,10 @@ struct Revision {
   std::string commit;
   /// From the repository's root. They may be missing on either side.
   std::vector<std::string> changed_files;
-  /// Gives one of those as the commit has it, for where the clone cannot get the commit. May be
-  /// null.
+  /// Reads a changed file at the commit, for when the clone cannot fetch the commit. May be null.
   std::function<std::optional<std::string>(const std::string& path)> read_file;
-  /// Files to write over the commit's, or to delete. With no commit, they go over a copy of the
-  /// user's.
+  /// Files to overwrite or delete after the checkout. With no commit, they apply to a copy of the
+  /// user's files.
   std::map<std::string, std::optional<std::string>> edits;
 };
 
@@ -37,23 +36,23 @@ class OtherCommit {
     Environment environment;
     /// The interpreter that ran the user's tests, if that is known.
     fs::path python;
-    /// A `setup` command will install and build there, so it is lent nothing that was built.
+    /// A `setup` command will install and build there, so no built files are copied in.
     bool has_setup = false;
   };
 
-  /// Expects the user's checkout to be at its start. Throws an `Error` that says why there is none.
+  /// Expects the user's checkout to be rewound. Throws an `Error` if the checkout cannot be made.
   OtherCommit(const SameStart& users, const Revision& revision, Settings settings);
 
-  /// After any `setup`: makes the project's installed Python packages come from this checkout, and
-  /// likewise what `setup` has built beside it.
+  /// Call after any `setup`. Points the project's installed Python packages at this checkout, and
+  /// notes the folders that `setup` built next to it.
   void point_packages_here();
 
   [[nodiscard]] const fs::path& root() const { return root_; }
   [[nodiscard]] const Environment& environment() const { return environment_; }
-  /// With the user's paths changed to this checkout's, and the other way round.
+  /// `placed` changes the user's paths in `text` to this checkout's. `as_users` does the reverse.
   [[nodiscard]] std::string placed(std::string_view text) const;
   [[nodiscard]] std::string as_users(std::string_view text) const;
-  /// The files that it was lent, which an earlier step may have built from the user's code.
+  /// The files copied from the user's checkout, which may have been built from the change.
   [[nodiscard]] const std::vector<std::string>& borrowed() const { return borrowed_; }
   /// Whether one of the user's installed files belongs to a copy of a package of the project.
   [[nodiscard]] bool is_in_copy_of_project(const std::string& path) const;
@@ -76,10 +75,10 @@ class OtherCommit {
   std::pair<std::string, std::string> programs_;
   std::vector<fs::path> pythons_;
   std::vector<std::string> borrowed_;
-  /// Names in the folder above, as after `cmake -B ../build`.
+  /// The folders that `setup` made next to the checkout, as with `cmake -B ../build`.
   std::vector<fs::path> built_beside_;
-  /// The folders of the project's npm packages, by the text of their `package.json`; and those of
-  /// their installed copies.
+  /// The folders of the project's npm packages, keyed by the text of their `package.json`, and the
+  /// folders of their installed copies.
   std::map<std::string, fs::path> own_packages_;
   std::set<std::string, std::less<>> copies_;
 };

@@ -9,10 +9,10 @@ namespace flaky::workspace {
 namespace {
 namespace outside {
 
-/// In one place. A variable may name a folder of any size.
+/// The limit for each place searched, since a variable may name a folder of any size.
 constexpr int kMostFilesSeen = 20'000;
 
-/// It names the machine's own folders, or a toolchain's.
+/// Whether the variable names a folder of the system or a toolchain, not of the project.
 bool is_general_variable(const std::string& name) {
   static const RE2 general{
       R"(_|HOME|TMPDIR|(OLD)?PWD|SHELL|(MAN|INFO|GO)?PATH|VIRTUAL_ENV|GOROOT|pythonLocation|(?i:.*cache.*)|)"
@@ -20,7 +20,7 @@ bool is_general_variable(const std::string& name) {
   return RE2::FullMatch(name, general);
 }
 
-/// A job installs these after its checkout, so they look as new as what it builds.
+/// A job installs these tools after its checkout, so they look as new as the files that it builds.
 bool is_usual_tool(std::string_view name) {
   static const RE2 tool{
       R"((lib)?python.*|pypy.*|pip[\d.]*|py\.?test|uvx?|poetry|pdm|hatch|tox|nox|coverage|node|np[mx]|pnpm|yarn|)"

@@ -11,15 +11,15 @@
 
 namespace flaky::workspace {
 
-/// An earlier step may have built or installed the project outside its checkout. This finds the
-/// files that may be such a build, in the places that the tests are told of.
+/// Finds files outside the checkout that an earlier step may have built or installed from the
+/// project. It searches the paths that the tests are given.
 class OutsideCode {
  public:
   struct Settings {
     /// The user's checkout, and the folder in it where `commands` run.
     fs::path root;
     fs::path folder;
-    /// Ours, and never searched.
+    /// Our own temporary folder, which is never searched.
     fs::path scratch;
     Environment environment;
     /// The test command, and then any others.
@@ -31,7 +31,7 @@ class OutsideCode {
   /// The places are the folders on the `PATH`, and the paths in other variables and the commands.
   explicit OutsideCode(const Settings& settings);
 
-  /// Programs, libraries and databases, and any file with one of `names`. No usual tool is one.
+  /// Finds programs, libraries and databases, except common tools, and any file named in `names`.
   [[nodiscard]] Files find(const std::set<std::string, std::less<>>& names) const;
 
  private:

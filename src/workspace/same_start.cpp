@@ -23,7 +23,7 @@ namespace starting {
 
 using Kind = FileState::Kind;
 
-/// Of the files that git does not have. The smallest are copied first.
+/// Limits on copying the files that git cannot restore. The smallest are copied first.
 constexpr std::uint64_t kMostCopiedBytes = 128 * kMegabyte;
 constexpr std::size_t kMostCopiedFiles = 30'000;
 
@@ -32,7 +32,7 @@ std::string parent_of(const std::string& path) {
   return path.substr(0, slash == std::string::npos ? 0 : slash);
 }
 
-/// A native compiler makes it again, or finds it up to date, with the same result.
+/// A native compiler rebuilds such a file or finds it up to date, so it needs no copy.
 bool is_object_file(const std::string& path) {
   static const RE2 object{
       R"(\.(o|obj|a|so(\.[\d.]+)?|d|gch|pch|rlib|rmeta|ninja_deps|ninja_log)$)"};
@@ -46,7 +46,7 @@ bool is_installers_record(const std::string& path) {
   return RE2::PartialMatch(path, record);
 }
 
-/// Outputs often have a time or a process's number in their names.
+/// Masks the numbers in a path, since outputs often have a time or process id in their names.
 std::string pattern_of(std::string path) {
   static const RE2 number{R"([0-9a-fA-F-]*\d[0-9a-zA-Z-]*)"};
   RE2::GlobalReplace(&path, number, "#");
@@ -59,7 +59,7 @@ bool is_source_file(const std::string& path) {
   return RE2::PartialMatch(path, source);
 }
 
-/// A report can have any name, but people's own files mostly have one of these.
+/// Whether the name is typical of a file that people write, rather than of a report.
 bool is_for_people(const std::string& path) {
   static const RE2 written{
       R"((^|/)[^.]*$|\.(sql|s?css|md|rst|txt|org|tex|ya?ml|toml|ini|cfg|env|docx|xlsx|patch)$)"};
@@ -126,7 +126,7 @@ SameStart::~SameStart() {
   if (!kept_) return;
   try {
     rewind(has_rewound_exactly_);
-    // The tests delete the same files each time they run, and a person does not.
+    // The tests delete the same files in every round, so a one-off deletion is the user's.
     const auto is_deleted = [this](const std::string& path) {
       const auto found = later_deletions_.find(path);
       return found != later_deletions_.end() && found->second == 1;
@@ -188,7 +188,7 @@ Area SameStart::area_of(const std::string& path, const FileState& state, Area pa
 SameStart::Tree SameStart::walk(bool exact) const {
   Tree tree;
   tree.reserve(exact ? start_.size() : 0);
-  // The folders above the present path, each by the length of its path.
+  // The folders above the current path, each as the length of its path and its area.
   std::vector<std::pair<std::size_t, Area>> above;
   std::vector<std::string> closed =
       walk_tree(root(), [&](const std::string& path, const FileState& state) {
@@ -228,10 +228,10 @@ void SameStart::copy_files() {
       copies << content;
       copied_.emplace(*path, std::exchange(offset, offset + size));
     } catch (const Error&) {
-      continue;  // It matters only if the tests change it.
+      continue;  // The missing copy matters only if the tests change the file.
     }
   }
-  // Copies that fill the disk would fail the tests.
+  // If the copies filled the disk, remove them, or the tests would fail.
   if (copies.flush()) return;
   copied_.clear();
   fs::remove(settings_.scratch / "start");
@@ -287,14 +287,14 @@ std::vector<SameStart::Change> SameStart::find_changes(const Tree& now, bool exa
   }
   for (const auto& [path, entry] : start_) {
     if (!counts(entry) || now.contains(path)) continue;
-    // It only seems to be gone where the walk did not go.
+    // A path in a folder that the walk skipped is not really deleted.
     const auto folder = now.find(std::string{nearest_folder(
         path, [&](std::string_view above) { return now.contains(std::string{above}); })});
     if (folder == now.end() || counts(folder->second)) changes[path] = {path, &entry};
   }
 
-  // What an installer has done to a folder of packages is no test's doing, and half of it undone
-  // would break them.
+  // Leave a package folder alone if an installer changed it. The tests did not cause that, and
+  // undoing only part of it would break the packages.
   std::set<std::string, std::less<>> installed;
   for (const auto& [path, change] : changes) {
     if ((change.now != nullptr ? change.now : change.before)->area != Area::dependencies ||
@@ -324,7 +324,8 @@ bool SameStart::take_the_checkout() {
   return true;
 }
 
-/// A person may switch branches, add a file to git or edit a submodule while the tests run.
+/// Notes the files that git tracks now, since the user may switch branches, add a file or edit a
+/// submodule while the tests run.
 void SameStart::find_users_files(const std::vector<Change>& changes) {
   std::set<std::string_view> repositories;
   for (const Change& change : changes) {
@@ -346,7 +347,7 @@ bool SameStart::is_users(const std::string& path) const {
           (starting::is_source_file(path) && std::ranges::binary_search(untracked_, path)));
 }
 
-/// A new hard link changes a file's times, and so does saving a file as it was.
+/// Whether only the file's times changed, as after a new hard link or a save without edits.
 bool SameStart::is_only_touched(const Change& change) const {
   const auto& [path, before, now] = change;
   if (before == nullptr || now == nullptr || now->state.kind != Kind::file ||
@@ -358,7 +359,7 @@ bool SameStart::is_only_touched(const Change& change) const {
   return old ? old == read_file(root() / path) : before->state.has_same_content(now->state);
 }
 
-/// Returns why it cannot be undone, or else nothing.
+/// Returns why the change cannot be undone, or empty on success.
 std::string SameStart::undo(const Change& change, bool by_first_run) {
   const auto& [path, before, now] = change;
   if (is_only_touched(change)) {
@@ -375,7 +376,7 @@ std::string SameStart::undo(const Change& change, bool by_first_run) {
   const fs::path staging = kept_ ? kept_->staging() : settings_.scratch / "staging";
   remove_tree(staging);
   const bool has_copy = before != nullptr && write_copy(path, staging);
-  // Python compiles a module again, just as it did when the file was stale.
+  // A .pyc file needs no copy, since Python recompiles the module as it did in the first run.
   if (before != nullptr && !has_copy && !path.ends_with(".pyc")) {
     if (starting::is_object_file(path) || before->state.kind == Kind::other) return {};
     return fmt::format("{} was changed during the run, and {}", in_backticks(path),
@@ -470,7 +471,8 @@ std::string SameStart::rewind(bool exact, const std::optional<std::vector<std::s
       if (by_first_run) still_first_runs_.insert(change.path);
       continue;
     }
-    // What is compiled or installed is first set aside by the first exact rewind.
+    // Only an exact rewind moves compiled or installed files, so the first such rewind counts them
+    // as the first run's.
     const Area area = (change.now != nullptr ? change.now : change.before)->area;
     const bool is_first_runs = by_first_run || (area != Area::project && !has_rewound_exactly_) ||
                                still_first_runs_.erase(change.path) > 0;
@@ -512,7 +514,7 @@ void SameStart::count_writes(const std::vector<Change>& changes, bool by_first_r
   };
   for (const Change& change : changes) {
     if (change.now == nullptr) continue;
-    // People keep ignored files too, such as `.env`.
+    // The user may edit ignored files too, such as `.env`.
     const bool may_be_kept = change.before != nullptr && starting::is_for_people(change.path);
     const bool is_output =
         settings_.in_ci || outputs_.contains(change.path) || is_test_output(change.path) ||
@@ -526,8 +528,8 @@ void SameStart::count_writes(const std::vector<Change>& changes, bool by_first_r
   }
 }
 
-/// A walk cannot tell who wrote a file. But the tests write the same files each time they run, and
-/// a person does not.
+/// We cannot see who wrote a file, so guess: the tests write the same files in every round, and the
+/// user does not.
 bool SameStart::was_written_by_tests(const std::string& path) const {
   const auto first = first_writes_.find(starting::pattern_of(path));
   const auto later = later_writes_.find(starting::pattern_of(path));

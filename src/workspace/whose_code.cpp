@@ -16,7 +16,7 @@ namespace flaky::workspace {
 namespace {
 namespace watching {
 
-/// It shapes the job, the machine or the database that both sides share.
+/// Whether the file configures the job, machine or database that the change and the base share.
 bool is_surrounding(const std::string& path) {
   static const RE2 surrounding{
       R"(^\.(github/(workflows|actions)|circleci|buildkite|gitlab|devcontainer)/|(^|/)(migrations?|migrate|alembic|requirements|reqs|deps)/|)"
@@ -27,7 +27,7 @@ bool is_surrounding(const std::string& path) {
   return RE2::PartialMatch(path, surrounding);
 }
 
-/// No step builds anything from it.
+/// Whether this is a document or a tool's settings, from which no step builds anything.
 bool is_note(const ChangedFile& file) {
   static const RE2 note{
       R"(^([^/]*\.(md|rst|adoc)|\.github/.*|(?i:readme|change|history|news|licen[cs]e|copying|notice|authors|contribut|security|codeowners)\w*(\.txt)?)$|)"
@@ -41,8 +41,8 @@ bool is_test_or_example(const std::string& path) {
   return RE2::PartialMatch(path, named);
 }
 
-/// It can change a test's result only by being read during the run, or through what is built from
-/// it. A script among the tests may instead have been run before them, to fill a database.
+/// Whether the file can affect a test only if the run reads it, or something built from it. A
+/// script among the tests does not qualify: it may have run earlier, say to fill a database.
 bool acts_only_when_read(const ChangedFile& file) {
   static const RE2 passive{
       R"((^|/)(tests?|testdata|spec|__tests__|changelog\.d|\.changeset)/|\.(md|rst|adoc|txt|png|jpe?g|gif|svg|pyi)$)"};
@@ -62,22 +62,22 @@ bool looks_like_script(const fs::path& file) {
   return text.starts_with("#!") || (is_code && RE2::PartialMatch(text, has_main));
 }
 
-/// An install writes it from the project's manifest alone, or a person does.
+/// Whether the file is written by hand, or by an installer from the project's manifest alone.
 bool is_no_build_product(const std::string& path) {
   static const RE2 plain{
       R"(\.(egg|dist)-info/|(^|/)(_?_?version_?_?\.py|\.env[^/]*|go\.work(\.sum)?|\.npmrc|\.\w+-versions?)$|[.-]lock(\.json|\.yaml)?$)"};
   return RE2::PartialMatch(path, plain);
 }
 
-/// Python opens only the bytecode of a module that is compiled already.
+/// Maps bytecode to its source file, since Python opens only the bytecode of a compiled module.
 fs::path source_of(const fs::path& file) {
   if (file.parent_path().filename() != "__pycache__") return file;
   const std::string name = file.filename().string();
   return file.parent_path().parent_path() / (name.substr(0, name.find('.')) + ".py");
 }
 
-/// Where a folder's code of one kind comes from this checkout, a module of it that was not loaded
-/// is not loaded from anywhere.
+/// Whether the tests loaded a file of the same type from the same folder. If so, that folder's code
+/// comes from this checkout, and `file` was simply not needed.
 bool has_loaded_sibling(const ChangedFile& file, const std::set<std::string>& read) {
   const fs::path kind = fs::path{file.path}.extension();
   return !file.is_script && !kind.empty() && std::ranges::any_of(read, [&](const fs::path& other) {
@@ -140,7 +140,7 @@ CodeWatch::CodeWatch(const SameStart& users, const OtherCommit& other,
   for (const std::string& path : changed_files) {
     const auto entry = users.tree().find(path);
     const bool is_untracked = entry != users.tree().end() && !users.is_tracked(path);
-    // A clone need not ignore what is installed in it.
+    // Skip installed files, which show up as changes if the clone does not ignore them.
     if (is_untracked && (entry->second.area != Area::project || contains(path, "-info/"))) continue;
     const auto is_in_other = [&](std::string_view above) {
       return state_of(other.root() / above).has_value();
@@ -171,12 +171,13 @@ void CodeWatch::add_product(const fs::path& file) {
   folders_.insert({file.parent_path(), file.parent_path() / "__pycache__"});
 }
 
-/// Whatever was made from the change is newer than it, and a copy is as large as its source.
+/// Watches the outside files that may come from the change: builds that are newer than the change,
+/// and copies with a changed file's name and size.
 void CodeWatch::add_outside_products() {
   std::int64_t oldest = std::numeric_limits<std::int64_t>::max();
   std::set<std::pair<std::string_view, std::uint64_t>> sources;
   for (const ChangedFile& file : changed_files_) {
-    // Deleting a file dates its folder.
+    // For a deleted file use its folder's time, which the deletion updated.
     auto state = state_of(users_.root() / file.path);
     if (state && state->size > 0) sources.emplace(file_name_of(file.path), state->size);
     if (!state) state = state_of((users_.root() / file.path).parent_path());
@@ -241,7 +242,7 @@ void CodeWatch::finish_on_other() {
         is_own || is_users ? path_of(file, is_own ? other_.root() : users_.root()) : file.string();
     if (is_own || is_users) (is_own ? reads.own : reads.users).insert(path);
     if (!products_.contains(file)) continue;
-    // A lent file that has been built again there is the other commit's own.
+    // A borrowed file that was rebuilt there no longer holds the user's code.
     const auto now = state_of(file);
     const auto lent = users_.tree().find(path);
     if (!is_own || lent == users_.tree().end() ||

@@ -19,53 +19,53 @@ namespace flaky::workspace {
 /// How far the base can serve as a control.
 struct BaseStatus {
   Control control = Control::usable;
-  /// Where it cannot, why not, as part of a sentence.
+  /// Why the base is not usable, as part of a sentence.
   std::string why;
-  /// Its tests were seen to read the user's code, or what may be built from it.
+  /// The base's tests read the user's code, or a file that may be built from it.
   bool has_run_users_code = false;
 };
 
 /// A file that differs between the two checkouts. Paths are from the root of each.
 struct ChangedFile {
   std::string path;
-  /// Its own folder or, where the change adds that, the nearest that the other commit has.
+  /// The file's folder or, if the change adds that, the nearest one that the other commit has.
   std::string folder;
-  /// A step could run it by itself.
+  /// A CI step could run the file directly.
   bool is_script = false;
-  /// It only lies in the user's checkout, and git has not been told of it.
+  /// The file is only in the user's working tree, and git does not track it.
   bool is_untracked = false;
 };
 
 /// What the other commit's tests have opened so far.
 struct Reads {
-  /// In their own checkout. A file that the change adds counts once the user's tests have read it.
+  /// Files in their own checkout. A file that the change adds counts once the user's tests read it.
   std::set<std::string> own;
   /// In the user's checkout.
   std::set<std::string> users;
   /// Anywhere: what an earlier step may have built, copied or installed from the user's checkout.
   std::set<std::string> products;
-  /// The system could tell them all.
+  /// The system reported every read.
   bool complete = true;
   bool has_run_whole = false;
   bool has_run_setup = false;
-  /// A program that we did not start serves from the user's checkout.
+  /// A server that we did not start is running from the user's checkout.
   bool has_users_server = false;
 };
 
-/// Pure. A failure there excuses only when each changed file is accounted for.
+/// A failure on the base may excuse one on the change only if every changed file is accounted for.
 BaseStatus judge_reads(const std::vector<ChangedFile>& changed_files, const Reads& reads);
 
-/// Keeps the references.
+/// Watches which files each launch opens. `users` and `other` must outlive it.
 class CodeWatch {
  public:
   CodeWatch(const SameStart& users, const OtherCommit& other,
             const std::vector<std::string>& changed_files, const OutsideCode::Settings& outside);
 
-  /// Before and after each launch, on either side.
+  /// Call `start` before each launch, on either side, and one `finish_` function after it.
   void start();
   void finish_setup();
   void finish_on_other();
-  /// Returns a file that the user's tests took from the other commit, or else nothing.
+  /// Returns a file of the other commit that the user's tests read, or empty.
   std::string finish_on_users();
 
   [[nodiscard]] BaseStatus status() const { return judge_reads(changed_files_, reads); }
@@ -75,21 +75,22 @@ class CodeWatch {
  private:
   void add_product(const fs::path& file);
   void add_outside_products();
-  /// Ends the watch. Python's bytecode is given as its source.
+  /// Ends the watch and returns the opened files, with Python bytecode mapped to its source.
   std::set<fs::path> opened_files();
-  /// From the root of its checkout, and a changed submodule for any file of it.
+  /// The path relative to `root`. For a file in a changed submodule, the submodule's path.
   [[nodiscard]] std::string path_of(const fs::path& file, const fs::path& root) const;
 
   const SameStart& users_;
   const OtherCommit& other_;
   std::vector<ChangedFile> changed_files_;
   std::set<std::string, std::less<>> changed_paths_;
-  /// Their names, by which a copy is found.
+  /// The changed files' names, used to find copies.
   std::set<std::string, std::less<>> changed_names_;
   OutsideCode outside_;
-  /// As they were before `setup`.
+  /// The outside files as they were before `setup`.
   OutsideCode::Files outside_files_;
-  /// Whole paths: the files that may hold the user's code, and those outside that `setup` wrote.
+  /// Absolute paths: the files that may hold the user's code, and the outside files that `setup`
+  /// wrote.
   std::set<fs::path> products_;
   std::set<fs::path> written_by_setup_;
   std::set<fs::path> folders_;

@@ -53,7 +53,7 @@ void post(const publish::DigestSource& source, const std::string& owner, const O
   if (!webhooks.empty()) {
     const fs::path file = options[opt::kState];
     auto told = publish::DigestLog::parse(fs::exists(file) ? read_file(file) : "", file.string());
-    // What could not be noted afterwards would be posted again.
+    // Check that the log is writable first, since a post that is not recorded would be sent again.
     if (file.has_parent_path()) fs::create_directories(file.parent_path());
     write_file(file, told.text());
     const auto transport = net::make_transport(context.environment, options[opt::kCaFile]);

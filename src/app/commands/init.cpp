@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view kPlaceholder = "OWNER/flaky-detector";
 
-/// From OWNER/REPO, with or without a version.
+/// Turns OWNER/REPO, with or without a version, into the run action's `uses:` value.
 std::string run_action_of(const std::string& given) {
   static const RE2 form{R"(([\w.-]+/[\w.-]+)(?:/run)?(?:@([\w./-]+))?)"};
   std::string repository;
@@ -65,7 +65,7 @@ void print_steps_to_paste(const setup::Repository& repository, const std::string
   }
 }
 
-/// What is left for the repository's owner to do.
+/// Prints what the repository's owner still has to do.
 void advise(const setup::Repository& repository) {
   std::vector<std::string> copied;
   for (const setup::Suite& suite : repository.suites) {

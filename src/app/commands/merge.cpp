@@ -65,7 +65,7 @@ ExitCode run_merge(const Options& options, const Context& context) {
   const HistoryOutput output{options, context};
   reports::Reading& reading = readings.front();
   if (!is_one) warn_of_mixed_repositories(reading.history, reading.warnings);
-  // A rename shows only beside the runs that the file holds already.
+  // Renames can be found only by comparing with the runs already in the file.
   history::Stored all = output.existing();
   all.unite({std::move(reading.history), collect::ledgers_of(inputs, limits)});
   pipeline::note_renames_in_clone(

@@ -47,7 +47,7 @@ class Printer : public pipeline::Publisher {
 
 pipeline::LocalHistory open_history(const Options& options,
                                     const pipeline::ResultsFolder& results) {
-  // A folder that is both read and written grows by each run.
+  // If the results folder is also given as `--history`, add this run to it.
   const bool keeps = std::ranges::any_of(options[opt::kHistory], [&](const std::string& input) {
     std::error_code absent;
     return fs::equivalent(input, results.path(), absent);

@@ -51,7 +51,7 @@ judge::CurrentRun read_current_run(const Options& options, pipeline::Job& job) {
   std::vector<fs::path> paths;
   std::size_t missing = 0;
   for (const std::string& path : options[opt::kCurrent]) {
-    // To the gate, a report that was never written is a finding rather than a malfunction.
+    // With a gate, a missing report fails the gate instead of being an error.
     if (job.fail_on != judge::FailOn::never && !fs::exists(path)) {
       job.messages.warnings.push_back({path, "not found; did the tests write their report?"});
       ++missing;
@@ -71,7 +71,8 @@ judge::CurrentRun read_current_run(const Options& options, pipeline::Job& job) {
   const bool one_shard =
       !reading.history.runs.empty() && reading.history.runs.front().shards.size() == 1;
   const bool several = reading.history.runs.size() > 1;
-  // As where a job has downloaded every leg's folder, and only one leg left any.
+  // A folder that is not itself a run may hold one folder for each leg, even if only one leg
+  // reported.
   const bool holds_legs = std::ranges::any_of(paths, [](const fs::path& path) {
     return fs::is_directory(path) && !fs::exists(path / "run.json") &&
            !fs::exists(path / "run/run.json");
@@ -153,7 +154,7 @@ void check_options(const Options& options, bool quarantines) {
     throw UsageError{"--table needs --format csv."};
 }
 
-/// With nothing to decide, the inputs may be of several repositories.
+/// `scan` with no current run and no quarantine, which may cover several repositories.
 ExitCode report(source::LocalTree& tree, const Options& options, const Context& context) {
   pipeline::Project project = read_project(options, tree);
   project.policy.all_tests = options[opt::kAll];

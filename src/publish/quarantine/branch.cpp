@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kLongestWalk = 100;
 
 std::optional<CommitStamp> stamp_of(const std::string& message) {
-  // A squashed commit holds several; the last is the newest.
+  // A squashed commit has several trailers; the last is the newest.
   static const RE2 trailer{R"((?s).*\nFlaky-Detector: base=(\w+) tree=(\w+)( shared)?)"};
   CommitStamp stamp;
   std::string shared;
@@ -26,7 +26,7 @@ std::optional<CommitStamp> stamp_of(const std::string& message) {
 
 struct Origin {
   std::string fork;
-  /// Of our newest commit since then.
+  /// The stamp of our newest commit since `fork`.
   std::optional<CommitStamp> stamp;
   bool base_rewritten = false;
 };
@@ -56,8 +56,8 @@ Origin walk_back(Repository& repository, Commit commit, const std::string& fork,
                   kQuarantineBranch)};
 }
 
-/// The base branch's commit that this one took in: by our stamp, or by the message that git and
-/// "Update branch" give a merge. Empty for any other commit.
+/// Returns the base branch's commit that `commit` merged in, found from our stamp or from the merge
+/// message that git and "Update branch" write. Empty for any other commit.
 std::string base_commit_in(const Commit& commit, const std::string& base_branch) {
   static const RE2 merge{R"(^Merge (?:remote-tracking branch '[^/']+/|branch ')([^']+)')"};
   std::string merged;
@@ -66,7 +66,7 @@ std::string base_commit_in(const Commit& commit, const std::string& base_branch)
   return stamp_of(commit.message).value_or(CommitStamp{}).base;
 }
 
-/// The newest commit that the branch took from the base branch, and that has been dropped there.
+/// The newest commit that the branch took from the base branch, and that the base branch has lost.
 std::string dropped_base_commit(const source::Comparison& compared,
                                 const std::string& base_branch) {
   for (std::size_t at = compared.commits.size(); at-- > 0;) {
@@ -86,7 +86,7 @@ Origin origin_of(Repository& repository, const Commit& head, const std::string& 
   const bool rewritten = !dropped.empty() || compared.unrelated;
   if (own) return {own->base, own, rewritten};
   Origin origin{dropped.empty() ? compared.merge_base : dropped};
-  // Unlike a walk, this sees past the merge that `git pull` makes.
+  // Unlike `walk_back`, this finds our commits behind the merge that `git pull` makes.
   for (const Commit& commit : compared.commits) {
     if (const auto stamp = stamp_of(commit.message)) origin.stamp = stamp;
   }
@@ -106,8 +106,8 @@ FileVersions proposal_on(const Snapshot& fork, const CommitStamp& stamp, GitObje
         proposal[path] = *file;
     }
   } catch (const source::MissingObject&) {
-    // The server may have collected a tree that no commit holds. Then what was not read counts as
-    // people's, and is kept.
+    // The server may have garbage-collected our tree. The unread files then count as people's
+    // edits, and are kept.
     return proposal;
   }
   return proposal;

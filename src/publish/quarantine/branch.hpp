@@ -24,7 +24,7 @@ struct FileVersion {
 
   [[nodiscard]] bool exists() const { return !mode.empty(); }
   [[nodiscard]] bool regular_file() const { return mode.starts_with("100"); }
-  /// With this one's mode. No bytes means no file.
+  /// A version with these bytes and this file's mode. No bytes means no file.
   [[nodiscard]] FileVersion holding(std::optional<std::string> bytes) const;
 };
 
@@ -96,7 +96,7 @@ struct RollingBranch {
   Snapshot fork_files;
   /// Our last edits, as they would stand on `fork`.
   FileVersions proposal;
-  /// People's version of each file in which the head differs from that.
+  /// The files in which the head differs from `proposal`, as people left them.
   FileVersions touched;
   bool shared = false;
   /// The branch holds commits that a force-push has taken off the base branch. A merge would bring

@@ -51,7 +51,7 @@ std::string applied_change(const json::value& change) {
   return clean_text(line);
 }
 
-/// Plans with no pull request in mind. `finish` is called only where there is something to edit.
+/// Makes a plan without a pull request. Calls `finish` only if there is something to edit.
 template <class Finish>
 QuarantineResult plan_in(source::SourceTree& tree, const QuarantineJob& job,
                          const quarantine::PlanInputs& inputs, const Finish& finish) {
@@ -107,7 +107,7 @@ std::string quarantine_text(const QuarantineResult& result) {
   }
   if (result.done != QuarantineResult::Done::previewed || result.body.empty()) return out;
   out += fmt::format("\n{}\nPull request: {}\n\n", result.diff, result.title);
-  // Indented, so that `git apply` takes the whole output and leaves a suggested fix alone.
+  // Indent the body, so that `git apply` on the whole output ignores any suggested fix in it.
   for (const auto line : split(trim(result.body), '\n')) {
     out += fmt::format("{}{}\n", line.empty() ? "" : "  ", line);
   }
@@ -126,7 +126,7 @@ json::object quarantine_json(const QuarantineResult& result) {
   if (!result.url.empty()) out["url"] = result.url;
   if (!result.body.empty()) out.insert({{"title", result.title}, {"body", result.body}});
   if (contains(clean_text(result.diff),
-               "\uFFFD")) {  // JSON cannot hold a source's other encodings.
+               "\uFFFD")) {  // JSON can hold only UTF-8.
     out["diff_base64"] = base64_encode(result.diff);
   } else if (!result.diff.empty()) {
     out["diff"] = result.diff;

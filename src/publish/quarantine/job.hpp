@@ -29,7 +29,7 @@ struct QuarantineSettings {
 
 struct QuarantineJob {
   const Findings& findings;
-  /// The one that `findings` were judged by.
+  /// The policy by which `findings` were judged.
   judge::Policy policy;
   QuarantineSettings settings;
   /// False where runs may be missing. Then nothing is released, withdrawn or closed.
@@ -37,7 +37,7 @@ struct QuarantineJob {
   Timestamp now{};
 };
 
-/// With nothing remembered and nothing pending.
+/// Returns inputs with no past or pending proposals.
 quarantine::PlanInputs plan_inputs_of(const QuarantineJob& job);
 
 inline constexpr std::string_view kQuarantineIsCurrent = "The quarantine needs no change.";
@@ -60,17 +60,17 @@ struct QuarantineResult {
   std::vector<Warning> warnings;
   /// Plain sentences that matter less, such as a quarantine that is getting old.
   std::vector<std::string> notices;
-  /// As `git apply` takes it. These three are empty where nothing is to change.
+  /// The diff is for `git apply`. All three are empty if nothing changes.
   std::string diff;
   std::string title;
   std::string body;
-  /// Of the open proposal; empty where there is none.
+  /// The open proposal's URL; or empty.
   std::string url;
   /// Each change as data.
   json::array changes;
 };
 
-/// All of a result that follows from the plan alone: no body, address or summary yet.
+/// Fills in the parts of a result that depend only on the plan: not the body, URL or summary.
 QuarantineResult result_of(const quarantine::Report& report,
                            const std::vector<source::FileEdit>& edits);
 
@@ -95,7 +95,7 @@ struct Destination {
   /// Only read, and say what would be done.
   bool dry_run = false;
 
-  /// Gives each test that was found the address of its line on the base branch.
+  /// Links each test that was found to its line on the base branch.
   [[nodiscard]] quarantine::Report with_source_urls(quarantine::Report report) const {
     for (quarantine::ReportedTest& test : report.tests) {
       if (!test.file.empty())

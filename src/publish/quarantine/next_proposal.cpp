@@ -73,7 +73,7 @@ class Composer {
     auto merged = objects_.merge(branch_.proposed(path), branch_.touched.at(path), ours);
     const bool as_before = objects_.same(ours, branch_.proposed(path));
     if (merged && (as_before || !loses_our_lines(path, ours, *merged))) return merged;
-    // Their changes may only have touched a marker that now goes, or an import that we need again.
+    // People's edits may conflict only with our old markers and imports, so retry without those.
     merged = objects_.merge(forked, bare, ours);
     return merged && !loses_our_lines(path, ours, *merged) ? merged : std::nullopt;
   }
@@ -183,7 +183,8 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base,
   return next;
 }
 
-/// People's changes as if we had proposed nothing, so that taking a test out no longer is one.
+/// Removes our proposal from the branch and keeps people's other edits. Taking a test out of the
+/// proposal then no longer counts as an edit.
 RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
   const quarantine::Plan nothing{
       .list = list_on_branch(branch.fork_files.at(std::string{quarantine::kListPath}), objects)};
@@ -213,7 +214,7 @@ void read_past_proposals(const std::vector<Proposal>& past, Proposals& proposals
   }
 }
 
-/// With no proposal open, the branch is either left over or waits for one to be opened.
+/// With no open proposal, the branch is either left over from an old one or waiting for a new one.
 void check_if_abandoned(const std::vector<Proposal>& past, RollingState& state) {
   RollingBranch& branch = *state.branch;
   const auto last = std::ranges::find(past, branch.head.sha, &Proposal::head_commit);
@@ -222,14 +223,14 @@ void check_if_abandoned(const std::vector<Proposal>& past, RollingState& state) 
   const Timestamp committed = branch.head.committed_at;
   if (state.abandoned && last->merged_at && committed != Timestamp{} &&
       committed < *last->merged_at) {
-    // The base branch has all that people did here, though after a squash not their commits.
+    // People's edits were merged into the base branch, even if a squash dropped their commits.
     branch.touched.clear();
     branch.shared = false;
   }
 }
 
-/// Tells the plan what the branch proposes and what people made of it. Returns whether a test has
-/// been out for so long that it may be proposed again.
+/// Passes the branch's pending changes and people's edits to the plan. Returns whether a rejection
+/// has expired, so that its test may be proposed again.
 bool apply_review(BranchReview review, const quarantine::List& list, RollingState& state,
                   quarantine::PlanInputs& given) {
   bool lapsed = false;
@@ -273,7 +274,7 @@ NextProposal propose_on(const Commit& base, const QuarantineJob& job, RollingSta
                      followed, state, given);
   }
   if (branch && starts_over) branch = without_proposal(*branch, objects);
-  // Each round holds more files, so this ends.
+  // Each pass adds to `held_files`, so the loop ends.
   do {
     given.held_files.insert(next.files.clashes.begin(), next.files.clashes.end());
     next.plan = quarantine::make_plan(*next.evidence, next.base_files, list, given);
@@ -288,7 +289,7 @@ NextProposal propose_on(const Commit& base, const QuarantineJob& job, RollingSta
 RollingState read_rolling_state(GitObjects& objects, Proposals& proposals,
                                 const std::string& base_branch, Timestamp now) {
   Repository& repository = objects.repository();
-  // Proposals first: if one is merged meanwhile, the base branch is then seen with it.
+  // Read the proposals first, so that if one is merged meanwhile, the base branch includes it.
   const auto past = proposals.list(kQuarantineBranch);
   const std::string tip = repository.required_branch_head(base_branch);
   RollingState state{.base_tip = repository.read_commit(tip),
@@ -303,13 +304,14 @@ NextProposal make_proposal(const QuarantineJob& job, RollingState& state, GitObj
   NextProposal on_tip = propose_on(state.base_tip, job, state, objects);
   if (on_tip.files.conflicts.empty()) return on_tip;
   if (!state.open || state.branch->base_rewritten) {
-    // Nobody is there to resolve it, or the older base holds what must not come back.
+    // Drop the conflicting edits: either no pull request is open to resolve them in, or the older
+    // base has commits that a force-push removed.
     for (const std::string& path : on_tip.files.conflicts) state.branch->touched.erase(path);
     NextProposal without = propose_on(state.base_tip, job, state, objects);
     without.left_behind = std::move(on_tip.files.conflicts);
     return without;
   }
-  // A commit with the tip as a parent would have to settle the conflict, and lose one side.
+  // Stay on the older base, since building on the tip would lose one side of the conflict.
   NextProposal on_fork = propose_on(state.branch->fork, job, state, objects);
   on_fork.base_conflicts = std::move(on_tip.files.conflicts);
   return on_fork;

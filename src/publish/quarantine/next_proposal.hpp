@@ -16,7 +16,7 @@ namespace flaky::publish {
 struct RollingState {
   Commit base_tip;
   std::optional<Proposal> open;
-  /// The open proposal's; blank where it has none that can be trusted.
+  /// The open proposal's hidden state; blank if it is missing or untrusted.
   quarantine::HiddenState hidden;
   /// `hidden` has gained tests that people took out.
   bool unsaved_rejections = false;
@@ -24,7 +24,7 @@ struct RollingState {
   std::optional<RollingBranch> branch;
   /// The branch is left over from a proposal that was merged or closed.
   bool abandoned = false;
-  /// When a maintainer closed that proposal, if its body does not tell what it proposed.
+  /// When a maintainer closed that proposal, if its body has no hidden state.
   std::optional<Timestamp> closed_without_state;
 };
 
@@ -37,12 +37,12 @@ struct Composition {
   FileVersions ours;
   /// With people's changes.
   FileVersions all;
-  /// Where the two differ.
+  /// The files in which `all` differs from `ours`.
   std::vector<std::string> kept;
-  /// Where people's changes conflict with the plan's, which calls for a plan that holds these
-  /// files.
+  /// Files in which people's edits conflict with the plan's. The plan is then remade without
+  /// editing them.
   std::vector<std::string> clashes;
-  /// Where they conflict with the base branch. These files are as the plan has them.
+  /// Files in which people's edits conflict with the base branch. These get the plan's version.
   std::vector<std::string> conflicts;
 };
 

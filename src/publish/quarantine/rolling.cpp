@@ -20,17 +20,17 @@
 namespace flaky::publish {
 namespace {
 
-// Telling tests' owners of the quarantine, by issues and mentions.
+// Tracking issues and mentions, which notify tests' owners of the quarantine.
 
 using quarantine::IssueStep;
 
 constexpr std::string_view kIssueLabel = "flaky-test";
-/// Servers limit how fast content is made, and the quota is shared. The next job goes on.
+/// Servers limit how fast content is created, and the quota is shared. The next job does the rest.
 constexpr int kMostNewIssues = 25;
 constexpr int kMostUpdates = 100;
 
-/// Adds the owners of tests that enter the quarantine to those that a body mentions, up to the most
-/// that one body notifies.
+/// Adds the owners of newly quarantined tests to `mentioned`, up to the most that one body can
+/// notify.
 void mention_owners(const std::vector<const quarantine::Item*>& items,
                     std::set<std::string>& mentioned) {
   constexpr std::size_t kMostMentions = 50;
@@ -42,7 +42,7 @@ void mention_owners(const std::vector<const quarantine::Item*>& items,
   }
 }
 
-/// Those that are safe to write as mentions. A body's hidden state may have been edited.
+/// Keeps only valid handles, since a body's hidden state may have been edited.
 std::vector<std::string> handles_among(const std::set<std::string>& mentioned) {
   return filtered(mentioned, source::is_handle);
 }
@@ -67,8 +67,8 @@ std::string body_for(IssueStep& step, const std::set<std::string>& told,
       render::issue_body(report, handles_among(hidden.mentioned), room), hidden);
 }
 
-/// Opens, updates, closes and reopens the tracking issues, and notes each test's in `report`, which
-/// is of the whole plan. `told` are the owners whom the proposal has mentioned.
+/// Opens, updates, closes and reopens the tracking issues, and records each test's issue in
+/// `report`, which covers the whole plan. `told` are the owners already mentioned in the proposal.
 void keep_tracking_issues(const Destination& destination, const NextProposal& next,
                           const std::set<std::string>& told, quarantine::Report& report) {
   Issues& issues = destination.issues;
@@ -117,8 +117,8 @@ using Done = QuarantineResult::Done;
 
 constexpr int kMostAttempts = 4;
 
-/// Brings what the body will hide up to date: the proposed changes, the tests that people took out,
-/// and the owners who have been told.
+/// Updates the body's hidden state: the proposed changes, the tests that people took out, and the
+/// owners mentioned.
 void record_proposal(const QuarantineJob& job, const NextProposal& next,
                      const quarantine::Report& report, quarantine::HiddenState& hidden) {
   constexpr std::size_t kMostRemembered = 1000;
@@ -137,7 +137,7 @@ void record_proposal(const QuarantineJob& job, const NextProposal& next,
     // A tracking issue has told the owners already.
     if (!report.tests[at].issue) unannounced.push_back(&item);
   }
-  // A mention stays once made: people are notified again if it goes and comes back.
+  // Never remove a mention, since adding it back would notify people again.
   mention_owners(unannounced, hidden.mentioned);
   std::erase_if(hidden.mentioned, [&](const std::string& owner) {
     return std::ranges::any_of(job.settings.reviewers, [&](const std::string& reviewer) {
@@ -166,9 +166,9 @@ std::string proposal_body(const QuarantineSettings& settings, const RollingState
                                     .max_bytes = render::markdown::kBodyBytes - taken});
 }
 
-/// Commits `next` to the quarantine branch, on top of any commits of people's; after a force-push
-/// of the base branch, with their changes but without their commits. False where somebody else
-/// moved the branch meanwhile.
+/// Commits `next` to the quarantine branch, on top of people's commits. After a force-push of the
+/// base branch, keeps their changes but not their commits. Returns false if somebody else moved the
+/// branch meanwhile.
 bool push_proposal(Repository& repository, const RollingState& state, const NextProposal& next,
                    std::string_view subject) {
   const RollingBranch* branch = state.branch ? &*state.branch : nullptr;
@@ -188,7 +188,8 @@ bool push_proposal(Repository& repository, const RollingState& state, const Next
   if (branch == nullptr) return repository.create_branch(kQuarantineBranch, commit);
   if (repository.advance_branch(kQuarantineBranch, commit)) return true;
   if (builds_on_head || repository.branch_head(kQuarantineBranch) != branch->head.sha) return false;
-  // The branch holds nothing but our own old proposals, or holds what the base branch dropped.
+  // Forcing is safe: the branch has only our old proposals, or commits that the base branch
+  // dropped.
   repository.reset_branch(kQuarantineBranch, commit);
   return true;
 }
@@ -234,9 +235,9 @@ class ProposalAttempt {
     result_.summary = std::move(summary);
   }
 
-  // A problem with issues, labels or reviewers must not cost the proposal, so it is only a warning.
+  // Problems with issues, labels or reviewers are only warnings, so as not to block the proposal.
   void keep_issues() {
-    // On an older base, the plan does not know what the list holds now.
+    // A plan made on an older base does not reflect the current list.
     if (!job_.settings.issues || !next_.base_conflicts.empty()) return;
     or_warn(result_.warnings, "Could not keep the tracking issues.",
             [&] { keep_tracking_issues(destination_, next_, state_.hidden.mentioned, report_); });
@@ -270,7 +271,7 @@ class ProposalAttempt {
   }
 
   bool open_or_update() {
-    // The push wipes out the sign that a test was taken out, so that is noted first.
+    // The push erases the evidence that a person took a test out, so record that first.
     if (state_.open && state_.unsaved_rejections &&
         !save_body(quarantine::with_hidden_state(state_.open->body, state_.hidden))) {
       return false;
@@ -299,7 +300,7 @@ class ProposalAttempt {
       state_.open->body = body;
       return true;
     }
-    // It was merged or closed meanwhile, and must go on telling what the maintainer saw.
+    // The proposal was merged or closed meanwhile, so restore the text that the maintainer saw.
     proposals_.edit(state_.open->number, {.title = state_.open->title, .body = state_.open->body});
     return false;
   }
@@ -330,7 +331,7 @@ class ProposalAttempt {
     return true;
   }
 
-  /// Each label is added once, so that a person can take it off. Returns how many were.
+  /// Adds each label only once, so that a person can remove it. Returns how many were added.
   std::size_t label() {
     std::vector<std::string> labels = job_.settings.labels;
     std::erase_if(labels,
