@@ -71,7 +71,7 @@ std::optional<std::string> cause_named(std::string_view name) {
 std::string cause_of_text(std::string_view text) {
   const Rulebook& rules = Rulebook::built_in();
   Scorecard card;
-  // A quoted error is a symptom; what the writer says of it counts for more.
+  // A quoted error is only a symptom, so the writer's own words count for more.
   for (const auto& [kind, strength] : {std::pair{RuleKind::prose, 1.0}, {RuleKind::message, 0.7}}) {
     for (const Rule* rule : rules.matching(kind, text)) {
       if (rule->holds(text, text)) card.add(*rule, strength, {});

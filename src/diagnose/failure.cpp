@@ -23,7 +23,7 @@ using ValueTokens = std::vector<std::string_view>;
 constexpr std::size_t kMostComparisons = 24;
 constexpr double kRoundingError = 1e-6;
 
-/// The two values of a comparison. The left may begin with other words, and the right end so.
+/// The two values of a comparison. `left` may have other words before it, and `right` after it.
 struct Sides {
   std::string_view left;
   std::string_view right;
@@ -56,7 +56,7 @@ std::vector<Sides> comparisons_in(std::string_view words) {
   return all;
 }
 
-/// Up to the bracket that closes its first, where it has any.
+/// The text up to the bracket that closes its first value, or all of it.
 std::string_view first_value(std::string_view text) {
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -86,12 +86,12 @@ bool is_reordering(const Sides& sides) {
   return !amid_a_list && left != right && same_tokens(left, right);
 }
 
-/// Whether a diff takes out just what it puts in elsewhere.
+/// Whether a diff adds exactly the tokens that it removes, in another position.
 bool diff_only_moves(std::string_view words) {
   static const RE2 heading{R"((?i)^(\+\+|--| ?(expected|actual|received)\b))", RE2::Latin1};
   ValueTokens removed;
   ValueTokens added;
-  // Each side with the unchanged lines, which show that something moved past them.
+  // Each side with the unchanged lines too, to detect a value that moved past them.
   ValueTokens before;
   ValueTokens after;
   for (const std::string_view raw : split(words, '\n')) {
@@ -115,7 +115,7 @@ std::optional<double> number_in(std::string_view token) {
   return std::isfinite(value) ? std::optional{value} : std::nullopt;
 }
 
-/// Seconds, or thousandths and so on, between 2014 and 2039.
+/// Whether the value is a Unix time from 2014 to 2039, in seconds down to nanoseconds.
 bool looks_like_epoch(double value) {
   return std::ranges::any_of(std::initializer_list<double>{1, 1e3, 1e6, 1e9}, [&](double unit) {
     return value > 1.4e9 * unit && value < 2.2e9 * unit;
@@ -132,7 +132,8 @@ std::string_view signal_of_numbers(std::string_view left, std::string_view right
   return fractional && gap > 0 && gap < kRoundingError ? "nearly-equal" : "";
 }
 
-/// The last token on the left with the first on the right, or else the first two that differ.
+/// Compares the last token on the left with the first on the right, or else the first pair that
+/// differs.
 std::string_view signal_of_values(const ValueTokens& left, const ValueTokens& right) {
   if (left.empty() || right.empty()) return {};
   if (const auto signal = signal_of_numbers(left.back(), right.front()); !signal.empty()) {

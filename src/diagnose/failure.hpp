@@ -17,12 +17,12 @@ struct Frame {
 struct Failure {
   std::string message;
   std::string trace;
-  /// Its part of the test's flakes, from 0 to 1.
+  /// This failure's share of the test's flakes, from 0 to 1.
   double share = 1;
 
-  /// The message and what the trace says, without its frames and the source that it quotes.
+  /// The message and the trace's text, without its frames and quoted source.
   [[nodiscard]] std::string words() const;
-  /// Those outside installed packages; distinct and few.
+  /// The first few distinct frames outside installed packages.
   [[nodiscard]] std::vector<Frame> frames() const;
   /// The function that a pytest trace quotes first; empty for other traces.
   [[nodiscard]] std::string quoted_python() const;

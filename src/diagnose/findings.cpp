@@ -28,12 +28,11 @@ std::string_view language_by_clues(const Test& test, const std::vector<Frame>& f
   return language ? rule_language(*language) : "";
 }
 
-/// Whether asking why it flakes makes sense.
 bool is_diagnosable(const Verdict& verdict) {
   return verdict.status == Status::flaky || verdict.status == Status::recovered;
 }
 
-/// Causes that lie outside a test, and so strike several at once.
+/// Whether the cause is outside any one test, and so can fail several at once.
 bool strikes_many(std::string_view cause) {
   return cause == "network" || cause == "resource" || cause == "environment" || cause == "clock";
 }
@@ -41,7 +40,7 @@ bool strikes_many(std::string_view cause) {
 /// Gathers what a history and a repository know of each flaky test, and weighs it offline.
 class Diagnoser {
  public:
-  /// Keeps the references. `codebase` may be null.
+  /// The arguments must outlive this object. `codebase` may be null.
   Diagnoser(const History& history, const Judgement& judgement, Codebase* codebase,
             const Rulebook& rules)
       : history_{history},
@@ -50,10 +49,10 @@ class Diagnoser {
         rules_{rules},
         signs_{history, judgement} {}
 
-  /// Valid while this lives.
+  /// The result is valid as long as this object.
   Case case_of(const Verdict& verdict) { return case_of(verdict, signs_.of(verdict)); }
 
-  /// Each test that flakes or flaked, by its index.
+  /// Diagnoses each wanted test that is flaky or recovered.
   std::map<TestIndex, Diagnosis> diagnose_all(const std::function<bool(const Verdict&)>& wanted) {
     struct Open {
       TestIndex test;
@@ -147,7 +146,7 @@ void give_causes_to_known_flakes(Findings& findings) {
   }
 }
 
-/// What was shown outranks what was guessed, whose signs stay only if they agree.
+/// An experiment's result outranks a guess, whose evidence is kept only if it agrees.
 void take_experiment(Diagnosis& diagnosis, const Reproduction& reproduction,
                      std::string_view language, const Rulebook& rules) {
   const std::string cause{cause_shown_by(reproduction)};
@@ -155,7 +154,7 @@ void take_experiment(Diagnosis& diagnosis, const Reproduction& reproduction,
                                reproduction.condition.company == Company::alone &&
                                reproduction.course == Reproduction::Course::flaky;
   if (fails_by_itself && diagnosis.cause == "order-dependency") diagnosis = {};
-  // Once a failure can be had at will, a mere guess from the code would only mislead its owner.
+  // Once a failure is reproducible, a guess from the code would only mislead.
   if (reproduction.confirmed && cause.empty() && diagnosis.basis() == CauseBasis::source)
     diagnosis = {};
   if (cause.empty()) return;

@@ -17,11 +17,9 @@
 /// Adds causes and fixes to what the judge found, and rates tests that have no history.
 namespace flaky::diagnose {
 
-// Adds causes and fixes to what the judge found.
-
-/// Gives tests that flake or flaked their `TestNotes::diagnosis`, offline: the `costliest`, and
-/// those that fail in the current run. `tree` and `locator` are both null where there is no
-/// checkout, and null `rules` means the built-in ones.
+/// Sets `TestNotes::diagnosis`, offline, for the `costliest` flaky or recovered tests and those
+/// that fail in the current run. `tree` and `locator` are both null if there is no checkout. Null
+/// `rules` means the built-in ones.
 void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator* locator,
                    const Rulebook* rules, std::size_t costliest);
 
@@ -29,7 +27,7 @@ void add_diagnoses(Findings& findings, source::SourceTree* tree, source::Locator
 std::string advice_for(const Reproduction& reproduction, std::string_view language,
                        const Rulebook& rules);
 
-/// For the tests that were made to fail, as under stress, but that no run shows to be flaky.
+/// The causes of tests that an experiment made fail, but that no run shows to be flaky.
 std::vector<ShownCause> causes_shown_only_by_experiments(const Findings& findings,
                                                          const Rulebook* rules);
 
@@ -47,35 +45,35 @@ struct AdviceRequest {
 
 struct ModelAdvice {
   std::optional<ModelOpinion> opinion;
-  /// What `Diagnosis::suggested_diff` shows.
+  /// The edits that `Diagnosis::suggested_diff` shows.
   std::vector<source::FileEdit> fix;
 };
 
-/// After `add_diagnoses`, asks the model for causes and then for fixes, and notes both in the
-/// diagnoses. What the model cannot give is left as it was.
+/// After `add_diagnoses`, asks the model for causes and then fixes, and adds both to the diagnoses.
+/// A diagnosis is unchanged if the model gives no answer.
 std::map<TestIndex, ModelAdvice> add_model_advice(Findings& findings, llm::Session& model,
                                                   const AdviceRequest& request);
 
 struct RatingSettings {
-  /// The least `risk` that the rules call risky.
+  /// The lowest `risk` that counts as risky.
   double threshold = 0.4;
-  /// Also weigh, and send, fixtures, helpers and the code under test.
+  /// Also weigh fixtures, helpers and the code under test, and send them to the model.
   bool with_context = true;
   RiskPrompt prompt = RiskPrompt::few_shot;
   std::size_t max_bytes = 0;
 };
 
-/// Fills all but the test's name and place. Where `chat` is null or gives no majority, the rules
-/// decide.
+/// Fills in everything but the test's name and location. If `chat` is null or gives no majority,
+/// the rules decide.
 RiskRating rate(CodeContext code, const RatingSettings& settings, const Rulebook& rules,
                 llm::Chat* chat);
 
-/// As `rate`, for a test in a repository. Empty where its code cannot be told from the rest.
+/// As `rate`, for a test in a repository. Returns nullopt if its code is not found.
 std::optional<RiskRating> rate(const source::Definition& definition, Codebase& codebase,
                                const RatingSettings& settings, const Rulebook& rules,
                                llm::Chat* chat);
 
-/// Those that can be rated, riskiest first.
+/// Ratings for the tests that can be rated, riskiest first.
 std::vector<RiskRating> rate_all(std::span<const source::Definition> tests, Codebase& codebase,
                                  const RatingSettings& settings, const Rulebook& rules,
                                  llm::Chat* chat);

@@ -17,14 +17,14 @@ constexpr std::size_t kFewestFlakes = 3;
 constexpr double kMostFlakes = 0.8;
 /// ...and be this unlikely by chance, counting every pattern of its kind that was tried.
 constexpr double kByChance = 0.005;
-/// The chance that any of the tests gets a sign of one kind that it should not.
+/// The accepted chance that any test gets a false sign of a given kind.
 constexpr double kByChanceInAll = 0.05;
 
 double share_of(std::size_t part, std::size_t whole) {
   return static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// At least the chance of `hits` or more in `tries`; exact where all are hits.
+/// An upper bound on the chance of `hits` or more in `tries`. Exact if all are hits.
 double chernoff_bound(std::size_t hits, std::size_t tries, double each) {
   const double seen = share_of(hits, tries);
   if (seen <= each) return 1;
@@ -32,7 +32,8 @@ double chernoff_bound(std::size_t hits, std::size_t tries, double each) {
   return std::exp(-static_cast<double>(tries) * (seen * std::log(seen / each) + misses));
 }
 
-/// The test just before this one, where the run's order is known; `kNoTest` where it came first.
+/// Finds the test that ran just before this one, if a run's order is known. `kNoTest` if it ran
+/// first.
 class Predecessors {
  public:
   explicit Predecessors(TestIndex test) : test_{test} {}
@@ -61,7 +62,7 @@ class Predecessors {
   std::map<const void*, std::optional<TestIndex>> by_list_;
 };
 
-/// `length` values from `first`, going round, of one of a run's `calendar` fields.
+/// `length` consecutive values of a `calendar` field, starting at `first` and wrapping around.
 struct Period {
   std::size_t field = 0;
   unsigned first = 0;
@@ -162,7 +163,7 @@ std::vector<HistorySign> HistorySigns::of(const Verdict& verdict) const {
 HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t inside,
                                              std::size_t all) const {
   const std::size_t flakes = verdict.flaked_in.size();
-  // One guess, not one of many, so a weaker test will do.
+  // Only one hypothesis is tested here, so a looser threshold is enough.
   if (!verdict.confined || inside == all ||
       chernoff_bound(flakes, flakes, share_of(inside, all)) > 10 * by_chance_) {
     return {};
@@ -174,7 +175,8 @@ HistorySigns::Sign HistorySigns::one_variant(const Verdict& verdict, std::size_t
 
 HistorySigns::Sign HistorySigns::after_one_test(const Verdict& verdict, const Runs& ran) const {
   constexpr std::size_t kMostPasses = 200;
-  // Passes and flakes of the same stretch of time, or a suite that was reordered once would do.
+  // Compare passes and flakes from the same period, or one reordering of the suite would look like
+  // a pattern.
   Predecessors predecessors{verdict.test};
   std::map<TestIndex, std::size_t> before_passes;
   std::size_t passes = 0;
@@ -266,15 +268,15 @@ HistorySigns::Sign HistorySigns::at_certain_times(const Verdict& verdict, const 
     for (std::size_t field = 0; field < counts.size(); ++field)
       counts[field][(*runs_[run].calendar)[field]] += weight;
   };
-  // One bad afternoon is one event, however many runs it spoiled. One is drawn to stand for the
-  // day, since the first would be early whatever the cause.
+  // Count one flake per day, since one bad afternoon can spoil many runs. Pick it at random, since
+  // the day's first would be biased towards early hours.
   const auto days = by_day(verdict.flaked_in);
   if (days.size() < kFewestFlakes) return {};
   CalendarCounts flakes{};
   std::minstd_rand draw{static_cast<std::uint32_t>(verdict.flaked_in.size())};
   for (const auto& [day, runs] : days) tally(runs[draw() % runs.size()], 1, flakes);
 
-  // Where those would fall if its outcomes were shuffled.
+  // The distribution to expect if the test's outcomes were shuffled.
   CalendarCounts by_chance{};
   double all = 0;
   const double rate = std::min(share_of(verdict.flaked_in.size(), ran.size()), 1.0);
@@ -285,7 +287,7 @@ HistorySigns::Sign HistorySigns::at_certain_times(const Verdict& verdict, const 
     all += has_a_flake;
   }
   static const std::vector<Period> periods = periods_to_try();
-  // Overlapping periods are far fewer independent guesses than their number.
+  // Correct for only ten hypotheses, since the periods overlap and are not independent.
   double best = by_chance_ / 10;
   Sign sign;
   for (const Period& period : periods) {

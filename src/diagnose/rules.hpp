@@ -53,7 +53,7 @@ struct Rule {
   RulePattern unless;
   RulePattern failure;
 
-  /// Whether its conditions on the test's code and on the failures are met.
+  /// Whether the rule's conditions on the test's code and on the failures are met.
   [[nodiscard]] bool holds(std::string_view code, std::string_view failures) const;
 };
 
@@ -75,7 +75,7 @@ class Rulebook {
   [[nodiscard]] std::vector<const Rule*> matching(RuleKind kind, std::string_view text,
                                                   std::string_view language = {}) const;
   [[nodiscard]] std::vector<const Rule*> for_signal(std::string_view signal) const;
-  /// Takes a cause or a rule's `fix`. Empty where there is none.
+  /// The advice for a cause or a rule's `fix`. Empty if there is none.
   [[nodiscard]] std::string advice(std::string_view fix, std::string_view language) const;
 
  private:

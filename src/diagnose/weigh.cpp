@@ -16,7 +16,7 @@ namespace {
 constexpr double kLeastPoints = 2.5;
 constexpr double kLeastLead = 1.15;
 constexpr double kLeastPointsToForecast = 1.5;
-/// Signs of one kind tend to repeat each other, so each counts this much of the one before.
+/// Signs of one kind overlap, so each further sign is discounted by this factor again.
 constexpr double kRepeatDiscount = 0.5;
 constexpr std::size_t kMostEvidenceShown = 4;
 
@@ -24,7 +24,7 @@ constexpr std::size_t kLongestQuote = 160;
 constexpr std::size_t kLongTest = 20;
 constexpr double kLeastCloseVariable = 0.5;
 
-/// Redacted before it is cut, since half a secret may no longer look like one.
+/// Redacts before truncating, since half a secret may not be recognised.
 std::string quote_of(std::string_view text) {
   std::string line;
   for (const char letter : clean_line(redact(trim(text.substr(0, 8 * kLongestQuote))))) {
@@ -82,7 +82,7 @@ class Weigher {
   }
 
   void weigh_failure(const Failure& failure, const std::string& words) {
-    // The usual failure counts in full; a rare one may be an accident of its own.
+    // A common failure counts in full. A rare one may be unrelated.
     const double strength = std::min(1.0, 0.4 + 1.2 * failure.share);
     for (const Rule* rule : rules_.matching(RuleKind::message, words, case_.language)) {
       if (!holds(*rule)) continue;
@@ -129,7 +129,7 @@ class Weigher {
     return {.kind = "source", .file = file.path, .line = file.path.empty() ? 0 : statement.line};
   }
 
-  /// A bare call of an `async` function.
+  /// Whether the statement calls an `async` function without awaiting it.
   [[nodiscard]] bool drops_a_promise(const Statement& statement) const {
     const std::string_view code = statement.code;
     const std::string_view callee = code.substr(0, code.find('('));

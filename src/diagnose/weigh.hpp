@@ -15,20 +15,20 @@
 
 namespace flaky::diagnose {
 
-/// A pattern in when a test fails that chance would rarely give.
+/// A pattern in when a test fails that is unlikely to be chance.
 struct HistorySign {
-  /// The name that rules know it by.
+  /// The name by which rules refer to the pattern.
   std::string_view signal;
-  /// The counts behind it, as the end of a sentence.
+  /// The supporting counts, as the end of a sentence.
   std::string detail;
   /// For `fails-together`, the other test.
   TestIndex partner = kNoTest;
 };
 
-/// Looks for such patterns. Each test costs one pass over the runs.
+/// Finds `HistorySign`s. Each test costs one pass over the runs.
 class HistorySigns {
  public:
-  /// Keeps the references.
+  /// The arguments must outlive this object.
   HistorySigns(const History& history, const Judgement& judgement);
   [[nodiscard]] std::vector<HistorySign> of(const Verdict& verdict) const;
 
@@ -47,7 +47,7 @@ class HistorySigns {
     std::size_t variant = 0;
     /// Hour, weekday and day of the month, in UTC; absent where the run has no time of its own.
     std::optional<std::array<unsigned, 3>> calendar;
-    /// The share of its variant's runs that were quicker; negative where it has no duration.
+    /// The share of the variant's runs that were faster. Negative if the run has no duration.
     double slowness = -1;
     std::vector<const Verdict*> flaked;
   };
@@ -55,9 +55,9 @@ class HistorySigns {
   const History& history_;
   std::vector<std::string_view> variants_;
   std::vector<RunFacts> runs_;
-  /// How unlikely a pattern must be, given how many tests are examined.
+  /// The significance level for a pattern, given how many tests are examined.
   double by_chance_ = 0;
-  /// The same for an exact test, which needs no further margin.
+  /// The level for an exact test, which needs no further margin.
   double by_chance_in_all_ = 0;
 };
 
@@ -68,7 +68,7 @@ struct CauseScore {
 
 struct Conclusion {
   std::string cause;
-  /// What its strongest rule recommends; see `Rulebook::advice`.
+  /// The fix that the cause's strongest rule recommends; see `Rulebook::advice`.
   std::string fix;
   /// Strongest first.
   std::vector<CauseEvidence> evidence;
@@ -79,7 +79,7 @@ struct Conclusion {
 /// Adds up the signs of each cause.
 class Scorecard {
  public:
-  /// Where no failure was seen the answer is a forecast, and weak signs are enough for one.
+  /// If no failure was seen, the conclusion is only a forecast, and weaker signs are enough.
   explicit Scorecard(bool failure_seen = true) : failure_seen_{failure_seen} {}
 
   /// A rule counts once, where it is strongest. `strength` scales its weight.
@@ -115,8 +115,8 @@ struct Case {
   std::vector<HistorySign> history;
 };
 
-/// Applies every rule to a case. One piece of code must always meet the same `rules`, since it
-/// remembers which of them match.
+/// Applies every rule to a case. Always use the same `rules` for the same code, since statements
+/// cache their matches.
 Scorecard weigh(const Case& known, const Rulebook& rules);
 
 /// The offline verdict, with advice in the test's language.

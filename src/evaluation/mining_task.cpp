@@ -43,7 +43,7 @@ std::vector<std::string> answers_at(double threshold, std::span<const Rating> ra
                      [&](const Rating& one) { return answer_for(one.score >= threshold); });
 }
 
-/// Rates one set of records after another, each knowing the answers to those before it.
+/// Rates batches of records in turn, each with the labels of the earlier batches known.
 class Rounds {
  public:
   explicit Rounds(mining::Embedder embed) : embed_{std::move(embed)} {}
@@ -73,7 +73,7 @@ class Rounds {
   std::size_t first_new_ = 0;
 };
 
-/// The one with the highest MCC; among equals, the nearest to `usual`.
+/// The threshold with the highest MCC. On a tie, the nearest to `usual`.
 double best_threshold(std::span<const Rating> ratings, const std::vector<std::string>& truth,
                       double usual) {
   const auto merit = [&](double threshold) {

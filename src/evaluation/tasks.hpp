@@ -19,7 +19,7 @@ namespace flaky::evaluation {
 Evaluation score_answers(std::span<const std::string> truth,
                          std::span<const std::vector<std::string>> repeats);
 
-/// How the classifiers under evaluation are set.
+/// Settings for the classifiers under evaluation.
 struct TaskSettings {
   const diagnose::Rulebook& rules;
   diagnose::RatingSettings rating;
@@ -28,7 +28,7 @@ struct TaskSettings {
   mining::Embedder embed;
   /// A data set of other reports to learn from.
   std::optional<std::string> seeds_file;
-  /// Yet another, to choose the threshold on and then learn from.
+  /// Another data set, used to choose the threshold and then to learn from.
   std::optional<std::string> tuning_file;
 };
 
@@ -38,8 +38,8 @@ struct Task {
   std::string name;
   /// Whether a data set is meant for this task, where `--task` is not given.
   std::function<bool(const std::vector<json::value>& records)> suits;
-  /// A record's right answer: a cause, `kFlakyLabel` or `kNotFlakyLabel`. None leaves the record
-  /// out. Throws an `Error` for a bad record; the caller adds its place.
+  /// A record's correct answer: a cause, `kFlakyLabel` or `kNotFlakyLabel`, or nullopt to leave the
+  /// record out. Throws an `Error` for a bad record; the caller adds its file and line.
   std::function<std::optional<std::string>(const json::value& record)> label;
   /// One answer for each record, `unknown` where there is none. `model` is null offline.
   std::function<std::vector<std::string>(const std::vector<json::value>& records,

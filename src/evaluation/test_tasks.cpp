@@ -31,7 +31,7 @@ std::optional<source::Language> language_in(const json::value& record) {
                           flaky::truncate(name, 40))};
 }
 
-/// Only the syntax tree is read from here on, so neither layout nor comments can tell a label.
+/// Only the syntax tree is used from here on, so layout and comments cannot leak a label.
 std::unique_ptr<diagnose::Snippet> snippet_in(const json::value& record, bool with_context) {
   if (!has_text(record, "code")) return nullptr;
   std::string code = json_text(record, "code");

@@ -50,7 +50,7 @@ std::string fault_of_answer(const json::value& answer, const json::object& prope
   return {};
 }
 
-/// Models that are not held to a format put their reasoning or a code fence around the object.
+/// Extracts the JSON object. Without a response format, models add reasoning or a code fence.
 json::value object_within(std::string_view content) {
   if (const auto thought = content.find("</think>");
       thought != std::string_view::npos && trim(content).starts_with("<think>")) {
@@ -137,7 +137,7 @@ std::optional<Vote> Chat::vote(const Question& question, const std::string& ball
   json::array answers;
   for (int taken = 0; taken < settings_.samples; ++taken) {
     auto next = sample(question);
-    // A vote cut short could fall the other way next week.
+    // Discard an incomplete vote, which could go the other way next time.
     if (!next) return std::nullopt;
     if (!next->fault.empty()) note(next->fault);
     answers.push_back(next->fault.empty() ? std::move(next->answer) : json::value{});
@@ -174,7 +174,7 @@ std::optional<json::value> Chat::ask(const Question& question, int attempts, con
           {"user", fmt::format("That cannot be used: {}. Answer again.", objection)});
     }
   }
-  // Remembering the failure leaves next week's calls to other questions.
+  // Cache the failure too, so that later runs spend their calls on other questions.
   if (memory_ != nullptr && reviewed) memory_->remember(key, nullptr);
   return std::nullopt;
 }
@@ -199,7 +199,8 @@ json::value Chat::request_body(const Question& question) const {
     messages.push_back({{"role", role}, {"content", content + suffix}});
   }
   json::object body{{"model", settings_.model}, {"messages", std::move(messages)}};
-  // A server that wants the newer name says so, while one that lacks it ignores it.
+  // Try the old name first: a server that needs the new one says so, but an older server would
+  // silently ignore the new one.
   body[new_token_limit_ ? "max_completion_tokens" : "max_tokens"] = settings_.answer_tokens;
   if (send_temperature_) body["temperature"] = 0;
   if (format_ == Format::schema) {

@@ -15,8 +15,8 @@
 
 namespace flaky::llm {
 
-/// A model's answers, each under a digest of what was asked, so that a question is paid for once
-/// and keeps its answer.
+/// A cache of a model's answers, keyed by a digest of the question, so that each question is paid
+/// for once and its answer is stable.
 class AnswerMemory {
  public:
   AnswerMemory() = default;
@@ -30,7 +30,7 @@ class AnswerMemory {
   [[nodiscard]] bool empty() const { return answers_.empty(); }
   /// Whether anything was added since it was read.
   [[nodiscard]] bool changed() const { return changed_; }
-  /// JSON. Where there are too many, the answers that went unused for longest are left out.
+  /// The cache as JSON. If it is too large, the least recently used answers are left out.
   [[nodiscard]] std::string stored() const;
 
  private:
@@ -53,8 +53,8 @@ struct Question {
   /// Each property's JSON Schema, in the order to be answered. All are required, and an answer's
   /// `type` and `enum` are checked.
   json::object properties;
-  /// What the answer is remembered by. Empty means the messages; set it where they hold detail
-  /// that changes from week to week and should not change the answer.
+  /// The answer's cache key; empty means the messages. Set it if they hold details that change from
+  /// week to week and should not change the answer.
   std::string identity;
 };
 
@@ -62,7 +62,7 @@ struct Vote {
   /// The first answer of the largest group.
   json::value answer;
   int agreeing = 0;
-  /// Samples asked for; an unusable one agrees with nothing.
+  /// The number of samples requested. An unusable sample agrees with nothing.
   int samples = 0;
 
   [[nodiscard]] bool has_majority() const { return 2 * agreeing > samples; }
@@ -71,12 +71,12 @@ struct Vote {
 struct ChatSettings {
   std::string model;
   int samples = 3;
-  /// Reasoning included.
+  /// Includes reasoning tokens.
   int answer_tokens = 4096;
 };
 
-/// Structured questions to a chat model. Nothing here throws for the model's sake: what went wrong
-/// is in `problems`.
+/// Asks a chat model structured questions. A model's errors are never thrown, but collected in
+/// `problems`.
 class Chat {
  public:
   /// Returns what is wrong with an answer, in words for the model; empty to accept it.
@@ -108,7 +108,7 @@ class Chat {
   [[nodiscard]] std::string memory_key(const Question& question, int samples) const;
   /// Empty where the server gave no completion.
   std::optional<Sample> sample(const Question& question);
-  /// Stops sending the parameter that the server objects to; false where there is none.
+  /// Drops or replaces the parameter that the server rejected. Returns false if there is none.
   bool give_way(const ModelError& error);
   void note(std::string problem);
 
@@ -141,7 +141,7 @@ struct SessionSettings {
 /// A chat model, with what it needs to be called.
 class Session {
  public:
-  /// Reads `memory_file`. A damaged one is warned of and left alone.
+  /// Reads `memory_file`. A damaged file gives a warning, and is not overwritten.
   Session(std::unique_ptr<net::Transport> transport, const SessionSettings& settings);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;

@@ -19,7 +19,7 @@ bool may_pass(int status) {
   return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
-/// The request's own fault, so that another request may fare better.
+/// Whether the status blames this request, so that another may still succeed.
 bool faults_request(int status) { return status == 400 || status == 413 || status == 422; }
 
 std::chrono::milliseconds pause_before_retry(const net::Response& response, int attempt) {
@@ -97,7 +97,7 @@ net::Response Endpoint::send_with_retries(const net::Request& request) {
 }
 
 std::string Endpoint::presentable(std::string_view text) const {
-  // Servers quote a wrong key back.
+  // Some servers echo a wrong key in their error.
   const std::string keyless =
       settings_.api_key.empty() ? std::string{text} : replace_all(text, settings_.api_key, "***");
   return flaky::truncate(clean_line(redact(trim(keyless))), 300);

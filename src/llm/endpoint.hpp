@@ -14,10 +14,10 @@ struct EndpointSettings {
   std::string base_url;
   /// May be empty, as for a local server.
   std::string api_key;
-  /// Requests in all, retries included.
+  /// The limit on requests, retries included.
   int max_calls = 100;
   std::chrono::seconds timeout{120};
-  /// A likely cause, to add where the server cannot be reached.
+  /// A hint to add to the error if the server cannot be reached.
   std::string if_unreachable;
 };
 
@@ -38,12 +38,12 @@ class Endpoint {
  public:
   Endpoint(net::Transport& transport, EndpointSettings settings);
 
-  /// Posts to a path such as "/embeddings", retrying what may pass. Throws a `ModelError`.
+  /// Posts to a path such as "/embeddings", retrying transient errors. Throws a `ModelError`.
   json::value post(std::string_view path, const json::value& body);
 
   [[nodiscard]] int calls() const { return calls_; }
-  /// Why every further `post` fails at once: the cap, a refused key or a server that stays down.
-  /// Empty until then.
+  /// Why every further `post` fails at once: the call limit, a rejected key or a server that stays
+  /// down. Empty until then.
   [[nodiscard]] const std::string& closed_because() const { return closed_because_; }
 
  private:

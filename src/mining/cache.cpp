@@ -13,7 +13,7 @@ std::string read_cache(const fs::path& file) { return is_file(file) ? read_file(
 void write_cache(const fs::path& file, std::string_view bytes) {
   if (file.empty()) return;
   try {
-    // It may hold a private repository's issues.
+    // The cache may hold a private repository's issues.
     if (fs::create_directories(file.parent_path())) {
       fs::permissions(file.parent_path(), fs::perms::owner_all);
     }

@@ -5,12 +5,12 @@
 
 #include "support/filesystem.hpp"
 
-/// Files that only save work. An empty path means that nothing is kept.
+/// Cache files, which are safe to lose. An empty path disables the cache.
 namespace flaky::mining {
 
 /// Empty where there is no such file.
 std::string read_cache(const fs::path& file);
-/// Only warns where it cannot.
+/// Only warns on failure.
 void write_cache(const fs::path& file, std::string_view bytes);
 
 }  // namespace flaky::mining

@@ -33,7 +33,7 @@ std::vector<std::uint64_t> word_hashes(std::string_view text) {
   return transformed(words, &Word::hash);
 }
 
-/// Without its parameters and, where it is a title, the groups before it.
+/// The test's name without its parameters or enclosing groups.
 std::string_view bare_name(std::string_view name) {
   for (const std::string_view separator : {" > ", " › ", "::"}) {
     const std::size_t at = name.substr(0, name.find('[')).rfind(separator);
@@ -53,7 +53,8 @@ std::string_view short_class(std::string_view classname) {
   return classname.substr(0, classname.find('.'));
 }
 
-/// As a whole name: not as part of a longer one, nor as a file, nor as a subtest's parent.
+/// Whether `text` has `name` as a whole name: not within a longer one, as a file or as a subtest's
+/// parent.
 bool spells_out(std::string_view text, std::string_view name) {
   const auto is_letter = [&](std::size_t at) {
     return at < text.size() &&
@@ -69,7 +70,7 @@ bool spells_out(std::string_view text, std::string_view name) {
   return false;
 }
 
-/// The runs of words between a signature's masks.
+/// The word sequences between a signature's masked parts, as hashes.
 std::vector<std::vector<std::uint64_t>> fixed_parts(std::string_view signature) {
   static const RE2 mask{R"(\w*(#|<tmp>|<test>)\w*)"};
   std::string text{signature.substr(0, signature.find('\n'))};
@@ -93,10 +94,10 @@ bool holds_in_order(std::span<const std::uint64_t> words,
   return true;
 }
 
-/// Finds the reports that speak of a test.
+/// Finds the reports that mention a test.
 class ReportIndex {
  public:
-  /// Keeps references to both. `ranked` has its particulars.
+  /// The arguments must outlive this object. `ranked` must have been through `add_particulars`.
   ReportIndex(std::span<const Mined> ranked, const History& history) : history_{history} {
     for (const Mined& mined : ranked) {
       if (mined.basis != ReportBasis::score && !mined.flaky) continue;
@@ -130,7 +131,7 @@ class ReportIndex {
                        .link = {clean_line(report.title), report.url}});
     };
     for (const std::size_t index : naming(history_.tests[verdict.test])) {
-      // The test is known to flake, so any word of failure will do; "Rename test_x" will not.
+      // The test is known to flake, so any sign of failure is enough. "Rename test_x" has none.
       const Mined& mined = *entries_[index].mined;
       if (quoted.erase(index) > 0 || mined.flaky || !describe_signs(mined.signs).empty()) {
         link(*mined.report, true);
@@ -152,7 +153,7 @@ class ReportIndex {
     std::vector<std::uint64_t> words;
   };
 
-  /// Those that hold the rarest of `words`.
+  /// The entries that contain the rarest of `words`.
   [[nodiscard]] std::span<const std::size_t> candidates(
       std::span<const std::uint64_t> words) const {
     std::span<const std::size_t> fewest;
@@ -225,7 +226,7 @@ const Mined* nearest_to(std::string_view description, const std::vector<const Mi
 const Mined* find_precedent(std::span<const Mined> ranked, const TestNotes& notes,
                             std::string_view description) {
   const std::string_view cause = notes.diagnosis ? notes.diagnosis->cause : kUnknownCause;
-  // Anybody can open a pull request that claims to be a fix.
+  // Ignore open pull requests, since anybody can open one that claims to be a fix.
   std::set<std::int64_t> open;
   for (const Mined& mined : ranked) {
     if (mined.report->open) open.insert(mined.report->number);

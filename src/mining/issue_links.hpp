@@ -15,8 +15,8 @@ namespace flaky::mining {
 /// What the repository's tracker knows of its flaky tests.
 class IssueLinks {
  public:
-  /// Fills in `TestNotes::reports`, asking nothing where no test is listed. A problem becomes a
-  /// warning among the findings. Keeps the references to `tracker` and `findings`.
+  /// Fills in `TestNotes::reports`, with no requests if every test is healthy. An error becomes a
+  /// warning in `findings`. `tracker` and `findings` must outlive this object.
   IssueLinks(IssueTracker& tracker, std::uint64_t max_requests, source::SourceTree& tree,
              Findings& findings);
   IssueLinks(const IssueLinks&) = delete;

@@ -23,7 +23,7 @@ std::string either_text(const json::value& item, std::string_view key, std::stri
   return text.empty() ? json_text(item, other) : text;
 }
 
-/// Of a list whose items are strings, or objects with the string under `key`.
+/// The strings in a list whose items are strings, or objects with the string under `key`.
 std::vector<std::string> texts_under(const json::array& items, std::string_view key) {
   return transformed(items,
                      [&](auto& item) { return json_text(item, item.is_string() ? "" : key); });
@@ -114,7 +114,7 @@ class ExportReader {
   boost::unordered_flat_map<std::int64_t, std::size_t> places_;
 };
 
-/// What has been read, by time of last update: all up to `newest`, but for the gap.
+/// The range of update times already read: everything up to `newest`, except the gap.
 struct Coverage {
   std::string newest;
   std::string gap_start;
@@ -150,8 +150,8 @@ class TrackerReader {
     return lines + "\n";
   }
 
-  /// The first reading goes back from the newest, since those matter most. A query has `since` but
-  /// no `until`, so what that leaves is later read from the other end.
+  /// The first read goes from newest to oldest, since new reports matter most. The API has `since`
+  /// but no `until`, so any remaining gap is later filled from its oldest end.
   bool update() {
     if (coverage_.newest.empty()) return read_newest_first();
     const bool caught_up = read({.since = coverage_.newest}, [&](const Report& report) {
@@ -194,7 +194,7 @@ class TrackerReader {
     return filled;
   }
 
-  /// Returns false where the requests ran out before the list did, or before `wants_more` said no.
+  /// Returns false if the request limit stopped the reading early.
   bool read(const ReportQuery& query, const std::function<bool(const Report&)>& wants_more) {
     if (tracker_.requests() >= last_request_) return false;
     bool finished = true;
@@ -204,7 +204,7 @@ class TrackerReader {
         more = wants_more(report) && more;
         reports_[report.number] = std::move(report);
       }
-      // Numbers are given out in order, so the highest is about how many there are.
+      // Numbers are sequential, so the highest approximates the total.
       if (!empty())
         progress_.show(reports_.size(), static_cast<std::size_t>(reports_.rbegin()->first));
       const bool may_ask = tracker_.requests() < last_request_;

@@ -12,7 +12,7 @@
 
 namespace flaky::mining {
 
-/// An issue or a pull request. All of its text is its authors', and none of it is clean.
+/// An issue or a pull request. All of its text is untrusted and not yet sanitised.
 struct Report {
   std::int64_t number = 0;
   std::string title;
@@ -25,11 +25,11 @@ struct Report {
   bool abandoned = false;
   /// As the tracker spells it; may be empty.
   std::string updated_at;
-  /// The source says that it has none, so asking for them is a waste.
+  /// The source says that there are no comments, so do not request them.
   bool uncommented = false;
-  /// Those that have been read.
+  /// The comments read so far.
   std::vector<std::string> comments;
-  /// The pull request that fixes it, where the source tells; otherwise 0.
+  /// The pull request that fixes it, if the source says; otherwise 0.
   std::int64_t closed_by = 0;
 };
 
@@ -52,7 +52,7 @@ struct FileChange {
   std::string path;
   /// Its hunks; empty for a binary or very large file.
   std::string patch;
-  /// The tracker's name for the file's text after the change; empty where it was removed.
+  /// The tracker's id for the file's content after the change. Empty if the file was removed.
   std::string content_id;
 };
 
@@ -62,7 +62,7 @@ class TrackerUnavailable : public Error {
   using Error::Error;
 };
 
-/// A repository's issues and pull requests. What goes wrong is thrown as an `Error`.
+/// A repository's issues and pull requests. A failure throws an `Error`.
 class IssueTracker {
  public:
   /// Returns whether to read the next page.
@@ -72,13 +72,13 @@ class IssueTracker {
 
   /// One request a page. May throw `TrackerUnavailable`.
   virtual void list(const ReportQuery& query, const PageVisitor& visit) = 0;
-  /// The first that people wrote, leaving out bots'.
+  /// The report's first comments, except those by bots.
   virtual std::vector<std::string> comments_on(std::int64_t report) = 0;
-  /// None where there is no such pull request.
+  /// Empty if there is no such pull request.
   virtual std::vector<FileChange> changes_of(std::int64_t pull_request) = 0;
-  /// Empty where the tracker will not give it.
+  /// Empty if the tracker does not return the file.
   virtual std::string text_after(const FileChange& change) = 0;
-  /// How many have been sent so far.
+  /// The number of requests sent so far.
   [[nodiscard]] virtual std::uint64_t requests() const = 0;
 };
 
@@ -88,8 +88,8 @@ Report report_from_json(const json::value& item);
 /// In the API's shape, without the comments.
 json::value report_to_json(const Report& report);
 
-/// Reads JSON Lines, or the arrays that `gh` prints. Of two items with one number, the one updated
-/// last stays. Throws an `Error` that names `source` and the line.
+/// Reads JSON Lines, or the arrays that `gh` prints. If two items have the same number, the one
+/// updated last wins. Throws an `Error` that names `source` and the line.
 std::vector<Report> read_export(std::string_view text, std::string_view source);
 
 struct TrackerReading {
@@ -98,13 +98,13 @@ struct TrackerReading {
   std::string gap;
 };
 
-/// Brings the copy in `cache_file`, which may be empty, up to date. It stops once the tracker has
-/// made `max_requests`, and the next call goes on from there.
+/// Updates the copy in `cache_file`, which may be empty. Stops after `max_requests`, and the next
+/// call resumes from there.
 TrackerReading read_tracker(IssueTracker& tracker, const fs::path& cache_file,
                             std::uint64_t max_requests);
 
-/// Without a cache, in at most `max_requests`: what was updated last and then, if there is more,
-/// the open reports.
+/// Reads without a cache, in at most `max_requests`: the most recently updated reports and then, if
+/// there are more, the open ones.
 TrackerReading sample_tracker(IssueTracker& tracker, std::uint64_t max_requests);
 
 }  // namespace flaky::mining

@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t kMaxNamedTests = 10;
 constexpr std::size_t kLongestTestName = 300;
 
-/// Whether a run of names such as `a/b_test.go`, `CartTest.adds` or `x.py::test_y` ends in a test.
+/// Whether a qualified name such as `CartTest.adds` or `x.py::test_y` names a test, and not a file
+/// such as `a/b_test.go`.
 bool names_a_test(std::string_view run) {
   static const RE2 file{
       R"(\.(py|go|java|kt|scala|rb|rs|[cm]?[jt]sx?|cs|cc|cpp|php|xml|json|log|txt|ya?ml)$)"};
@@ -105,7 +106,7 @@ std::vector<std::string> named_tests(const Report& report) {
 
 std::map<std::int64_t, std::int64_t> fixing_pull_requests(std::span<const Report> reports) {
   std::map<std::int64_t, std::int64_t> fixes;
-  // A merged pull request beats an open one, and then a later one an earlier.
+  // A merged pull request beats an open one. After that, the later one wins.
   std::map<std::int64_t, std::pair<bool, std::int64_t>> claims;
   for (const Report& pull : reports) {
     if (!pull.pull_request || pull.abandoned) continue;

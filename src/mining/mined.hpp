@@ -15,10 +15,10 @@ namespace flaky::mining {
 
 // What a report's text refers to.
 
-/// The title, the description and the comments that have been read, less HTML comments.
+/// The title, the description and the comments read so far, without HTML comments.
 std::string whole_text(const Report& report);
 
-/// The first few tests that it names, as it spells them.
+/// The first few tests that the report names, in its own spelling.
 std::vector<std::string> named_tests(const Report& report);
 
 /// For each report that has one, the pull request that fixes it. A pull request is its own fix,
@@ -52,7 +52,7 @@ std::vector<Mined> rank_reports(std::span<const Report> reports, const MiningSet
 /// Adds each report's fix and, for a flaky one, its cause and tests.
 void add_particulars(std::span<Mined> ranked, std::span<const Report> reports);
 
-/// The same, pointing into nothing.
+/// A self-contained copy of the results, with no pointers into the reports.
 std::vector<MinedReport> results_of(std::span<const Mined> ranked);
 
 }  // namespace flaky::mining

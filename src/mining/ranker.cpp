@@ -29,26 +29,26 @@ constexpr int kFittingPasses = 12;
 struct Example {
   std::size_t row = 0;
   bool flaky = false;
-  /// The log-odds that other evidence gives it already.
+  /// The log-odds from other evidence.
   float prior = 0;
-  /// The most that its cosine similarity to a report can add to that report's log-odds.
+  /// The most that this example can add to a report's log-odds.
   float max_say = 1;
 };
 
 float probability_of(float log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
-/// A weighted sum of a report's cosine similarities to the examples: those to flaky ones count for
-/// it and the others against. Logistic regression sets the weights, so an example that the rest
-/// explain has little say, and one that surprises has much. The sum folds into one vector, which
-/// makes scoring a single product however many examples there are.
+/// Scores a report by a weighted sum of its cosine similarities to the examples: positive for flaky
+/// ones, negative for the rest. Logistic regression sets the weights, so redundant examples get
+/// little weight and surprising ones much. The sum reduces to one vector, so scoring is a single
+/// dot product however many examples there are.
 class Likeness {
  public:
-  /// Keeps the pointers. Similarity is averaged over `spaces`.
-  // Dual coordinate ascent: each step moves one example's say towards what its error calls for.
+  /// The `spaces` must outlive this object. Similarity is averaged over them.
+  // Dual coordinate ascent: each step adjusts one example's weight to its current error.
   Likeness(std::vector<const Vectors*> spaces, std::vector<Example> examples)
       : spaces_{std::move(spaces)} {
     for (const Vectors* space : spaces_) directions_.emplace_back(space->dimensions());
-    // A fixed shuffle: a long run of like examples would make the steps swing.
+    // Shuffle deterministically: a long run of similar examples would make the steps oscillate.
     std::ranges::sort(examples, {}, [](const Example& example) {
       return std::uint64_t{example.row} * 0x9E3779B97F4A7C15U;
     });
@@ -87,15 +87,15 @@ constexpr std::size_t kCommentWords = 150;
 constexpr std::size_t kCommentsRead = 10;
 constexpr std::size_t kEmbeddedBytes = 1000;
 
-/// The log-odds of a report about which nothing speaks.
+/// The log-odds of a report with no evidence either way.
 constexpr float kBaseOdds = -3.5F;
-/// See `Example::max_say`. The built-in reports are fitted without the signs, which they overlap,
-/// so they count for a part only.
+/// See `Example::max_say`. The built-in reports overlap with the signs but are fitted without them,
+/// so their score is scaled down by `kBuiltInWorth`.
 constexpr float kBuiltInSay = 5;
 constexpr float kBuiltInWorth = 0.5F;
 constexpr float kAnsweredSay = 3;
 constexpr float kPresumedSay = 2;
-/// For each confirmed report, how many unanswered ones stand for the rest of the tracker.
+/// For each confirmed report, how many unanswered ones are presumed not flaky.
 constexpr float kPresumedPerConfirmed = 20;
 
 struct BuiltInReports {
@@ -152,7 +152,7 @@ class Ranker {
     read_words(report.body, kBodyWords, body_);
     lexical_.add_row(title_, body_);
     const SignSet in_title = find_signs(title_);
-    // A description goes on from its title: "test_merge times out", "One run in ten".
+    // A sign can span title and description: "test_merge times out", "One run in ten".
     const std::uint32_t shift = title_.empty() ? 0 : title_.back().position + 1;
     for (Word& word : body_) word.position += shift;
     if (!body_.empty()) body_.insert(body_.begin(), title_.begin(), title_.end());
@@ -185,8 +185,8 @@ class Ranker {
     return examples;
   }
 
-  /// Confirmed reports alone would teach that whatever sounds like this project is flaky. So a
-  /// sample of the unlikely ones is presumed not to be, as far as rejected ones are lacking.
+  /// Confirmed reports alone would teach that anything from this project is flaky. So if there are
+  /// too few rejected reports, a sample of low-scoring ones is presumed not flaky.
   [[nodiscard]] std::vector<Example> tracker_examples(const Answers& answers) const {
     std::vector<Example> examples;
     std::vector<std::size_t> unlikely;
@@ -224,7 +224,7 @@ class Ranker {
   std::vector<const Vectors*> spaces_{&lexical_};
   std::vector<SignSet> signs_;
   std::vector<float> log_odds_;
-  /// Kept between reports for their storage.
+  /// Reused between reports, to avoid allocations.
   std::vector<Word> title_;
   std::vector<Word> body_;
 };

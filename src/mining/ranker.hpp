@@ -26,7 +26,7 @@ SignSet find_signs(std::span<const Word> words);
 /// Log-odds for flakiness; 0 without signs. A sign in the title counts for more.
 float weigh_signs(SignSet in_title, SignSet elsewhere);
 
-/// The signs that speak for flakiness, in words, strongest first.
+/// Descriptions of the signs that indicate flakiness, strongest first.
 std::vector<std::string> describe_signs(SignSet signs);
 
 /// Whether a report is about flakiness, by its number.
@@ -36,8 +36,8 @@ using Answers = std::map<std::int64_t, bool>;
 /// `source` and the line.
 Answers read_feedback(std::string_view text, std::string_view source);
 
-/// `feedback`, with the other reports that bear one of `labels` as confirmed. Without `labels`,
-/// any label that speaks of flakiness will do.
+/// `feedback`, plus every other report with one of `labels`, as confirmed. If `labels` is empty,
+/// any label that suggests flakiness counts.
 Answers with_labelled(Answers feedback, std::span<const Report> reports,
                       const std::vector<std::string>& labels);
 
@@ -47,13 +47,14 @@ using Embedder = std::function<std::vector<std::vector<float>>(const std::vector
 inline constexpr double kDefaultThreshold = 0.5;
 
 struct Rating {
-  /// From 0 to 1, higher for a likelier report of flakiness. 1 or 0 where the answer was given.
+  /// From 0 to 1, higher for a likelier report of flakiness. Exactly 1 or 0 if the answer was
+  /// given.
   float score = 0;
   SignSet signs = 0;
 };
 
-/// Rates each report, in the order given, by its signs and its likeness to the built-in reports
-/// and to those with `answers`. `embed` may be empty.
+/// Rates each report, in order, by its signs and its similarity to the built-in reports and to
+/// those with `answers`. `embed` may be empty.
 std::vector<Rating> rate_reports(std::span<const Report> reports, const Answers& answers,
                                  const Embedder& embed = {});
 

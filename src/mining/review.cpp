@@ -73,7 +73,8 @@ constexpr std::string_view kReportInstructions =
     "Give your reasoning in two or three sentences, then the answer, then the cause, which is "
     "unknown unless the report is about a flaky test and the material shows why. The causes are:\n";
 
-/// Each part gets an even share, and what a short one leaves goes to the longer ones.
+/// The size limit for a part. Each gets an equal share of `total`, and short parts leave their
+/// surplus to longer ones.
 std::size_t longest_part(std::vector<std::size_t> sizes, std::size_t total) {
   std::ranges::sort(sizes);
   for (std::size_t index = 0; index + 1 < sizes.size(); ++index) {
@@ -90,14 +91,14 @@ std::string material_of(const Report& report, const Background& background, std:
   const std::size_t limit =
       longest_part({description.size(), comments.size(), background.code.size()}, bytes);
   const auto part = [&](std::string_view tag, std::string_view text) {
-    // Masked before it is cut, since half a secret is not recognised.
+    // Redact before truncating, since half a secret is not recognised.
     return text.empty() ? "" : llm::quoted_material(tag, truncate(redact(text), limit)) + "\n";
   };
   return part("report", description) + part("comments", comments) + part("fix", background.code);
 }
 
-/// First the undecided ones that score as flaky, then the confirmed ones, whose cause is still to
-/// be found, then the near misses.
+/// Unconfirmed reports that score as flaky come first, then confirmed ones (which still need a
+/// cause), then near misses.
 std::vector<Mined*> best_candidates(std::span<Mined> ranked, std::size_t count) {
   std::vector<Mined*> candidates;
   for (Mined& mined : ranked) {
@@ -149,7 +150,7 @@ class BackgroundReader {
 };
 
 void take_opinion(Mined& mined, const Opinion& opinion) {
-  // People's answers stand.
+  // The model never overrules a label or feedback.
   if (mined.basis == ReportBasis::score) {
     mined.flaky = opinion.flaky;
     mined.basis = ReportBasis::model;

@@ -32,8 +32,8 @@ struct Opinion {
   std::string cause;
 };
 
-/// Asks whether a report is about flakiness, and of which cause, showing at most `context_bytes`.
-/// Nothing where no majority of the model's answers agrees.
+/// Asks whether a report is about flakiness, and its cause, sending at most `context_bytes`.
+/// Returns nullopt if the model's answers have no majority.
 std::optional<Opinion> ask_about_report(llm::Chat& chat, const Report& report,
                                         const Background& background, std::size_t context_bytes);
 
@@ -41,9 +41,9 @@ struct ReviewSettings {
   /// How many reports the model classifies.
   std::size_t candidates = 20;
   bool with_comments = true;
-  /// What it is shown of the fixing pull request, if anything.
+  /// What the model is shown of the fixing pull request, if anything.
   std::optional<FixContext> fix = FixContext::methods;
-  /// The tracker is asked until it has had this many in all.
+  /// The limit on the tracker's total requests, earlier ones included.
   std::uint64_t max_requests = 500;
 };
 

@@ -23,7 +23,7 @@ using TermSet = std::uint64_t;
 constexpr std::size_t kMaxGroupsOfSign = 4;
 constexpr std::size_t kLongestPhrase = 8;
 constexpr float kWorthOutsideTitle = 0.85F;
-/// Signs overlap, so each counts for this share of the next stronger one's part.
+/// Signs overlap, so each weaker sign is discounted by this factor again.
 constexpr float kWorthOfNextSign = 0.35F;
 
 struct Sign {
@@ -120,7 +120,7 @@ const Lexicon& lexicon() {
   return loaded;
 }
 
-/// Of every phrase that starts at the first word.
+/// The terms of every phrase that starts at the first word.
 TermSet terms_starting(std::span<const Word> words, const Lexicon& known) {
   if (words.front().names_test) return known.named_test;
   TermSet terms = 0;
@@ -135,7 +135,7 @@ TermSet terms_starting(std::span<const Word> words, const Lexicon& known) {
 }
 
 bool shows_sign(std::span<const TermHit> hits, const Sign& sign) {
-  // For each group, the first position that its latest hit does not reach.
+  // For each group, the first position that is too far from its latest hit.
   std::array<std::uint32_t, kMaxGroupsOfSign> lapses{};
   for (const TermHit& hit : hits) {
     bool all_near = true;

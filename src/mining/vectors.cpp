@@ -129,7 +129,7 @@ class WordReader {
     at_ += bytes;
   }
 
-  /// A single line break only wraps a sentence; an empty line or a bullet starts a new thought.
+  /// A single line break only wraps a sentence; an empty line or a bullet starts a new paragraph.
   void start_line() {
     while (peek(at_) == ' ' || peek(at_) == '\r') ++at_;
     const char first = peek(at_);
@@ -148,7 +148,7 @@ class WordReader {
 
 constexpr int kFeatureBits = 17;
 constexpr std::size_t kBodyWordsInVector = 80;
-/// Of a vector's squared length.
+/// The title's share of a vector's squared length.
 constexpr float kTitleShare = 0.7F;
 constexpr std::uint64_t kAnyTestName = 2;
 
@@ -195,7 +195,7 @@ std::string encode_embeddings(const Embeddings& embeddings) {
   return bytes;
 }
 
-/// A damaged end is dropped.
+/// Ignores a truncated last record.
 Embeddings decode_embeddings(std::string_view stored) {
   Embeddings embeddings;
   while (stored.size() >= kRecordHeadBytes) {
@@ -303,7 +303,7 @@ void LexicalVectors::weigh_by_rarity() {
   rarity_.assign(usage_.size(), 0);
   const auto rows = static_cast<float>(rows_.size());
   for (std::size_t feature = 0; feature < usage_.size(); ++feature) {
-    // What one report alone says cannot make it like another.
+    // A feature in only one report cannot make two reports similar.
     const auto users = static_cast<float>(usage_[feature].rows);
     if (users > 1) rarity_[feature] = 1 + std::log(rows / users);
   }

@@ -13,31 +13,31 @@
 namespace flaky::mining {
 
 struct Word {
-  /// Of the word in lower case. All whole numbers share one.
+  /// The hash of the word in lower case. All whole numbers share one.
   std::uint64_t hash = 0;
-  /// Of its first few letters, so that "stabilize" meets "stabilising".
+  /// The hash of the first few letters, so that "stabilize" matches "stabilising".
   std::uint64_t stem = 0;
-  /// Counts words, and leaps at the end of a sentence or paragraph.
+  /// The word's index, with an extra gap after each sentence or paragraph.
   std::uint32_t position = 0;
   /// Shaped like `TestLogin`, `test_login` or `LoginTest`.
   bool names_test = false;
 };
 
-/// Replaces `words` by the first `limit` words of some Markdown, less the comments and tick boxes
-/// that templates leave in it. An ideograph or a kana counts as a word.
+/// Fills `words` with the first `limit` words of some Markdown, skipping the comments and
+/// checkboxes that templates leave. An ideograph or a kana counts as a word.
 void read_words(std::string_view text, std::size_t limit, std::vector<Word>& words);
 
-/// Markdown less its HTML comments.
+/// Markdown without its HTML comments.
 std::string prose_of(std::string_view markdown);
 
 bool is_test_name(std::string_view identifier);
 
-/// The hash of a phrase that goes on with `next`.
+/// The hash of `phrase` followed by the word `next`.
 inline std::uint64_t extend_hash(std::uint64_t phrase, std::uint64_t next) {
   return ((phrase ^ (phrase >> 29)) * 0x9E3779B97F4A7C15U) + next;
 }
 
-/// Reports as vectors of length 1, so that a product of two is their cosine similarity.
+/// Reports as unit vectors, so that a dot product is a cosine similarity.
 class Vectors {
  public:
   virtual ~Vectors() = default;
@@ -63,7 +63,7 @@ class LexicalVectors final : public Vectors {
     std::size_t start = 0;
     std::size_t body_start = 0;
     std::size_t end = 0;
-    /// The title and the body are scaled apart, so that a long body cannot drown the title.
+    /// The title and the body are scaled separately, so that a long body cannot outweigh the title.
     float title_scale = 0;
     float body_scale = 0;
   };
@@ -81,11 +81,10 @@ class LexicalVectors final : public Vectors {
   std::vector<float> rarity_;
 };
 
-/// A model's embeddings, less what all text has in common: some models give any two texts a cosine
-/// above 0.7.
+/// A model's embeddings, centred on their mean: some models give any two texts a cosine above 0.7.
 class EmbeddedVectors final : public Vectors {
  public:
-  /// The first `typical_rows` give the centre. Throws an `Error` where lengths differ.
+  /// The mean is taken over the first `typical_rows`. Throws an `Error` if lengths differ.
   EmbeddedVectors(std::vector<std::vector<float>> rows, std::size_t typical_rows);
 
   [[nodiscard]] std::size_t dimensions() const override { return rows_.front().size(); }
@@ -103,7 +102,8 @@ struct EmbeddingSettings {
   fs::path cache_file;
 };
 
-/// One vector for each text. What was fetched is cached, even where the rest throws an `Error`.
+/// One vector for each text. Whatever was fetched is cached, even if a later request throws an
+/// `Error`.
 std::vector<std::vector<float>> embed_texts(const std::vector<std::string>& texts,
                                             net::Transport& transport,
                                             const EmbeddingSettings& settings);

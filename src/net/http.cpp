@@ -46,7 +46,7 @@ struct Patience {
   std::chrono::seconds max_silence;
 };
 
-/// A socket whose blocking calls give up when patience runs out.
+/// A socket whose blocking calls time out as `patience` specifies.
 class TimedSocket {
  public:
   using lowest_layer_type = tcp::socket::lowest_layer_type;
@@ -76,7 +76,7 @@ class TimedSocket {
   std::size_t write_some(const Buffers& buffers, error_code& error) {
     return when_ready(SocketUse::write, error, [&] { return socket_.write_some(buffers, error); });
   }
-  // Beast's stream concepts ask for these forms, but never call them.
+  // Beast's stream concepts require these overloads, but never call them.
   template <class Buffers>
   std::size_t read_some(const Buffers& buffers);
   template <class Buffers>
@@ -208,7 +208,7 @@ class Connection {
     return response;
   }
 
-  /// The server has neither closed it nor said that it will.
+  /// Whether the server has neither closed the connection nor said that it will.
   bool reusable() {
     return keep_alive_ && buffer_.size() == 0 && !socket_.ready(SocketUse::read, {});
   }
@@ -218,7 +218,7 @@ class Connection {
   void converse(Stream& stream, const Outgoing& message, Incoming& answer) {
     error_code error;
     http::write(stream, message, error);
-    // Read apart, or Beast overlooks a Content-Length above the limit.
+    // Read the header separately, or Beast overlooks a Content-Length above the limit.
     if (!error) http::read_header(stream, buffer_, answer, error);
     if (!error && !answer.is_done()) http::read(stream, buffer_, answer, error);
     if (error) throw system_error{error};
@@ -230,7 +230,7 @@ class Connection {
   bool keep_alive_ = false;
 };
 
-/// Where no authority of ours has signed a server's certificate, the system's store may know one.
+/// Verifies against our CA files, and falls back on the system's certificate store.
 int verify_server(X509_STORE_CTX* store, void* /*unused*/) {
   if (X509_verify_cert(store) == 1) return 1;
   X509* const server = X509_STORE_CTX_get0_cert(store);
@@ -295,18 +295,18 @@ class Dialer {
   std::optional<asio::ssl::context> context_;
 };
 
-/// Routers drop idle connections without a word.
+/// Routers silently drop idle connections.
 constexpr std::chrono::seconds kLongestIdleTime{45};
 
 std::vector<std::string> trusted_files(const Environment& environment, const std::string& extra) {
-  // Debian and Alpine, Red Hat, SUSE, and the rest with macOS.
+  // For Debian and Alpine, Red Hat, SUSE, and others including macOS.
   constexpr std::array kBundles{"/etc/ssl/certs/ca-certificates.crt",
                                 "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
                                 "/etc/ssl/cert.pem"};
   std::vector<std::string> candidates{environment.get("SSL_CERT_FILE")};
-  // On Windows any user could make such a folder.
+  // On Windows any user could create these paths.
   if (kSystem.is_posix) candidates.insert(candidates.end(), kBundles.begin(), kBundles.end());
-  // A job's SSL_CERT_FILE reaches the container even where the file does not.
+  // Skip missing files: a container inherits the job's SSL_CERT_FILE, but maybe not the file.
   const auto bundle = std::ranges::find_if(candidates, is_file);
   std::vector<std::string> files;
   if (bundle != candidates.end()) files.push_back(*bundle);

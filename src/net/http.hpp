@@ -22,7 +22,7 @@ struct Request {
   std::string body;
   /// For the whole exchange.
   std::chrono::seconds deadline{30};
-  /// The longest stretch in which no bytes move; 0 leaves it to `deadline`.
+  /// The longest time with no bytes moving. 0 means that only `deadline` applies.
   std::chrono::seconds max_silence{0};
   std::uint64_t max_response_bytes = std::uint64_t{64} << 20;
 };
@@ -52,7 +52,7 @@ class TransportError : public Error {
       : Error{what}, kind{why}, status{answer} {}
 
   Kind kind;
-  /// Of an oversized answer; otherwise 0.
+  /// The HTTP status of an oversized answer; otherwise 0.
   int status;
 };
 

@@ -31,8 +31,8 @@ bool authority_is_cut_short(const urls::url_view& url) {
 urls::url parse_reference(std::string_view text) {
   std::string written{text};
   auto parsed = urls::parse_uri_reference(written);
-  // Boost 1.81 ends the host "10.0.0.1.example.com" after the address. With its first digit
-  // percent-encoded, it is read as the name that it is.
+  // Boost 1.81 parses the host "10.0.0.1.example.com" as an IPv4 address and stops there.
+  // Percent-encoding its first digit makes Boost read it as a name.
   if (parsed && parsed->host_type() == urls::host_type::ipv4 && authority_is_cut_short(*parsed)) {
     written.insert(static_cast<std::size_t>(parsed->encoded_host().data() - written.data()), "%3");
     parsed = urls::parse_uri_reference(written);

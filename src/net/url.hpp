@@ -21,10 +21,10 @@ struct Url {
 
   /// `host:port`.
   [[nodiscard]] std::string authority() const;
-  /// Scheme, host and port. It holds no secret, so it may stand in messages.
+  /// Scheme, host and port. Holds no secret, so it is safe in messages.
   [[nodiscard]] std::string origin() const;
   [[nodiscard]] bool loopback() const;
-  /// Nobody on the way can read what is sent there: it is `https`, or on this machine.
+  /// Whether the connection is safe from eavesdropping: `https`, or on this machine.
   [[nodiscard]] bool confidential() const { return scheme == "https" || loopback(); }
 };
 
@@ -38,8 +38,7 @@ std::string url_encode(std::string_view text);
 /// As `url_encode`, keeping '/'.
 std::string url_encode_path(std::string_view path);
 
-/// The proxy through which to reach `target`, by the Actions runner's reading of `https_proxy` and
-/// `no_proxy`.
+/// The proxy for `target`, reading `https_proxy` and `no_proxy` as the Actions runner does.
 std::optional<Url> proxy_for(const Url& target, const Environment& environment);
 
 }  // namespace flaky::net

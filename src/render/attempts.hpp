@@ -7,10 +7,10 @@
 
 namespace flaky::render {
 
-/// What a failure's re-runs showed, in one sentence. Expects attempts.
+/// What a failure's re-runs showed, in one sentence. The failure must have attempts.
 std::string describe_attempts(const JudgedFailure& failure);
 
-/// What is worth saying of the repeats of a change's tests.
+/// Sentences about the repeated runs of the tests that a change adds or edits.
 std::vector<std::string> sentences(const RepeatSummary& repeats);
 
 }  // namespace flaky::render

@@ -11,7 +11,7 @@ namespace flaky::render {
 namespace {
 
 constexpr std::size_t kManyFlakyTests = 10;
-/// In pixels, for 11-pixel Verdana. data/badge.svg has the label's part.
+/// In pixels, for 11-pixel Verdana. The label's width must match data/badge.svg.
 constexpr std::size_t kBadgeLabelWidth = 68;
 constexpr std::size_t kBadgeLetterWidth = 7;
 constexpr std::size_t kBadgePadding = 6;

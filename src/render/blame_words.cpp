@@ -72,7 +72,7 @@ FailureClass class_of(const JudgedFailure& failure) {
     case Blame::mass: return FailureClass::one_of_many;
     case Blame::new_failure: break;
   }
-  // Nothing else excuses a failure that the history does not know.
+  // Only the quarantine list can excuse a new failure.
   if (failure.excused == true) return FailureClass::on_the_list;
   return failure.verdict.cannot_tell() ? FailureClass::unclear : FailureClass::yours;
 }

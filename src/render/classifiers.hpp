@@ -17,7 +17,7 @@ std::string diagnoses_text(const Findings& findings, const DiagnosisDetails& det
 std::string diagnoses_json(const Findings& findings, const DiagnosisDetails& details,
                            const std::vector<ShownCause>& shown);
 
-/// `classify`. The text leaves out the tests that are not risky, unless `all`.
+/// The output of `classify`. The text lists only risky tests, unless `all` is set.
 std::string ratings_text(const std::vector<RiskRating>& ratings, bool all, Ink ink);
 std::string ratings_json(const std::vector<RiskRating>& ratings,
                          const std::vector<Warning>& warnings);

@@ -23,7 +23,7 @@ using sections::as_many_as_fit;
 using sections::kFrameBytes;
 using sections::less;
 
-/// Where nothing needs the author, so many are shown unfolded all the same, as the evidence.
+/// If no failure needs action, this many are still shown expanded, as evidence.
 constexpr std::size_t kShownExcuses = 2;
 constexpr std::size_t kLongestCommand = 600;
 
@@ -47,7 +47,7 @@ std::string evidence_of(const JudgedFailure& failure) {
   return evidence;
 }
 
-/// Half a command would be worse than none.
+/// Omits a command that is too long, since a truncated one would be worse than none.
 std::string message_and_command(const std::string& message, const std::string& command) {
   return (message.empty() ? "" : markdown::code_block(truncate(message, 500)) + "\n") +
          (command.empty() || command.size() > kLongestCommand

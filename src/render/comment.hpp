@@ -10,16 +10,16 @@
 
 namespace flaky::render {
 
-/// Markdown: the headline and what to do, the failures that matter most, and the rest folded.
+/// The current run as Markdown: the headline, what to do, the main failures, and the rest
+/// collapsed.
 std::string current_run_markdown(const Triage& triage, std::size_t max_bytes);
 
-/// Whether `comment: auto` has a reason to start a comment. A green run rarely is one.
+/// Whether `comment: auto` should post a new comment. A green run rarely needs one.
 bool worth_a_comment(const Triage& triage, const Findings& findings);
 
 enum class HistoryRead : std::uint8_t { whole, partly, not_at_all };
 
-/// What the author of `pull_request` should know of the history, in words that stay the same from
-/// run to run.
+/// Caveats about the history for the author of `pull_request`, worded the same from run to run.
 std::vector<std::string> history_caveats(const History& history, HistoryRead read,
                                          std::int64_t pull_request,
                                          const std::string& default_branch);

@@ -24,7 +24,7 @@ constexpr std::size_t kConsolePatternRuns = 40;
 
 std::string detail_line(std::string_view text) { return "      " + Ink::plain(text) + "\n"; }
 
-/// Then there is more to tell than flips.
+/// With commits, the verdicts have more evidence to show than flips.
 bool carries_commits(const Findings& findings) {
   return std::ranges::any_of(findings.history.runs, [](const Run& run) {
     return !run.info.commit.empty() || !run.info.head_commit.empty();
@@ -50,7 +50,7 @@ class Console {
     list_flaky();
     list_briefly("flaky test(s) that only an unmerged change has",
                  [](const Verdict& one) { return one.unmerged; });
-    // The Python tool says nothing of these, unless they flipped.
+    // The Python tool lists broken tests only if they flipped.
     const auto shown = [&](const Verdict& verdict) {
       return detailed_ || settings_.all_tests || verdict.violation;
     };
@@ -89,7 +89,7 @@ class Console {
     out_ += console_overview(overview, ink_);
   }
 
-  /// Calls `show` for the first few, or for all that were asked for.
+  /// Lists the first few tests, or `all` of them, and calls `show` for each one's details.
   template <class Show>
   void list(const std::vector<RankedTest>& tests, bool all, Show show) {
     const std::size_t shown = all ? tests.size() : std::min(tests.size(), kConsoleSectionTests);
@@ -181,7 +181,7 @@ class Console {
   ConsoleSettings settings_;
   Ink ink_;
   bool several_;
-  /// Otherwise it is the Python tool's output.
+  /// If false, the output matches the Python tool's.
   bool detailed_;
   std::string out_;
 };
@@ -198,7 +198,7 @@ std::string_view tag_of(const JudgedFailure& failure) {
   return failure_class == FailureClass::unclear ? "can't tell" : name_of(failure.blame());
 }
 
-/// The runner shows no more of one level in a step.
+/// The Actions runner shows at most this many per level and step.
 constexpr int kAnnotationsPerLevel = 10;
 
 std::string command_property(std::string_view value) {

@@ -13,20 +13,20 @@ namespace flaky::render {
 struct ConsoleSettings {
   /// The verdicts rest on flips alone, so there is no evidence to show.
   bool flips_only = false;
-  /// No list is cut short.
+  /// Never truncate a list.
   bool all_tests = false;
-  /// To some owners or a period, so the totals are wanted.
+  /// The report is filtered by owner or period, so show the totals.
   bool narrowed = false;
 };
 
-/// `scan --format text`. Where runs carry no commits or variants, it is the Python tool's output.
+/// `scan --format text`. If runs carry no commits or variants, it matches the Python tool's output.
 std::string console(Repositories repositories, ConsoleSettings settings, Ink ink);
 
-/// The current run's failures and the gate, as `console` ends.
+/// The current run's failures and the gate: the last part of `console`'s output.
 std::string console_triage(const Triage& triage, Ink ink);
 
-/// Workflow commands, one a line, that put the current run's failures, and then the costliest flaky
-/// tests that are not quarantined, on their lines: as many as the log's `written` leave room for.
+/// Workflow commands, one per line, that annotate the current run's failures and then the costliest
+/// unquarantined flaky tests. `written` counts the annotations that the log already used.
 std::string annotations(const Findings& findings, log::CommandCounts written);
 
 std::string explanation_text(const Explanation& explanation, const Findings& findings, Ink ink);

@@ -25,8 +25,8 @@ bool starts_formula(std::string_view text) {
   return std::ranges::any_of(kSigns, [&](const char* sign) { return text.starts_with(sign); });
 }
 
-/// An apostrophe makes a cell text. Where a spreadsheet splits at semicolons, as in much of Europe,
-/// each of them starts a cell too.
+/// Quotes a cell, and puts an apostrophe before anything that looks like a formula. Text after a
+/// semicolon counts too, since many European spreadsheets split cells there.
 std::string text_cell(std::string_view plain) {
   const std::string line = clean_line(plain);
   std::vector<std::string> pieces;

@@ -79,7 +79,7 @@ std::string slack_escaped(std::string_view text) {
   return replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
-/// As many as fit, and then how many were left out.
+/// As many lines as fit, and then a count of the rest.
 std::vector<std::string> lines_of(const DigestWords::Section& section) {
   std::vector<std::string> lines;
   std::size_t bytes = 0;
@@ -87,7 +87,7 @@ std::vector<std::string> lines_of(const DigestWords::Section& section) {
     std::string line =
         unlinked(fmt::format("• {}{}: {}", truncate(test, 200),
                              whose.empty() ? "" : " (" + truncate(whose, 100) + ")", detail));
-    // Slack's escapes make it longest.
+    // Measure the line as escaped for Slack, which is its longest form.
     bytes += json::serialize(json::string_view{slack_escaped(line)}).size();
     if (bytes > kSectionBytes || lines.size() == kLinesInASection) {
       lines.push_back(
@@ -103,7 +103,7 @@ json::object slack_block(std::string_view type, std::string_view text) {
   return {{"type", type}, {"text", {{"type", "plain_text"}, {"text", text}, {"emoji", false}}}};
 }
 
-/// `text` is ours.
+/// `text` is read as markup, so it must not contain users' text.
 json::object slack_markup(std::string_view text) {
   return {{"type", "section"}, {"text", {{"type", "mrkdwn"}, {"text", text}, {"verbatim", true}}}};
 }

@@ -12,7 +12,7 @@ namespace flaky::render {
 /// A digest in plain text, for each format to lay out.
 struct DigestWords {
   struct Line {
-    /// Users' text: the test, and its repository and owners.
+    /// `test` and `whose` (its repository and owners) are users' text, and need escaping.
     std::string test;
     std::string whose;
     std::string detail;
@@ -23,7 +23,7 @@ struct DigestWords {
   };
 
   std::string title;
-  /// "2 newly flaky, 1 fixed." It holds no text of users, nor does `totals`.
+  /// "2 newly flaky, 1 fixed." Like `totals`, it holds no users' text.
   std::string headline;
   std::string totals;
   std::vector<Section> sections;

@@ -24,7 +24,7 @@ std::string placed(const std::vector<PlacedTest>& tests) {
   }));
 }
 
-/// Its kind, and the rest.
+/// The factor's kind and its detail, such as "time zone" and "TZ=UTC".
 std::pair<std::string_view, std::string> words_for_factor(const Condition& condition) {
   const std::string& value = condition.value;
   switch (condition.factor) {
@@ -55,7 +55,8 @@ std::string_view words_for_company(const Condition& condition) {
   return "with its suite in another order";
 }
 
-/// For a list of what was tried, where values and orders differ from run to run.
+/// The condition without its values or order, which vary between runs, for the list of what was
+/// tried.
 std::string kind_of(const Condition& condition) {
   const auto [kind, rest] = words_for_factor(condition);
   if (condition.factor == Factor::none) return std::string{words_for_company(condition)};
@@ -76,7 +77,7 @@ std::string error_lines(std::string_view message, Ink ink) {
              : fmt::format("  {} {}\n", ink.faint("error    "), Ink::lines(message, 12));
 }
 
-/// So many clean runs would come less than once in 20 times at this rate.
+/// The failure rate at which this many clean runs in a row have a 5% chance.
 double rate_ruled_out(std::uint32_t clean_runs) { return 1 - std::pow(0.05, 1.0 / clean_runs); }
 
 std::string what_was_tried(const SearchResult& result, Ink ink) {

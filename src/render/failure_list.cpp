@@ -27,7 +27,7 @@ std::vector<ListedFailure> list_failures(const Triage& triage) {
                   mass ? std::string_view{} : failure.test, failure.signature,
                   failure.verdict.ground};
     ListedFailure& listed = alike.try_emplace(key, ListedFailure{&failure}).first->second;
-    // Of very many failures with one error, only some keep a message of their own.
+    // When many failures share an error, only some keep a real message. Prefer one of those.
     if (listed.failure->message == failure.signature && failure.message != failure.signature)
       listed.failure = &failure;
     listed.variants.insert(failure.variant);

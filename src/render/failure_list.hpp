@@ -9,7 +9,7 @@
 
 namespace flaky::render {
 
-/// One test's failure in all the variants where it is alike, or all failures of one mass error.
+/// One test's matching failures across variants, or all the failures of one mass error.
 struct ListedFailure {
   const JudgedFailure* failure = nullptr;
   std::set<std::string_view> variants;
@@ -19,7 +19,7 @@ struct ListedFailure {
   [[nodiscard]] std::string suffix() const;
 };
 
-/// What the author must look at comes first.
+/// The failures that need action come first.
 std::vector<ListedFailure> list_failures(const Triage& triage);
 
 }  // namespace flaky::render

@@ -14,7 +14,7 @@ namespace flaky::render {
 namespace {
 namespace heading {
 
-/// A test that fails in several variants counts once, as what asks most of the author.
+/// Counts tests by class. A test that fails in several variants counts once, in its worst class.
 std::map<FailureClass, std::size_t> count_tests(const Triage& triage) {
   std::map<std::string_view, FailureClass> tests;
   for (const JudgedFailure& failure : triage.failures) {
@@ -60,7 +60,7 @@ std::string with_failures(const Triage& triage, std::map<FailureClass, std::size
                                 parts.empty() ? count_of(count, "failure") : with_commas(count),
                                 count == 1 ? one : several));
   };
-  // An outage looks just the same, so the many only may be the author's.
+  // An outage also causes a mass failure, so say only that it may be the author's.
   if (const std::size_t many = counts[one_of_many]; many == 0) {
     add(counts[yours], "looks like yours", "look like yours");
   } else {
@@ -128,7 +128,7 @@ std::string what_to_do(const Triage& triage) {
     add("Make the new test reliable, before it fails other people's changes.");
   if (steps.empty() && triage.gate_fails()) add("See why the gate fails, and run the job again.");
   if (!steps.empty()) return join(steps, " ");
-  // The tests' own step has failed, and nothing here overrules it.
+  // With no gate, the failed test step still turns the job red.
   const bool is_red = !triage.gate && !triage.failures.empty();
   return is_red ? "Nothing in this change. If the job is red, run it again later." : "Nothing.";
 }

@@ -27,7 +27,7 @@ constexpr std::size_t kMaxHealthyCells = 1'000'000;
 constexpr std::size_t kMaxListed = 200;
 constexpr std::size_t kCurrentErrorBytes = 8000;
 
-/// By id and signature, for the first few failures.
+/// The traces of the first few failures, keyed by test id and signature.
 std::map<std::pair<std::string_view, std::string_view>, std::string_view> traces_of(
     const std::vector<ListedFailure>& failures, const History& history) {
   std::map<std::pair<std::string_view, std::string_view>, std::string_view> traces;
@@ -95,7 +95,7 @@ json::object trend_data(const ScopedTrend& trend) {
   return data;
 }
 
-/// Errors that several tests share, as one of the tests had each.
+/// The errors that several tests share, each with a real message from one of the tests.
 class SharedErrors {
  public:
   explicit SharedErrors(Repositories repositories) {
@@ -127,7 +127,7 @@ std::string page_data(Repositories repositories) {
     parts.emplace_back(findings, kMaxHealthyCells / repositories.size());
   }
   SharedErrors errors{repositories};
-  // The long lists go an item at a time, since their tree would take many times their text.
+  // Write long lists an item at a time, since a JSON tree takes many times the memory of its text.
   JsonWriter out;
   out.open('{').key("repositories").open('[');
   for (const RepositoryData& part : parts) out.raw(json::serialize(part.whole()));
@@ -169,7 +169,7 @@ std::string page_data(Repositories repositories) {
 
 constexpr std::size_t kRowsWithoutScript = 200;
 
-/// Each after those that it imports.
+/// Each module comes after those that it imports.
 constexpr std::array kPageModules{"page/dom.js",      "page/outcomes.js", "page/figures.js",
                                   "page/filters.js",  "page/trend.js",    "page/heatmap.js",
                                   "page/details.js",  "page/ranking.js",  "page/totals.js",
@@ -180,7 +180,7 @@ std::string page_text(std::string_view plain) {
                      "&gt;");
 }
 
-/// For viewers that run no scripts, as some CI servers' do.
+/// Table rows for viewers that run no scripts, such as some CI servers.
 std::string rows_without_script(Repositories repositories) {
   const std::vector<RankedTest> tests = ranked_tests(repositories);
   std::string rows;
@@ -209,7 +209,7 @@ std::string page_script() {
   return script;
 }
 
-/// How the page's security policy allows one script or style.
+/// The Content-Security-Policy source that allows one inline script or style.
 std::string policy_source(std::string_view code) {
   return fmt::format("'sha256-{}'", base64_encode(sha256_bytes(code)));
 }
@@ -219,7 +219,7 @@ std::string policy_source(std::string_view code) {
 std::string html(Repositories repositories) {
   const std::string script = page_script();
   const std::string_view style = embedded_files().at("page/page.css");
-  // Without "<", no text can end the element that holds the data.
+  // Escape "<", so that no text can close the element that holds the data.
   const std::string data = replace_all(page_data(repositories), "<", "\\u003c");
   return fmt::format(fmt::runtime(embedded_files().at("page/page.html")),
                      fmt::arg("script_source", policy_source(script)),

@@ -18,13 +18,13 @@ struct Ink {
   [[nodiscard]] std::string green(std::string_view text) const { return paint("32", text); }
   [[nodiscard]] std::string yellow(std::string_view text) const { return paint("33", text); }
 
-  /// Text that holds users' words, as one line that is safe in a terminal and in a workflow's log.
+  /// Turns users' text into one line that is safe in a terminal and in a workflow's log.
   [[nodiscard]] static std::string plain(std::string_view text) {
     return log::inert(clean_line(text));
   }
 
-  /// An error's first lines, each as `plain` gives it but with its own indentation, so that a diff
-  /// can be read. Those after the first start in `column`.
+  /// An error's first lines, each sanitised as by `plain` but keeping its indentation, so that a
+  /// diff is readable. Lines after the first start at `column`.
   [[nodiscard]] static std::string lines(std::string_view text, std::size_t column);
 
  private:

@@ -120,7 +120,7 @@ class FindingsWriter {
     out_.close(']');
     write_rate(out_, verdict.rate);
     if (verdict.recent_rate.executions > 0) write_rate(out_, verdict.recent_rate, "recent_rate");
-    // After a few outages most of a suite is listed as healthy, and has no more to tell.
+    // Keep healthy tests short: after a few outages, most of a suite is listed.
     if (verdict.status != Status::healthy) write_story(verdict);
     if (const auto notes = findings_.notes.find(verdict.test); notes != findings_.notes.end())
       write_notes(out_, notes->second);
@@ -154,7 +154,7 @@ class FindingsWriter {
 
   void write_reason(const Reason& reason) {
     out_.open('{').member("kind", name_of(reason.kind)).member("count", reason.count);
-    // Those of mass failures stand once, in `mass_failures`.
+    // The runs of mass failures are listed once, in `mass_failures`.
     if (reason.kind != ReasonKind::mass_failure && !reason.runs.empty()) {
       out_.key("runs").open('[');
       for (const RunIndex run : reason.runs) write_run_at(run);

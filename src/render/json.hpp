@@ -15,7 +15,7 @@ json::array warnings_json(const std::vector<Warning>& warnings);
 /// `scan --format json`, and the Action's `report`. The members of `more` follow the usual ones.
 void write_report(std::ostream& stream, Repositories repositories, const json::object& more = {});
 
-/// The same in two parts. The first is the long one, and reads neither the current run, nor
+/// `write_report` in two parts. The first is the long one, and does not use the current run,
 /// warnings, notices or links.
 void write_report_start(std::ostream& stream, Repositories repositories);
 void write_report_end(std::ostream& stream, const Findings& findings, const json::object& more);

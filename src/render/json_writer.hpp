@@ -13,7 +13,7 @@
 
 namespace flaky::render {
 
-/// Writes JSON as it goes. A tree of values for 50,000 tests would cost more than judging them.
+/// A streaming JSON writer. Building a tree for 50,000 tests would cost more than judging them.
 class JsonWriter {
  public:
   JsonWriter& open(char bracket) {
@@ -72,7 +72,7 @@ class JsonWriter {
     for (const std::string& text : texts) value(text);
     return close(']');
   }
-  /// On one line, with numbers as people write them.
+  /// Writes a value on one line, with plain decimals in place of Boost's exponents.
   JsonWriter& tree(const json::value& content) {
     if (content.is_double()) return value(content.get_double());
     if (!content.is_object()) return raw(json::serialize(content));
@@ -84,7 +84,7 @@ class JsonWriter {
     return key(name).value(content);
   }
 
-  /// Hands over what has been written so far, once that is at least so much.
+  /// Flushes the buffered text to `stream`, if there is at least `least_bytes` of it.
   void drain(std::ostream& stream, std::size_t least_bytes = 0) {
     if (text_.size() < least_bytes) return;
     stream << text_;

@@ -11,7 +11,7 @@ namespace flaky::render::markdown {
 namespace {
 
 constexpr std::string_view kSpecial = "\\`*_[]<>&|~$";
-// Escapes do not stop GitHub from linking mentions, references and addresses; this does.
+// Escapes do not stop GitHub from linking mentions, references and URLs, but a word joiner does.
 constexpr std::string_view kWordJoiner = "&#8288;";
 
 /// Secrets are masked here too, since a text may come from an old comment or the quarantine list.
@@ -74,7 +74,7 @@ std::string prose(std::string_view sentence) {
     const auto close = open == std::string_view::npos ? open : rest.find('`', open + 1);
     const std::string span =
         close == std::string_view::npos ? "" : code(rest.substr(open + 1, close - open - 1));
-    // With nothing between them, two pieces of text could join into a mention.
+    // Keep the text whole if the span is empty, or its two halves could join into a mention.
     const std::string_view words = span.empty() ? rest : rest.substr(0, open);
     out += out.empty() ? text(words) + (words.ends_with(' ') ? " " : "")
                        : with_entities(words, kSpecial);
@@ -87,8 +87,8 @@ std::string prose(std::string_view sentence) {
 std::string code(std::string_view plain, std::size_t max_bytes) {
   const std::string line = truncate(shown_line(plain), max_bytes);
   if (line.empty()) return "";
-  // No code span can hold a bar both in and out of a table, and a comment's opening or a closing
-  // tag could be taken for ours by whatever reads the raw text.
+  // Use HTML here. No code span shows "|" correctly both inside and outside a table, and code that
+  // reads the raw text could mistake "<!--" or a closing tag for ours.
   if (contains(line, "|") || contains(line, "<!--") || contains(line, "</")) {
     return "<code>" + with_entities(line, kSpecial) + "</code>";
   }

@@ -8,7 +8,7 @@
 
 namespace flaky::render {
 
-/// How tests and files stand in a sentence. Backticks are for `markdown::prose`.
+/// How test and file names appear in a sentence. Backticks are for `markdown::prose`.
 enum class Names : std::uint8_t { bare, in_backticks };
 
 std::string describe(const Objection& objection, Names names = Names::bare);

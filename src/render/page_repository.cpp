@@ -36,7 +36,7 @@ json::object run_data(const Run& run) {
       {"url", web_address(info.url)}};
 }
 
-/// The figures are those of the period of costs, beside which the page shows them.
+/// The rate over the same period as the costs, which the page shows beside it.
 json::object rate_data(const FailureRate& recent, const FailureRate& overall,
                        const Findings& findings) {
   return {{"value", recent.value()},
@@ -81,7 +81,7 @@ RepositoryData::RepositoryData(const Findings& findings, std::size_t healthy_cel
       first_shown_{history_.runs.size() - shown_runs_.size()} {
   std::size_t room = healthy_cells / std::max<std::size_t>(shown_runs_.size(), 1);
   for (const Verdict& verdict : findings.judgement.verdicts) {
-    // One with no notes would be shown as having no owner.
+    // Skip a healthy test with no notes, which would wrongly be shown as having no owner.
     if (verdict.status == Status::healthy && (room == 0 || !findings.notes.contains(verdict.test)))
       continue;
     room -= verdict.status == Status::healthy ? 1 : 0;
@@ -177,8 +177,8 @@ json::array RepositoryData::flakes_of(const Verdict& verdict) const {
   return flakes;
 }
 
-/// The commonest that it flakes with or, if it never flaked, that it has had. The errors of its
-/// last failure and its last retry are among them, however rare.
+/// The commonest errors that the test flakes with or, if it never flaked, fails with. Always
+/// includes the errors of its last failure and its last incident, however rare.
 std::vector<SignatureCount> RepositoryData::errors_of(const Verdict& verdict) const {
   const Row& row = rows_.at(verdict.test);
   std::vector<SignatureCount> errors = verdict.signatures;
@@ -199,7 +199,7 @@ std::vector<SignatureCount> RepositoryData::errors_of(const Verdict& verdict) co
   return errors;
 }
 
-/// Where it has its status. A healthy test is healthy wherever it runs.
+/// The variants in which the test has its status. For a healthy test, all in which it appears.
 json::array RepositoryData::variants_of(const Verdict& verdict) const {
   if (verdict.status != Status::healthy) return json_list(verdict.variants, clean_line);
   const std::string& letters = rows_.at(verdict.test).letters;

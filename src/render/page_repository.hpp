@@ -33,10 +33,11 @@ inline std::string place_of(std::string_view file, unsigned line) {
   return clean_line(file) + (line > 0 && !file.empty() ? ":" + std::to_string(line) : "");
 }
 
-/// One repository's part of the page's data. Keeps the reference.
+/// One repository's part of the page's data. `findings` must outlive it.
 class RepositoryData {
  public:
-  /// `healthy_cells` bounds healthy tests times runs: a few outages make most of a suite flip.
+  /// `healthy_cells` limits healthy tests times runs, since a few outages make most of a suite
+  /// flip.
   RepositoryData(const Findings& findings, std::size_t healthy_cells);
 
   [[nodiscard]] json::object whole() const;
@@ -45,10 +46,10 @@ class RepositoryData {
 
  private:
   struct Row {
-    /// One for each shown run.
+    /// One outcome letter for each shown run.
     std::string letters;
     std::map<SignatureIndex, std::uint32_t> errors;
-    /// With and without those after which a retry passed.
+    /// `latest_error` includes errors that passed on a retry; `latest_failure` does not.
     SignatureIndex latest_error = kNoSignature;
     SignatureIndex latest_failure = kNoSignature;
   };
@@ -66,12 +67,12 @@ class RepositoryData {
 
   const Findings& findings_;
   const History& history_;
-  /// Those that the figures cover, and the newest of them, which are shown one by one.
+  /// The runs that the figures cover, and the newest of those, which are shown individually.
   std::span<const Run> counted_runs_;
   std::span<const Run> shown_runs_;
   std::size_t first_shown_;
   std::map<TestIndex, Row> rows_;
-  /// Positions in `flaky_runs`.
+  /// Each run's position in `flaky_runs()`.
   std::map<RunIndex, std::size_t> flaky_runs_;
 };
 

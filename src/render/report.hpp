@@ -18,7 +18,7 @@ std::string html(Repositories repositories);
 
 enum class CsvTable : std::uint8_t { tests, owners, repositories, trend };
 
-/// As RFC 4180 has it. No cell can become a spreadsheet's formula.
+/// RFC 4180 CSV, in which no cell can be read as a spreadsheet formula.
 std::string csv(Repositories repositories, CsvTable table);
 
 /// The number of flaky tests as an SVG image or, for a `file_name` that ends in ".json", in the

@@ -18,7 +18,7 @@ inline std::size_t less(std::size_t bytes, std::size_t used) {
   return bytes - std::min(bytes, used);
 }
 
-/// What `show` makes of each item while that fits, and then how many were left out.
+/// Concatenates `show(item)` while that fits, and then says how many items were left out.
 std::string as_many_as_fit(const auto& items, std::size_t max_bytes, const auto& show) {
   constexpr std::size_t kNoteBytes = 40;
   std::string shown;
@@ -31,7 +31,7 @@ std::string as_many_as_fit(const auto& items, std::size_t max_bytes, const auto&
   return shown;
 }
 
-/// The same as a block of its own. `head` stands above the rows, if there is room for any.
+/// As `as_many_as_fit`, as a block of its own. `head` goes above the rows, if any row fits.
 std::string rows_that_fit(const std::string& head, const auto& items, const auto& row,
                           std::size_t max_bytes) {
   if (items.empty()) return {};
@@ -42,10 +42,10 @@ std::string rows_that_fit(const std::string& head, const auto& items, const auto
 /// Links to the runs, or their names where they have no address.
 std::string run_links(const std::vector<const RunInfo*>& runs);
 
-/// One sign of a cause, with its code and its place.
+/// One piece of evidence for a cause, with its code and its location.
 std::string evidence(const CauseEvidence& sign);
 
-/// Empty where there are none.
+/// Empty if there are no `tests`.
 std::string risky_tests(const std::vector<RiskyTest>& tests, std::size_t max_bytes);
 
 /// A quoted line for each notice.

@@ -19,7 +19,7 @@
 namespace flaky::render {
 namespace {
 
-/// Its id, and where it fails.
+/// The test's id, and the variants in which it fails.
 std::string test_title(const RankedTest& test, bool with_repository) {
   std::vector<std::string> parts{"**" + markdown::code(test.id()) + "**"};
   if (with_repository) parts.push_back("in " + markdown::code(test.findings->repository));
@@ -157,7 +157,7 @@ std::string fix_item(const RankedTest& test) {
   return item + "\n";
 }
 
-/// Folded sections, each left out when it has nothing.
+/// Collapsed sections. Empty ones are left out.
 std::string further_sections(Repositories repositories, const RankedTests& tests,
                              std::size_t bytes_each) {
   std::string out;

@@ -24,7 +24,7 @@ Cells headings(std::string first) {
           "Minutes saved",  "Fixed", "Days to fix", "Quarantined", "Oldest",      "Trend"};
 }
 
-/// All but the name, which each format escapes in its own way.
+/// The row's cells except the name, which each format escapes in its own way.
 Cells figures_of(const Totals& row) {
   const auto days = [](const std::optional<double>& some, std::string_view unit) {
     return some ? whole(std::floor(*some)).append(unit) : "-";

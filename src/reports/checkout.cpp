@@ -37,10 +37,10 @@ std::unordered_set<std::string> identifiers_in(std::string_view text) {
   return words;
 }
 
-/// Follows the fixed words of a title whose rest is computed.
+/// Appended to the fixed start of a title whose remainder is computed.
 constexpr char kComputed = '\n';
 
-/// The strings that come first in a call, as the titles of tests and their groups do.
+/// The string literals used as a call's first argument, as test and group titles are.
 std::unordered_set<std::string> titles_in(std::string_view text) {
   std::unordered_set<std::string> titles;
   for (auto open = text.find('('); open != std::string_view::npos;
@@ -67,8 +67,8 @@ std::string with_plain_separators(std::string_view name) {
   return replace_all(replace_all(trim(name), " > ", " "), " › ", " ") + " ";
 }
 
-/// Whether the name is some of the titles, one after another. With `computed`, whether it goes on
-/// with one that is computed.
+/// Whether `reported` is a sequence of `titles`. With `computed`, whether it starts with such a
+/// sequence and continues with a computed title.
 bool is_made_of(std::string_view reported, const std::unordered_set<std::string>& titles,
                 bool computed) {
   const std::string name = with_plain_separators(reported);
@@ -86,7 +86,7 @@ bool is_made_of(std::string_view reported, const std::unordered_set<std::string>
   return !computed && starts.back() == name.size();
 }
 
-/// How many bytes of whole parts the two paths share at their ends.
+/// The length of the paths' common suffix, counting only whole components.
 std::size_t shared_tail(std::string_view a, std::string_view b) {
   const auto [in_a, in_b] = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend());
   const auto length = static_cast<std::size_t>(in_a - a.rbegin());
@@ -155,7 +155,7 @@ std::vector<Checkout::File> Checkout::files_ending_in(std::string_view claimed) 
 
 std::vector<Checkout::File> Checkout::files_of_class(std::string_view classname) const {
   std::string stem = replace_all(classname.substr(0, classname.find('$')), ".", "/");
-  // Classes follow a module's name, and nested classes their outermost.
+  // A class name may go on past its file (`module.Class`, `Outer.Inner`), so try each prefix.
   for (std::size_t end = stem.size(); end != std::string::npos && end > 0; end = stem.rfind('/')) {
     stem.resize(end);
     if (auto files = files_ending_in(stem + ".py"); !files.empty()) return files;
@@ -169,7 +169,7 @@ std::vector<Checkout::File> Checkout::files_of_class(std::string_view classname)
 const Checkout::Words& Checkout::words_in(std::string_view path) const {
   const auto [known, added] = cache_.words_by_path.try_emplace(path);
   if (!added) return known->second;
-  // A file that cannot be read has no test's name.
+  // Treat an unreadable file as empty.
   std::ignore = reason_of_failure([&, &words = known->second] {
     const std::string text = read_file(root_ / path);
     words = is_script_file(path) ? titles_in(text) : identifiers_in(text);

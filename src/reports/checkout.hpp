@@ -17,30 +17,30 @@
 
 namespace flaky::reports {
 
-/// What a checkout tells of the packages that a reported test may be from. It goes by paths and
-/// words and parses nothing, since it is asked about every test. Safe from any thread.
+/// Finds the packages of a checkout that a reported test may belong to. It is called for every
+/// test, so it matches paths and words instead of parsing. Thread-safe.
 class Checkout {
  public:
-  /// `list` gives the files below `root`, and is called when they are first needed.
+  /// `list` returns the files below `root`. It is called when they are first needed.
   Checkout(const fs::path& root, std::function<std::vector<std::string>()> list);
 
   struct Holders {
-    /// Sorted. The root is the empty folder.
+    /// Sorted. The root package is the empty string.
     std::vector<std::string_view> packages;
-    /// Those of them that spell its name out. The rest may inherit it or compute it, or have only a
-    /// file like its own.
+    /// The packages whose source contains the test's name literally. The others may inherit the
+    /// test, compute its name, or only have a similar file.
     std::vector<std::string_view> naming;
-    /// They are those of every test of its class and file.
+    /// The result is the same for every test with this class and file.
     bool same_for_class = false;
   };
 
-  /// The packages with a file that the test may be in. Valid for as long as the checkout.
+  /// The packages that have a file that may hold the test. Valid as long as this object.
   [[nodiscard]] Holders holders_of(const Case& test, Runner runner) const;
 
   [[nodiscard]] bool has_sources() const;
-  /// The folders with a manifest, less the root.
+  /// The folders that have a manifest, except the root.
   [[nodiscard]] const std::set<std::string, std::less<>>& packages() const;
-  /// From the root; nothing for a path outside it.
+  /// `path` relative to the root, or nullopt if it is outside.
   [[nodiscard]] std::optional<std::string> relative(const fs::path& path) const;
 
  private:
@@ -58,7 +58,7 @@ class Checkout {
   struct Cache {
     std::map<std::pair<std::string, std::string>, std::vector<File>> files_by_claim;
     std::unordered_map<std::string_view, Words> words_by_path;
-    /// For reports that name no file. Empty where only one package has such tests.
+    /// For reports that name no file. Empty if only one package has JavaScript tests.
     std::optional<std::unordered_multimap<std::string_view, File>> scripts_by_title;
   };
 
@@ -79,7 +79,7 @@ class Checkout {
   mutable Cache cache_;
 };
 
-/// What tells which package of a repository a report is from.
+/// Evidence of which package in a repository a report came from.
 struct PackageClues {
   /// May be null.
   const Checkout* checkout = nullptr;
@@ -89,8 +89,8 @@ struct PackageClues {
   std::vector<std::string> labels;
 };
 
-/// Gives each case its `package`. `path` is the report's, and `run_path` that of the folder or zip
-/// which holds its run.
+/// Sets each case's `package`. `path` is the report's path, and `run_path` is the folder or zip
+/// that holds its run.
 void find_packages(Report& report, const std::string& path, const std::string& run_path,
                    const PackageClues& clues);
 

@@ -23,14 +23,14 @@ bool is_earlier_attempt(const ReportOutline& report) {
   return RE2::PartialMatch(report.path, earlier_attempts());
 }
 
-/// For an earlier attempt, that of the last one.
+/// The report's folder. An earlier attempt gets the folder of the final attempt.
 std::string folder_of(const ReportOutline& report) {
   std::string path = report.path;
   RE2::Replace(&path, earlier_attempts(), R"(\1)");
   return path.substr(0, path.rfind('/') + 1);
 }
 
-/// Whether the path, from the folder where it leaves the other, speaks of a further attempt.
+/// Whether `path` mentions a re-run, below the folders that it shares with `other`.
 bool names_a_rerun(std::string_view path, std::string_view other) {
   static const RE2 word{"(?i)re-?run|retry|attempt"};
   const std::string_view shared{path.begin(), std::ranges::mismatch(path, other).in1};
@@ -42,7 +42,7 @@ TestSet tests_of(const ReportOutline& report) {
   return TestSet::of(report.passed).united(TestSet::of(report.failed));
 }
 
-/// Reports of other packages or systems disagree too, so one sign is not enough.
+/// Requires two signs of a re-run, since reports from different packages or systems disagree too.
 bool is_rerun_of(const ReportOutline& later, const ReportOutline& earlier, bool holds_only_failures,
                  bool step_succeeded) {
   if (!step_succeeded && !holds_only_failures &&

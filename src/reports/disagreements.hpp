@@ -9,11 +9,11 @@
 #include "model/history.hpp"
 #include "model/run.hpp"
 
-/// Reports of one run that disagree on a test, as when a command runs its failures again into a
-/// second report.
+/// Handles reports of one run that disagree about a test, as when a command re-runs its failures
+/// into a second report.
 namespace flaky::reports {
 
-/// What one of a run's reports says of its tests.
+/// Which tests passed and failed in one report.
 struct ReportOutline {
   std::string path;
   std::optional<Timestamp> started_at;
@@ -22,7 +22,7 @@ struct ReportOutline {
 };
 
 struct Disagreements {
-  /// Tests that passed in a report that is a re-run of each report in which they failed. Sorted.
+  /// Tests for which every failing report has a re-run report in which they passed. Sorted.
   std::vector<TestIndex> retried;
   /// How many other tests both passed and failed.
   std::size_t unexplained = 0;
@@ -30,21 +30,21 @@ struct Disagreements {
 
 Disagreements find_disagreements(const std::vector<ReportOutline>& reports, bool step_succeeded);
 
-/// A run keeps one incident for each test. Where several of its reports fail one test, that
-/// incident gets an error made of them all, so that a known error cannot hide a new one.
+/// A run keeps one incident per test. If several reports fail the test, this combines their errors
+/// into one signature, so that a known error cannot hide a new one.
 class JointError {
  public:
   /// `signatures` is the table that the incident refers to. A pass on a retry does not count.
   void add(const Incident& incident, const std::vector<std::string>& signatures);
-  /// Nothing where the failures agree.
+  /// The combined signature, or nullopt if the failures all have the same error.
   [[nodiscard]] std::optional<std::string> signature() const;
 
  private:
   std::set<std::string> errors_;
 };
 
-/// Applies that rule to the parts of one run, by variant, ahead of `history::merge`. Only each
-/// part's last run is looked at.
+/// Applies `JointError` across the parts of one run, per variant, before `history::merge`. Looks
+/// only at each part's last run.
 void join_errors(std::vector<History>& parts);
 
 }  // namespace flaky::reports

@@ -13,7 +13,7 @@
 namespace flaky::reports {
 namespace {
 
-/// Other people's code, whose own reports and samples are not this run's.
+/// Whether the folder holds third-party code, whose reports and samples are not from this run.
 bool is_dependency_folder(const fs::path& folder) {
   constexpr std::array<std::string_view, 9> names{
       "vendor", "third_party", "site-packages", "bower_components", ".tox",
@@ -29,7 +29,7 @@ bool is_fixture_folder(const std::string& name) {
   return is_among(name, names);
 }
 
-/// A module of a build may be called "examples" too, and then its reports are in its output.
+/// Build output does not count: a module named "examples" writes real reports there.
 bool is_committed_example(const std::string& relative) {
   const std::string path = "/" + relative;
   return (contains(path, "/examples/") || contains(path, "/samples/")) &&
@@ -37,7 +37,7 @@ bool is_committed_example(const std::string& relative) {
          !contains(path, "/testresults/");
 }
 
-/// An empty or cut-off file must be found too, so that it is reported.
+/// True for an empty or truncated file too, so that the user is warned about it.
 bool may_be_report(const fs::path& path) {
   std::string head;
   if (reason_of_failure([&] { SourceFile::from_disk(path, {}).read(kHeadBytes, head); }))
@@ -69,7 +69,7 @@ void expand_braces(const std::string& pattern, std::vector<std::string>& pattern
   }
 }
 
-/// Matches what the pattern names, relative to the workspace, and all that is in it.
+/// A glob, relative to the workspace, for what `pattern` matches and everything below that.
 PathGlob glob_in_workspace(const std::string& pattern, const fs::path& workspace) {
   fs::path path = fs::path{pattern}.lexically_normal();
   if (path.is_absolute()) path = path.lexically_relative(fs::absolute(workspace));
@@ -83,15 +83,15 @@ PathGlob glob_in_workspace(const std::string& pattern, const fs::path& workspace
 
 constexpr std::string_view kBazelLogs = "bazel-testlogs";
 
-/// Bazel keeps its reports outside the workspace, and links to them. Empty where it has not.
+/// The real path of Bazel's reports, which are linked from outside the workspace. Empty if absent.
 std::string bazel_logs(const fs::path& workspace) {
   std::error_code absent;
   const auto real = fs::canonical(workspace / kBazelLogs, absent);
   return real.filename() == "testlogs" ? real / "" : "";
 }
 
-/// Files below the workspace that `wanted` takes, in folders that `enter` takes. A link is followed
-/// only to somewhere inside the workspace or `also_inside`, and nothing is found twice.
+/// The files below the workspace that `wanted` accepts, in folders that `enter` accepts. Links are
+/// followed only into the workspace or `also_inside`, and no file is returned twice.
 template <class Enter, class Wanted>
 std::vector<fs::path> search_workspace(const fs::path& workspace, Enter enter, Wanted wanted,
                                        const std::string& also_inside = "") {
@@ -99,7 +99,7 @@ std::vector<fs::path> search_workspace(const fs::path& workspace, Enter enter, W
   const std::string inside = fs::canonical(workspace, ignored) / "";
   std::set<fs::path> seen{fs::path{inside}.parent_path()};
   std::vector<fs::path> found;
-  // By whether a link led there: real paths come first, so that they are the ones that are shown.
+  // The flag means "reached through a link". Real paths sort first, so they are the ones returned.
   std::set<std::pair<bool, fs::path>> pending{{false, ""}};
   while (!pending.empty()) {
     const auto [linked, relative] = pending.extract(pending.begin()).value();

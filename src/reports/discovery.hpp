@@ -5,14 +5,15 @@
 
 #include "support/filesystem.hpp"
 
-/// Finding reports below a workspace. Results are sorted, and no link is followed out of it.
+/// Finds reports in a workspace. Results are sorted, and links out of the workspace are not
+/// followed.
 namespace flaky::reports {
 
 /// Whether test runners usually give a report this path.
 bool has_usual_name(const fs::path& relative);
 
-/// Files with the names that test runners usually give their reports, less those whose content is
-/// something else. Dependency and fixture folders are not searched.
+/// Files with typical report names, except those whose content is something else. Dependency and
+/// fixture folders are not searched.
 std::vector<fs::path> find_usual_reports(const fs::path& workspace);
 
 /// Files that match any pattern (`*`, `?`, `[a-z]`, `{a,b}`, `**`) and none that starts with `!`.

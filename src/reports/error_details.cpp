@@ -20,26 +20,26 @@
 namespace flaky::reports {
 namespace {
 
-// Sorts the lines of an error into what it says and where it was, in any common language.
+// Splits the lines of an error into its message and its stack frames, for any common language.
 
 struct Frame {
-  /// Without folders.
+  /// The file's name, without folders.
   std::string file;
   std::uint32_t line = 0;
   /// The function or, in Python, the statement. May be empty.
   std::string site;
   bool site_is_statement = false;
   bool in_library = false;
-  /// The first frame of the last cause.
+  /// This is the first frame after the last "Caused by:".
   bool starts_cause = false;
 };
 
 struct ErrorLines {
-  /// With their indentation, and without the line numbers of source files.
+  /// The message lines, with their indentation but without source line numbers.
   std::vector<std::string> said;
   /// Innermost first.
   std::vector<Frame> frames;
-  /// The places that `said` named, as Go and Rust do.
+  /// Source locations that appear within the message, as in Go and Rust.
   std::vector<Frame> mentions;
   /// The line that an excerpt of the source points at.
   std::string statement;
@@ -47,7 +47,7 @@ struct ErrorLines {
 
 using Lines = std::span<const std::string>;
 
-/// Its groups are the file's name and the line.
+/// Matches a source location, and captures the file's name and the line.
 const RE2& source_place() {
   static const RE2 place{
       R"re((?:\b[A-Za-z]:)?(?:[^\s:"'()\[\]<>]*[/\\])?([^\s:"'()\[\]<>/\\]+\.)re"
@@ -64,7 +64,7 @@ bool is_in_library(const std::string& line) {
   return is_framework_frame(line) || RE2::PartialMatch(line, library);
 }
 
-/// Without its package, and without the numbers that compilers give to lambdas.
+/// The frame's function, without its package or the numbers that compilers give to lambdas.
 std::string function_in(const std::string& frame) {
   static const RE2 named{
       R"(^\s*(?:at|❯) (?:async |new )?(?:[\w.@]*/+)*(?:[a-z]\w*\.)*([^\s(/:]+)(?: ?\(| \S)|:in [`'](.+)')"};
@@ -98,7 +98,8 @@ void add_said(std::string line, ErrorLines& error) {
   error.said.push_back(std::move(line));
 }
 
-/// pytest marks the error with "E" and the statement with ">", or puts that below a short frame.
+/// pytest marks the error with "E". It marks the statement with ">" or, in short tracebacks, prints
+/// it below the frame.
 ErrorLines sort_pytest(Lines lines) {
   static const RE2 frame_line{R"(^\S+\.py:\d+:( in \S+| \w+)?$)"};
   static const RE2 hint{R"(^E\s*(?:$|\? |Use -v|\.\.\.Full output truncated))"};
@@ -122,7 +123,7 @@ ErrorLines sort_pytest(Lines lines) {
 
 std::size_t indentation(std::string_view line) { return line.find_first_not_of(" \t"); }
 
-/// Returns the frame's last line.
+/// Adds the Python frame that starts at `line`, and returns its last line.
 Lines::iterator take_python_frame(Lines::iterator line, Lines::iterator end, ErrorLines& error) {
   auto last = line;
   while (last + 1 != end && !last[1].empty() && indentation(last[1]) > indentation(*line)) ++last;
@@ -136,11 +137,11 @@ ErrorLines sort_others(Lines lines) {
   static const RE2 noise{
       R"(^\s*(?:$|=== [A-Z]+|FAIL(?:\t|$)|.*──────|Error Context: |\.\.\. \d+ more$|@@ )"
       R"(|Traceback \(|- line +: \d+$))"};
-  // Or a frame of .NET, which comes in the machine's language.
+  // A location alone on its line, or a .NET frame, whose words may be localised.
   static const RE2 lone_place{
       R"(^\s*(?:Error Trace:\s*)?\S+:\d+:?(?: \+0x\w+)?$|\) \w+ .*\.(?:cs|fs|vb):\w+ \d+\.?$)"};
   static const RE2 pointing{R"(^\s*(?:> *\d+ \||\| +\^))"};
-  // As in "at index 3: expected 1".
+  // Looks like a frame but is a message, as in "at index 3: expected 1".
   static const RE2 prose{R"(^\s*at [^(]*: )"};
   const bool has_excerpt = std::ranges::any_of(
       lines, [](const std::string& line) { return RE2::PartialMatch(line, pointing); });
@@ -161,7 +162,7 @@ ErrorLines sort_others(Lines lines) {
     } else if (auto frame = frame_in(*line);
                frame && (is_frame(*line) || RE2::PartialMatch(*line, lone_place))) {
       frame->site = function_in(*line);
-      // Playwright names a place once by itself, and then with its function.
+      // Playwright prints a location twice: alone, and then with its function.
       if (!error.frames.empty() && error.frames.back().site.empty() &&
           error.frames.back().file == frame->file && error.frames.back().line == frame->line) {
         error.frames.pop_back();
@@ -191,7 +192,7 @@ constexpr std::size_t kMostOwnFrames = 6;
 
 using LineList = std::vector<std::string>;
 
-/// Go keeps what a test says through `t.Error` and `t.Log` apart from what the program prints.
+/// If a Go test wrote through `t.Error` or `t.Log`, keeps only those lines and drops other output.
 void keep_go_testing_lines(LineList& lines) {
   static const RE2 own_line{R"(^\s*\S+\.go:\d+: )"};
   const auto is_own = [](const std::string& line) { return RE2::PartialMatch(line, own_line); };
@@ -214,7 +215,7 @@ LineList lines_of(const Failure& failure, Runner runner) {
   return lines;
 }
 
-/// The lines that a diff shows only for context stand deeper than its signs.
+/// Removes a diff's context lines, which are indented further than its "+" and "-" signs.
 void drop_diff_context(LineList& lines) {
   std::set<std::size_t> removed;
   std::set<std::size_t> added;
@@ -243,7 +244,8 @@ void drop_diff_context(LineList& lines) {
   lines = std::move(kept);
 }
 
-/// What is cut still counts, through checksums with and without its numbers.
+/// Replaces the middle of a long text with two checksums of it, with and without its digits, so
+/// that the removed part still counts in comparisons.
 std::string bounded(const std::string& text) {
   if (text.size() <= kTextBytes) return text;
   const std::string_view all = text;
@@ -256,14 +258,14 @@ std::string bounded(const std::string& text) {
   return fmt::format("{}… 0x{} 0x{} …{}", start, whole, checksum(middle), end);
 }
 
-/// The type and the message, where the trace does not repeat them.
+/// Prepends the failure's type and message, unless the trace repeats them.
 void add_heading(const Failure& failure, LineList& said) {
-  // An attribute has spaces for line breaks.
+  // Join with spaces, since an XML attribute has spaces in place of line breaks.
   const std::string all = join(said, " ");
   const auto is_said = [&](std::string_view text) { return contains(all, text); };
   if (!is_stock_phrase(failure.message)) {
     LineList message = sort_error_lines(trace_lines(failure.message)).said;
-    // Some runners cut it short.
+    // Compare only the start, since some runners truncate the message.
     const auto is_repeated = [&](const std::string& line) {
       return is_said(trim(line).substr(0, 16));
     };
@@ -275,7 +277,8 @@ void add_heading(const Failure& failure, LineList& said) {
     said.insert(said.begin(), type);
 }
 
-/// A test that is inherited has its frames in another file.
+/// The file that defines the test. Tries the method's name first, since an inherited test is
+/// defined in another file.
 std::string own_file(const ErrorLines& error, const Case& test) {
   const std::string method = "." + std::string{test.name.substr(0, test.name.find_first_of("([ "))};
   const auto is_method = [&](const Frame& frame) {
@@ -294,13 +297,13 @@ void add_place(const ErrorLines& error, const Case& test, ErrorDetail& detail) {
   LineList sites;
   for (const Frame& frame : error.frames) {
     if (frame.file != detail.file || sites.size() == kMostOwnFrames) continue;
-    // The outermost is the test's own statement, and any others are in its helpers.
+    // The outermost frame wins: it is the test's own statement, and inner ones are helpers.
     detail.line = frame.site_is_statement ? 0 : frame.line;
     const std::string site = truncate(frame.site, kSiteBytes);
     if (!site.empty() && std::ranges::count(sites, site) == 0) sites.push_back(site);
   }
   detail.path = clean_line(redact(join(sites, " < ")));
-  // An excerpt shows the innermost frame.
+  // A source excerpt shows the innermost frame, so use it only if that is the test's.
   if (!error.frames.empty() && error.frames.front().file == detail.file &&
       error.frames.front().line == detail.line)
     detail.statement = truncate(redact(error.statement), kSiteBytes);
@@ -310,7 +313,7 @@ void add_place(const ErrorLines& error, const Case& test, ErrorDetail& detail) {
   }
 }
 
-/// Where the error and its last cause arose, unless that is in the test's own file.
+/// Appends where the error and its last cause were raised, unless that is the test's own file.
 void add_origins(const ErrorLines& error, const std::string& own_file, LineList& said) {
   bool wanted = true;
   for (const Frame& frame : error.frames) {
@@ -338,7 +341,7 @@ ErrorDetail detail_of(std::span<const std::string> lines, const Failure& heading
   return detail;
 }
 
-/// Playwright writes all of a test's attempts into one text.
+/// Adds one detail per attempt: Playwright writes all of a test's attempts into one text.
 void add_details(const Failure& failure, const Case& test, Runner runner,
                  std::vector<ErrorDetail>& details) {
   const auto starts_attempt = [](const std::string& line) {

@@ -16,14 +16,14 @@ constexpr std::size_t kTraceBytes = 2000;
 constexpr std::size_t kExaminedBytes = 65536;
 constexpr std::size_t kLongestPath = 512;
 
-/// Cut between lines where there are any. Python ends with the error, and most others begin with
-/// it.
+/// Shortens the text by cutting out its middle, at line breaks if possible. Python prints the error
+/// last, and most other languages print it first.
 std::string start_and_end(std::string_view text, std::size_t max_bytes) {
   constexpr std::string_view gap = "\n…\n";
   if (text.size() <= max_bytes) return std::string{text};
   const std::size_t end_bytes = (max_bytes - gap.size()) * 2 / 5;
   std::string_view end = text.substr(text.size() - end_bytes);
-  // Part of a line could be a secret less the name that gives it away.
+  // Drop the partial line: it could hold a secret without the name that `redact` looks for.
   end.remove_prefix(std::min(end.find('\n'), end.size() - 1) + 1);
   const std::size_t start_bytes = max_bytes - gap.size() - end.size();
   const auto last_break = text.rfind('\n', start_bytes);
@@ -33,7 +33,7 @@ std::string start_and_end(std::string_view text, std::size_t max_bytes) {
       .append(end);
 }
 
-/// Java's frames name the file alone; its package gives the folders.
+/// JVM frames give only the file's name, so derive the folders from the class's package.
 std::string with_package(std::string path, std::string_view classname) {
   const auto dot = classname.rfind('.');
   const bool jvm = path.ends_with(".java") || path.ends_with(".kt") || path.ends_with(".scala");
@@ -59,7 +59,7 @@ Place place_in_trace(const Case& test, std::string_view trace) {
   return first;
 }
 
-/// A test or a package, fit for a warning.
+/// The name of a test or package, masked and shortened for a warning.
 std::string place_name(std::string_view name) {
   return clean_line(truncate(known_secrets().mask_name(name), 200));
 }
@@ -80,7 +80,7 @@ bool is_bare_type(std::string_view text) {
 bool says_nothing(std::string_view message) {
   constexpr std::size_t kLongestStockPhrase = 24;
   if (message.empty() || is_bare_type(message)) return true;
-  if (message.ends_with("...") && !contains(message, "\n")) return true;  // Minitest cuts it short.
+  if (message.ends_with("...") && !contains(message, "\n")) return true;  // Truncated by Minitest.
   if (message.starts_with("thread '") && !contains(message, "\n")) return true;  // nextest
   if (message.size() > kLongestStockPhrase) return false;
   const std::string lower = lowercase(message);
@@ -89,7 +89,7 @@ bool says_nothing(std::string_view message) {
          lower == "runtime error" || lower == "null";
 }
 
-/// What runners print around an error.
+/// Whether the line is boilerplate that a runner prints around an error.
 bool is_decoration(std::string_view line) {
   static const RE2 decoration{
       R"(^\s*(?:$|=== [A-Z]+|--- [A-Z]+|(?:FAIL|FAILED|Failure|ASSERTION FAILURE):?$|FAIL\t|- (?:file|line) *:)"
@@ -138,7 +138,7 @@ std::string telling_text(const Failure& failure) {
   if (std::string error = python_error(lines); !error.empty()) return error;
   std::string text = leading_text(failure.trace_is_log ? from_first_complaint(lines) : lines);
   if (!text.empty() && !is_bare_type(text)) return text;
-  // Only its cause, or where it was thrown, tells one bare error from another.
+  // Add the cause or the throwing frame, since nothing else distinguishes bare errors.
   auto clue = std::ranges::find_if(
       lines, [](const std::string& line) { return line.starts_with("Caused by: "); });
   if (clue == lines.end()) {
@@ -148,8 +148,8 @@ std::string telling_text(const Failure& failure) {
   return clue == lines.end() ? text : std::string{trim(text.append(" ").append(trim(*clue)))};
 }
 
-/// The whole entry of a Go test's log, where its complaint comes on a later line, as `want:` does
-/// after `have:`. Otherwise nothing.
+/// The whole Go log entry, if the line that looks like an error is not the entry's first, as with
+/// `want:` after `have:`. Otherwise empty.
 std::string entry_with_complaint(std::string_view log) {
   static const RE2 entry{R"(^\s*\S+\.go:\d+:)"};
   const std::vector<std::string> lines = trace_lines(log);
@@ -166,7 +166,7 @@ std::string entry_with_complaint(std::string_view log) {
   return {};
 }
 
-/// Some runners put the whole stack in the message.
+/// The message without the stack trace that some runners append to it.
 std::string own_message(std::string_view raw) {
   std::string message = clean_text(trim(raw).substr(0, 8 * kMessageBytes));
   for (auto end = message.find('\n'); end != std::string::npos; end = message.find('\n', end + 1)) {
@@ -244,7 +244,7 @@ Lines from_first_complaint(Lines lines) {
     return RE2::PartialMatch(line, complaint) && !is_decoration(line);
   });
   if (found != lines.end()) return {found, lines.end()};
-  // Go prints a test's errors as it prints its log, and an error is most often the last word.
+  // Go prints errors and log lines alike, and the last one is usually the error.
   const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
     return contains(line, "_test.go:");
   });
@@ -269,7 +269,7 @@ std::string failure_message(const Failure& failure) {
   if (!type.empty() && !names_type && lowercase(type) != "failure" && lowercase(type) != "error") {
     message = message.empty() ? type : type + ": " + message;
   }
-  // A secret that the last cut splits must still be whole when it is looked for.
+  // Redact before the final cut, which could split a secret and hide it from `redact`.
   return truncate(redact(truncate(message, 4 * kMessageBytes)), kMessageBytes);
 }
 
@@ -327,7 +327,8 @@ void look_for_crashes(Report& report) {
       const Failure& failure = report.failures[next];
       for (const auto text : {failure.type, failure.message, failure.trace, failure.log})
         look_for_crash(text, test.name, report);
-      // Go blames `TestMain` for this too, and a flaky `TestMain` must not excuse it.
+      // Go reports a failed build as a `TestMain` failure, which a flaky `TestMain` must not
+      // excuse.
       if (test.name == "TestMain" && report.crash.empty() &&
           RE2::PartialMatch(failure.trace, unbuilt))
         report.crash = fmt::format("It tells of a failed build in {}.", place_name(test.classname));

@@ -13,18 +13,18 @@ namespace flaky::reports {
 
 // Stack traces, as the common languages print them.
 
-/// The clean lines of the text or, where it is very long, of its start and end.
+/// The text's lines after `clean_text`. Of a very long text, only the start and the end.
 std::vector<std::string> trace_lines(std::string_view raw);
 
-/// Whether the line names a place in a stack.
+/// Whether the line is a stack frame.
 bool is_frame(std::string_view line);
-/// The same, in a test framework or a language's runtime.
+/// Whether the line is a stack frame in a test framework or a language's runtime.
 bool is_framework_frame(std::string_view line);
 
 /// Whether a file in a trace is the one that holds the test.
 bool is_own_file(std::string_view path, const Case& test);
 
-/// Clean, redacted and at most 2,000 bytes. Frameworks' frames are the first to go.
+/// The trace, cleaned, redacted and at most 2,000 bytes. Framework frames are dropped first.
 std::string failure_trace(const Failure& failure);
 
 struct Place {
@@ -35,14 +35,14 @@ struct Place {
 /// A test's file and line as its report gives them or, failing that, as its trace shows them.
 Place place_of(const Case& test, const Report& report);
 
-/// The error's type and message: clean, redacted and at most 500 bytes. Where the report's message
-/// says nothing, such as "Failed" or a bare type, the trace's first telling lines stand in.
+/// The error's type and message, cleaned, redacted and at most 500 bytes. If the report's message
+/// is uninformative, such as "Failed" or a bare type, the trace's first useful lines are used.
 std::string failure_message(const Failure& failure);
 
-/// What a runner writes of any failure, such as "Failed" or "exited with error code 1".
+/// Whether the text is a generic failure message, such as "Failed" or "exited with error code 1".
 bool is_stock_phrase(std::string_view text);
 
-/// From the log's first complaint, or all of it.
+/// The log from the first line that looks like an error, or the whole log if none does.
 std::span<const std::string> from_first_complaint(std::span<const std::string> log);
 
 struct FailureSummary {
@@ -50,7 +50,7 @@ struct FailureSummary {
   std::string signature;
 };
 
-/// The message for people, which may come from the test's log, and the signature, which never does.
+/// The message to display, which may come from the test's log, and the signature, which never does.
 FailureSummary summarise(const Failure& failure, std::string_view test_name);
 
 // Runners show a crash or a data race as an ordinary failure of whichever test was running.
@@ -58,9 +58,9 @@ FailureSummary summarise(const Failure& failure, std::string_view test_name);
 bool tells_of_race(std::string_view text);
 bool tells_of_crash(std::string_view text);
 
-/// Sets `Report::crash` if the text tells of either. `where` is a test or a package.
+/// Sets `Report::crash` if the text shows a crash or a data race. `where` is a test or a package.
 void look_for_crash(std::string_view text, std::string_view where, Report& report);
-/// The same for every error of the tests that failed, and for a Go package that did not build.
+/// Checks every error of every failed test, and also looks for a Go package that did not build.
 void look_for_crashes(Report& report);
 
 /// The distinct errors of a case, from every assertion, hook and attempt.

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t kLongestIdPart = 1000;
 
-/// Parameters can make a name of any length; a checksum keeps long ones apart.
+/// Parameters can make a name very long. The checksum keeps truncated names distinct.
 void append_id_part(std::string& id, std::string_view raw) {
   const auto printable = [](char letter) { return letter >= ' ' && letter <= '~'; };
   if (raw.size() > kLongestIdPart) {
@@ -59,7 +59,8 @@ void drop_teardown_errors(Report& report, Namesakes& cases) {
   cases = std::move(attempts);
 }
 
-/// Leaves the last case that ran. Without `hidden_failures`, a pass before a pass proves nothing.
+/// Joins attempts into the last case that ran. `hidden_failures` means that earlier cases failed
+/// even if they look like passes. Without it, a pass before a pass is not a retry.
 void join_attempts(Report& report, Namesakes& cases, bool hidden_failures) {
   const auto skipped = [](const Case* test) { return test->outcome == Outcome::skipped; };
   // pytest writes the last attempt of an expected failure as a skip.
@@ -114,12 +115,12 @@ bool ends_in_retry(const Report& report, const Namesakes& cases) {
                         : std::all_of(cases.begin(), cases.end() - 1, has_failed);
 }
 
-/// Attempts of one test share a suite, a file and a row.
+/// Joins the cases that are attempts of one test: those with the same suite, file and row.
 Namesakes join_retries(Report& report, const Namesakes& cases, bool step_succeeded) {
   std::map<std::tuple<std::uint32_t, std::string_view, std::string_view, std::string_view>,
            Namesakes>
       by_place;
-  // Whatever the dialect, a step that succeeded has made its failures good.
+  // In any dialect, if the step succeeded then its failures must have passed on a retry.
   const bool made_good = step_succeeded && ends_in_retry(report, cases);
   for (Case* test : cases) {
     const Suite& suite = report.suites[test->suite];
@@ -137,7 +138,7 @@ Namesakes join_retries(Report& report, const Namesakes& cases, bool step_succeed
   return tests;
 }
 
-/// Absolute paths differ from one machine to the next in the folders that they share.
+/// Strips the common prefix from absolute paths, since it differs between machines.
 void drop_shared_folders(std::vector<std::string>& paths) {
   std::string_view shared = paths.front();
   if (!shared.starts_with('/') && shared.find(":/") != 1) return;
@@ -148,7 +149,7 @@ void drop_shared_folders(std::vector<std::string>& paths) {
   for (std::string& path : paths) path.erase(0, length);
 }
 
-/// One label for each case, or none if they are all alike or would differ in the next run.
+/// One label per case, or none if the labels are all equal or would change in the next run.
 template <class TextOf>
 std::vector<std::string> telling_labels(const Namesakes& tests, TextOf text_of) {
   static const RE2 time_or_address{R"(\d{8}|\d\d:\d\d:\d\d|0x[0-9a-f]{6})"};
@@ -181,7 +182,8 @@ void name_apart(const Report& report, Namesakes& tests, TestIds& ids) {
   const std::uint32_t suite = tests.front()->suite;
   if (report.suites[suite].repeats != Repeats::different_tests_in_order ||
       tests.back()->suite != suite) {
-    // Numbered by position, a steady failure and a steady pass that swap places would both flip.
+    // Sort by outcome before numbering. Otherwise a failing and a passing test that swap places
+    // would both look flaky.
     std::ranges::stable_sort(tests, {}, [](const Case* test) {
       return std::tuple{!has_failed(test), test->retries == 0, test->outcome};
     });
@@ -232,7 +234,7 @@ std::uint32_t TestIds::spell(std::string_view classname, std::string_view name) 
   return offset;
 }
 
-/// Two rows that differ only in how they encode a secret must not pass for attempts of one test.
+/// Numbers the rows whose names become equal once masked, so they do not look like attempts.
 std::uint32_t TestIds::spell_without_secrets(std::string_view classname, std::string_view name) {
   const SecretMasker& secrets = known_secrets();
   const std::string masked_class = secrets.mask_name(classname);
@@ -248,7 +250,7 @@ std::uint32_t TestIds::spell_without_secrets(std::string_view classname, std::st
 
 TestIds::Number TestIds::look_up(std::string_view classname, std::string_view name) {
   std::uint32_t offset = spell(classname, name);
-  // An id that is known has no secret, so each name is searched for them only once.
+  // A known id holds no secret, so each name is scanned for secrets only once.
   auto known = numbers_.find(scratch_);
   if (known == numbers_.end() && !known_secrets().empty()) {
     offset = spell_without_secrets(classname, name);
@@ -286,7 +288,7 @@ void identify(Report& report, TestIds& ids, bool step_succeeded) {
   report.garbled_names = ids.garbled() != garbled_before;
   if (repeated.empty()) return;
 
-  // In the report's order: the numbers of ids depend on what was read before.
+  // Keep the report's order, since id numbers depend on which reports were read earlier.
   std::vector<Namesakes*> groups;
   for (Case& test : report.cases) {
     const auto group = repeated.find(test.id);

@@ -12,8 +12,8 @@
 
 namespace flaky::reports {
 
-/// Numbers the ids of tests. A report mostly lists its tests in the order of the one before, so
-/// each id remembers its successor, and most searches are one comparison.
+/// Assigns a number to each test id. Reports usually list tests in the same order, so each id
+/// remembers its successor, and most lookups take one comparison.
 class TestIds {
  public:
   using Number = std::uint32_t;
@@ -44,7 +44,7 @@ class TestIds {
     [[nodiscard]] bool is(std::string_view classname, std::string_view name) const;
   };
 
-  /// Both put the id in `scratch_`, and return where its name starts.
+  /// Both write the id to `scratch_`, and return the offset of the test's name in it.
   std::uint32_t spell(std::string_view classname, std::string_view name);
   std::uint32_t spell_without_secrets(std::string_view classname, std::string_view name);
   Number look_up(std::string_view classname, std::string_view name);
@@ -52,7 +52,7 @@ class TestIds {
   std::vector<Entry> entries_;
   std::deque<std::string> texts_;
   IdMap<Number> numbers_;
-  /// By an id with a masked secret, the number of each name that gave it.
+  /// For each id with a masked secret, a sequence number for each raw name that maps to it.
   std::map<std::string, std::map<std::string, std::size_t>> masked_rows_;
   std::string scratch_;
   std::size_t garbled_ = 0;
@@ -60,9 +60,9 @@ class TestIds {
   std::uint32_t round_ = 1;
 };
 
-/// Leaves one case for each test, with an id of its own. Cases that share a name are joined where
-/// their runner's dialect, or the test step's success, proves them attempts of one test, and are
-/// otherwise named apart.
+/// Leaves one case per test, each with a unique id. Cases that share a name are joined if the
+/// runner's dialect or the step's success proves them attempts of one test. Otherwise they get
+/// distinct names.
 void identify(Report& report, TestIds& ids, bool step_succeeded = false);
 
 }  // namespace flaky::reports

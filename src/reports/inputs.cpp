@@ -53,7 +53,7 @@ RunJson read_run_json(const RunFiles& run, const Limits& limits) {
 class RunReader {
  public:
   explicit RunReader(const Limits& limits) : limits_{limits} {}
-  /// Its tables point into each other.
+  /// Not copyable, since its tables point into each other.
   RunReader(const RunReader&) = delete;
   RunReader& operator=(const RunReader&) = delete;
 
@@ -93,7 +93,8 @@ class RunReader {
     if (progress.info.id.empty()) name_run(run, progress);
     Run& closed = recorder_.close_run(std::move(progress.info), progress.shard);
     closed.damaged = progress.damaged;
-    // A build tool's cache brings back some old passes, but never a failure.
+    // A build cache restores some old passes but never a failure. So the run is stale only if an
+    // old report has a failure, or all reports are old.
     if (progress.has_old_failure || (progress.reports > 0 && progress.old == progress.reports))
       closed.named[run_column::kStale].emplace_back();
   }
@@ -115,7 +116,7 @@ class RunReader {
   /// The paths of runs that gave no time.
   [[nodiscard]] const std::vector<std::string>& untimed() const { return untimed_; }
 
-  /// What the readers read, with its runs, and any history files that are added, yet to be merged.
+  /// The readers' results before merging. The caller adds history files to `stored`.
   struct Gathered {
     Reading reading;
     std::vector<History> runs;
@@ -149,7 +150,7 @@ class RunReader {
     std::size_t reports = 0;
     std::size_t cases = 0;
     bool damaged = false;
-    /// Reports from long before the run.
+    /// How many reports date from over a day before the run.
     std::size_t old = 0;
     bool has_old_failure = false;
   };
@@ -183,7 +184,7 @@ class RunReader {
       info.started_at = *report_.started_at;
       info.time_source = TimeSource::report;
     }
-    // Many reports give a local time with no zone, which may be half a day out.
+    // Allow a day, since many reports give local time with no zone.
     if (timed && report_.started_at && *report_.started_at < info.started_at - Days{1}) {
       ++progress.old;
       progress.has_old_failure = progress.has_old_failure || report_.has_failed_case();
@@ -194,8 +195,9 @@ class RunReader {
     for (const std::string& warning : report_.warnings()) warn(file.path, warning);
   }
 
-  /// Equal names and bytes are one run given twice. Without a time, though, the reports of two runs
-  /// can be equal to the byte, so the folder must agree as well; it also orders such runs.
+  /// Gives the run an id and a fingerprint, so that the same run given twice is recognised. Two
+  /// runs without timestamps can be byte-identical, so their fingerprint includes the folder, which
+  /// also orders them.
   void name_run(const RunFiles& run, Progress& progress) const {
     RunInfo& info = progress.info;
     info.id = progress.run_id;
@@ -245,7 +247,7 @@ void warn_of_untimed_runs(const std::vector<RunReader*>& readers, Reading& readi
                               fmt::format("{} in natural order of name. {}", others, kGiveTimes)});
 }
 
-/// Tests that stop the clock leave every report with the same time, which then orders nothing.
+/// Tests that freeze the clock give every report the same time. Order such runs by name instead.
 void distrust_frozen_clock(std::vector<History>& parts, const std::string& input,
                            Reading& reading) {
   std::vector<RunInfo*> timed;
@@ -295,10 +297,11 @@ Reading read_each_variant(const RunFiles& files, const RunOptions& options, cons
   return merged(RunReader::gather({&reader}));
 }
 
-/// For each worker, by the repository that their runs name. History files go to those with no name.
+/// For each worker, a reader per repository name. History files go to the reader named "".
 using Readers = std::vector<std::map<std::string, RunReader>>;
 
-/// A checkout is one repository's, so with one this gives up as soon as runs name a second.
+/// A checkout belongs to one repository. So if `checkout` is given and the runs name several
+/// repositories, this returns nullopt.
 std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits& limits,
                                    const Checkout* checkout, Telling telling) {
   Readers readers(std::min(core_count(), groups.size()));
@@ -314,7 +317,7 @@ std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits&
       return readers[worker].try_emplace(repository, limits).first->second;
     };
     if (gives_up("")) return;
-    // The last by name is mostly the newest, and what is older need not be kept at all.
+    // Go backwards: the newest runs usually sort last, and older details then need not be stored.
     InputGroup& group = groups[groups.size() - 1 - item];
     for (const RunFiles& run : split_by_run_json(list_group(std::move(group), limits))) {
       const RunJson described = read_run_json(run, limits);
@@ -330,7 +333,7 @@ std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits&
   return readers;
 }
 
-/// A file is one repository's, under its newest name.
+/// The repository that a history file belongs to, under its newest name.
 std::string repository_of(const History& file, Telling telling) {
   if (telling == Telling::never) return {};
   std::string name = history::repository_notes(file).name;
@@ -353,7 +356,7 @@ Reading finish_reading(RepositoryInputs inputs, const std::vector<fs::path>& pat
   if (!paths.empty()) distrust_frozen_clock(all.runs, std::ranges::min(paths), all.reading);
   Reading reading = merged(std::move(all));
   reading.repository = std::move(inputs.name);
-  // Only now: a shard that could not be read has left its mark on the rest of its run.
+  // Do this after merging, so that an unreadable shard has marked its run as damaged.
   std::erase_if(reading.history.runs, std::mem_fn(&Run::is_empty));
   return reading;
 }
@@ -390,7 +393,7 @@ std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const
   readings.reserve(inputs.size());
   for (auto& [key, of_one] : inputs) readings.push_back(finish_reading(std::move(of_one), paths));
   if (readings.size() > 1 && readings.front().history.runs.empty()) {
-    // Files that could not be read are of no known repository.
+    // The unnamed reading holds only warnings about unreadable files, so move those to the next.
     std::ranges::move(readings[0].warnings, std::back_inserter(readings[1].warnings));
     readings.erase(readings.begin());
   }
@@ -405,7 +408,7 @@ Reading read_inputs(const std::vector<fs::path>& paths, const Limits& limits,
 Reading read_run(const std::vector<fs::path>& paths, const RunOptions& options,
                  const Limits& limits) {
   InputGroup group = group_of_run(paths);
-  // A caller that knows the run has found its files by pattern, and some may be anything.
+  // If the caller supplies `info`, it found the files by pattern, and some may not be reports.
   group.named = !options.info;
   const RunFiles files = list_group(std::move(group), limits);
   return options.info ? read_one_run(files, options, limits)

@@ -13,8 +13,8 @@
 #include "support/filesystem.hpp"
 #include "support/limits.hpp"
 
-/// Result files, zips, folders and history files as a `History`. A bad file never throws: it is
-/// named in a warning and left out whole, and the rest of its run is marked `damaged`.
+/// Reads result files, zips, folders and history files into a `History`. A bad file never throws:
+/// it is skipped with a warning, and its run is marked `damaged`.
 namespace flaky::reports {
 
 struct Reading {
@@ -22,28 +22,27 @@ struct Reading {
   History history;
   /// Sorted, without repeats.
   std::vector<Warning> warnings;
-  /// Reports and history files that were read well.
+  /// How many reports and history files were read successfully.
   std::size_t reports = 0;
-  /// Files that were cut off, malformed or past a limit. Files that are not reports count as
-  /// neither.
+  /// How many files were truncated, malformed or over a limit. Other kinds of file are not counted.
   std::size_t unreadable = 0;
-  /// Those of them that are history files.
+  /// How many of the `unreadable` files are history files.
   std::size_t unreadable_histories = 0;
-  /// From `read_repositories`; empty where it is not known.
+  /// Set by `read_repositories`. Empty if unknown.
   std::string repository;
 };
 
-/// The command line's INPUTs, read on every core. A run of which no report could be read is left
-/// out. Throws `Error{"Input not found: PATH"}`.
+/// Reads the command line's INPUTs in parallel. A run with no readable report is left out. Throws
+/// `Error{"Input not found: PATH"}`.
 Reading read_inputs(const std::vector<fs::path>& paths, const Limits& limits,
                     const Checkout* checkout = nullptr);
 
-/// How inputs are told to be of different repositories. The link to a run also changes when its
-/// repository is renamed, so it will do for a report but not for a gate.
+/// How to tell which repository an input belongs to. A run's link changes when its repository is
+/// renamed, so links are good enough for a report but not for a gate.
 enum class Telling : std::uint8_t { never, by_names, by_links_too };
 
-/// As `read_inputs`, with one reading for each repository, and at least one. Where only one has a
-/// name, all inputs are taken to be that one's.
+/// As `read_inputs`, with one reading per repository, and at least one. If the inputs name only one
+/// repository, they are all assigned to it.
 std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const Limits& limits,
                                        const Checkout* checkout, Telling telling);
 
@@ -53,17 +52,16 @@ struct RunOptions {
   std::optional<RunInfo> info;
   /// Labels this part of a sharded run.
   std::string shard;
-  /// Then a failure that a later case or report of the test passes was a retry.
+  /// If true, a failure followed by a pass in a later case or report counts as a retry.
   bool step_succeeded = false;
-  /// In a warning. Those of earlier runs are old news.
+  /// Whether to warn about crashes. Off for earlier runs, whose crashes no longer matter.
   bool names_crashes = false;
   PackageClues packages;
 };
 
-/// Files, folders and zips that together are one run. The history holds that one run, even if it
-/// is empty and `damaged`, or no run where there was no report at all. History files are not read.
-/// Where run.json files name several variants, it holds a run for each.
-/// Throws `Error{"Input not found: PATH"}`.
+/// Reads files, folders and zips as one run. The history holds that run, even if it is empty and
+/// `damaged`, or no run if there was no report at all. If run.json files name several variants, it
+/// holds a run for each. History files are not read. Throws `Error{"Input not found: PATH"}`.
 Reading read_run(const std::vector<fs::path>& paths, const RunOptions& options,
                  const Limits& limits);
 
@@ -80,11 +78,11 @@ struct InspectedTest {
   Runner runner = Runner::unknown;
   std::string file;
   std::uint32_t line = 0;
-  /// Of the last failed attempt, if there was one.
+  /// `message`, `signature` and `trace` describe the last failed attempt, if any.
   std::string message;
   std::string signature;
   std::string trace;
-  /// Of every attempt.
+  /// The errors of all attempts.
   std::vector<ErrorDetail> errors;
 };
 
@@ -98,8 +96,8 @@ struct Inspection {
   std::vector<Warning> warnings;
 };
 
-/// How a report is read, or each report in a zip or folder. Throws an `Error` that names the file
-/// and the reason where none can be read.
+/// Shows how a report, or each report in a zip or folder, is parsed. If none can be read, throws an
+/// `Error` that names the file and the reason.
 Inspection inspect(const fs::path& path, const Limits& limits);
 
 }  // namespace flaky::reports

@@ -34,7 +34,7 @@ InputGroup group_at(const fs::path& path, bool named) {
   return {path, is_folder(path) ? full.filename() : path.stem(), {path}, named};
 }
 
-/// A file that is given by name belongs to the run.json beside it, as it would in its folder.
+/// A file named on the command line still uses the run.json beside it.
 InputGroup group_of_file(const fs::path& file) {
   const fs::path folder = file.parent_path();
   if (!has_run_json(folder)) return group_at(file, true);
@@ -58,7 +58,7 @@ std::vector<InputGroup> children_of(const fs::path& folder) {
   return groups;
 }
 
-/// A zip's entries as the runs they would be in a folder, below any folder that wraps them all.
+/// Groups a zip's entries as if it were a folder of runs, ignoring any folder that wraps them all.
 std::vector<InputGroup> as_folder(const Listing& files) {
   std::string_view shared = files.front().folder();
   while (!files.back().path.starts_with(shared)) {
@@ -99,7 +99,8 @@ bool repeat_each_other(const std::vector<InputGroup>& groups, const Limits& limi
   return false;
 }
 
-/// A zip is one run, as a CI artifact is, unless it is plainly a folder of runs: then those.
+/// The runs in a zip that is clearly a folder of runs. Empty if the zip is one run, as a CI
+/// artifact is.
 std::vector<InputGroup> runs_in_zip(const fs::path& path, const Limits& limits) {
   const Listing files = list_path(path, true, limits);
   if (files.empty()) return {};
@@ -122,7 +123,7 @@ std::vector<InputGroup> groups_of_input(const fs::path& input, const Limits& lim
   return {group_of_file(input)};
 }
 
-/// Sorted and distinct, so that their order and repetition change nothing.
+/// Sorts the inputs and removes duplicates, so that order and repetition do not matter.
 std::vector<fs::path> distinct_inputs(const std::vector<fs::path>& paths) {
   std::set<fs::path> inputs;
   for (const fs::path& path : paths) inputs.insert(existing_input(path));
@@ -162,8 +163,8 @@ struct StoredRun {
   }
 };
 
-/// Reads the fields as scripts write them: numbers with and without quotes, and an unset variable
-/// as "".
+/// Reads run.json leniently, as scripts write it: numbers with or without quotes, and "" for an
+/// unset variable.
 struct RunJsonReader {
   const json::value& object;
   RunMetadata& metadata;
@@ -175,7 +176,7 @@ struct RunJsonReader {
     member = history::event_named(text(key));
   }
 
-  /// For a count, which may be an optional one.
+  /// Reads a positive integer into a plain or optional member.
   void operator()(std::string_view key, auto& member) const {
     const std::string digits = text(key);
     if (digits.empty() || digits == "false" || digits == "null") return;

@@ -9,14 +9,12 @@
 #include "reports/listing.hpp"
 #include "support/filesystem.hpp"
 
-/// Which files make which run, and writing a run as such files.
+/// Groups input files into runs, and writes a run as such files.
 namespace flaky::reports {
-
-// Which files make which run.
 
 /// The files of one run.
 struct RunFiles {
-  /// Of the file, folder or zip that is the run.
+  /// The file, folder or zip that holds the run.
   std::string path;
   /// The run's id where neither metadata nor a report gives one.
   std::string name;
@@ -40,7 +38,7 @@ InputGroup group_of_run(const std::vector<fs::path>& paths);
 
 /// Lists what is still unlisted.
 RunFiles list_group(InputGroup group, const Limits& limits);
-/// Where several folders in it have a run.json, each of them is a run.
+/// If several folders have a run.json, makes a separate run of each.
 std::vector<RunFiles> split_by_run_json(RunFiles whole);
 
 struct RunMetadata {
@@ -57,8 +55,8 @@ std::string format_run_json(const Run& run);
 /// The `name` of the root of our own JUnit files, whose test cases carry their signatures.
 inline constexpr std::string_view kOwnJunitName = "flaky-detector";
 
-/// Writes a history's one run as `run.json` and `junit.xml`, which read back as that run. The
-/// failures give each test's attempts. `fault` says why the run is damaged, if it is.
+/// Writes the history's single run as `run.json` and `junit.xml`, which read back as that run.
+/// `failures` supplies each test's attempts. `fault` says why the run is damaged, if it is.
 void write_run_folder(const fs::path& folder, const History& history,
                       const std::vector<JudgedFailure>& failures, const std::string& fault);
 

@@ -81,7 +81,7 @@ void read_start(const fs::path& path, std::uint64_t max_bytes, std::uint64_t pie
 
 constexpr int kDeepestZip = 3;
 
-/// A killed job may leave too little in a file to tell what it is.
+/// The name matters because a killed job may leave too little content to identify a file.
 bool has_report_name(std::string_view name) {
   const std::string lower = lowercase(name);
   if (lower.ends_with(".xml") || lower.ends_with(".trx")) return true;
@@ -110,13 +110,13 @@ class FileLister {
  public:
   explicit FileLister(const Limits& limits) : limits_{limits} {}
 
-  /// A zip that is damaged or past a limit throws, however deep inside another it is.
+  /// Throws if a zip at any depth is damaged or over a limit.
   void add(const SourceFile& file, bool named, int depth) {
     if (const auto reason = reason_of_failure([&] { file.read(kHeadBytes, head_); })) {
       listing.push_back(unreadable_file(file.path, *reason));
       return;
     }
-    // Jars and office files are zips too.
+    // Jars and office files are zips too, so open only `.zip` files and files the user named.
     const bool zip_name = lowercase(file.name()).ends_with(".zip");
     if (zip_name ? !sniff_head(head_).format && !history::is_stored_history(head_)
                  : named && is_zip(head_)) {
@@ -184,7 +184,7 @@ Archive::Archive(const fs::path& path) : handle_{unzOpen64(path.c_str())} {
 
 Archive::Archive(std::string_view bytes, std::shared_ptr<const void> owner)
     : owner_{std::move(owner)}, cursor_{bytes} {
-  if (bytes.starts_with("PK\x05\x06") && bytes.size() >= 22) return;  // Sound, and empty.
+  if (bytes.starts_with("PK\x05\x06") && bytes.size() >= 22) return;  // A valid, empty zip.
   auto functions = memory_functions(cursor_);
   handle_.reset(unzOpen2_64("", &functions));
   if (!handle_) throw damaged_zip();
@@ -215,7 +215,7 @@ std::vector<Archive::Entry> Archive::list(const Limits& limits, ArchiveBudget& s
     entries.push_back({std::move(path), info.uncompressed_size, position.pos_in_zip_directory,
                        position.num_of_file});
   }
-  // With 65,535 entries declared, the library reads on until the directory ends.
+  // With 65,535 entries declared, minizip reads past the directory's end and returns an error.
   constexpr std::uint64_t kUncounted = 0xffff;
   if (status != UNZ_END_OF_LIST_OF_FILE && declared.number_entry != kUncounted) throw damaged_zip();
   return entries;
@@ -231,7 +231,7 @@ void Archive::read(const Entry& entry, std::uint64_t max_bytes, std::string& byt
   const std::uint64_t wanted = std::min(entry.size, max_bytes);
   bytes.clear();
   bytes.reserve(wanted);
-  // Piece by piece, so that memory is touched only for bytes that are really there.
+  // Read in pieces, so that a false size in the header does not make us touch that much memory.
   for (int count = 1; count > 0 && bytes.size() < wanted;) {
     const std::size_t done = bytes.size();
     const auto piece = static_cast<unsigned>(std::min(wanted - done, kMegabyte));
@@ -271,7 +271,7 @@ void SourceFile::load(const Limits& limits, std::string& bytes) const {
     throw Error{fmt::format("It is larger than {} MB; --max-report-mb raises the limit.",
                             with_commas(limits.report_bytes / kMegabyte))};
   }
-  // Growing in place would hold the old bytes and up to twice the new ones at once.
+  // Free the buffer first: growing it would hold the old bytes and up to twice the new ones.
   if (size > bytes.capacity()) std::string{}.swap(bytes);
   read(size, bytes);
 }

@@ -14,10 +14,10 @@
 #include "support/filesystem.hpp"
 #include "support/limits.hpp"
 
-/// The files that matter in a folder or a zip.
+/// Lists the reports, run.json files and history files in a folder or a zip.
 namespace flaky::reports {
 
-/// What an archive and the archives inside it have declared so far.
+/// The totals declared so far by an archive and the archives inside it.
 struct ArchiveBudget {
   std::uint64_t bytes = 0;
   std::uint64_t entries = 0;
@@ -38,12 +38,13 @@ class Archive {
   /// `owner`, if any, keeps the bytes alive.
   Archive(std::string_view bytes, std::shared_ptr<const void> owner);
 
-  /// The files in it. Throws as soon as `spent` passes a limit.
+  /// The files in the zip. Throws as soon as `spent` exceeds a limit.
   std::vector<Entry> list(const Limits& limits, ArchiveBudget& spent);
-  /// The entry's first `max_bytes`; a whole entry is checked. Safe from any thread.
+  /// Reads the entry's first `max_bytes`, and verifies the checksum if that is all of it.
+  /// Thread-safe.
   void read(const Entry& entry, std::uint64_t max_bytes, std::string& bytes);
 
-  /// A place in a zip that is in memory.
+  /// The read position in an in-memory zip.
   struct Cursor {
     std::string_view bytes;
     std::uint64_t position = 0;
@@ -62,20 +63,20 @@ class Archive {
 
 /// A file on disk, in a zip or in memory.
 struct SourceFile {
-  /// For warnings, and for the folder that it is in. A zip counts as a folder.
+  /// Used in warnings, and to group files by folder. A zip counts as a folder.
   std::string path;
   std::uint64_t size = 0;
   /// Puts the first `max_bytes` in `bytes`. Throws an `Error` with the reason.
   std::function<void(std::uint64_t max_bytes, std::string& bytes)> read;
-  /// Whether `path` is a regular file's.
+  /// Whether `path` names a regular file.
   bool on_disk = false;
 
-  /// A pipe is read at once, up to the limit.
+  /// A pipe is read immediately, up to the size limit.
   static SourceFile from_disk(const fs::path& path, const Limits& limits);
   /// The bytes must outlive the result.
   static SourceFile from_memory(std::string path, std::string_view bytes);
 
-  /// The whole file, or an `Error` where it is past the limit.
+  /// Reads the whole file. Throws an `Error` if it is over the size limit.
   void load(const Limits& limits, std::string& bytes) const;
 
   [[nodiscard]] std::string_view name() const;
@@ -84,11 +85,11 @@ struct SourceFile {
 };
 
 enum class Role : std::uint8_t {
-  /// By its content or its name: it may still turn out to be something else.
+  /// Looks like a report by its content or name, but may turn out not to be one.
   report,
   run_json,
   history,
-  /// The user will have meant it for a report, and it is something else.
+  /// Not a report, though the user probably meant it as one.
   foreign,
   unreadable,
 };
@@ -97,7 +98,7 @@ struct ListedFile : SourceFile {
   Role role = Role::report;
   /// Why it is `unreadable`.
   std::string reason;
-  /// The user named this very file.
+  /// The user named this file explicitly.
   bool named = false;
 };
 
@@ -111,7 +112,7 @@ Listing list_file(const SourceFile& file, bool named, const Limits& limits);
 /// Folders and files that tools leave about, such as `.git` and `__MACOSX`.
 bool is_clutter(std::string_view name);
 
-/// Runs `work`, and returns why it could not read its file.
+/// Runs `work`, which reads a file. Returns the error message if it fails.
 template <class Work>
 std::optional<std::string> reason_of_failure(Work work) {
   try {

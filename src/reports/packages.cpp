@@ -33,7 +33,7 @@ std::string as_words(std::string_view text) {
   return words;
 }
 
-/// The folder with the highest score above 0, unless another has it too.
+/// The folder with the highest score above 0, or nullopt on a tie.
 template <class Range, class Score>
 std::optional<std::string_view> best_folder(const Range& folders, const Score& score_of) {
   std::optional<std::string_view> best;
@@ -46,7 +46,7 @@ std::optional<std::string_view> best_folder(const Range& folders, const Score& s
   return best;
 }
 
-/// How much of the end of `folder`, in whole parts, passes.
+/// The length of the longest suffix of `folder`, in whole components, for which `passes` is true.
 template <class Passes>
 std::size_t longest_tail(std::string_view folder, const Passes& passes) {
   while (!folder.empty() && !passes(folder))
@@ -54,12 +54,12 @@ std::size_t longest_tail(std::string_view folder, const Passes& passes) {
   return folder.size();
 }
 
-/// Without a checkout, only the usual layouts of Maven, Gradle and workspaces tell.
+/// Guesses the package without a checkout, from the usual layouts of Maven, Gradle and workspaces.
 std::string package_by_layout(std::string_view path) {
   static const RE2 layout{
       R"((?:^|/)(?:packages|apps|services|libs|modules)/([^/]+)/)"
       R"(|([^/]+)/(?:target/(?:surefire|failsafe)-reports|build/test-results)/)"};
-  // Downloaded artifacts lie in folders too, and those are named after systems and shards.
+  // Ignore the folders of downloaded artifacts, which are named after systems and shards.
   static const RE2 artifact{R"((?i)\d|\.zip|junit|test|result|report|linux|ubuntu|windows|mac)"};
   std::string in_workspace;
   std::string module;
@@ -69,7 +69,7 @@ std::string package_by_layout(std::string_view path) {
   return std::string{kSomeFolder} + clean_line(in_workspace + module);
 }
 
-/// Chooses among the packages that have a test, by what is known of its report.
+/// Chooses among the packages that have a test, from what is known about its report.
 class Origin {
  public:
   Origin(const std::string& path, std::string_view in_run, const PackageClues& clues)
@@ -81,7 +81,7 @@ class Origin {
     for (const std::string& label : clues.labels) labels_ += "|" + as_words(label);
   }
 
-  /// Notes the packages that have one of the report's tests.
+  /// Narrows the candidates to the packages that have every test seen so far.
   void narrow_to(const Folders& holders) {
     if (holders.empty()) return;
     Folders both;
@@ -90,7 +90,7 @@ class Origin {
     with_all_tests_ = std::move(both);
   }
 
-  /// For a test that is in no known file.
+  /// The package for a test that is in no known file.
   std::string_view package() {
     if (!package_) package_ = by_place(checkout_.packages()).value_or("");
     return *package_;
@@ -112,7 +112,7 @@ class Origin {
       };
       if (const auto found = best_folder(packages, depth)) return found;
     }
-    // An artifact keeps only the folders in which its files differ.
+    // An artifact drops its files' common leading folders, so match the end of the package's path.
     return best_folder(packages, [&](std::string_view package) {
       return longest_tail(package, [&](std::string_view tail) {
         return contains(folders_, "/" + std::string{tail} + "/");
@@ -127,7 +127,7 @@ class Origin {
       return longest_tail(package,
                           [&](std::string_view tail) { return contains(labels_, as_words(tail)); });
     });
-    // What is run from the root, and names no package, is the root's.
+    // If nothing names a package, prefer the root package.
     return !named && holders.front().empty() ? holders.front() : named;
   }
 

@@ -16,10 +16,11 @@ namespace {
 
 /// More failures than this in one report have a cause other than the order of tests.
 constexpr std::uint32_t kMostFailuresToOrder = 20;
-/// An outage fails thousands of tests with one error, and more than this are never excused for one.
+/// An outage fails thousands of tests with one error. Details are kept for only this many, since a
+/// larger group is never excused by its error.
 constexpr std::uint32_t kDetailsOfOneError = 100;
 
-/// A line shows only where a test failed, so an older report that has one beats a newer without.
+/// Many reports give a line only on failure, so an older place with a line beats a newer without.
 auto place_rank(std::string_view file, std::uint32_t line, Timestamp time) {
   return std::tuple{!file.empty(), line != 0, time, file, line};
 }
@@ -79,7 +80,7 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
 
 void Recorder::note_order(TestIndex last_troubled) {
   constexpr std::size_t kLongestOrder = 10'000;
-  // With two, a failure's `ran_after` tells it all.
+  // With only two tests, the incident's `ran_after` already records the order.
   if (order_.size() < (last_troubled == kNoTest ? 2 : 3) || order_.size() > kLongestOrder) return;
   TestList& shared = orders_[order_.front()];
   if (!shared || *shared != order_) shared = std::make_shared<const std::vector<TestIndex>>(order_);
@@ -200,7 +201,7 @@ std::size_t Recorder::resolve_disagreements(bool step_succeeded) {
   return found.unexplained;
 }
 
-/// Gives each test's first incident the errors of all its failures.
+/// Gives each test's first incident a signature that combines all of its failures.
 void Recorder::join_errors(std::vector<Incident>& sorted) {
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto end = std::find_if(first, sorted.end(),
@@ -250,7 +251,7 @@ Run& Recorder::close_run(RunInfo info, const std::string& shard) {
 }
 
 std::vector<History> Recorder::finish(std::span<Recorder* const> recorders) {
-  // A merge knows when a test was last seen but not when it was placed, so that is settled here.
+  // Choose each test's file and line here, since a merge does not know when they were reported.
   struct Placed {
     std::string_view claimed;
     std::string package;
@@ -282,7 +283,7 @@ std::vector<History> Recorder::finish(std::span<Recorder* const> recorders) {
     }
   }
   std::vector<History> parts;
-  // A merge takes its first part as it is, which will not do for one that has an id twice.
+  // A merge does not deduplicate its first part, so put an empty one first if an id repeats.
   if (std::ranges::any_of(recorders, [](Recorder* one) { return !one->in_other_files_.empty(); }))
     parts.emplace_back();
   for (Recorder* recorder : recorders) {

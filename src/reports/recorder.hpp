@@ -13,19 +13,19 @@
 
 namespace flaky::reports {
 
-/// Builds one thread's `History`, a run at a time. What it keeps of a test does not depend on the
-/// order of runs, nor on how they are shared out among recorders.
+/// Builds one thread's `History`, a run at a time. The result does not depend on the order of runs,
+/// or on how they are divided among recorders.
 class Recorder {
  public:
-  /// Adds the report, once `identify` has been over it with `ids()`, to the open run. `time` is the
-  /// run's, as far as it is known yet.
+  /// Adds the report to the open run. Call `identify` with `ids()` first. `time` is the run's
+  /// start, as far as it is known yet.
   void add(const Report& report, const std::string& path, Timestamp time);
   TestIds& ids() { return ids_; }
 
-  /// Makes passes on a retry of the failures that a later report made good. Returns how many other
-  /// tests passed in one report and failed in another, and so count as failed.
+  /// Turns failures that passed in a later re-run report into passes on a retry. Returns how many
+  /// other tests passed in one report and failed in another, and so count as failed.
   std::size_t resolve_disagreements(bool step_succeeded);
-  /// Returns the run, for what else is known of it.
+  /// Finishes the open run, and returns it so that the caller can add to it.
   Run& close_run(RunInfo info, const std::string& shard);
 
   /// Histories to merge, in this order.
@@ -52,7 +52,8 @@ class Recorder {
 
   TestIndex index_of(const Case& test, Timestamp time);
   TestIndex add_test(const Case& test, Timestamp time);
-  /// `last_troubled` may be `kNoTest`.
+  /// Records the report's test order. `last_troubled` is its last test with an incident, or
+  /// `kNoTest`.
   void note_order(TestIndex last_troubled);
   void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
@@ -64,21 +65,21 @@ class Recorder {
 
   History history_;
   TestIds ids_;
-  /// By the number of an id. One that was only ever a repeated name has no test.
+  /// Indexed by id number. `kNoTest` for an id that was only ever a repeated name.
   std::vector<TestIndex> tests_;
   /// By test: the number of its id, and the file that reports give for it.
   std::vector<TestIds::Number> numbers_;
   std::vector<std::string> claimed_files_;
   std::vector<bool> has_namesake_;
-  /// The further tests of an id, in other files or packages. Merging finds whether they are
-  /// namesakes.
+  /// Further tests with the same id, in other files or packages. Merging decides whether they are
+  /// different tests.
   std::unordered_multimap<TestIds::Number, TestIndex> in_other_files_;
   /// By test: the time of the report that gave its file and line.
   std::vector<Timestamp> placed_at_;
   std::unordered_map<std::string, SignatureIndex> signatures_;
-  /// By a hash of their members.
+  /// Keyed by a hash of the members, so that runs with the same tests share one set.
   std::unordered_map<std::uint64_t, TestSet> sets_;
-  /// Of the report being added, and the latest that was kept for each first test.
+  /// The test order of the current report, and the last order stored for each first test.
   std::vector<TestIndex> order_;
   std::unordered_map<TestIndex, TestList> orders_;
   OpenRun open_;

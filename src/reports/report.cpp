@@ -211,7 +211,7 @@ Sniffed sniff(std::string_view text) {
 Sniffed sniff_head(std::string_view head) {
   const auto low = utf16_low_byte(head);
   if (!low) return sniff(head);
-  // Only ASCII tells formats apart, and a head may end in the middle of a character.
+  // Keep only ASCII: it is enough to detect the format, and `head` may end in mid-character.
   std::string ascii;
   for (std::size_t at = 0; at + 1 < head.size(); at += 2) {
     if (head[at + 1 - *low] == 0) ascii += head[at + *low];

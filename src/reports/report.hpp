@@ -26,9 +26,9 @@ enum class Repeats : std::uint8_t {
   different_tests,
   /// Different tests, in the order of their source.
   different_tests_in_order,
-  /// One test, where only failures come before the last; otherwise different tests.
+  /// Attempts of one test if all but the last failed; otherwise different tests.
   retries_after_failures,
-  /// The same, where the runner retries a test at once: nothing may come between the cases.
+  /// As above, but the attempts must be adjacent, since the runner retries at once.
   immediate_retries,
   /// Attempts of one test. All but the last failed, even those that look like passes.
   pytest_attempts,
@@ -56,13 +56,13 @@ struct Failure {
   bool trace_is_log = false;
   /// The message of a further error after the failure, as in its teardown.
   std::string_view aftermath;
-  /// Where the report is our own, which gives it.
+  /// Set only by our own reports, which store the signature.
   std::optional<std::string_view> signature;
-  /// Likewise what running the test again showed.
+  /// Only in our own reports: what re-running the test showed.
   std::string_view proof;
-  /// Likewise an `ErrorDetail`, as the key and value of its cell.
+  /// Only in our own reports: an `ErrorDetail`, as the key and value of its cell.
   std::optional<std::pair<std::string_view, std::string_view>> detail;
-  /// What the test printed, where the failure itself says nothing.
+  /// The test's output, if the failure itself has no useful text.
   std::string_view log;
   /// The case's next error, from any assertion, hook or attempt. The first gives the signature.
   std::uint32_t next = kNoFailure;
@@ -74,18 +74,18 @@ struct Case {
   std::string_view file;
   /// Tells apart the data rows of a test, where they share its name.
   std::string_view row;
-  /// As `Test::package`, once `find_packages` has been over it.
+  /// As `Test::package`. Set by `find_packages`.
   std::string_view package;
   std::uint32_t line = 0;
   float seconds = 0;
   /// Positions in `Report::suites` and `Report::failures`.
   std::uint32_t suite = 0;
   std::uint32_t failure = kNoFailure;
-  /// Its entry in `TestIds`, once `identify` has given it one.
+  /// The case's number in `TestIds`. Set by `identify`.
   std::uint32_t id = 0;
   std::uint16_t retries = 0;
   Outcome outcome = Outcome::passed;
-  /// A skip that says it stands for a failed attempt.
+  /// The case is a skip that stands for a failed attempt.
   bool will_be_retried = false;
   /// The checkout has a test of this name in another package too.
   bool has_namesake = false;
@@ -100,9 +100,9 @@ struct Report {
   std::size_t elements = 0;
   std::optional<Timestamp> started_at;
   std::string_view run_id;
-  /// The first failure that the file tells of outside any test, as a sentence; or empty.
+  /// A sentence about the first failure outside any test, or empty.
   std::string outside_failure;
-  /// The first crash, data race or failed build that it tells of, as a sentence; or empty.
+  /// A sentence about the first crash, data race or failed build, or empty.
   std::string crash;
   /// The classes whose passes came from a cache.
   std::vector<std::string_view> replayed;
@@ -113,19 +113,19 @@ struct Report {
   std::shared_ptr<void> document;
   std::deque<std::string> texts;
 
-  /// Empties the report and keeps its memory.
+  /// Empties the report, but keeps its allocations.
   void reset(Format next);
   std::string_view keep(std::string text) { return texts.emplace_back(std::move(text)); }
   std::uint32_t add_suite(const Suite& suite);
   std::uint32_t add_failure(const Failure& failure);
-  /// Gives the case this failure, and those that follow it, besides any that it has.
+  /// Adds this failure, and the chain that follows it, to the case's failures.
   void attach(Case& test, std::uint32_t failure);
   void attach(Case& test, const Failure& failure) { attach(test, add_failure(failure)); }
   [[nodiscard]] bool has_failed_case() const;
   /// What the user should know of a report that was read.
   [[nodiscard]] std::vector<std::string> warnings() const;
 
-  /// The first believable time wins: runners write 1970 where they have none.
+  /// Keeps the first plausible time. Runners write 1970 when they have none.
   void offer_time(std::optional<Timestamp> time);
   void offer_time(std::string_view text);
   void fail_outside_tests(std::string_view detail);
@@ -133,7 +133,7 @@ struct Report {
 
 std::string_view name_of(Format format);
 
-/// Numbers from a report, brought into range.
+/// These sanitise numbers from a report.
 std::uint16_t retry_count(std::int64_t count);
 std::uint32_t line_number(std::optional<std::int64_t> line);
 float duration(double seconds);
@@ -141,7 +141,7 @@ float duration(double seconds);
 /// "name [qualifier]", which keeps apart tests that share a name.
 std::string qualified(std::string_view name, std::string_view qualifier);
 
-// Telling what a file is from its first bytes.
+// Detecting a file's type from its first bytes.
 
 inline constexpr std::size_t kHeadBytes = 16384;
 
@@ -154,9 +154,9 @@ struct Sniffed {
   bool foreign_root = false;
 };
 
-/// Expects what `decode_text` leaves.
+/// `text` must have been through `decode_text`.
 Sniffed sniff(std::string_view text);
-/// The same for the raw start of a file.
+/// As `sniff`, for the undecoded start of a file.
 Sniffed sniff_head(std::string_view head);
 
 /// Turns UTF-16 into UTF-8, and returns whether it did. Throws an `Error` if it is not valid.
@@ -168,8 +168,8 @@ inline constexpr std::string_view kNotAReport =
     "It is not a test report in a known format: JUnit XML, TRX, NUnit 3, xUnit.net, TestNG, CTRF, "
     "or the JSON of go test, Jest, Vitest or Playwright.";
 
-/// Fills `report`, which then points into the changed `bytes`. Returns false for a sound file that
-/// is something else than a report. Throws an `Error` with the reason, less the file's name.
+/// Fills `report`, which then points into `bytes` (modified in place). Returns false for a valid
+/// file that is not a report. Throws an `Error` with the reason but not the file's name.
 bool parse_report(std::string& bytes, const Limits& limits, Report& report);
 
 }  // namespace flaky::reports

@@ -82,7 +82,7 @@ class JunitWriter {
         fmt::format("{:.3f}", incident != nullptr ? incident->seconds : test.passing_seconds));
     if (!test.file.empty()) set(node, "file", test.file);
     if (!test.package.empty()) set(node, "package", test.package);
-    // pytest counts lines from 0, and so do its reports' readers.
+    // pytest counts lines from 0, and our reader adds the 1 back.
     if (test.line != 0)
       set(node, "line", std::to_string(test.line - (test.runner == Runner::pytest ? 1 : 0)));
     const auto found = failures_.find(test.id);
@@ -113,7 +113,7 @@ class JunitWriter {
     }
   }
 
-  /// As Surefire writes them. The first element stands for the incident.
+  /// Writes the attempts in Surefire's format. The first element carries the incident's signature.
   void write_failures(pugi::xml_node node, const Incident& incident, const JudgedFailure* failure) {
     const bool failed = incident.outcome == Outcome::failed;
     std::vector<std::string_view> messages;

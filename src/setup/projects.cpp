@@ -1,4 +1,4 @@
-// Makes up a job for each project, where no workflow shows how the tests are run.
+// Generates a job for each project, if no workflow shows how the tests are run.
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -26,7 +26,7 @@ struct Recipe {
   std::string command;
 };
 
-/// The key of a table that most likely names what the tests need; empty for none.
+/// The key in `table` that most likely names the test dependencies. Empty if there is none.
 std::string group_for_tests(const json::value& table) {
   for (const char* name : {"test", "tests", "testing", "dev"}) {
     if (!json_at(table, name).is_null()) return name;
@@ -46,7 +46,7 @@ std::string python_runner(Layout& layout, const std::string& folder) {
            (path.ends_with("conftest.py") || path.ends_with(".ini") ||
             RE2::PartialMatch(layout.text("", path), only_pytest_runs));
   };
-  // As a module, so that a project which is not installed can be imported.
+  // Run pytest as a module, so that a project that is not installed can be imported.
   if (contains(manifests, "pytest") ||
       std::ranges::any_of(layout.files_named(R"(pytest\.ini|conftest\.py|test_.*\.py|.*_test\.py)"),
                           is_for_pytest))
@@ -181,7 +181,8 @@ class ProjectSearch {
   enum class Reach : std::uint8_t { own, inner };
   using RecipeFor = std::function<Recipe(Layout&, const std::string&)>;
 
-  /// A project is a folder with one of `manifests`, above a file whose path and text show tests.
+  /// Adds a job per project: a folder with one of `manifests`, above a file that matches both
+  /// patterns.
   void add(std::string_view language, const char* path_pattern, const char* text_pattern,
            Reach reach, source::Words manifests, const RecipeFor& recipe_for) {
     const RE2 is_test{path_pattern};
@@ -198,7 +199,7 @@ class ProjectSearch {
       std::erase_if(projects, [&](const std::string& above) {
         return std::ranges::none_of(manifests, [&](auto name) { return layout_.has(above, name); });
       });
-      // These two need no manifest.
+      // Python and .NET projects need no manifest.
       if (projects.empty() && (language == "python" || language == "dotnet"))
         projects.emplace_back();
       if (reach == Reach::inner) std::ranges::reverse(projects);
@@ -211,7 +212,7 @@ class ProjectSearch {
       // A workflow would evaluate an expression in a folder's name, however it is quoted.
       if (recipe.command.empty() || clean_line(folder) != folder || contains(folder, "${{"))
         continue;
-      // The project's own target has its flags.
+      // Prefer the project's own target, which has the right flags.
       if (source::is_one_of(language, {"go", "rust"}) && make_rule(layout_, folder, "test"))
         recipe.command = "make test";
       jobs_.items.push_back(job_for(recipe, folder));

@@ -1,4 +1,4 @@
-// Tells from a step's script whether it runs tests or builds the project.
+// Decides from a step's script whether it runs tests or builds the project.
 
 #include <re2/re2.h>
 
@@ -16,7 +16,8 @@ namespace {
 
 using CommandWords = std::span<const std::string>;
 
-/// Looser than a shell: it splits at pipes and in conditions too, and ignores quotes.
+/// Splits a script into commands and words. Cruder than a shell: it also splits at pipes and in
+/// conditions, and ignores quotes.
 std::vector<std::vector<std::string>> simple_commands(std::string script) {
   static const RE2 expression{R"((?s)\$\{\{.*?\}\}|\$\([^()]*\))"};
   static const RE2 blank{R"(\\\r?\n|(?m:(^|\s)#.*)|[\t\r])"};
@@ -43,7 +44,7 @@ bool names_tests(const std::string& name) {
          !source::contains_any(name, {"latest", "attest"});
 }
 
-/// Whether tox or nox is told to run anything but a linter, the docs and the like.
+/// Whether a tox or nox command runs tests, and not only a linter, the docs or the like.
 bool chooses_test_environment(const std::string& command) {
   static const RE2 chosen{R"( (?:-e ?|-[sfm] |--(?:env|sessions?)[ =])(\S+))"};
   static const RE2 of_tests{R"(^(py(py)?($|[\d$-])|\d|\$)|test|unit|integration)"};
@@ -74,7 +75,7 @@ class ScriptReader {
     if (folder_ == ".") folder_.clear();
   }
 
-  /// Looks behind what only starts another program, as in `xvfb-run uv run --frozen pytest`.
+  /// Skips wrappers that only start another program, as in `xvfb-run uv run --frozen pytest`.
   Purpose of_command(CommandWords words) {
     static const RE2 passes_on{
         R"(\w+=.*|\d+[smh]?|if|then|else|do|!|\{|sudo|env|time|timeout|nice|xvfb-run|dbus-run-session|)"
@@ -100,7 +101,7 @@ class ScriptReader {
     return Purpose::other;
   }
 
-  /// Nothing where the first word is no program that we know.
+  /// Returns nullopt if the first word is not a known program.
   std::optional<Purpose> of_program(CommandWords words) {
     static const RE2 only_asks{R"( --(version|help|collect-only|list\S*|showconfig|dry-run)( |$))"};
     static const RE2 skips_tests{
@@ -148,7 +149,7 @@ class ScriptReader {
     return of_its_tasks == Purpose::other ? std::nullopt : std::optional{of_its_tasks};
   }
 
-  /// For a program that runs the project's own scripts or targets by their names.
+  /// The purpose of a task runner's command, judged by the scripts or targets that it names.
   Purpose of_tasks(const std::string& program, CommandWords arguments) {
     static const RE2 takes_one{"npm|pnpm|yarn|bun|deno|lerna|composer|hatch|pdm|pixi|poe|mise"};
     static const RE2 takes_many{
@@ -187,14 +188,14 @@ class ScriptReader {
                 : json_text(layout_.manifest(
                                 folder_, program == "composer" ? "composer.json" : "package.json"),
                             "scripts/" + task);
-    // Autotools write their Makefile during the build.
+    // Assume that `check` runs tests: Autotools write their Makefile only during the build.
     if (!script) return task == "check" ? Purpose::tests : Purpose::other;
-    // Scripts may call each other in a circle.
+    // Scripts may call each other in a cycle.
     if (!visited_.insert(task).second) return Purpose::other;
     return of_script(*script) == Purpose::tests ? Purpose::tests : Purpose::other;
   }
 
-  /// The base borrows an installed project's packages, but not what was compiled from its code.
+  /// The base's checkout reuses installed packages, but must compile the project's own code again.
   bool has_native_code() {
     return source::contains_any(
         layout_.text(folder_, "setup.py") + layout_.text(folder_, "pyproject.toml"),

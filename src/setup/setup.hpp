@@ -17,9 +17,9 @@ namespace flaky::setup {
 using source::Yaml;
 
 struct TestStep {
-  /// Among its job's steps.
+  /// The step's position in its job.
   std::size_t index = 0;
-  /// The inputs with which the `run` action takes its place.
+  /// The inputs for the `run` action that replaces the step.
   Yaml inputs;
 };
 
@@ -27,11 +27,11 @@ struct TestStep {
 struct Suite {
   /// The job's id.
   std::string name;
-  /// The file that holds it; empty for a job that was made up from a project's files.
+  /// The workflow file that holds the job. Empty if the job was generated from a project's files.
   std::string workflow;
-  /// As it would stand in a workflow of its own, up to its last test step.
+  /// The job as it would appear in a workflow of its own, up to its last test step.
   Yaml job;
-  /// Its matrix's combinations.
+  /// The combinations of the job's matrix.
   std::vector<Yaml> legs;
   std::vector<TestStep> tests;
   /// Why a copy of the job would not work, or would do harm; empty where it can be copied.
@@ -45,15 +45,15 @@ struct Suite {
 
 struct Repository {
   std::vector<Suite> suites;
-  /// What its owner should know or decide, as sentences.
+  /// What the repository's owner should know or decide, as sentences.
   std::vector<std::string> notes;
-  /// The one top folder that holds its tests; empty where they are spread.
+  /// The single top-level folder that holds the tests. Empty if there is no such folder.
   std::string tests_root;
   /// The workflows that use one of our actions already.
   std::vector<std::string> our_workflows;
-  /// One of those may keep the quarantine.
+  /// A scheduled workflow uses our action, and so may already maintain the quarantine.
   bool has_schedule = false;
-  /// As those name it, such as "acme/flaky-detector@v1".
+  /// Our action as those workflows name it, such as "acme/flaky-detector@v1".
   std::string action;
 };
 
@@ -65,16 +65,16 @@ class Layout {
  public:
   explicit Layout(source::SourceTree& tree);
 
-  /// Those whose names the regular expression matches whole.
+  /// The files whose whole name matches the regular expression.
   [[nodiscard]] source::Paths files_named(std::string_view expression) const;
   [[nodiscard]] const source::Paths& files() const { return files_; }
   bool has(std::string_view folder, std::string_view name);
   /// Empty for a missing file.
   const std::string& text(std::string_view folder, std::string_view name);
-  /// Null for a missing or malformed one.
+  /// Null for a missing or malformed file.
   const json::value& manifest(std::string_view folder, std::string_view name);
 
-  /// The nearest of `folder` and those above it to hold one of `names`.
+  /// The nearest folder at or above `folder` that has one of `names`.
   std::optional<std::string> nearest_with(const std::string& folder, source::Words names);
 
   source::Paths workflows() { return project_.workflows(); }
@@ -84,12 +84,13 @@ class Layout {
   source::Paths files_;
 };
 
-/// What a script is for. Of several commands, the one that comes last in this list counts.
+/// What a script is for. With several commands, the purpose latest in this list wins.
 enum class Purpose : std::uint8_t {
   other,
-  /// It belongs with a build, such as installing the project, but the base needs it only then.
+  /// Prepares for a build, as by installing the project. The base needs it only if there is a
+  /// build.
   prepares,
-  /// It makes files from the project's own code, which the tests may load.
+  /// Builds files from the project's own code, which the tests may load.
   builds,
   tests,
 };
@@ -99,27 +100,26 @@ Purpose purpose_of(Layout& layout, const std::string& folder, const std::string&
 /// The prerequisites and the recipe of a target in the folder's Makefile, as a script.
 std::optional<std::string> make_rule(Layout& layout, const std::string& folder,
                                      const std::string& target);
-/// Whether a job's, script's or target's name says that it checks or does something else than
-/// tests.
+/// Whether the name of a job, script or target suggests other work than tests, such as linting.
 bool names_other_work(std::string_view name);
 
 bool names_windows_or_macos(const Yaml& value);
-/// Whether a step's `if` keeps it to Windows or macOS.
+/// Whether a step's `if` limits it to Windows or macOS.
 bool skips_linux(const Yaml& step);
 
-/// Nothing for a job that runs no tests.
+/// Returns nullopt for a job that runs no tests.
 std::optional<Suite> read_suite(Layout& layout, const Yaml& workflow, const Yaml& job);
 
-/// For a repository whose workflows run no tests: a job for each project whose files tell how its
-/// tests are run, as a map from the jobs' ids.
+/// For a repository whose workflows run no tests: a job for each project whose files show how to
+/// run its tests, keyed by job id.
 Yaml jobs_for_projects(Layout& layout);
 
 // `action` is the one that runs tests, such as "acme/flaky-detector/run@v1".
 
-/// A job for each suite, none of which may have an obstacle.
+/// A workflow with a job for each suite. No suite may have an obstacle.
 std::string tests_workflow(const std::vector<Suite>& suites, const std::string& action,
                            const std::string& default_branch);
-/// With the first suite's command, if there is one.
+/// The scheduled quarantine workflow. It runs one suite's tests, if there is a suite.
 std::string quarantine_workflow(const std::vector<Suite>& suites, const std::string& action);
 /// The permissions and the steps to put in the suite's own job. With no suite, the command is left
 /// to fill in.

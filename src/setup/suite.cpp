@@ -73,7 +73,7 @@ class SuiteReader {
     Purpose purpose = Purpose::other;
     for (const auto& [folder, script] : scripts)
       purpose = std::max(purpose, purpose_of(layout_, folder, script));
-    // One `setup` serves all systems, so it leaves out the steps for Windows or macOS alone.
+    // One `setup` serves all systems, so leave out steps that run only on Windows or macOS.
     return purpose != Purpose::tests && skips_linux(step) ? Purpose::other : purpose;
   }
 
@@ -113,7 +113,7 @@ class SuiteReader {
       const auto is_in_both = [&](std::string_view tool) {
         return contains(steps_[at]["run"].text, tool) && contains(test["run"].text, tool);
       };
-      // These two build whatever their tests need.
+      // Skip Cargo and Gradle builds too: their test commands build what they need.
       if (purposes_[at] == Purpose::other || purposes_[at] == Purpose::tests ||
           is_in_both("cargo") || is_in_both("gradle"))
         continue;
@@ -127,8 +127,8 @@ class SuiteReader {
     return {};
   }
 
-  /// Empty for a step that could change what lies outside the base's checkout, or that `sh` could
-  /// not run.
+  /// The step as a script for the base's checkout. Empty if it could change anything outside that
+  /// checkout, or if `sh` could not run it.
   [[nodiscard]] std::string script_for_base(const Yaml& step, const std::string& start) const {
     static const RE2 reaches_out{
         R"(\bsudo\b|\bdocker\b|\b(make|ninja)\b.* install\b|--(install|system|user)(\s|$)|--target install|)"
@@ -137,8 +137,8 @@ class SuiteReader {
     static const RE2 needs_bash{
         R"(\[\[|\b(source|pushd|pipefail|shopt)\s|\$\{\w+[/,^\[]|<<<|<\(|&>)"};
     static const RE2 plain_shell{"(bash|sh)?"};
-    // An expression in a script is code, so a value may move there from `env` only if the workflow
-    // itself spells it out.
+    // An expression in a script is code, so move a value there from `env` only if it comes from the
+    // workflow file itself.
     static const RE2 plain_value{R"(([^'$]|\$\{\{(\s|matrix\.[\w.-]+|'[^']*'|[=!&|()])*\}\})*)"};
     static const RE2 leaves_state{R"(\b(cd|export|set|exit)\b)"};
     static const RE2 job_status{R"(\b(always|success|failure|cancelled)\(\))"};
@@ -161,7 +161,7 @@ class SuiteReader {
     }
     if (RE2::PartialMatch(script, leaves_state)) script = "(\n" + script + "\n)";
     std::string condition = step["if"].text;
-    // A step that is skipped for a cache's sake has built nothing for the base.
+    // Drop a condition on a cache hit: the base must be built even if the cache skips the step.
     if (condition.empty() || RE2::PartialMatch(condition, job_status) ||
         contains(condition, "cache-hit"))
       return script;
@@ -169,7 +169,7 @@ class SuiteReader {
     return fmt::format("if ${{{{ !!({}) }}}}; then\n{}\nfi", trim(condition), script);
   }
 
-  /// Leaves out what ties the job to its workflow. A shared `concurrency` would cancel the
+  /// Copies the job without what ties it to its workflow. A shared `concurrency` would cancel the
   /// original.
   void copy_job() {
     Yaml& copy = suite_.job;
@@ -179,7 +179,7 @@ class SuiteReader {
                              "continue-on-error", "strategy"}) {
       if (job_.has(name)) copy.set(name, job_[name]);
     }
-    // Of those that the tests may need, such as `id-token` or `packages`.
+    // Keep only permissions that the tests may need, such as `id-token` or `packages`.
     Yaml permissions = (job_.has("permissions") ? job_ : workflow_)["permissions"];
     std::erase_if(permissions.items, [](const Yaml& scope) {
       return source::is_one_of(scope.key, {"contents", "actions", "pull-requests"}) ||
@@ -213,7 +213,7 @@ class SuiteReader {
   Yaml defaults_;
   Yaml env_;
   Suite suite_;
-  /// Of each step.
+  /// One for each step.
   std::vector<Purpose> purposes_;
 };
 

@@ -22,7 +22,7 @@ std::string sole_tests_folder(const Layout& layout) {
   return folders.size() == 1 ? *folders.begin() : "";
 }
 
-/// When a workflow runs, as far as that tells how well it shows the project's usual tests.
+/// What triggers a workflow, ordered by how likely it is to run the project's usual tests.
 enum class Trigger : std::uint8_t { pull_request, push, other };
 
 Trigger trigger_of(const Yaml& workflow) {
@@ -48,8 +48,8 @@ void note_our_action(const std::string& path, const std::string& text, Repositor
   if (contains(text, "pull_request")) repository.our_workflows.push_back(clean_line(path));
 }
 
-/// Jobs that run the same commands on one system differ only in versions or patches, so the first
-/// is enough.
+/// Skips duplicates: jobs with the same commands on the same system differ only in versions or
+/// patches.
 void add_suite(Suite suite, std::vector<Suite>& suites) {
   const auto commands_of = [](const Suite& one) {
     const Yaml& runner = one.job["runs-on"];
@@ -96,7 +96,7 @@ void read_workflows(Layout& layout, Repository& repository) {
   if (!suites.empty()) repository.suites = std::move(suites.begin()->second);
 }
 
-/// Below `src`, such names are those of the project's own packages, as in com/acme/samples.
+/// Folders below `src` are not checked: there, names like com/acme/samples are the project's own.
 bool is_the_projects_own(std::string_view folder) {
   static const RE2 foreign{
       R"(/(?:\.[^/]+|vendor|third[_-]?party|extern(?:al)?|examples?|samples?|templates?|)"

@@ -35,7 +35,7 @@ Yaml wrapped(const Suite& suite, const TestStep& test, const std::string& action
   return step.set("uses", action).set("with", test.inputs);
 }
 
-/// Where only some of a matrix's combinations are kept, the steps may name a key that none has.
+/// Defines matrix keys that the steps use but that none of the kept combinations has.
 void define_matrix_keys(Yaml& job) {
   static const RE2 named{R"((continue-on-error: .*?)?\bmatrix\.([\w-]+))"};
   const Yaml& matrix = job["strategy"]["matrix"];
@@ -59,7 +59,8 @@ Yaml finished(Yaml job, std::vector<Yaml> steps, const Yaml& permissions) {
   return job;
 }
 
-/// A check's name must differ from the original's, or a branch's rules could not tell them apart.
+/// The id must differ from the original job's, or branch protection could not tell the checks
+/// apart.
 std::string job_id(const Suite& suite, const Yaml& taken) {
   constexpr std::size_t kLongest = 90;
   std::string id = (suite.workflow.empty() ? "" : "flaky-aware-") + lowercase(suite.name);
@@ -71,8 +72,8 @@ std::string job_id(const Suite& suite, const Yaml& taken) {
   return unique;
 }
 
-/// One test step of one combination, since a single step keeps the quarantine. Linux is preferred,
-/// since experiments can do most there.
+/// Runs one test step of one matrix combination, since a single step maintains the quarantine.
+/// Prefers Linux, where experiments can do the most.
 Yaml weekly_job(const std::vector<Suite>& suites, const std::string& action) {
   const Suite& suite = *std::ranges::min_element(suites, {}, [](const Suite& one) {
     return names_windows_or_macos(one.job["runs-on"]) ||
@@ -111,7 +112,7 @@ Yaml weekly_job(const std::vector<Suite>& suites, const std::string& action) {
 std::string tests_workflow(const std::vector<Suite>& suites, const std::string& action,
                            const std::string& default_branch) {
   std::string branch = default_branch;
-  RE2::GlobalReplace(&branch, "[+!]", R"(\\\0)");  // A filter's own signs.
+  RE2::GlobalReplace(&branch, "[+!]", R"(\\\0)");  // Special in a branch filter.
   const Yaml permissions = permissions_with("read");
   std::string text = fmt::format(
       R"(# Each job runs its tests, runs failures again, and fails only for those that are not flakes.

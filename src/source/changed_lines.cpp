@@ -12,7 +12,7 @@
 namespace flaky::source {
 namespace {
 
-/// What is left of a hunk, as its "@@ -3,4 +3,5 @@" gives it.
+/// Reads a hunk line by line, counting down from its header, such as "@@ -3,4 +3,5 @@".
 struct OpenHunk {
   std::int64_t next_line = 0;
   std::int64_t old_lines = 0;
@@ -49,7 +49,7 @@ struct OpenHunk {
         blocks.push_back({here});
       (line[0] == '+' ? blocks.back().added : blocks.back().removed).append(line.substr(1)) += '\n';
       blocks.back().added_lines += line[0] == '+' ? 1 : 0;
-      // Lines that went from between two may have been the end of one test or the start of another.
+      // Deleted lines may have ended one test or started the next, so mark both neighbours.
       if (line[0] == '-') changed.lines.push_back(here - 1);
       changed.lines.push_back(here);
     }
@@ -82,7 +82,8 @@ std::string path_in_header(std::string_view line) {
   return unquoted_path(trim(split(line.substr(4), '\t').front()));
 }
 
-/// git's own prefixes are one character. Any other shows in that the two sides begin differently.
+/// Strips a prefix such as "a/". git's own are one character long. A custom prefix is recognised
+/// when the two sides differ only in their first component.
 std::string without_prefix(const std::string& path, const std::string& other_side) {
   const auto slash = path.find('/');
   if (slash == std::string::npos || path == other_side) return path;
@@ -95,7 +96,7 @@ std::string without_prefix(const std::string& path, const std::string& other_sid
   throw Error{fmt::format("{} Write it with `git diff BASE...HEAD`, and no other option.", why)};
 }
 
-/// What the modules in `runners` write, and the words that they displace.
+/// Matches the retry markers that the modules in `runners` write.
 const RE2& marker_code() {
   static const RE2 marker{
       R"re(@[\w.]*flaky\(reruns=\d+\)|\bretry: \d+|\.retries\(\d+\)|retryAnalyzer = [\w.]*FlakyRetry\.class)re"
@@ -219,7 +220,7 @@ std::vector<const EditedBlock*> edits_of_tests(const ChangedLines& changed) {
     if (moves_marker && without_marker(block.added) == without_marker(block.removed)) continue;
     edits.push_back(&block);
   }
-  // Vitest's marker takes in a timeout from the test's last line.
+  // Also compare all blocks together: Vitest's marker moves a timeout up from the test's last line.
   std::string added;
   std::string removed;
   for (const EditedBlock* block : moves_marker ? edits : std::vector<const EditedBlock*>{}) {

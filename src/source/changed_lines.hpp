@@ -8,22 +8,22 @@
 
 namespace flaky::source {
 
-/// Lines in a row that a change removes, and those that it puts in their place.
+/// A run of consecutive lines that a change removes, and the lines that replace them.
 struct EditedBlock {
-  /// The first added line or, with none, the line after those removed.
+  /// The first added line or, if none is added, the line after the removed ones.
   std::uint32_t line = 0;
   std::uint32_t added_lines = 0;
   std::string added;
   std::string removed;
 };
 
-/// The lines of one file that a change adds or rewrites, and those next to lines that it removes.
+/// The lines of one file that a change adds or rewrites, and the lines next to its deletions.
 struct ChangedLines {
   /// Numbered from 1, in the file as it is after the change.
   std::vector<std::uint32_t> lines;
-  /// The lines are not known, or not in the checkout's numbering: every line counts.
+  /// Treat every line as changed: the lines are unknown, or numbered differently in the checkout.
   bool whole_file = false;
-  /// The same in more detail.
+  /// The same edits, with their text.
   std::vector<EditedBlock> blocks;
   bool is_new = false;
   bool is_deleted = false;
@@ -40,20 +40,20 @@ using ChangedFiles = std::map<std::string, ChangedLines, std::less<>>;
 
 /// Reads one file's hunks, as in the `patch` of GitHub's API. No hunks means the whole file.
 ChangedLines changed_lines(std::string_view patch);
-/// The same for a file that now holds `text`. A checkout is often a merge with the base branch, and
-/// where that has moved the lines, the whole file counts.
+/// As above, but checked against the file's current `text`. A checkout is often a merge with the
+/// base branch, and if that has shifted the lines, the whole file counts as changed.
 ChangedLines changed_lines(std::string_view patch, std::string_view text);
-/// Reads the output of `git diff`, in any colours and with any prefixes. Throws an `Error` for text
-/// that is no unified diff.
+/// Reads the output of `git diff`, with any colours and prefixes. Throws an `Error` if the text is
+/// not a unified diff.
 ChangedFiles changed_files(std::string_view diff);
-/// The same files under their paths in `paths`, which is sorted, where the diff has another root.
+/// Maps the files to their paths in the sorted `paths`, in case the diff has a different root.
 ChangedFiles from_root_of(const ChangedFiles& files, const std::vector<std::string>& paths);
 
 /// Whether the code begins a test, in any common language.
 bool begins_a_test(std::string_view code);
 
-/// The blocks that can change what a remaining test does: not those that only place or take off a
-/// retry marker, nor those that only delete other tests.
+/// The blocks that can change what a remaining test does. Leaves out blocks that only add or remove
+/// a retry marker, or only delete tests.
 std::vector<const EditedBlock*> edits_of_tests(const ChangedLines& changed);
 
 }  // namespace flaky::source

@@ -34,7 +34,7 @@ std::vector<std::string> segments_of(std::string_view pattern) {
   for (const auto segment : split(pattern, '/')) {
     if (!segment.empty()) segments.push_back(replace_all(segment, "[", "\\["));
   }
-  // A name also owns all that is below it, but "docs/*" stops at the folder's own files.
+  // A pattern also matches everything below it, except that "docs/*" matches only direct children.
   const bool own_files_only = !folder_only && pattern.ends_with("/*");
   if (folder_only || pattern.ends_with("**")) segments.emplace_back("*");
   if (!own_files_only) segments.emplace_back("**");

@@ -10,7 +10,7 @@
 
 namespace flaky::source {
 
-/// The first that exists counts.
+/// GitHub uses the first of these that exists.
 inline constexpr std::array<std::string_view, 3> kCodeOwnersPaths{".github/CODEOWNERS",
                                                                   "CODEOWNERS", "docs/CODEOWNERS"};
 
@@ -32,7 +32,7 @@ class CodeOwners {
   std::vector<Rule> rules_;
 };
 
-/// `@user` or `@org/team`, and so safe to write as a mention.
+/// Whether `owner` is `@user` or `@org/team`, and so safe to write as a mention.
 bool is_handle(std::string_view owner);
 
 }  // namespace flaky::source

@@ -26,7 +26,7 @@ Mentions mentions_in(const ChangedLines& changed, std::string EditedBlock::*side
   return mentions;
 }
 
-/// By its function's name, or by the first or last of its titles.
+/// Whether `mentions` has the test's function name, or its first or last title.
 bool is_mentioned(const Test& test, const Mentions& mentions) {
   const std::string_view function = test.function().substr(test.name_offset);
   const std::string_view name = trim(test.name());
@@ -43,7 +43,7 @@ bool is_mentioned(const Test& test, const Mentions& mentions) {
   return false;
 }
 
-/// The part of its name that marks a file as tests, such as `.spec.ts`; or empty.
+/// The part of a file's name that marks it as a test file, such as `.spec.ts`, or empty.
 std::string mark_of_tests(std::string_view path) {
   static const RE2 mark{R"(^(test_).*(\.py)$|(\.(?:test|spec)|_test|_spec|Tests?)(\.\w+)$)"};
   std::string a;
@@ -54,7 +54,8 @@ std::string mark_of_tests(std::string_view path) {
   return a + b + c + d;
 }
 
-/// Other jobs run the tests of other folders. In JavaScript each part has a folder of its own.
+/// Whether a job that runs `known` would probably run `added` too. Other jobs run other folders.
+/// Sibling folders count in JavaScript, where each component has its own.
 bool is_near(std::string_view added, std::string_view known) {
   const std::string mark = mark_of_tests(added);
   if (mark != mark_of_tests(known)) return false;
@@ -108,12 +109,13 @@ const std::vector<std::string_view>& DiffChange::files_that_may_have_held(const 
 
 bool DiffChange::is_removed_by_diff(const Test& test) {
   const Removals& all = removals();
-  // A row of data is often named after its file.
+  // A parametrised case is often named after its data file.
   const std::string_view row = std::string_view{test.id}.substr(test.function().size());
   if (row.size() > 1 &&
       all.deleted_names.contains(file_name_of(row.substr(1, row.find_first_of(".])", 1) - 1))))
     return true;
-  // Many reports name no file, and Rust's tests are anywhere.
+  // Search all test files if the test's file is unknown: many reports name none, and Rust tests can
+  // be anywhere.
   const bool is_placed = test.runner == Runner::pytest || test.runner == Runner::junit ||
                          (!test.file.empty() && test.runner != Runner::go);
   if (!is_placed && is_mentioned(test, all.in_any_test_file)) return true;
@@ -121,7 +123,7 @@ bool DiffChange::is_removed_by_diff(const Test& test) {
   const std::string_view last_class = classname.substr(classname.find_last_of(".$") + 1);
   return std::ranges::any_of(files_that_may_have_held(test), [&](std::string_view path) {
     const Mentions& gone = all.by_file.at(path);
-    // A Go test's package is all that is known of its file.
+    // Only a Go test's package is known, so one deleted file does not show that the test is gone.
     return (files_.find(path)->second.is_deleted && test.runner != Runner::go) ||
            is_mentioned(test, gone) || gone.words.contains(last_class);
   });

@@ -11,7 +11,7 @@
 
 namespace flaky::source {
 
-/// A change as its diff and its checkout show it. Keeps the references.
+/// Answers questions about a change from its diff and checkout. The arguments must outlive it.
 class DiffChange : public CodeChange {
  public:
   /// `reported` are the tests of the change's run.
@@ -24,7 +24,7 @@ class DiffChange : public CodeChange {
   bool removes(const Test& test) override;
   [[nodiscard]] bool edits_workflow() const override;
 
-  /// The files of tests that it adds beside this run's, and that the run has nothing from.
+  /// New test files, near this run's tests, from which the run reported no test.
   [[nodiscard]] std::vector<std::string> unreported_files() const;
 
   /// The identifiers and quoted titles in some code.
@@ -34,11 +34,11 @@ class DiffChange : public CodeChange {
   };
 
  private:
-  /// What the change takes away, and does not put back in the same file.
+  /// What the change removes from a file and does not add back to it.
   struct Removals {
     std::map<std::string_view, Mentions> by_file;
     Mentions in_any_test_file;
-    /// Without folders and endings.
+    /// The names of deleted files, without folders or extensions.
     std::set<std::string_view> deleted_names;
   };
   /// A test's group and file.
@@ -47,7 +47,7 @@ class DiffChange : public CodeChange {
   const Removals& removals();
   const std::vector<std::string_view>& files_that_may_have_held(const Test& test);
   bool is_removed_by_diff(const Test& test);
-  /// A checkout of part of the source, or of none, lacks tests that nobody removed.
+  /// A partial or missing checkout lacks tests that nobody removed, so check this before `is_gone`.
   bool has_whole_checkout();
 
   const ChangedFiles& files_;

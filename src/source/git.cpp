@@ -14,7 +14,7 @@ namespace flaky::source {
 Git::Git(fs::path folder, Environment environment)
     : folder_{std::move(folder)}, environment_{std::move(environment)} {
   environment_.variables["GIT_TERMINAL_PROMPT"] = "0";
-  environment_.variables["GIT_OPTIONAL_LOCKS"] = "0";  // The tests may use git meanwhile.
+  environment_.variables["GIT_OPTIONAL_LOCKS"] = "0";  // The tests may be using git too.
 }
 
 std::optional<std::string> Git::output(std::vector<std::string> arguments) const {
@@ -131,7 +131,8 @@ std::string Git::fetch_merge_base(const std::string& revision) const {
     std::vector<std::string> command{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"};
     if (shallow) command.emplace_back(depth);
     command.insert(command.end(), {"--end-of-options", "origin", remote_name});
-    // A pull request's merge is on no branch. One that was made here is not on `origin` at all.
+    // Try with HEAD first, since a pull request's merge commit is on no branch. That fails if HEAD
+    // is a local commit, so then try without.
     std::vector<std::string> with_head = command;
     with_head.push_back(commit_of("HEAD"));
     if (!output(with_head) && !output(command)) break;
@@ -194,7 +195,8 @@ std::vector<std::string> Git::ignored_paths() const {
 
 std::unordered_map<std::string, std::string> Git::tracked_blobs() const {
   std::unordered_map<std::string, std::string> blobs;
-  // "H 100644 BLOB 0<tab>PATH", where any other tag than H means that git does not watch the file.
+  // An entry is "H 100644 BLOB 0<tab>PATH". Any tag but H means that git may miss changes to the
+  // file.
   const std::string listed = output({"ls-files", "--stage", "-v", "-z"}).value_or("");
   for (const std::string_view entry : split(listed, '\0')) {
     const auto tab = entry.find('\t');
@@ -240,7 +242,7 @@ bool Git::check_out_to(const std::string& commit, const fs::path& folder) const 
       own / "packed-refs",
       output({"for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"}).value_or(""));
   if (exists(shared / "shallow")) write_file(own / "shallow", read_file(shared / "shallow"));
-  // From this clone, which has the filters and can fetch what a partial clone lacks.
+  // Check out through this clone, which has the filters and can fetch what a partial clone lacks.
   Git writer = *this;
   writer.environment_.variables["GIT_INDEX_FILE"] = (own / "index").string();
   if (!writer.output({"--work-tree=" + folder.string(), "-c", "core.splitIndex=false", "-c",
@@ -261,7 +263,7 @@ bool Git::check_out_to(const std::string& commit, const fs::path& folder) const 
 }
 
 bool Git::remove_untracked_files(const std::vector<std::string>& but) const {
-  // Both are named, so that git can never take a repository further up for this one.
+  // Name both folders, so that git can never clean an enclosing repository by mistake.
   std::vector<std::string> arguments{"--git-dir=" + (folder_ / ".git").string(),
                                      "--work-tree=" + folder_.string(), "clean", "-ffdxq"};
   for (const std::string& folder : but) arguments.push_back("--exclude=/" + folder);

@@ -20,67 +20,68 @@ struct LoggedCommit {
   std::vector<std::string> paths;
 };
 
-/// The clone that holds a folder, through the `git` program. Paths are relative to that folder.
-/// What git cannot tell is empty.
+/// Queries the clone that holds a folder, by running `git`. Paths are relative to that folder.
+/// Results are empty if git fails.
 class Git {
  public:
   Git(fs::path folder, Environment environment);
 
   /// Whether there is a `.git` here or above, whether or not git can read it.
   [[nodiscard]] bool has_folder() const;
-  /// Why git cannot name HEAD, as a sentence that says what to do.
+  /// Why git cannot resolve HEAD, as a sentence that says what to do.
   [[nodiscard]] std::string problem() const;
 
   [[nodiscard]] std::string commit_of(const std::string& revision) const;
   [[nodiscard]] std::string branch() const;
-  /// `origin`'s, or else `main` or `master` if there is one.
+  /// The default branch of `origin`, or else `main` or `master` if one exists.
   [[nodiscard]] std::string default_branch() const;
-  /// The same, asked of `origin` itself, for a clone that has neither.
+  /// Asks `origin` over the network, for a clone in which `default_branch` finds nothing.
   [[nodiscard]] std::string fetch_default_branch() const;
-  /// Of HEAD, even where a shallow clone lacks them.
+  /// The parents of HEAD, even if a shallow clone lacks them.
   [[nodiscard]] std::vector<std::string> parents() const;
 
-  /// At most so many of the newest commits along first parents that `other` lacks, oldest first.
-  /// `other` may be empty.
+  /// Up to `most` commits on the first-parent line back from `newest`, oldest first. Leaves out
+  /// commits reachable from `other`, which may be empty.
   [[nodiscard]] std::vector<LoggedCommit> first_parents(const std::string& newest,
                                                         const std::string& other,
                                                         std::size_t most) const;
-  /// Whether any file of the commit has this text, among those whose names match a pattern.
+  /// Whether `text` occurs in any file of the commit whose path matches `pattern`.
   [[nodiscard]] bool has_text(const std::string& commit, const std::string& text,
                               const std::string& pattern) const;
   [[nodiscard]] bool is_shallow() const;
-  /// Fetches so many more commits of a shallow clone.
+  /// Fetches that many more commits, if the clone is shallow.
   void deepen(std::size_t commits) const;
 
-  /// Where HEAD left `revision`, which is a commit or a branch, here or on `origin`. With `fetch`,
-  /// it gets what a shallow or single-branch clone lacks, and moves no branch.
+  /// The merge base of HEAD and `revision`, which is a commit or a branch, local or on `origin`.
+  /// With `fetch`, it fetches what a shallow or single-branch clone lacks, and moves no branch.
   [[nodiscard]] std::string merge_base(const std::string& revision, bool fetch) const;
-  /// The same for `origin`'s version of it as it is now, whatever this clone has.
+  /// As `merge_base`, but always against `origin`'s current version of `revision`.
   [[nodiscard]] std::string fetch_merge_base(const std::string& revision) const;
 
   /// From `commit` to the working tree. A file that only moved has no changed lines.
   [[nodiscard]] std::optional<std::string> diff_since(const std::string& commit) const;
-  /// Every path of that difference, from the repository's root, whatever this folder is.
+  /// The paths that differ from `commit`. Unlike the others, they are relative to the repository's
+  /// root.
   [[nodiscard]] std::vector<std::string> paths_changed_since(const std::string& commit) const;
   [[nodiscard]] std::optional<std::string> diff_between(const std::string& before,
                                                         const std::string& after) const;
   /// Sorted.
   [[nodiscard]] std::vector<std::string> files_at(const std::string& commit) const;
   [[nodiscard]] std::vector<std::string> untracked_files() const;
-  /// What its rules ignore, with a folder standing for all that is in it. Sorted.
+  /// The ignored paths, sorted. A folder stands for all of its contents.
   [[nodiscard]] std::vector<std::string> ignored_paths() const;
-  /// The blob of each tracked file; empty where the file may differ from it.
+  /// The blob id of each tracked file. Empty if the file on disk may differ from its blob.
   [[nodiscard]] std::unordered_map<std::string, std::string> tracked_blobs() const;
-  /// As it would be checked out at `path`.
+  /// The blob's content as it would be checked out at `path`, with filters applied.
   [[nodiscard]] std::optional<std::string> checked_out_blob(const std::string& blob,
                                                             const std::string& path) const;
   [[nodiscard]] bool has_or_fetches(const std::string& commit) const;
   /// Makes `folder` a clone with that commit checked out, submodules too. It shares this clone's
   /// objects, and changes nothing here.
   [[nodiscard]] bool check_out_to(const std::string& commit, const fs::path& folder) const;
-  /// Only for a checkout that `check_out_to` has made. Ignored files go too.
+  /// Call this only on a checkout made by `check_out_to`. It removes ignored files too.
   [[nodiscard]] bool remove_untracked_files(const std::vector<std::string>& but) const;
-  /// Nothing where the commit has no such file. Throws an `Error` where git cannot tell.
+  /// Returns nullopt if the commit has no such file. Throws an `Error` if git cannot read it.
   [[nodiscard]] std::optional<std::string> file_at(const std::string& commit,
                                                    std::string_view path) const;
 

@@ -57,7 +57,7 @@ fs::path root_for(const std::vector<fs::path>& sources, const std::string& usual
   return clone_holding(root).value_or(root);
 }
 
-/// Empty unless just one file has that name, or just one of them fits the test.
+/// The path of the file called `name`. Empty unless only one has that name or fits the test.
 std::string find_failed_file(const std::string& name, const Test& test, SourceTree& tree) {
   auto named = filtered(tree.paths(), [&](auto& path) { return file_name_of(path) == name; });
   const auto is_in_package = [&](const std::string& path) { return is_within(path, test.package); };

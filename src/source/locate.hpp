@@ -17,14 +17,14 @@ namespace flaky::source {
 
 class Project;
 
-/// Where a test is written. One definition's parameters share it.
+/// Where a test is written. All parametrised cases of a test share one definition.
 struct Definition {
   std::string path;
   Language language = Language::python;
   /// `unknown` where no supported runner seems to run it.
   Runner runner = Runner::unknown;
-  /// The id that its runner would report from the repository's root, less any parameters. A part
-  /// of a title that is computed at run time shows as `*`.
+  /// The id that the runner would report from the repository's root, without parameters. A part of
+  /// a title that is computed at run time shows as `*`.
   std::string classname;
   std::string name;
   /// The classes, modules or groups around it, outermost first, and then its own name or title.
@@ -32,7 +32,7 @@ struct Definition {
   bool generated_title = false;
   /// The line that holds its name, from 1.
   std::uint32_t line = 0;
-  /// All of it, with its decorators, annotations or attributes.
+  /// The whole definition, with its decorators, annotations or attributes.
   std::uint32_t first_line = 0;
   std::uint32_t last_line = 0;
   Span span;
@@ -50,25 +50,26 @@ enum class Whereabouts : std::uint8_t {
   /// Its title is computed at run time.
   generated,
   ambiguous,
-  /// It may well exist: in another language, another repository, or made at run time.
+  /// The test may still exist: in another language, in another repository, or generated at run
+  /// time.
   not_found,
-  /// Surely renamed or deleted: its file or definition is absent and nothing could generate it.
+  /// Certainly renamed or deleted: the file or definition is absent, and nothing could generate it.
   gone
 };
 
 struct Lookup {
   Whereabouts whereabouts = Whereabouts::not_found;
-  /// Always when `found`; when `inherited` or `generated`, if the shared definition is known.
+  /// Always set if `found`. Set for `inherited` or `generated` if the shared definition is known.
   std::optional<Definition> definition;
   /// Unless `found`, a phrase for users, such as "its title is computed at run time".
   std::string reason;
 };
 
 /// Finds tests in their source. It chooses files by path, and reads and parses each at most once.
-/// Not for use from several threads.
+/// Not thread-safe.
 class Locator {
  public:
-  /// Where equal files match a test, those below `tests_root` are preferred.
+  /// If several files match a test equally well, those below `tests_root` are preferred.
   explicit Locator(SourceTree& tree, std::string_view tests_root = "tests");
   ~Locator();
 
@@ -77,7 +78,7 @@ class Locator {
   std::vector<Definition> tests_in(const std::string& path);
   /// The paths that look like test files, by name alone.
   std::vector<std::string> test_files();
-  /// Null where `tests_in` could not read the file. Lives as long as the locator.
+  /// Null if the file cannot be parsed. Valid as long as the locator.
   const SyntaxTree* syntax(const std::string& path);
 
  private:
@@ -90,18 +91,19 @@ struct Selection {
   std::vector<fs::path> paths;
 };
 
-/// Each of `names`, at least one, is looked for from the current folder and then from `usual_root`.
-/// Where some lie outside it, the root is their own repository or folder; with `root_is_fixed`,
-/// that is a `UsageError`.
+/// Resolves each of `names` (at least one) from the current folder, and then from `usual_root`. If
+/// any is outside `usual_root`, the root becomes their repository or common folder; with
+/// `root_is_fixed`, that is a `UsageError` instead.
 Selection select_sources(const std::vector<std::string>& names, const std::string& usual_root,
                          bool root_is_fixed);
 
-/// Each test once. A path that holds none adds a warning. `locator` reads `selection.root`.
+/// The tests in the selection, each once. A path with no tests adds a warning. `locator` must read
+/// `selection.root`.
 std::vector<Definition> selected_tests(const Selection& selection, Locator& locator,
                                        std::vector<Warning>& warnings);
 
-/// Most reports give only the number of the line that failed, which any edit above it changes. This
-/// adds that line's code to the errors of runs that were made from `tree`.
+/// Adds the code of the failing line to the errors of runs that were made from `tree`. Most reports
+/// give only its number, which changes with any edit above it.
 void add_statements(History& runs, SourceTree& tree);
 
 }  // namespace flaky::source

@@ -18,8 +18,8 @@
 namespace flaky::source {
 namespace {
 
-// The only two ways in which a file is changed. Each edits one file, parses it again, and leaves
-// it as it was unless it has no new syntax error and the same tests.
+// Files are changed only by `write_markers` and `erase_markers`. Each edits one file, parses it
+// again, and rolls back if it has a new syntax error or different tests.
 
 struct Marking {
   Marker marker;
@@ -27,7 +27,7 @@ struct Marking {
   bool adds_support = false;
 };
 
-/// A configuration file that held only our markers goes with the last of them.
+/// Deletes the file if `text` is empty, as when a configuration held only our markers.
 void set_text(Project& project, const std::string& path, std::string text) {
   if (text == project.text(path)) return;
   project.write(path, text.empty() ? std::nullopt : std::optional{std::move(text)});
@@ -77,8 +77,8 @@ bool can_be_undone(Project& project, const std::vector<Marking>& markings,
   return is_restored;
 }
 
-/// Also requires that taking the markers off gives back the same bytes. Gives what went wrong, as
-/// a phrase, or nothing.
+/// Also requires that removing the markers restores the same bytes. Returns what went wrong as a
+/// phrase, or empty on success.
 std::string write_markers(Project& project, std::vector<Marking> markings) {
   const std::string path = markings.front().marker.file;
   const std::string original = project.text(path);
@@ -96,7 +96,7 @@ std::string write_markers(Project& project, std::vector<Marking> markings) {
                 : "the edit would add a syntax error";
 }
 
-/// Takes off those that are present, and then any support that has lost its last user.
+/// Removes the markers that are present, and then any support code that is no longer used.
 bool erase_markers(Project& project, const std::vector<Marker>& markers) {
   const std::string& path = markers.front().file;
   const std::string original = project.text(path);
@@ -155,7 +155,7 @@ std::optional<Marker> marker_from_json(const json::value& value) {
   return marker;
 }
 
-/// The markers that tests hold, once for each test.
+/// The markers in place, with one entry for each test that uses one.
 class Holdings {
  public:
   void add(const Marker& marker) { held_[{marker.file, marker.target}].push_back(marker); }
@@ -169,8 +169,8 @@ class Holdings {
     return held_[{marker.file, marker.target}];
   }
 
-  /// Support that we added is recorded with every later marker in its file, so that whichever
-  /// goes last takes it along.
+  /// The support code that we added to the file. Every later marker in the file records it too, so
+  /// that it is removed with whichever marker goes last.
   [[nodiscard]] std::string support_in(const std::string& path) const {
     for (auto at = held_.lower_bound({path, {}}); at != held_.end() && at->first.first == path;
          ++at) {
@@ -189,7 +189,7 @@ class Holdings {
 struct Batch {
   std::vector<Marking> markings;
   std::map<std::vector<std::string>, Marker> by_target;
-  /// The tests that will hold them, by their place in the caller's list.
+  /// The tests that get these markers, as indexes into the caller's list.
   std::vector<std::size_t> tests;
 };
 
@@ -198,7 +198,7 @@ struct MarkerEditor::State {
   unsigned retries;
   Holdings held;
 
-  /// Fills in `placement`, and gives the edit if one is needed.
+  /// Fills in `placement`, and returns the edit if one is needed.
   std::optional<Marking> propose(const Test& test, Placement& placement) {
     const Match match = find_test(project, test);
     placement = {.lookup = match.as_lookup(), .refusal = match.reason};
@@ -267,7 +267,7 @@ struct MarkerEditor::State {
         continue;
       }
       const std::string path = marking->marker.file;
-      // Later markers must see a new import, or a new file.
+      // Write at once if the edit adds an import or a file, since later markers must see it.
       const bool is_urgent = marking->adds_support || !project.index().has(path);
       Batch& batch = batches[path];
       batch.tests.push_back(at);

@@ -14,7 +14,7 @@
 
 namespace flaky::source {
 
-/// The record of one edit that makes a test retry: all that is needed to take it off again.
+/// Records an edit that makes a test retry, with everything needed to undo it.
 struct Marker {
   Runner runner = Runner::unknown;
   /// The edited file: the test's source or, for cargo-nextest, its configuration.
@@ -44,13 +44,13 @@ struct MarkerSettings {
 struct Placement {
   /// Where the test was, at some point before its own edit.
   Lookup lookup;
-  /// Empty if refused.
+  /// Empty if the test was refused.
   std::optional<Marker> marker;
-  /// With a marker: the test's `MarkerEditor::essence`.
+  /// If there is a marker, the test's `MarkerEditor::essence`.
   std::string essence;
   /// Why there is no marker, as a phrase such as "it already has a flaky mark".
   std::string refusal;
-  /// The refusal is that the test is retried already, by a setting that is not ours.
+  /// The test was refused because the project's own settings already retry it.
   bool retries_already = false;
   /// Whole sentences for the reviewer. Many tests give the same one, so show each once.
   std::vector<std::string> notes;
@@ -58,38 +58,38 @@ struct Placement {
 
 enum class Removal : std::uint8_t {
   removed,
-  /// Left in place for another parameter of the same definition, which still holds it.
+  /// Left in place, because another parametrised case of the same definition still needs it.
   shared,
-  /// Somebody took it off or changed it, or the test is gone.
+  /// Somebody removed or changed the marker, or the test is gone.
   absent,
-  /// It is there, but taking it off would break the file.
+  /// The marker is present, but removing it would break the file.
   stuck
 };
 
-/// Places and removes markers. The edits add up in memory, and `tree` is only read.
+/// Adds and removes retry markers. Edits accumulate in memory, and `tree` is never written.
 class MarkerEditor {
  public:
-  /// `held` is every marker placed earlier and not yet removed, once for each test that holds it.
-  /// It tells our markers and imports from the project's own.
+  /// `held` lists the markers already in place, once for each test that uses one. It distinguishes
+  /// our markers and imports from the project's own.
   MarkerEditor(SourceTree& tree, const MarkerSettings& settings,
                const std::vector<Marker>& held = {});
   ~MarkerEditor();
 
-  /// One placement for each test. Parameters of one definition share one marker, and each gets an
-  /// equal record. A call parses each file a few times, however many of its tests it marks.
+  /// Returns one placement per test. Parametrised cases of one definition share a marker, and get
+  /// equal records. A call parses each file only a few times, however many tests it marks.
   std::vector<Placement> place(std::span<const Test> tests);
-  /// What `place` would try for the test, with nothing edited and so nothing checked.
+  /// What `place` would try for the test. Makes no edit, so the edit is not verified.
   Placement preview(const Test& test);
   /// One answer for each marker.
   std::vector<Removal> remove(std::span<const Marker> markers);
   bool is_present(const Marker& marker);
-  /// Notes that a marker which was held has moved with its test.
+  /// Records that a held marker has moved with its test.
   void replace(const Marker& held, const Marker& moved);
 
   /// As `Locator::find`, in the edited files.
   Lookup find(const Test& test);
   /// The definition's code without comments, layout or `marker`, so that it changes only when
-  /// somebody changes the test. Empty where the test has no known definition.
+  /// somebody changes the test. Returns nullopt if the definition is unknown.
   std::optional<std::string> essence(const Test& test, const std::optional<Marker>& marker = {});
 
   /// Every changed file. Markers for cargo-nextest can create or delete one.

@@ -111,7 +111,7 @@ Paths PathIndex::matching(std::string_view claimed) const {
        slash = wanted.find('/', slash + 1)) {
     if (has(std::string_view{wanted}.substr(slash + 1))) return {wanted.substr(slash + 1)};
   }
-  // A container may have held one folder of the repository, under a name of its own.
+  // A container may have mounted one folder of the repository under a different name.
   if (!wanted.starts_with('/') && !contains(wanted, ":/")) return {};
   for (auto slash = wanted.find('/'); slash != std::string::npos;
        slash = wanted.find('/', slash + 1)) {

@@ -21,12 +21,12 @@ std::string_view folder_of(std::string_view path);
 std::string_view stem_of(std::string_view path);
 std::string path_in(std::string_view folder, std::string_view name);
 bool is_below(std::string_view path, std::string_view folder);
-/// Whether `tail` is the whole of `path` or its last whole parts.
+/// Whether `tail` is `path` or a suffix of it, in whole components.
 bool has_tail(std::string_view path, std::string_view tail);
 /// The folders that hold `path`, nearest first and ending with the root, "".
 Paths folders_above(std::string_view path);
 
-/// A tree's paths, less those in foreign folders, for look-up by how they end.
+/// A tree's paths, without those in foreign folders, indexed for lookup by suffix.
 class PathIndex {
  public:
   explicit PathIndex(const Paths& paths);
@@ -40,8 +40,8 @@ class PathIndex {
   [[nodiscard]] Paths ending_in(std::string_view tail) const;
   /// The files directly in `folder`.
   [[nodiscard]] Paths in_folder(std::string_view folder) const;
-  /// What a report's path may stand for. It may be absolute on another machine, written for
-  /// Windows, or relative to any folder: the paths that share its longest end are given.
+  /// The files that a report's path may refer to: those that share its longest suffix. The path may
+  /// be absolute on another machine, in Windows form, or relative to any folder.
   [[nodiscard]] Paths matching(std::string_view claimed) const;
 
  private:
@@ -50,13 +50,13 @@ class PathIndex {
   std::set<std::string, std::less<>> folder_names_;
 };
 
-/// Finds tests by the names of a repository's files alone, where reading each would cost a request.
+/// Guesses a test's file from paths alone, for when reading each file would cost a request.
 class LikelyFiles {
  public:
-  /// The paths must outlive it.
+  /// `paths` must outlive this object.
   explicit LikelyFiles(const std::vector<std::string>& paths);
 
-  /// Those that fit equally well; often just one.
+  /// The files that fit the test best. Often there is just one.
   [[nodiscard]] std::vector<std::string_view> of(const Test& test) const;
 
  private:

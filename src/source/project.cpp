@@ -12,7 +12,7 @@
 namespace flaky::source {
 namespace {
 
-/// A workflow's token has 1,000 requests an hour for everything.
+/// Kept low, since a workflow's token has only 1,000 requests an hour for everything.
 constexpr std::size_t kSearchAllowance = 300;
 constexpr std::size_t kMostWorkflows = 12;
 

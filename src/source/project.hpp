@@ -28,7 +28,7 @@ struct Entry : Definition {
   std::vector<Node> scopes;
   /// For tests named by a title: the full title, with `kWildcard` for what is computed.
   std::string pattern;
-  /// False for a function that runners collect only when configured to, or only through an heir.
+  /// False if runners collect the function only when configured to, or only through a subclass.
   bool listed = true;
   bool parametrised = false;
 };
@@ -46,14 +46,14 @@ struct SourceFile {
   SyntaxTree tree;
   std::vector<Entry> entries;
   std::vector<ClassOutline> classes;
-  /// Patterns of the titles that helper calls in this file might give to tests defined elsewhere.
+  /// Title patterns of the tests that helper calls in this file might generate.
   std::vector<std::string> openings;
   /// Indexes `entries` by `title_key`; those with a wildcard are under the empty key.
   std::multimap<std::string, std::size_t, std::less<>> by_key;
   std::multimap<std::vector<std::string>, std::size_t> by_titles;
   mutable std::map<std::string, std::any, std::less<>> facts;
 
-  /// Works out a fact about the whole file once, however many of its tests ask for it.
+  /// Caches `make()` under `key`, so that a fact about the file is computed once for all its tests.
   template <class Make>
   const auto& remember(const std::string& key, Make make) const {
     auto known = facts.find(key);
@@ -64,8 +64,8 @@ struct SourceFile {
   [[nodiscard]] const std::string& text() const { return tree.text(); }
   /// Adds an entry for `syntax`. `whole` includes its decorators, and `name` holds its name.
   Entry& add(Node syntax, Span whole, std::uint32_t first_line, Node name);
-  /// Adds a class that lies inside those of `open`, and adds it to them. Returns false, and does
-  /// neither, at `kMaxScopeDepth`.
+  /// Records a class nested in the `open` classes, and pushes it onto `open`. At `kMaxScopeDepth`,
+  /// does nothing and returns false.
   bool enter_class(Node syntax, std::vector<std::string> bases, std::vector<ClassOutline>& open);
   [[nodiscard]] std::vector<const Entry*> entries_titled(
       const std::vector<std::string>& titles) const;
@@ -95,7 +95,7 @@ class Project {
 
   /// The files whose names pass `wanted` in the folders above `path`, nearest first.
   Paths files_above(std::string_view path, const std::function<bool(std::string_view)>& wanted);
-  /// The same for the files with one of these names.
+  /// As above, for files with one of these names.
   Paths files_above(std::string_view path, Words names) {
     return files_above(path, [&](std::string_view name) { return is_one_of(name, names); });
   }
@@ -103,22 +103,22 @@ class Project {
   const Paths& test_files(Language language);
   /// The workflows that may be read: they show how tests are installed and run.
   Paths workflows();
-  /// Those of `paths`, in order, that a search may read. Where reads are requests, it adds at most
-  /// `most` to those read already, and all searches share one allowance.
+  /// The `paths` that a search may read, in order. If each read costs a request, allows at most
+  /// `most` new reads, from an allowance that all searches share.
   Paths affordable(const Paths& paths, std::size_t most);
-  /// Whether the file is the package's own, and not one of a package inside it. See
+  /// Whether the file belongs to `package` itself, and not to a nested package. See
   /// `Test::package`.
   bool is_in_package(std::string_view path, std::string_view package);
   /// Whether `path` could lie in a submodule, whose files a tree may lack.
   bool may_be_in_submodule(std::string_view path);
 
-  /// No content deletes the file.
+  /// A `content` of nullopt deletes the file.
   void write(const std::string& path, std::optional<std::string> content);
   [[nodiscard]] std::vector<FileEdit> edits() const { return tree_.edits(); }
 
  private:
   OverlayTree tree_;
-  /// The tree's place in its repository.
+  /// The tree's folder within its repository.
   std::string folder_;
   std::string tests_root_;
   std::optional<PathIndex> index_;

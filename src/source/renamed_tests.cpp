@@ -28,11 +28,11 @@ using Spot = std::pair<std::string, std::size_t>;
 
 Spot spot_of(const Definition& definition) { return {definition.path, definition.node.begin}; }
 
-/// What tells a test from the others of its definition: its name less the definition's titles.
+/// What distinguishes a test from others of the same definition: its name without the titles.
 std::string row_of(const Test& test, const Lookup& lookup) {
   const Definition& definition = *lookup.definition;
   std::string_view rest = test.plain_id().substr(test.name_offset);
-  // The file in brackets only sets it apart from a namesake.
+  // Drop a trailing "[file]", which only distinguishes tests of the same name.
   if (rest.ends_with(std::string{file_name_of(definition.path)} + "]"))
     rest = rest.substr(0, rest.rfind(" ["));
   std::string row;
@@ -50,7 +50,7 @@ std::string row_of(const Test& test, const Lookup& lookup) {
   }
   row = replace_all(replace_all(row.append(rest), " > ", " "), " › ", " ");
   row.erase(0, row.find_first_not_of(" :"));
-  // Each heir of a base class runs its tests.
+  // Each subclass runs an inherited test, so include the class.
   if (lookup.whereabouts == Whereabouts::inherited)
     row.append("\n").append(test.classname().substr(test.classname().rfind('.') + 1));
   return row;

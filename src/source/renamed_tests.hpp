@@ -14,7 +14,7 @@
 
 namespace flaky::source {
 
-/// A test's definition before a change, and what the change made of it.
+/// A test's definition before and after a change.
 struct Successor {
   Definition before;
   Definition after;
@@ -22,20 +22,19 @@ struct Successor {
   bool has_same_code = false;
 };
 
-/// The tests that a change renames or moves. A test that keeps its file and titles is itself, and
-/// is left out; so is any whose successor is in doubt. docs/reports.md has the rules.
+/// The tests that a change renames or moves. Leaves out tests that keep their file and titles, and
+/// those whose successor is in doubt. docs/reports.md has the rules.
 std::vector<Successor> find_successors(Locator& before, Locator& after,
                                        const ChangedFiles& changes);
 
-/// The files that a change touches, as they were before it or are after it, with the manifests that
-/// give their tests' ids. Other sources are left out, so that no search reads them. Keeps the
-/// references.
+/// The files that a change touches, before or after it, plus the manifests that determine test ids.
+/// Other sources are left out, so that no search reads them. The arguments must outlive it.
 class ChangedTree : public SourceTree {
  public:
   enum class Side : std::uint8_t { before, after };
 
-  /// `after` is the whole tree with the change made. A file whose changed lines are not known is
-  /// missing from the side before.
+  /// `after` is the whole tree with the change applied. `Side::before` omits any file whose changed
+  /// lines are unknown.
   ChangedTree(SourceTree& after, const ChangedFiles& changes, Side side);
 
   const std::vector<std::string>& paths() override { return paths_; }
@@ -46,11 +45,11 @@ class ChangedTree : public SourceTree {
  private:
   SourceTree& after_;
   std::vector<std::string> paths_;
-  /// By their paths before.
+  /// The changes to undo, keyed by each file's old path.
   std::map<std::string, const ChangedFiles::value_type*> undone_;
 };
 
-/// What a change did to the tests that a run lacks. It says nothing of one that it does not touch.
+/// What a change did to the tests missing from a run. Tests that it does not touch are not listed.
 struct TestFates {
   std::vector<RenamedTest> renamed;
   /// Still defined, though perhaps under a name that this run does not have.
@@ -58,8 +57,8 @@ struct TestFates {
   std::vector<TestIndex> deleted;
 };
 
-/// Pairs reported tests through their definitions, and each row of parameters with the same row.
-/// `after` is the tree with the change made.
+/// Pairs vanished and new tests through their definitions, matching parametrised cases by their
+/// parameters. `after` is the tree with the change applied.
 TestFates find_renamed_tests(const std::vector<Test>& tests, std::span<const TestIndex> vanished,
                              std::span<const TestIndex> appeared, SourceTree& after,
                              const ChangedFiles& changes, const std::string& tests_root);

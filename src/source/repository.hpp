@@ -39,9 +39,9 @@ struct TreeChange {
 struct Comparison {
   /// Empty where it is not known.
   std::string merge_base;
-  /// Those that only the second holds, oldest first. A server may tell only the newest.
+  /// The commits that only `head` has, oldest first. A server may return only the newest.
   std::vector<Commit> commits;
-  /// The server says that they have no ancestor in common.
+  /// The server reports that the two have no common ancestor.
   bool unrelated = false;
 };
 
@@ -57,15 +57,15 @@ class Repository {
   virtual ~Repository() = default;
 
   virtual std::string default_branch() = 0;
-  /// Nothing where the branch does not exist.
+  /// Returns nullopt if the branch does not exist.
   virtual std::optional<std::string> branch_head(std::string_view branch) = 0;
-  /// An `Error` where it does not.
+  /// Throws an `Error` if the branch does not exist.
   virtual std::string required_branch_head(std::string_view branch) = 0;
   virtual Commit read_commit(const std::string& sha) = 0;
-  /// Everything below a tree but its folders, sorted by path.
+  /// Every entry below a tree except folders, sorted by path.
   virtual std::vector<TreeEntry> read_tree(const std::string& sha) = 0;
   virtual std::string read_blob(const std::string& sha) = 0;
-  /// Nothing where `ref`, a branch or a commit, has no such file.
+  /// Returns nullopt if `ref`, a branch or a commit, has no such file.
   virtual std::optional<std::string> read_file(std::string_view path, std::string_view ref) = 0;
   virtual Comparison compare(const std::string& base, const std::string& head) = 0;
 
@@ -74,11 +74,11 @@ class Repository {
                                   const std::vector<TreeChange>& changes) = 0;
   virtual std::string create_commit(const std::string& message, const std::string& tree,
                                     const std::vector<std::string>& parents) = 0;
-  /// False where somebody else has made the branch first.
+  /// Returns false if somebody else created the branch first.
   virtual bool create_branch(std::string_view branch, const std::string& sha) = 0;
-  /// Without force: false where the branch has moved to something that `sha` lacks, or is gone.
+  /// Fast-forwards the branch. Returns false if it has commits that `sha` lacks, or is gone.
   virtual bool advance_branch(std::string_view branch, const std::string& sha) = 0;
-  /// With force: commits that only the branch held are lost.
+  /// Force-updates the branch. Commits that only it held are lost.
   virtual void reset_branch(std::string_view branch, const std::string& sha) = 0;
 
   /// The page that shows this line.

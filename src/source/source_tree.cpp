@@ -15,7 +15,7 @@
 namespace flaky::source {
 namespace {
 
-/// A folder named `build` can hold tests, so generated folders are known by what is in or beside
+/// A folder named `build` can hold tests, so recognise generated folders by files in or beside
 /// them.
 bool is_generated_folder(const fs::path& folder) {
   constexpr std::array<std::string_view, 4> inside{"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG",

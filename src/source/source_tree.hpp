@@ -16,11 +16,11 @@ class SourceTree {
   virtual ~SourceTree() = default;
   /// Its regular files, sorted.
   virtual const std::vector<std::string>& paths() = 0;
-  /// Empty where there is no such regular file.
+  /// Returns nullopt if there is no such regular file.
   virtual std::optional<std::string> read(const std::string& path) = 0;
-  /// Whether a search may read every file. Where each read is a request, searches are kept short.
+  /// Whether a search may read every file. If each read costs a request, searches are limited.
   [[nodiscard]] virtual bool reads_are_free() const { return false; }
-  /// Where the tree is only one folder of its repository, that folder.
+  /// The tree's folder within its repository. Empty for the whole repository.
   [[nodiscard]] virtual std::string folder() const { return {}; }
 };
 
@@ -32,7 +32,7 @@ struct FileEdit {
   std::optional<std::string> after;
 };
 
-/// Another tree with edits held in memory. It reads each of that tree's files at most once.
+/// Overlays in-memory edits on a base tree, whose files it reads at most once each.
 class OverlayTree : public SourceTree {
  public:
   explicit OverlayTree(SourceTree& base) : base_{&base} {}
@@ -42,7 +42,7 @@ class OverlayTree : public SourceTree {
   [[nodiscard]] bool reads_are_free() const override { return base_->reads_are_free(); }
   [[nodiscard]] std::string folder() const override { return base_->folder(); }
 
-  /// No content deletes the file.
+  /// A `content` of nullopt deletes the file.
   void write(const std::string& path, std::optional<std::string> content);
   /// The files that differ from the base, sorted by path.
   [[nodiscard]] std::vector<FileEdit> edits() const;
@@ -52,7 +52,7 @@ class OverlayTree : public SourceTree {
 
   SourceTree* base_;
   std::map<std::string, FileEdit> files_;
-  /// A copy of the base's paths, made when a file first comes or goes.
+  /// A copy of the base's paths, made when a file is first created or deleted.
   std::optional<std::vector<std::string>> paths_;
 };
 

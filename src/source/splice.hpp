@@ -36,7 +36,7 @@ Splice insert_lines(std::string_view text, std::size_t at, std::string_view line
 Splice insert_above(std::string_view text, std::size_t at, std::string_view line);
 /// Deletes `span`, with its lines if nothing else is on them.
 Splice erase(std::string_view text, Span span);
-/// As `erase`, and also at most so many blank lines around it.
+/// As `erase`, and also deletes up to `blank` blank lines above and below.
 Splice erase_lines(std::string_view text, Span span, BlankLines blank);
 /// Deletes one of a list's items with the comma that joins it to the others.
 Splice erase_item(Node list, Node item);

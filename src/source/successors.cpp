@@ -18,16 +18,16 @@
 namespace flaky::source {
 namespace {
 
-/// Hashes of the pieces of a text or of code, sorted, for telling how alike two are.
+/// Sorted hashes of the pieces of a name or of code, for measuring similarity.
 using Pieces = std::vector<std::size_t>;
 
-/// What a test does, whatever its name, layout and comments.
+/// A fingerprint of a test's code that ignores its name, layout and comments.
 struct TestCode {
   /// Equal for equal code.
   std::size_t digest = 0;
-  /// Each token with the one before it.
+  /// Each token paired with the one before it.
   Pieces pairs;
-  /// Its names and literals, less those that every test has.
+  /// The identifiers and literals, except those that every test has.
   Pieces terms;
 };
 
@@ -40,7 +40,7 @@ bool is_string_literal(Node node) {
          node.type().ends_with("string_literal");
 }
 
-/// Formatters change quotes, and with them what is escaped.
+/// Drops quotes and backslashes, since formatters change quotes and therefore escapes.
 std::string unquoted(std::string_view literal) {
   std::string text{literal};
   std::erase_if(text, [](char c) { return c == '"' || c == '\'' || c == '`' || c == '\\'; });
@@ -117,7 +117,7 @@ TestCode code_of(const Definition& definition, const SyntaxTree& file) {
     }
     return false;
   };
-  // In Python nothing else shows where a block ends.
+  // Add a token at the end of each block, since Python has none.
   file.root().covering(definition.span).walk(enter, [&](Node node) {
     if (node.is("block") && definition.span.holds(node.span())) add("\n");
   });
@@ -126,13 +126,13 @@ TestCode code_of(const Definition& definition, const SyntaxTree& file) {
   return code;
 }
 
-/// Past this, only tests with the same code or the same titles are paired.
+/// Beyond this many comparisons, only tests with the same code or titles are paired.
 constexpr std::size_t kMostComparisons = 1'000'000;
-/// By how much a pair must beat every other that either of its tests could be in.
+/// The margin by which a pair's score must beat every other pairing of either test.
 constexpr double kLead = 0.05;
 /// With fewer names and literals, different tests look alike.
 constexpr std::size_t kFewestTerms = 6;
-/// Many tests are called `test_create` or "works offline".
+/// A shorter title, such as `test_create` or "works offline", is shared by many tests.
 constexpr std::size_t kFewestWords = 3;
 
 struct Candidate {
@@ -179,8 +179,8 @@ struct Resemblance {
         same_place{old.file == fresh.file && old.follows == fresh.follows},
         is_short{std::min(old.code.terms.size(), fresh.code.terms.size()) < kFewestTerms} {}
 
-  /// The less the code says, the more the name and the place must. `best_name` is that of any
-  /// pair that either test could be in.
+  /// Whether the two are the same test. The less alike the code, the more the name and position
+  /// must agree. `best_name` is the best name similarity of any pairing of either test.
   [[nodiscard]] bool is_enough(double best_name) const {
     if (same_title) return code >= (same_place ? 0.3 : has_common_title ? 0.8 : 0.5);
     if (code == 1) return same_place;
@@ -205,7 +205,7 @@ class Matcher {
     pair_by([](const Candidate& one) { return std::tie(one.titles(), one.code.digest); });
     pair_by([](const Candidate& one) { return std::tie(one.titles().back(), one.code.digest); });
     pair_distinct_code();
-    // Each pair gives its neighbours a place, and takes a rival away.
+    // Repeat, since each new pair anchors its neighbours' positions and removes a rival.
     constexpr int kMostRounds = 8;
     for (int round = 0; round < kMostRounds && pair_by_resemblance();) ++round;
 
@@ -235,7 +235,8 @@ class Matcher {
     return positions;
   }
 
-  /// Pairs the tests that alone have one key on each side or, `in_order`, all that have it.
+  /// Pairs tests whose key is unique on both sides. With `in_order`, also pairs those that share a
+  /// key, in source order.
   template <class KeyOf>
   void pair_by(const KeyOf& key_of, bool in_order = false) {
     std::map<decltype(key_of(old_.front())), std::pair<Positions, Positions>> groups;
@@ -249,7 +250,7 @@ class Matcher {
     }
   }
 
-  /// Code that says something, and that no other test has on either side.
+  /// Pairs tests with identical, non-trivial code that no other test has on either side.
   void pair_distinct_code() {
     std::map<std::size_t, std::pair<Positions, Positions>> groups;
     for (std::size_t at = 0; at < old_.size(); ++at)
@@ -264,7 +265,7 @@ class Matcher {
     }
   }
 
-  /// A test that has come from another file, or left for one, marks no place.
+  /// Sets `follows`. A test that moved between files is not used as an anchor.
   void note_places() {
     for (const bool is_old : {true, false}) {
       Side& side = is_old ? old_ : fresh_;
@@ -294,7 +295,8 @@ class Matcher {
     [[nodiscard]] bool is_clear() const { return best >= second + kLead; }
   };
 
-  /// Whether a test of its name on the other side, paired or not, is more like it than `code`.
+  /// Whether a test with the same title on the other side, paired or not, has a code similarity
+  /// above `code`.
   static bool has_closer_namesake(const Candidate& one, const Side& others, double code) {
     return std::ranges::any_of(others, [&](const Candidate& other) {
       return other.titles().back() == one.titles().back() && Resemblance{one, other}.code > code;

@@ -46,7 +46,7 @@ constexpr std::array<std::pair<std::string_view, Language>, 13> kExtensions{
      {".rb", Language::ruby},
      {".rs", Language::rust}}};
 
-/// Recovery from errors can take quadratic time; sound code of the largest size needs far less.
+/// Error recovery can take quadratic time. Valid code of the maximum size needs far less than this.
 constexpr std::uint64_t kParseMicroseconds = 20'000'000;
 
 class Cursor {

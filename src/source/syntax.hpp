@@ -49,7 +49,7 @@ class Node {
   explicit operator bool() const { return node_.id != nullptr; }
   bool operator==(const Node& other) const { return node_.id == other.node_.id; }
 
-  /// The grammar's name for it, such as "call_expression"; for punctuation, the token itself.
+  /// The node's type in the grammar, such as "call_expression". For punctuation, the token itself.
   [[nodiscard]] std::string_view type() const;
   [[nodiscard]] bool is(std::string_view wanted) const { return type() == wanted; }
   [[nodiscard]] bool is_comment() const { return type().ends_with("comment"); }
@@ -86,13 +86,13 @@ class Node {
 /// A parsed file, which owns its text. Moving it keeps its nodes valid.
 class SyntaxTree {
  public:
-  /// Empty past `kMaxSourceBytes`, or where the text is so broken that parsing would not end soon.
+  /// Returns nullopt if the text exceeds `kMaxSourceBytes`, or is so broken that parsing times out.
   static std::optional<SyntaxTree> parse(Language language, std::string text);
 
   [[nodiscard]] Language language() const { return language_; }
   [[nodiscard]] const std::string& text() const { return *text_; }
   [[nodiscard]] Node root() const;
-  /// Valid code in a newer dialect has some too, so compare counts rather than asking for none.
+  /// Valid code in a newer dialect has errors too, so compare counts instead of requiring zero.
   [[nodiscard]] std::size_t error_count() const;
 
  private:

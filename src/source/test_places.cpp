@@ -15,7 +15,7 @@
 namespace flaky::source {
 namespace {
 
-/// The report's own claim, if it names a place that can be inside the repository.
+/// The file that the report gives, or empty if it cannot be inside the repository.
 std::string claimed_path(const Test& test) {
   std::string path = replace_all(test.file, "\\", "/");
   if (path.starts_with("./")) path.erase(0, 2);
@@ -40,7 +40,7 @@ std::int64_t lines_changed(const Definition& definition,
     if (first < end) {
       added += end - first;
     } else if (!block->removed.empty()) {
-      // A blank line at its edge parted what went from what stands there now.
+      // A deletion next to the test counts as an edit, unless a blank line separated the two.
       const bool before = holds(block->line - 1);
       const bool after = holds(block->line + block->added_lines);
       const bool cut = (before && after) || (before && !is_blank_at(block->removed, true)) ||
@@ -56,8 +56,8 @@ bool seems_to_be_in(const Test& test, const ChangedFiles& files) {
                              [&](const auto& file) { return seems_to_hold(file.first, test); });
 }
 
-/// The edited tests of a file that no finder reads, as minitest's, PHPUnit's and .NET's are. Each
-/// is taken to reach from the line that its report gives to the next test's.
+/// The edited tests in a file that no finder reads, as for minitest, PHPUnit and .NET. Each test is
+/// assumed to extend from its reported line to the next test's.
 std::set<std::size_t> edited_by_reported_lines(const std::vector<Test>& tests,
                                                const std::string& path,
                                                const ChangedLines& changed) {
@@ -76,7 +76,7 @@ std::set<std::size_t> edited_by_reported_lines(const std::vector<Test>& tests,
     if (first == end && first != by_line.begin() && std::prev(first)->first > 0)
       first = by_line.lower_bound(std::prev(first)->first);
     for (const auto& [line, index] : std::ranges::subrange{first, end}) edited.insert(index);
-    // With no line, only a test's name can show that it is new.
+    // For a test with no reported line, look for its name in the added code.
     for (auto one = by_line.begin(); one != by_line.upper_bound(0); ++one) {
       const std::string_view name = tests[one->second].name();
       if (contains(block->added, " " + std::string{name.substr(0, name.find('('))} + "("))
@@ -211,7 +211,7 @@ std::vector<RenamedTest> TestPlaces::find_renames(const std::vector<Test>& tests
 
 std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests,
                                                   const ChangedFiles& changes) {
-  // Finding a test means parsing its file, so only those named like a changed one are looked for.
+  // Finding a test means parsing its file, so look only for tests named like a changed one.
   constexpr std::size_t kMostTitlesCompared = 200;
   constexpr std::size_t kRowsAtOnce = 5;
   std::vector<std::string> titles;
@@ -234,7 +234,7 @@ std::vector<std::string> TestPlaces::edited_tests(const std::vector<Test>& tests
       continue;
     }
     const auto definition = definition_of(test);
-    // One that is inherited is written in another class, whichever that is.
+    // Skip inherited tests, which are written in another class.
     if (!definition && seems_to_be_in(test, with_changed_tests) &&
         locator_->find(test).whereabouts != Whereabouts::inherited)
       ranked.emplace_back(true, 0, index);

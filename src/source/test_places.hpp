@@ -23,25 +23,26 @@ struct Place {
 /// Whether the test's file, class or package is named like the path.
 bool seems_to_hold(std::string_view path, const Test& test);
 
-/// Where tests are written, with or without a checkout to look in. Changes that it is asked about
-/// must outlive it.
+/// Finds where tests are written, with or without a checkout. Any `ChangedFiles` passed in must
+/// outlive this object.
 class TestPlaces {
  public:
   /// `tree` may be null.
   TestPlaces(SourceTree* tree, const std::string& tests_root);
 
   Place find(const Test& test);
-  /// Where the test's lines cannot be found, any change to a file that seems to be its own counts.
+  /// Whether the change edits the test. If its lines cannot be found, any change to its likely file
+  /// counts.
   bool is_edited(const Test& test, const ChangedFiles& changes);
-  /// The ids of those that `is_edited` picks. The most changed come first, and a definition's
-  /// further rows after every definition's first few.
+  /// The ids of the edited tests, most changed first. A definition's cases beyond its first few
+  /// come last.
   std::vector<std::string> edited_tests(const std::vector<Test>& tests,
                                         const ChangedFiles& changes);
-  /// Whether the change surely brings it, and does not merely edit it.
+  /// Whether the change certainly adds the test, and does not merely edit it.
   bool is_added(const Test& test, const ChangedFiles& changes);
-  /// Whether it is found, in a file that the change leaves alone.
+  /// Whether the test is found in a file that the change does not touch.
   bool is_elsewhere(const Test& test, const ChangedFiles& changes);
-  /// Whether the change gives it another name or place, and leaves its code as it was.
+  /// Whether the change renames or moves the test, and leaves its code unchanged.
   bool is_only_renamed(const Test& test, const ChangedFiles& changes);
   /// As `find_renamed_tests`; none without a checkout.
   std::vector<RenamedTest> find_renames(const std::vector<Test>& tests,
@@ -49,7 +50,7 @@ class TestPlaces {
                                         std::span<const TestIndex> appeared,
                                         const ChangedFiles& changes);
   std::optional<Definition> definition_of(const Test& test);
-  /// Whether the checkout surely lacks it.
+  /// Whether the checkout certainly lacks the test.
   bool is_gone(const Test& test);
   /// Null without a checkout.
   Locator* locator() { return locator_ ? &*locator_ : nullptr; }
@@ -62,7 +63,7 @@ class TestPlaces {
   SourceTree* tree_;
   std::string tests_root_;
   std::optional<Locator> locator_;
-  /// Definitions, by their paths and first bytes.
+  /// For each change, the definitions that only moved, as their path and first byte.
   std::map<const ChangedFiles*, std::set<std::pair<std::string, std::size_t>>> moved_;
   std::map<const ChangedLines*, std::vector<const EditedBlock*>> edits_;
 };

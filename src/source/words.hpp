@@ -10,7 +10,7 @@ using Words = std::initializer_list<std::string_view>;
 
 bool is_one_of(std::string_view word, Words words);
 bool contains_any(std::string_view text, Words pieces);
-/// Whether `word` stands in `text` other than as a part of a longer identifier.
+/// Whether `word` occurs in `text`, other than inside a longer identifier.
 bool contains_word(std::string_view text, std::string_view word);
 /// "test_x" of "test_x[1]".
 std::string_view leading_identifier(std::string_view text);

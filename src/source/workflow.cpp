@@ -39,7 +39,8 @@ std::vector<Yaml> matrix_legs(const Yaml& matrix) {
   }
   for (const Yaml& excluded : matrix["exclude"].items)
     std::erase_if(legs, [&](const Yaml& leg) { return fits_pattern(leg, excluded); });
-  // An entry extends each combination whose own values it would not change, or else is a new one.
+  // An `include` entry extends each combination that it does not conflict with, or else adds a new
+  // one.
   const std::size_t combinations = legs.size();
   for (const Yaml& included : matrix["include"].items) {
     bool extended = false;

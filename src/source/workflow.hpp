@@ -6,14 +6,14 @@
 
 #include "source/yaml.hpp"
 
-/// What GitHub makes of a workflow's file.
+/// Evaluates parts of a workflow file as GitHub does.
 namespace flaky::source {
 
-/// The `shell` and `working-directory` of the job's `run:` steps that give none.
+/// The default `shell` and `working-directory` for the job's `run:` steps.
 Yaml run_defaults(const Yaml& workflow, const Yaml& job);
 
-/// Each combination that a job's `strategy.matrix` stands for, as a map. None where there is no
-/// matrix, or where only a run could tell.
+/// Each combination of a job's `strategy.matrix`, as a map. Empty if there is no matrix, or if it
+/// is computed at run time.
 std::vector<Yaml> matrix_legs(const Yaml& matrix);
 
 /// Fills in each expression that only names a value of `contexts`, such as `${{ matrix.os }}`.

@@ -25,7 +25,7 @@ class YamlReader {
     constexpr std::size_t kDeepest = 64;
     const yaml_node_t* node = yaml_document_get_node(&document_, id);
     if (node == nullptr) return {};
-    // An alias can hold itself, and aliases of aliases multiply.
+    // Limit depth and size: an alias can contain itself, and nested aliases grow exponentially.
     bytes_ += sizeof(Yaml) + (node->type == YAML_SCALAR_NODE ? node->data.scalar.length : 0);
     if (depth > kDeepest || bytes_ > 32 * kMegabyte) {
       throw Error{fmt::format("{}:{}: It nests too deeply, or its aliases expand too far.", source_,
@@ -68,7 +68,7 @@ class YamlReader {
 
 std::string in_yaml_quotes(const std::string& text) { return json::serialize(json::string{text}); }
 
-/// In quotes wherever YAML could take it for anything but itself.
+/// A scalar on one line, quoted if YAML could read it as anything else.
 std::string yaml_line(const Yaml& value) {
   static const RE2 plain{R"((?:[A-Za-z_$]|\./)(?:[!-9;-~]|:[!-9;-~]| +[!"$-9;-~])*)"};
   static const RE2 other_type{"(?i)y|n|yes|no|on|off|true|false|null"};

@@ -13,14 +13,14 @@ struct Yaml {
   enum class Kind : std::uint8_t { scalar, list, map };
 
   Kind kind = Kind::scalar;
-  /// Its name in the map that holds it.
+  /// This value's key in the map that holds it.
   std::string key;
   std::string text;
   /// A scalar without quotes, which may stand for a number, a truth value or null.
   bool is_plain = false;
-  /// After a plain scalar on its line, such as the version beside a pinned action.
+  /// The comment after a plain scalar, such as the version beside a pinned action.
   std::string comment;
-  /// Of a list or a map, in order.
+  /// The items of a list or a map, in order.
   std::vector<Yaml> items;
 
   /// An empty scalar where there is no such key.
@@ -28,7 +28,7 @@ struct Yaml {
   [[nodiscard]] bool has(std::string_view name) const;
   [[nodiscard]] bool empty() const { return text.empty() && items.empty(); }
 
-  /// Makes this a map. A key that it has already keeps its place.
+  /// Sets a key, turning this value into a map. An existing key keeps its position.
   Yaml& set(std::string name, Yaml value);
   Yaml& set(std::string name, std::string value) {
     return set(std::move(name), Yaml{.text = std::move(value)});

@@ -17,7 +17,7 @@ struct Replacement {
   std::ptrdiff_t from, to, new_from, new_to;
 };
 
-/// Each keeps its line feed.
+/// Splits `text` into lines, each with its line feed.
 Lines lines_with_ends(std::string_view text) {
   Lines lines;
   while (!text.empty()) {
@@ -29,7 +29,7 @@ Lines lines_with_ends(std::string_view text) {
 
 /// The O(NP) algorithm of Wu, Manber, Myers and Miller, which is linear where lines are only added.
 std::vector<Replacement> shortest_edit(const Lines& shorter, const Lines& longer) {
-  // Past this much work the texts have little in common, and one replaces the other whole.
+  // Beyond this many steps the texts have little in common, so replace the whole text.
   constexpr std::size_t kMaxSteps = 4'000'000;
   /// A stretch of equal lines, reached by one edit from the step `previous`.
   struct Step {
@@ -163,7 +163,7 @@ class MergeSide {
   [[nodiscard]] std::ptrdiff_t next_change() const {
     return next_ < changes_.size() ? changes_[next_].from : PTRDIFF_MAX;
   }
-  /// This side's line number for one of the ancestor's, given the changes taken so far.
+  /// Maps a line number in the ancestor to this side, given the changes taken so far.
   [[nodiscard]] std::ptrdiff_t own_line(std::ptrdiff_t line) const {
     return next_ == 0 ? line : line - changes_[next_ - 1].to + changes_[next_ - 1].new_to;
   }

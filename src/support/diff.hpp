@@ -11,7 +11,7 @@ namespace flaky {
 std::string unified_diff(std::string_view path, std::optional<std::string_view> before,
                          std::string_view after);
 
-/// As `unified_diff`, for a file that goes.
+/// As `unified_diff`, for a deleted file.
 std::string deletion_diff(std::string_view path, std::string_view before);
 
 /// Both sides' changes to `ancestor`, line by line. As in Git, different changes that overlap or

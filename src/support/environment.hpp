@@ -30,7 +30,7 @@ struct Environment {
     return found == variables.end() ? std::string{} : found->second;
   }
 
-  /// The user's folder. Empty when unset.
+  /// The user's home folder. Empty when unset.
   [[nodiscard]] std::string home() const { return fs::path{get(kSystem.home_variable)}; }
 };
 

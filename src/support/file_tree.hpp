@@ -13,7 +13,7 @@
 /// Looking at a tree of files, and moving its parts, without following any link.
 namespace flaky {
 
-/// Enough to tell whether a file has been written since.
+/// A file's metadata: enough to detect a later write.
 struct FileState {
   enum class Kind : std::uint8_t { file, folder, link, other };
 
@@ -27,18 +27,18 @@ struct FileState {
   std::int64_t modified = 0;
   std::int64_t touched = 0;
 
-  /// Another hard link or a rename changes `touched`, and nothing else.
+  /// Ignores `touched`, which a rename or a new hard link changes too.
   [[nodiscard]] bool has_same_content(const FileState& other) const {
     return kind == other.kind && mode == other.mode && size == other.size && inode == other.inode &&
            modified == other.modified;
   }
 };
 
-/// Nothing where there is no such file.
+/// Returns nullopt if the file does not exist.
 std::optional<FileState> state_of(const fs::path& path);
 
-/// Visits all that is below `root`, with its path from there. It enters a folder only if `visit`
-/// returns true. Returns the folders that it could not enter: other mounts, and unreadable ones.
+/// Visits everything below `root`, with paths relative to `root`. Enters a folder only if `visit`
+/// returns true. Returns the folders that it could not enter: other mounts and unreadable folders.
 std::vector<std::string> walk_tree(
     const fs::path& root,
     const std::function<bool(const std::string& path, const FileState& state)>& visit);
@@ -46,8 +46,8 @@ std::vector<std::string> walk_tree(
 /// Gives a new file the mode, owner and time of `state`.
 void copy_attributes(const FileState& state, const fs::path& path);
 
-/// Renames, but never onto something that exists. Throws an `Error` for any other problem. A
-/// read-only folder of ours is no obstacle to this or to `remove_tree`, and keeps its mode.
+/// Renames `from`, or returns false if `to` exists. Throws an `Error` for any other problem. Like
+/// `remove_tree`, it works in a read-only folder that we own, and keeps that folder's mode.
 bool move_if_free(const fs::path& from, const fs::path& to);
 /// Removes a file, or a folder with all that it holds. Returns whether it is gone.
 bool remove_tree(const fs::path& path);
@@ -62,9 +62,10 @@ class ReadWatch {
   ReadWatch& operator=(const ReadWatch&) = delete;
   ~ReadWatch();
 
-  /// A folder, without those below it.
+  /// Watches `folder`, but not its subfolders.
   void add(const fs::path& folder);
-  /// Ends the watch. Nothing where the system could not tell them all, as only Linux can.
+  /// Ends the watch and returns the opened files, or nullopt if some may have been missed. Only
+  /// Linux ever returns files.
   std::optional<std::set<std::string>> finish();
 
  private:

@@ -16,13 +16,13 @@ std::string read_file(const fs::path& path);
 /// Replaces the file in one step, keeping its mode and owner: a killed process leaves the old one.
 void write_file(const fs::path& path, std::string_view bytes);
 
-/// Gives `to`, and never what it links to, the owner of `from`. Does nothing unless run as root.
+/// Gives `to` the owner of `from`, without following a link at `to`. Only works as root.
 void copy_owner(const fs::path& from, const fs::path& to);
 
-/// A link to something that exists, or a copy of a file where links need a privilege.
+/// Links to `target`, which must exist. Copies a file instead where links need a privilege.
 void link_or_copy(const fs::path& target, const fs::path& link);
 
-/// Makes processes take turns, while it lives. A folder that cannot be opened is not locked.
+/// A lock between processes, held until destroyed. A folder that cannot be opened is not locked.
 class FolderLock {
  public:
   enum class Start : std::uint8_t { locked, unlocked };
@@ -33,7 +33,7 @@ class FolderLock {
   FolderLock& operator=(const FolderLock&) = delete;
   ~FolderLock();
 
-  /// Gives up what it holds, and waits at most so long. Returns whether it has the lock.
+  /// Releases any lock held, then waits up to `patience` for a new one. Returns true on success.
   bool take(Mode mode, std::chrono::duration<double> patience) const;
 
  private:
@@ -41,7 +41,7 @@ class FolderLock {
   std::unique_ptr<State> state_;
 };
 
-/// A new folder in `TMPDIR`, which goes with all that it holds.
+/// A new folder in `TMPDIR`, which the destructor deletes with its contents.
 class ScratchFolder {
  public:
   explicit ScratchFolder(const Environment& environment);

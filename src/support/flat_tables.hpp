@@ -5,7 +5,7 @@
 #include <functional>
 #include <string_view>
 
-/// Tables with an entry for every test. The standard ones would allocate each entry by itself.
+/// Hash tables for data about every test. The standard ones would allocate once per entry.
 namespace flaky {
 
 template <class Value>

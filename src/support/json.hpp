@@ -21,7 +21,7 @@ json::value json_or_null(std::string_view text);
 /// Indented by two spaces, with a final line feed.
 std::string pretty_json(const json::value& value);
 
-/// The first `limit` items, each as `convert`, a function or a member, gives it.
+/// A JSON array of the first `limit` items, each passed through `convert` (a function or member).
 json::array json_list(const auto& items, const auto& convert, std::size_t limit = SIZE_MAX) {
   json::array list;
   for (const auto& item : items) {

@@ -36,7 +36,7 @@
 /// `bool read(const json::value&, Type&)`, which returns whether the value could be read.
 namespace flaky {
 
-/// Hears of a key whose value could not be read, and what it should be, such as "a whole number".
+/// Called with the key of an unreadable value and the expected type, such as "a whole number".
 using OnBadValue = std::function<void(std::string_view key, std::string_view wanted)>;
 
 namespace json_record {
@@ -108,7 +108,7 @@ class Writer {
       return Schema::write(value);
     } else if constexpr (RecordOf<T, Schema>) {
       Writer fields;
-      // `fields` takes a record that it can read into, but a writer changes nothing.
+      // `fields` takes a mutable record for the reader's sake. The writer does not modify it.
       Schema::fields(fields, const_cast<T&>(value));
       return std::move(fields.object_);
     } else if constexpr (Optional<T>) {

@@ -6,7 +6,7 @@ namespace flaky {
 
 inline constexpr std::uint64_t kMegabyte = std::uint64_t{1} << 20;
 
-/// Input past one of these is refused by a message that names its flag.
+/// Input over a limit is refused, with a message that names the limit's flag.
 struct Limits {
   std::uint64_t report_bytes = 512 * kMegabyte;    // --max-report-mb
   std::uint64_t archive_bytes = 2048 * kMegabyte;  // --max-archive-mb

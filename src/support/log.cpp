@@ -23,7 +23,7 @@ std::atomic<bool> has_progress = false;
 void write_line(const std::string& line) {
   static spdlog::logger logger = [] {
     spdlog::sink_ptr sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
-    // There only the stream knows how to write to a console.
+    // On Windows, only `std::cerr` writes UTF-8 to a console correctly.
     if (!kSystem.is_posix) sink = std::make_shared<spdlog::sinks::ostream_sink_mt>(std::cerr);
     spdlog::logger made{"", sink};
     made.set_formatter(
@@ -34,7 +34,7 @@ void write_line(const std::string& line) {
   logger.log(spdlog::level::info, spdlog::string_view_t{line});
 }
 
-/// Half of what the runner shows, so that failures' annotations always have room.
+/// The Actions runner shows ten annotations per level. Leave half for test failures.
 constexpr int kMostCommandsPerLevel = 5;
 std::mutex commands_mutex;
 CommandCounts commands;
@@ -87,7 +87,8 @@ std::string inert(std::string_view text) {
   const std::string clean = replace_all(known_secrets().mask_text(clean_text(text)), "##[", "## [");
   std::vector<std::string> lines;
   for (const std::string_view line : split(clean, '\n')) {
-    // The runner skips any Unicode blank before "::", so only visible ASCII shields it.
+    // The runner skips any Unicode blank before "::", so a line is safe only if visible ASCII comes
+    // first.
     const auto colons = line.find("::");
     bool shielded = colons == std::string_view::npos;
     for (const char c : line.substr(0, colons)) shielded = shielded || (c > ' ' && c <= '~');

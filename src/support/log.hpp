@@ -4,19 +4,20 @@
 #include <string>
 #include <string_view>
 
-/// Messages for people, on standard error. Safe from any thread and for any text.
+/// Messages for people, on standard error. Thread-safe, and safe for untrusted text.
 namespace flaky::log {
 
 /// From now on, writes notices, warnings and errors as GitHub workflow commands.
 void use_workflow_commands();
 
-/// By level. The runner makes an annotation of each, and shows ten of a level for a step.
+/// Workflow commands written, by level. Each becomes an annotation, and the Actions runner shows
+/// ten per level and step.
 using CommandCounts = std::map<std::string_view, int>;
 CommandCounts commands_written();
 
-/// Writes a terminal's line of progress as it is. The next message erases it.
+/// Writes a progress line to the terminal, unescaped. The next message erases it.
 void show_progress(std::string_view line);
-/// A workflow's log folds the lines between these two.
+/// A workflow's log collapses the lines between these two calls.
 void start_group(std::string_view title);
 void end_group();
 
@@ -24,12 +25,12 @@ void info(std::string_view message);
 void notice(std::string_view message);
 void warn(std::string_view message);
 void error(std::string_view message);
-/// In a workflow, also marks that line of a file, whose path must need no escaping.
+/// In a workflow, also annotates that line of the file. `path` must need no escaping.
 void error_at(std::string_view path, unsigned line, std::string_view message);
 
-/// Text that the Actions runner cannot take for a command, wherever in a log it lands.
+/// Sanitises text so that the Actions runner cannot read any part of it as a workflow command.
 std::string inert(std::string_view text);
-/// A message as the part of a workflow command after its second "::".
+/// Escapes a message for the part of a workflow command after the second "::".
 std::string command_data(std::string_view message);
 
 }  // namespace flaky::log

@@ -13,7 +13,8 @@
 /// Finding the processes that we started, however they have detached, and what others are doing.
 namespace flaky {
 
-/// What all the descendants of a program inherit: a variable, or on Windows a job object.
+/// Identifies a program's descendants by something they inherit: an environment variable, or on
+/// Windows a job object.
 struct ProcessMark {
   std::uint32_t number = 0;
 
@@ -21,23 +22,23 @@ struct ProcessMark {
   [[nodiscard]] std::string variable() const;
 };
 
-/// Build daemons are spared, since they hold a compiler's cache and no test's state. Each of the
-/// arguments has a zero after it.
+/// Build daemons are never killed, since they hold a compiler's cache and no test state.
+/// `arguments` is a command line with a NUL after each argument.
 bool is_build_daemon(std::string_view arguments);
-/// Stops the marked processes for as long as `wait` takes.
+/// Suspends the marked processes until `wait` returns.
 void while_paused(ProcessMark mark, const std::function<void()>& wait);
-/// Returns once they are gone, so that their ports and locks are free.
+/// Returns once the marked processes are gone, so that their ports and locks are free.
 void kill_marked(ProcessMark mark);
 
-/// The files and folders below `root` that any process has open, or works in. Windows can only
-/// ask about given paths, so there they are among `wanted`, which are relative to `root`.
+/// The paths below `root` that any process has open or uses as its working directory. Windows
+/// cannot list them, so it checks only `wanted`, whose paths are relative to `root`.
 std::set<std::string> files_in_use(const fs::path& root, const std::vector<std::string>& wanted);
-/// Whether a process that works below `root` listens on a port, apart from those that started us.
-/// Only Linux looks, and the others say that it may be so.
+/// Whether a process with its working directory below `root`, other than our ancestors, listens on
+/// a port. Only Linux checks; other systems always return true.
 bool may_have_server_in(const fs::path& root);
 
-/// Starts this program again, to clean up if this process is killed. It gets `arguments`, and calls
-/// `outlives_parent`.
+/// Starts a second copy of this program, which cleans up if this process is killed. The copy gets
+/// `arguments` and calls `outlives_parent`.
 class Watchdog {
  public:
   Watchdog(std::vector<std::string> arguments, const Environment& environment, ProcessMark mark);
@@ -45,7 +46,7 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
-  /// Waits. Returns whether the process that started this one died without dismissing it.
+  /// Blocks until the parent dismisses the watchdog (false) or dies without doing so (true).
   static bool outlives_parent();
 
  private:

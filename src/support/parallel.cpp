@@ -23,7 +23,7 @@ void parallel_for(std::size_t items, std::size_t workers,
       throw;
     }
   };
-  // libuv's threads have a full stack. On macOS the standard library's have only half a megabyte.
+  // Use libuv's threads: on macOS, a `std::thread` has only half a megabyte of stack.
   using Task = std::packaged_task<void()>;
   std::deque<Task> tasks;
   std::vector<uv_thread_t> threads;
@@ -32,7 +32,7 @@ void parallel_for(std::size_t items, std::size_t workers,
   for (std::size_t worker = 1; worker < std::min(workers, items); ++worker) {
     Task& task = tasks.emplace_back([&drain, worker] { drain(worker); });
     if (uv_thread_create(&threads.emplace_back(), start, &task) == 0) continue;
-    // The other workers take its share.
+    // The thread did not start, so the other workers take its items.
     threads.pop_back();
     tasks.pop_back();
   }

@@ -7,7 +7,7 @@ namespace flaky {
 
 /// The cores this process may use.
 std::size_t core_count();
-/// Keeps this process, and what it starts, to as few cores as the system allows. Returns how many.
+/// Pins this process and its children to as few cores as possible. Returns the number of cores.
 std::size_t narrow_to_fewest_cores();
 
 /// Calls `work(item, worker)` for each item below `items`, on at most `workers` threads. Items

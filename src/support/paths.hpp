@@ -11,7 +11,7 @@
 /// Paths: what is at one, and patterns for them.
 namespace flaky {
 
-// What is at a path, following links. Where that cannot be learnt, the answer is no.
+// These follow links, and treat a path that cannot be examined as missing.
 
 inline fs::file_status status_of(const fs::path& path) {
   std::error_code unknown;
@@ -21,7 +21,7 @@ inline bool is_there(const fs::path& path) { return exists(status_of(path)); }
 inline bool is_folder(const fs::path& path) { return is_directory(status_of(path)); }
 inline bool is_file(const fs::path& path) { return is_regular_file(status_of(path)); }
 
-/// The nearest folder with a `.git`, from `folder` upwards but short of the file system's root.
+/// The nearest folder at or above `folder` that has a `.git`, excluding the file system's root.
 inline std::optional<fs::path> clone_holding(fs::path folder) {
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
     if (is_there(folder / ".git")) return folder;
@@ -38,8 +38,8 @@ bool matches_wildcard(const std::string& pattern, const std::string& text,
 /// A pattern for paths that are written with slashes.
 class PathGlob {
  public:
-  /// Each segment is `**` for any number of names, or else matches one name, as a wildcard or
-  /// letter for letter: `[id]` matches both `i` and `[id]`.
+  /// A segment is `**`, for any number of names, or else matches one name as a wildcard or
+  /// literally: `[id]` matches both `i` and `[id]`.
   explicit PathGlob(std::vector<std::string> segments) : segments_{std::move(segments)} {}
 
   [[nodiscard]] bool matches(std::string_view path) const;
@@ -48,7 +48,7 @@ class PathGlob {
   [[nodiscard]] bool has_segment(std::string_view segment) const;
 
  private:
-  /// For each count of leading segments, from none to all, whether they match the path.
+  /// Element `n` says whether the first `n` segments match the whole path.
   [[nodiscard]] std::vector<bool> matching_prefixes(std::string_view path) const;
 
   std::vector<std::string> segments_;

@@ -1,4 +1,4 @@
-// What is the same on every system. The rest is in posix/ and windows/.
+// The portable part of running programs. The rest is in posix/ and windows/.
 
 #include "support/process.hpp"
 

@@ -18,28 +18,27 @@ namespace flaky {
 
 using Seconds = std::chrono::duration<double>;
 
-/// A program to start, with no shell. It is looked for on its own environment's PATH.
+/// A program to start, with no shell. It is looked up on the PATH in `environment`.
 struct Program {
   enum class Output : std::uint8_t {
-    /// It has our own three streams.
+    /// The program shares our three standard streams.
     inherited,
-    /// The same, but what it prints goes to our standard error.
+    /// As `inherited`, but all output goes to our standard error.
     standard_error,
-    /// It reads nothing, and all that it prints goes to `log`.
+    /// The program has no input, and all output goes to `log`.
     logged,
     discarded,
   };
 
   std::vector<std::string> arguments;
   Environment environment;
-  /// Empty for our own.
+  /// The working directory. Empty means ours.
   fs::path folder;
   Output output = Output::inherited;
   fs::path log;
-  /// With `logged`: where these streams would have given it a terminal, it gets one all the same.
+  /// With `logged`: each stream that would be a terminal in this mode gets a hidden terminal.
   Output as_if = Output::discarded;
-  /// Where set, it gets the standard output piece by piece, and an empty piece at the end. It
-  /// returns what to pass on.
+  /// If set, receives standard output in chunks, then an empty chunk. Returns the text to pass on.
   std::function<std::string(std::string_view)> filter;
   std::optional<Seconds> time_limit;
   bool has_low_priority = false;
@@ -49,16 +48,16 @@ struct ProgramEnd {
   enum class How : std::uint8_t { exited, killed, timed_out, interrupted };
 
   How how = How::exited;
-  /// The exit status or, for `killed` and `interrupted`, the signal. Windows' crashes get
-  /// the number of the signal that means the same.
+  /// The exit status or, for `killed` and `interrupted`, the signal. A crash on Windows is mapped
+  /// to the equivalent signal.
   int code = 0;
   Seconds took{};
 
   [[nodiscard]] bool succeeded() const { return how == How::exited && code == 0; }
 };
 
-/// Runs programs, one at a time. While it lives, Ctrl-C and SIGTERM no longer end this process:
-/// they end the program, with all that it has started, and keep any other from starting.
+/// Runs programs one at a time. While a `Launcher` exists, Ctrl-C and SIGTERM do not end this
+/// process. They end the running program and its descendants, and prevent further launches.
 class Launcher {
  public:
   Launcher();
@@ -68,9 +67,9 @@ class Launcher {
 
   /// Throws an `Error` where the program cannot be started.
   ProgramEnd run(const Program& program);
-  /// The same, but what it leaves running is its own business.
+  /// As `run`, but `end_leftovers` does not kill what this program leaves running.
   ProgramEnd run_unmarked(const Program& program);
-  /// Ends early on a signal.
+  /// Sleeps, but returns early on a signal.
   void pause(Seconds time);
   /// Ends whatever the programs so far have left running.
   void end_leftovers() const;
@@ -83,18 +82,18 @@ class Launcher {
   std::unique_ptr<State> state_;
 };
 
-/// Runs a program with no `Launcher`, so on any thread, and leaves signals as they are.
+/// Runs a program without a `Launcher`. Works on any thread, and installs no signal handlers.
 ProgramEnd run_alone(const Program& program);
 
-/// The file that a command's first word would start from `folder`. Empty where there is none.
+/// The executable that the command `name` would run from `folder`. Empty if there is none.
 fs::path find_program(const std::string& name, const Environment& environment,
                       const fs::path& folder = {});
 Error no_such_command(std::string_view name);
 
-/// This program's own file.
+/// The path of the running executable.
 fs::path own_program();
 
-/// What a program prints. Nothing where it is missing, fails or takes too long.
+/// A program's standard output, or nullopt if it is missing, fails or times out.
 std::optional<std::string> program_output(std::vector<std::string> arguments,
                                           const Environment& environment,
                                           Seconds time_limit = std::chrono::minutes{1});

@@ -14,7 +14,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  /// A `total` of 0 means that it is not known.
+  /// A `total` of 0 means that the total is unknown.
   void show(std::size_t done, std::size_t total);
   /// Shows this line in place of the bar.
   void show(const std::string& line);

@@ -7,14 +7,14 @@
 #include <type_traits>
 #include <vector>
 
-/// Short forms of what `std::ranges` takes several steps for in C++20.
+/// Shorthands for operations that take several steps with C++20's `std::ranges`.
 namespace flaky {
 
 bool is_among(const auto& value, const auto& items) {
   return std::ranges::find(items, value) != std::ranges::end(items);
 }
 
-/// A vector of what `convert`, a function or a member, gives for each item.
+/// A vector of `convert(item)` for each item. `convert` may be a function or a member.
 auto transformed(const auto& items, const auto& convert) {
   std::vector<std::remove_cvref_t<decltype(std::invoke(convert, *std::begin(items)))>> results;
   results.reserve(std::size(items));

@@ -19,9 +19,9 @@ namespace {
 
 constexpr std::size_t kRunBytes = sizeof(std::uint32_t);
 constexpr unsigned kHashBits = 20;
-/// A value may be escaped for an address, that for JSON, and that again by Python's `repr`.
+/// A value may be escaped three times: for a URL, then for JSON, then by Python's `repr`.
 constexpr int kMostUnescapings = 3;
-/// A longer value is a file, and encoding it would only slow every start.
+/// Longer values are file contents, and encoding them would only slow every start.
 constexpr std::size_t kLongestEncoded = 1024;
 
 std::uint32_t run_at(std::string_view text, std::size_t at) {
@@ -32,7 +32,7 @@ std::uint32_t run_at(std::string_view text, std::size_t at) {
 
 std::size_t hash_of(std::uint32_t run) { return (run * 0x9e3779b1U) >> (32 - kHashBits); }
 
-/// The digits that stand for `value` alone in the base64 of a text that has `before` bytes more.
+/// The base64 digits that depend only on `value`, when `before` other bytes precede it.
 std::string base64_within(const std::string& value, std::size_t before) {
   namespace iterators = boost::archive::iterators;
   using Digits = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
@@ -42,7 +42,7 @@ std::string base64_within(const std::string& value, std::size_t before) {
   return digits.substr(first, bytes.size() * 8 / 6 - first);
 }
 
-/// A text with the escapes of addresses, XML, JSON and string literals undone.
+/// A text with its URL, XML, JSON and string-literal escapes decoded.
 class Unescaped {
  public:
   explicit Unescaped(std::string_view escaped) {
@@ -60,7 +60,7 @@ class Unescaped {
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
-  /// Where a position of `text` was before.
+  /// Maps a position in `text()` back to the escaped text.
   [[nodiscard]] std::size_t origin_of(std::size_t position) const {
     const auto [known, origin] = *std::prev(origins_.upper_bound(position));
     return origin + position - known;
@@ -86,14 +86,14 @@ class Unescaped {
   }
 
   std::string text_;
-  /// For the start, and for the position after each escape.
+  /// Decoded position to escaped position, at the start and after each escape.
   std::map<std::size_t, std::size_t> origins_{{0, 0}};
 };
 
 bool is_word_character(char c) { return static_cast<unsigned char>(c) < 0x80 && is_word_byte(c); }
 bool is_token_character(char c) { return is_word_character(c) || c == '-' || c == '.'; }
 
-/// A place in a text where some of a secret stands.
+/// An occurrence of all or part of a secret, with the text on each side.
 struct Sighting {
   std::string_view before;
   std::string_view seen;
@@ -104,7 +104,7 @@ struct Sighting {
            (after.empty() || !is_word_character(after.front()));
   }
 
-  /// It is not a piece of a longer name, such as a module's or a path.
+  /// Whether the match is not part of a longer name, such as a module name or a path.
   [[nodiscard]] bool stands_alone() const {
     const auto joins = [](auto next, auto end) {
       if (next != end && (*next == '.' || *next == '-' || *next == '/')) ++next;
@@ -113,7 +113,8 @@ struct Sighting {
     return !joins(before.rbegin(), before.rend()) && !joins(after.begin(), after.end());
   }
 
-  /// For a part of `secret`. Short or ordinary parts count only beside a runner's mark for a cut.
+  /// Whether this fragment of `secret` must be masked. A short or ordinary fragment counts only
+  /// next to a test runner's truncation mark, such as "...".
   [[nodiscard]] bool gives_away(std::string_view secret) const {
     constexpr std::size_t kLongPart = 20;
     constexpr std::size_t kRandomPart = 8;
@@ -166,7 +167,7 @@ constexpr std::array kSecretRules{
     SecretRule{R"((?i)()" FLAKY_SECRET_NAME R"(['"]? ?(?::|=>|=) ?b?)(?:(')[^'\n]+|(")[^"\n]+))",
                R"(\1\2\3***)"},
     SecretRule{R"((?i)()" FLAKY_SECRET_NAME R"(=)[^\s&,;'"=)][^\s&,;'"]*)", R"(\1***)"},
-    // After "token: " comes prose as often as a secret; only a word with a digit is taken for one.
+    // "token: " is often followed by prose, so mask only a word that contains a digit.
     SecretRule{R"((?i)()" FLAKY_SECRET_NAME
                R"((?:: | = ))(?:[^\s'"]{5,}\d[^\s'"]*|[^\s'"]*\d[^\s'"]{5,}))",
                R"(\1***)"},
@@ -188,10 +189,10 @@ SecretMasker::SecretMasker(const std::vector<Secret>& secrets)
     const std::string& value = secret.value;
     add_spelling(secret, value);
     if (value.size() > kLongestEncoded) continue;
-    // A password in an address is percent-encoded.
+    // A password in a URL is percent-encoded.
     const std::string decoded = Unescaped{value}.text();
     add_spelling(secret, decoded);
-    // As in a form, in the name of a Go subtest, and between the shell's quotes.
+    // The spellings in form data, in a Go subtest's name, and within shell quotes.
     add_spelling(secret, replace_all(value, " ", "+"));
     add_spelling(secret, replace_all(value, " ", "_"));
     add_spelling(secret, replace_all(value, "'", R"('\'')"));
@@ -228,7 +229,7 @@ std::vector<SecretMasker::Match> SecretMasker::find_as_written(std::string_view 
       const auto [spelling, offset] = place->second;
       const Secret& secret = spellings_[spelling];
       const std::string_view value = secret.value;
-      // Each stretch that the text shares with the secret is looked at once, from its start.
+      // Skip the middle of a match: each match is handled once, from its first byte.
       if (at > 0 && offset > 0 && text[at - 1] == value[offset - 1]) continue;
       const std::string_view rest = text.substr(at);
       const std::string_view seen{rest.begin(),
@@ -238,13 +239,14 @@ std::vector<SecretMasker::Match> SecretMasker::find_as_written(std::string_view 
       if (seen.size() < value.size()) {
         if (kind == Kind::name || secret.shape != Secret::Shape::key || !sighting.gives_away(value))
           continue;
-        // What adjoins it is the rest of the secret after a cut, or of another one that is like it.
+        // Mask the adjoining characters too: they are the rest of this secret, or of a similar one.
         while (match.begin > widened && is_token_character(text[match.begin - 1])) --match.begin;
         widened = std::max(widened, match.end);
         while (widened < text.size() && is_token_character(text[widened])) ++widened;
         match.end = widened;
       } else if (secret.shape == Secret::Shape::word) {
-        // In a name, only a parameter is likely to be the secret and not the same word by chance.
+        // In a test's name, mask the word only as a parameter. Elsewhere it is probably a
+        // coincidence.
         const bool is_parameter = at > parameters && sighting.is_whole_word();
         if (kind == Kind::name ? !is_parameter : !sighting.stands_alone()) continue;
       }
@@ -295,7 +297,7 @@ void register_secrets(const Environment& environment) {
 const SecretMasker& known_secrets() { return registered_secrets(); }
 
 std::string redact(std::string_view text) {
-  // Most messages hold none of these, and then the rules need not even be compiled.
+  // Most messages match none of these, which saves compiling the rules.
   static const RE2 suspicious{
       R"((?i:token|secret|passw|passphrase|key|credential|authorization|cookie|bearer|environ\()|://|[?&;][\w-]+=)"
       R"(|[A-Z0-9_]{2}['"]? ?(?:=|: ?['"])|[\w.-]{20}|xox|k_(?:live|test)_)"};

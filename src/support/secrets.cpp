@@ -16,12 +16,12 @@ constexpr std::size_t kShortestKey = 8;
 /// A longer value is unlikely to turn up in a message by chance, even if it is made of words.
 constexpr std::size_t kLongestWord = 15;
 
-/// What a name says of its value.
+/// How strongly a variable's name suggests that its value is a secret.
 enum class Marking : std::uint8_t {
   none,
-  /// It is about a secret, as `TOKEN_TYPE` is. Only a long random value is taken for one.
+  /// Describes a secret, like `TOKEN_TYPE`. Only a long random value counts as a secret.
   setting,
-  /// It may be a secret, as `DEPLOY_KEY` or `AUTH` may. Ordinary words are not taken for one.
+  /// May be a secret, like `DEPLOY_KEY` or `AUTH`. Ordinary words do not count as secrets.
   possible,
   certain,
 };
@@ -49,7 +49,7 @@ Marking marking_of(std::string name) {
   return is_certain ? Marking::certain : Marking::possible;
 }
 
-/// A path, or what everybody's test database has for a password.
+/// Whether the value is a path or a well-known test password, such as `postgres`.
 bool is_harmless(const std::string& value) {
   static const RE2 harmless{
       R"((?:~|\.\.?|/[A-Za-z][a-z_.-]*)/[\w./@ -]*|[A-Z]:\\.*|[\w./-]+\.(?:json|pem|key|p12|jks|txt|ya?ml))"
@@ -79,7 +79,7 @@ class Finder {
   }
 
  private:
-  /// The official images of Python, PHP and others keep these in `GPG_KEY`.
+  /// The official images of Python, PHP and others keep public key fingerprints in `GPG_KEY`.
   [[nodiscard]] bool is_fingerprint(const std::string& value) const {
     static const RE2 fingerprints{R"((?i)\w*(?:gpg|pgp)_keys?(?:_?id)?=[\s\dA-F]+)"};
     return RE2::FullMatch(name_ + "=" + value, fingerprints);
@@ -110,7 +110,7 @@ class Finder {
     static const RE2 webhook{R"((https?://[^\s"']+))"};
     static const RE2 token{R"(([\w+=-]+))"};
     if (!RE2::PartialMatch(value, address_or_json)) return add_lines(value, marking);
-    // Most of an address or a JSON document is ordinary, such as its host.
+    // Most of a URL or a JSON document is not secret, so take only its long random parts.
     std::string part;
     for (re2::StringPiece rest{value}; RE2::FindAndConsume(&rest, token, &part);)
       add(part, Marking::setting);
@@ -120,7 +120,7 @@ class Finder {
   }
 
   void add_lines(std::string value, Marking marking) {
-    // Every key file has these same lines, by which `redact` knows any other one.
+    // Leave the BEGIN and END lines unmasked: `redact` needs them to recognise other keys.
     static const RE2 armour{"-----[A-Z ]+-----"};
     static const RE2 flattened_break{R"(\\n| )"};
     if (RE2::GlobalReplace(&value, armour, "\n") > 0)
@@ -128,7 +128,7 @@ class Finder {
     for (const std::string_view untrimmed : split(value, '\n')) {
       const std::string line{trim(untrimmed)};
       add(line, marking);
-      // As in "Bearer TOKEN" and "user:PASSWORD", of which only the end may be printed.
+      // Also add the last part of "Bearer TOKEN" or "user:PASSWORD", which may be printed alone.
       if (const auto gap = line.find_last_of(" :"); gap != std::string::npos)
         add(line.substr(gap + 1), std::min(marking, Marking::possible));
     }
@@ -145,7 +145,8 @@ class Finder {
       found_.push_back({name_, value, is_word ? Secret::Shape::word : Secret::Shape::key});
   }
 
-  /// Test databases often have the project's name for their user, their name and their password.
+  /// Whether the word is also a user, database or project name. Test databases often use the
+  /// project's name as their password too.
   [[nodiscard]] bool is_public_word(const std::string& word) const {
     static const RE2 naming{R"((?i).*(?:user|username|db|database|repository|project_name))"};
     return std::ranges::any_of(environment_.variables, [&](const auto& variable) {

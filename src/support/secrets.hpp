@@ -11,15 +11,13 @@
 /// Which values are secrets, and masking them. docs/permissions.md has the rules.
 namespace flaky {
 
-// Which values of the environment are secrets. docs/permissions.md has the rules.
-
 struct Secret {
   enum class Shape : std::uint8_t {
-    /// It could be an ordinary word or number, such as `swordfish`.
+    /// Could be an ordinary word or number, such as `swordfish`.
     word,
-    /// Its parts are ordinary, as those of a webhook's address are.
+    /// Secret only as a whole, like a webhook's URL.
     phrase,
-    /// Even a part of it may give it away.
+    /// Even a fragment may reveal the secret.
     key,
   };
 
@@ -33,7 +31,7 @@ struct Secret {
 /// values. In order of name.
 std::vector<Secret> secrets_in(const Environment& environment);
 
-/// Whether letters, capitals and digits alternate in it as they do in generated text.
+/// Whether the text switches between lower case, upper case and digits as generated keys do.
 bool looks_random(std::string_view text);
 
 /// Finds known secrets as test runners print them: escaped, encoded, or cut short. Linear in the
@@ -42,10 +40,10 @@ class SecretMasker {
  public:
   explicit SecretMasker(const std::vector<Secret>& secrets = {});
 
-  /// Puts `***` for each secret, and for each part of one that could give it away.
+  /// Replaces each secret, and each fragment that could reveal one, with `***`.
   [[nodiscard]] std::string mask_text(std::string_view text) const;
-  /// For a test's name. Puts `${VARIABLE}` for each whole secret, so that the name stays the same
-  /// when the value changes, and rows with different secrets stay apart.
+  /// Replaces each whole secret in a test's name with `${VARIABLE}`. The name then stays the same
+  /// when the value changes, and cases with different secrets stay distinct.
   [[nodiscard]] std::string mask_name(std::string_view name) const;
   [[nodiscard]] bool empty() const { return spellings_.empty(); }
 
@@ -68,9 +66,9 @@ class SecretMasker {
 
   /// Each secret in each way that it may be written.
   std::vector<Secret> spellings_;
-  /// Where in those each run of four bytes is.
+  /// Where each four-byte sequence occurs in `spellings_`.
   std::unordered_multimap<std::uint32_t, Place> places_;
-  /// By a hash of such a run. It spares nearly every byte of a text the search in `places_`.
+  /// Indexed by the hash of a four-byte sequence. Avoids nearly all lookups in `places_`.
   std::vector<bool> may_have_place_;
 };
 
@@ -78,8 +76,8 @@ class SecretMasker {
 void register_secrets(const Environment& environment);
 const SecretMasker& known_secrets();
 
-/// Removes the known secrets, and whatever looks like a token, a key, a password in an address or
-/// a dump of the environment. Linear in the text's length.
+/// Masks the known secrets, and anything that looks like a token, a key, a password in a URL or a
+/// dump of the environment. Linear in the text's length.
 std::string redact(std::string_view text);
 
 }  // namespace flaky

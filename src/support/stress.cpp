@@ -53,7 +53,7 @@ void pause_until(const std::atomic<bool>& has_ended, ProcessMark mark, Span paus
   for (wait(gap); !has_ended; wait(gap)) while_paused(mark, [&] { wait(pause); });
 }
 
-/// It rests now and then, or the runner would take minutes to start.
+/// Sleeps a third of the time, or the low-priority test runner would take minutes to start.
 void keep_a_core_busy() {
   while (true) {
     const auto end = std::chrono::steady_clock::now() + milliseconds{200};
@@ -120,7 +120,7 @@ std::vector<std::string> beside(const std::vector<std::string>& copy) {
 }
 
 void run(const std::vector<std::string>& words, const Environment& environment) {
-  // As a shell says that it could not run a command.
+  // The shell's status for a command that could not be run.
   int status = 127;
   try {
     const ProgramEnd end = run_command(Arguments{words}, environment);
@@ -128,7 +128,7 @@ void run(const std::vector<std::string>& words, const Environment& environment) 
   } catch (const Error& error) {
     log::error(error.what());
   }
-  // The other threads are still at work, so nothing may be destroyed.
+  // Other threads are still running, so exit without running destructors.
   std::_Exit(status);
 }
 

@@ -7,8 +7,8 @@
 
 #include "support/environment.hpp"
 
-/// Running a command under pauses or load, with no other tool. Each function gives the words
-/// that go before the command: this program and its arguments.
+/// Runs a command under pauses or CPU load, with no external tool. Each function returns a prefix
+/// for the command: this executable and its arguments.
 namespace flaky::stress {
 
 inline constexpr std::string_view kWord = "--under";
@@ -18,14 +18,14 @@ struct Span {
   std::chrono::milliseconds most;
 };
 
-/// All its processes stop together for a `pause`, after each `gap`.
+/// Suspends all of the command's processes for a `pause` after each `gap`.
 std::vector<std::string> pauses(Span pause, Span gap);
-/// At the lowest priority, on cores that are busy two thirds of the time.
+/// Runs the command at the lowest priority, on cores that are busy two thirds of the time.
 std::vector<std::string> load();
-/// While two others run `copy` again and again.
+/// Runs the command while two threads run `copy` in a loop.
 std::vector<std::string> beside(const std::vector<std::string>& copy);
 
-/// Takes the arguments and the command, and ends this process with the command's exit status.
+/// Runs the prefixed command in `words`, then exits this process with the command's status.
 [[noreturn]] void run(const std::vector<std::string>& words, const Environment& environment);
 
 }  // namespace flaky::stress

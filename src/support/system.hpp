@@ -13,16 +13,16 @@ namespace flaky {
 
 struct SystemTraits {
   std::string_view name;
-  /// It has `sh`, `fork` and a umask, and programs obey `TZ` and `LC_ALL`.
+  /// The system has `sh`, `fork` and a umask, and programs obey `TZ` and `LC_ALL`.
   bool is_posix = true;
   /// A `ReadWatch` can tell which files are opened.
   bool sees_reads = false;
-  /// On its usual file system, `A` and `a` name one file.
+  /// On the default file system, `A` and `a` name the same file.
   bool ignores_case = false;
   /// Between the folders of a variable such as `PATH`.
   char list_separator = ':';
   std::string_view home_variable = "HOME";
-  /// Within a Python environment.
+  /// The interpreter's path within a virtual environment.
   std::string_view python_program = "bin/python";
 };
 
@@ -39,20 +39,21 @@ inline constexpr SystemTraits kSystem{.name = "macOS", .ignores_case = true};
 inline constexpr SystemTraits kSystem{.name = "Linux", .sees_reads = true};
 #endif
 
-/// A path as the system writes it, for a program that compares it with its own.
+/// The path with the system's own separators, for programs that compare paths as text.
 std::string native_text(const fs::path& path);
-/// Text in which paths compare equal if the system takes them for the same. It keeps its length.
+/// Normalises case and slashes on Windows, so that equivalent paths compare equal. Keeps the
+/// length.
 std::string folded_paths(std::string_view text);
-/// Whether this is one name in a folder, which the system takes for no other path or device.
+/// Whether `name` is an ordinary file name, and not an alias for another path or a device.
 bool is_plain_name(std::string_view name);
-/// What a command's word calls a program: without its folder, or an ending such as `.exe`.
+/// The program's name without its folder or an extension such as `.exe`.
 std::string program_name(std::string_view word);
 
 /// Makes the standard streams carry UTF-8, plain line feeds and colours. For the start of `main`.
 void prepare_streams();
 
-/// Whether the system's own store of authorities vouches for a server. The certificates are in DER,
-/// the server's first. Linux has only a file of authorities, so there it is false.
+/// Whether the system's certificate store trusts a server. `certificates` are in DER, the server's
+/// first. Always false on Linux, which has only a CA file.
 bool system_trusts(const std::vector<std::string>& certificates, const std::string& host);
 
 }  // namespace flaky

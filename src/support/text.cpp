@@ -41,7 +41,7 @@ std::size_t control_length(std::string_view text) {
 }
 
 std::string valid_utf8(std::string_view bytes) {
-  // The library throws at a sequence cut off by the end of the text, so that end is padded.
+  // utf8cpp throws on a truncated sequence at the end of the text, so pad the end.
   const std::string padded = std::string{bytes} + ' ';
   std::string valid;
   utf8::replace_invalid(padded.begin(), padded.end(), std::back_inserter(valid));
@@ -56,7 +56,7 @@ std::string without_case_or_separators(std::string_view word) {
   return plain;
 }
 
-/// Characters to insert or delete, so that a swap of two costs no more than a wrong one.
+/// Edit distance by insertions and deletions only, so a swap costs no more than a wrong letter.
 std::size_t edits_between(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::iota(row.begin(), row.end(), std::size_t{0});
@@ -73,7 +73,7 @@ std::size_t edits_between(std::string_view left, std::string_view right) {
 
 bool starts_with_digit(std::string_view text) { return text[0] >= '0' && text[0] <= '9'; }
 
-/// Removes the leading digits and returns them without their zeros.
+/// Removes the leading digits and returns them without leading zeros.
 std::string_view take_number(std::string_view& text) {
   auto digits = text.substr(0, text.find_first_not_of("0123456789"));
   text.remove_prefix(digits.size());

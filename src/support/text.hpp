@@ -39,7 +39,7 @@ std::string clean_line(std::string_view bytes);
 /// At most `max_bytes`, cut between characters and ending in an ellipsis if cut.
 std::string truncate(std::string_view text, std::size_t max_bytes);
 
-/// Marks code in a sentence. Backticks of its own become apostrophes.
+/// Wraps code in backticks. Backticks inside it become apostrophes.
 std::string in_backticks(std::string_view code);
 
 /// "1 test", "2,500 tests".
@@ -47,9 +47,9 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 /// "2,500".
 std::string with_commas(std::uint64_t count);
 
-/// Whether they differ by no more than two letters, besides case and separators.
+/// Whether `typed` is a likely typo for `word`: at most two edits, ignoring case and separators.
 bool is_slip_for(std::string_view typed, std::string_view word);
-/// The one of `words`, which must not be empty, that `typed` is most likely meant to be.
+/// The word that `typed` most likely means. `words` must not be empty.
 std::string nearest_word(std::string_view typed, const std::vector<std::string>& words);
 
 /// Orders `run-2` before `run-10`. Equal only for equal text.

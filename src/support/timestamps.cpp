@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kLongestTimestamp = 64;
 
-/// Minutes east of UTC. Names such as IST and CST stand for several zones, and count as no zone.
+/// Minutes east of UTC. Ambiguous names such as IST and CST are treated as UTC.
 std::optional<int> zone_minutes(std::string_view zone) {
   const auto sign = zone.find_first_of("+-");
   const std::string_view name = trim(zone.substr(0, sign));
@@ -47,7 +47,7 @@ std::optional<int> zone_minutes(std::string_view zone) {
   return zone[sign] == '-' ? -minutes : minutes;
 }
 
-/// What follows the seconds: a fraction of any length, and a zone.
+/// Applies the text after the seconds: a fraction of any length, and a zone.
 std::optional<Timestamp> with_fraction_and_zone(date::sys_seconds seconds, std::string_view rest) {
   Timestamp time = seconds;
   if (rest.starts_with('.') || rest.starts_with(',')) {
@@ -75,13 +75,13 @@ std::optional<Timestamp> parse_timestamp(std::string_view text) {
   text = trim(text);
   if (text.empty() || text.size() > kLongestTimestamp) return std::nullopt;
   if (const auto time = from_epoch(text)) return time;
-  // Longer layouts come first. None puts the day and month as numbers in an order to be guessed.
+  // Longer layouts come first. Ambiguous ones, such as 01/02/2026, are left out on purpose.
   constexpr std::array layouts{
       "%FT %T",         "%F %T",         "%Y/%m/%d %T", "%a, %d %b %Y %T", "%d %b %Y %T",
       "%a %b %d %T %Y", "%Y%m%dT%H%M%S", "%FT%R",       "%F %R",           "%F"};
   const std::string terminated{text};
   for (const char* layout : layouts) {
-    // Not date::from_stream, which computes with an unset value where the text does not match.
+    // Avoid date::from_stream, which uses an uninitialised value if the text does not match.
     std::tm parts{};
     const char* rest = read_time(terminated, layout, parts);
     const auto day = date::year{parts.tm_year + 1900} / (parts.tm_mon + 1) / parts.tm_mday;

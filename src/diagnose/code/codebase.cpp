@@ -159,7 +159,7 @@ class ImportFinder {
   }
 
   void add_go_import(std::string_view import) {
-    // The module's name is unknown, so try ever shorter ends of the import as a folder.
+    // The module's name is unknown, so try ever shorter suffixes of the import as a folder.
     const bool standard = !contains(import.substr(0, import.find('/')), ".") &&
                           !contains(import, "/internal/") && !contains(import, "/pkg/");
     for (auto slash = import.find('/'); !standard && slash != std::string_view::npos;
@@ -176,8 +176,8 @@ class ImportFinder {
   std::set<std::string_view> tried_;
 };
 
-/// The repository's files whose definitions the file at `path` can use: what it imports, and its
-/// own package where the language sees that unasked. Found by path alone, and few.
+/// The repository's files whose definitions the file at `path` can use: its imports, and its own
+/// package if that needs no import. Found by path alone, and limited in number.
 Paths files_seen_from(const std::string& path, const source::SyntaxTree& tree,
                       const source::PathIndex& index) {
   ImportFinder finder{path, index};
@@ -318,7 +318,7 @@ const CodeFile* Codebase::file(const std::string& path) {
       entry->second = std::make_unique<CodeFile>(path, *syntax);
     }
   } catch (const Error&) {
-    // An unreadable helper only makes the evidence thinner.
+    // An unreadable helper file only means less evidence.
     return nullptr;
   }
   return entry->second.get();

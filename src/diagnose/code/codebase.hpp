@@ -18,7 +18,7 @@ struct CodeFile {
 
   /// The unit that holds a line; null where none does.
   [[nodiscard]] const CodeUnit* unit_at(std::uint32_t line) const;
-  /// The unit that a test's definition stands for; may be null.
+  /// The unit for a test's definition. May be null.
   [[nodiscard]] const CodeUnit* unit_of(const source::Definition& definition) const;
 
   std::string path;
@@ -38,7 +38,7 @@ struct CodeFile {
   mutable std::optional<Changes> settings_changed_;
 };
 
-/// A repository's code, read as far as it is asked for. Not for use from several threads.
+/// A repository's code, parsed on demand. Not thread-safe.
 class Codebase {
  public:
   Codebase(source::SourceTree& tree, source::Locator& locator);
@@ -47,7 +47,7 @@ class Codebase {
   const source::PathIndex& paths();
   /// Null where the file cannot be read or parsed.
   const CodeFile* file(const std::string& path);
-  /// Where to look for a name that `from` uses, nearest first and beginning with itself.
+  /// The files to search for a name that `from` uses, nearest first and starting with `from`.
   const std::vector<const CodeFile*>& seen_from(const CodeFile& from);
   /// `from`, and the files whose fixtures and hooks apply to its tests.
   std::vector<const CodeFile*> set_up_for(const CodeFile& from);

@@ -14,14 +14,15 @@ constexpr double kFeedsFailingLine = 1.15;
 constexpr double kAfterFailingLine = 0.55;
 constexpr double kOneCallAway = 0.8;
 constexpr double kInHook = 0.7;
-/// For what only another file's hook leads to. Every test runs that, and most do not flake.
+/// The factor for code reached only through another file's hook. Every test runs that code, and
+/// most do not flake.
 constexpr double kUnaskedFor = 0.5;
 constexpr double kInTrace = 0.9;
 constexpr double kFarthest = 0.35;
 constexpr std::size_t kMostParts = 40;
 constexpr std::size_t kMostStatements = 1500;
 
-/// Whether a statement may give a value to, or act on, its first names.
+/// Whether the statement assigns to, or calls something on, one of `names`.
 bool touches_any(const Statement& statement, const std::set<std::string_view>& names) {
   const std::string_view code = statement.code;
   const std::string_view target = code.substr(0, code.find_first_of("=("));
@@ -124,7 +125,7 @@ class ContextWalk {
       if (file_name_of(frame.path) != file_name_of(file.path)) continue;
       const auto found =
           std::ranges::lower_bound(statements, frame.line, {}, &Statement::last_line);
-      // Runners also give the line where the test starts, which says nothing.
+      // Skip the test's first line, which runners also report but which shows nothing.
       if (found != statements.end() && found->line <= frame.line && found->depth > 0) {
         failing.push_back(static_cast<std::size_t>(found - statements.begin()));
       }
@@ -136,7 +137,7 @@ class ContextWalk {
       const bool fails = is_among(at, failing);
       // Go reports the line inside the `if` that holds the comparison.
       const bool guards = is_among(at + 1, failing) && statements[at].code.starts_with("if");
-      // An earlier assertion held, so it is as blameless as what never ran.
+      // An earlier assertion passed, so rate it like code that never ran.
       const bool held = !fails && (statements[at].code.starts_with("assert") ||
                                    statements[at].code.starts_with("expect("));
       if (at > last || held) {
@@ -167,7 +168,7 @@ class ContextWalk {
       }
       if (found) return;
     }
-    // A method of a class that nothing has named yet: likely enough if there is only one.
+    // No code so far names this method's class. Accept it if it is the only candidate.
     if (strangers.size() == 1) {
       offer(*strangers[0].file, *strangers[0].unit, closeness * kOneCallAway, from.unasked_for);
     }
@@ -235,7 +236,7 @@ std::unique_ptr<Snippet> Snippet::parse(std::string code,
   const auto candidates = language ? std::vector{*language}
                                    : std::vector{Language::java, Language::python, Language::go,
                                                  Language::tsx, Language::ruby};
-  // Go and Python need the last line to end.
+  // The Go and Python grammars need a final line feed.
   code += '\n';
   std::optional<source::SyntaxTree> best;
   for (const Language candidate : candidates) {

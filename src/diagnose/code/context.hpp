@@ -12,12 +12,12 @@
 
 namespace flaky::diagnose {
 
-/// One unit that bears on a test.
+/// One unit of code that is relevant to a test.
 struct ContextPart {
   const CodeFile* file = nullptr;
   const CodeUnit* unit = nullptr;
-  /// For each statement, how close it is to the failure: about 1 in the test itself, more on the
-  /// failing line and what feeds it, less after that line and with each call that leads away.
+  /// Each statement's relevance to the failure: about 1 in the test itself, more on the failing
+  /// line and its inputs, and less after that line and with each level of calls.
   std::vector<double> closeness;
 };
 
@@ -47,7 +47,7 @@ class Snippet {
  private:
   source::SyntaxTree syntax_;
   CodeFile file_;
-  /// Stands for the test where the code is bare statements.
+  /// Used as the test if the code is bare statements.
   CodeUnit whole_;
 };
 

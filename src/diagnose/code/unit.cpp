@@ -18,7 +18,7 @@ using source::is_one_of;
 using source::Language;
 using source::Node;
 
-/// `head` is what stands before the name: decorators, annotations and modifiers.
+/// `head` is the text before the name: decorators, annotations and modifiers.
 UnitKind kind_of_function(std::string_view name, std::string_view head) {
   static const RE2 hook_name{
       "^(set[uU]p|tear[dD]own|async(SetUp|TearDown))(_?([cC]lass|[mM]odule|method|function))?$|"
@@ -180,7 +180,7 @@ class Outliner {
   std::vector<Scope> scopes_;
 };
 
-/// Generated tables make statements of any length; their start says enough.
+/// Generated tables can make huge statements, of which the start is enough.
 constexpr std::size_t kLongestStatement = 4000;
 constexpr std::size_t kMostNamesInStatement = 64;
 
@@ -246,7 +246,7 @@ class StatementCutter {
       add(node, true);
       return false;
     }
-    // Go's block holds a list, which is not a level of its own; nor are decorators.
+    // Go's statement list and Python's decorators do not add a level of nesting.
     const bool holder = holds_statements(type) && type != node.text();
     const bool nests =
         holder && type != "statement_list" && type != "decorated_definition" && !open_.empty();

@@ -43,7 +43,7 @@ std::size_t place_for_import(const CodeFile& file, std::string_view text) {
   return std::min(text.find('\n', found + last.size()), text.size() - 1) + 1;
 }
 
-/// Returns an objection, or nothing once `text` holds the edit.
+/// Applies the edit to `text`. Returns an objection, or empty on success.
 std::string apply_edit(const CodeFile& file, const json::value& edit, std::string& text) {
   const std::string line_end = contains(file.syntax.text(), "\r\n") ? "\r\n" : "\n";
   const auto as_in_file = [&](std::string_view key) {
@@ -96,11 +96,12 @@ CheckedFix check_fix(const json::value& answer, const FixRequest& request) {
   return fix;
 }
 
-/// Something of which a fix must add none, or drop none. Patterns see statements as rules do.
+/// A pattern that a fix must not add or, with `may_only_grow`, must not remove. It is matched
+/// against `Statement::code`.
 struct Guard {
   const char* pattern;
   bool may_only_grow;
-  /// Counted in tests alone, since helpers have honest uses for it.
+  /// Count only within tests, since helpers have legitimate uses for the pattern.
   bool in_tests;
   const char* objection;
 };
@@ -155,7 +156,7 @@ struct GuardedFile {
   std::vector<const Statement*> in_tests;
 };
 
-/// A name, or for a test in a callback its title.
+/// Each test's name or, for a test in a callback, its title.
 std::vector<std::string_view> test_names_in(const CodeFile& file) {
   std::vector<std::string_view> names;
   for (const CodeUnit& unit : file.units) {

@@ -29,7 +29,7 @@ void add_worked_examples(std::vector<llm::ChatMessage>& messages) {
   }
 }
 
-/// With the indentation of its first line.
+/// The unit's source, including the indentation of its first line.
 std::string source_of(const ContextPart& part) {
   const std::string_view file = part.file->syntax.text();
   source::Span span = part.unit->node.span();
@@ -39,7 +39,7 @@ std::string source_of(const ContextPart& part) {
   return std::string{span.of(file)};
 }
 
-/// One statement a line. A data set's own layout and comments can give its labels away.
+/// One statement per line, since a data set's own layout and comments can leak its labels.
 std::string canonical_source_of(const ContextPart& part) {
   std::string text;
   for (const Statement& statement : part.unit->statements()) {
@@ -155,7 +155,7 @@ std::string lasting_identity(const Case& known) {
     std::string& text = parts.emplace_back();
     for (const Statement& statement : part.unit->statements()) text += statement.text + '\n';
   }
-  // Closeness, and so the order, moves with the failing line.
+  // Sort the parts, since their order depends on which line failed.
   std::ranges::sort(parts);
   for (const Failure& failure : known.failures) {
     if (known.test.empty()) parts.push_back(failure.message + failure.trace);

@@ -33,12 +33,12 @@ std::string prompt_named(std::string_view name);
 
 // The parts of a prompt that hold users' text: quoted, with secrets masked, and within a budget.
 
-/// Whole functions, closest first, as many as fit. Only the test itself is ever cut short.
+/// Whole functions, closest first, as many as fit. Only the test itself is ever truncated.
 std::string code_material(const CodeContext& code, std::size_t max_bytes);
 /// The test's id, its failures and the patterns in its history.
 std::string failure_material(const Case& known, std::size_t max_bytes);
 
-/// What stays the same from week to week while neither the code nor the kind of error changes.
+/// A cache key for the model's answer, stable while the code and the kind of error are unchanged.
 std::string lasting_identity(const Case& known);
 
 struct FixRequest {
@@ -47,16 +47,15 @@ struct FixRequest {
   /// How a similar flake was fixed before, as plain text; may be empty.
   std::string earlier_fix;
   std::size_t max_bytes = 0;
-  /// What running the test has shown, as plain text. With it, the fix must leave every assertion as
-  /// it is.
+  /// What running the test has shown, as plain text. If set, the fix must not change any assertion.
   std::string experiment;
 };
 
-/// Edits that apply to the files that the model was shown, parse, and pass `objection_to_fix`.
-/// Empty where a few attempts gave none. Nothing is written.
+/// Returns edits that apply to the files shown to the model, parse, and pass `objection_to_fix`.
+/// Empty if a few attempts give none. Nothing is written.
 std::vector<source::FileEdit> ask_for_fix(llm::Chat& chat, const FixRequest& request);
 
-/// Why `after` is no honest fix of `before`, in words for the model; empty if nothing is wrong.
+/// Why `after` is not an acceptable fix of `before`, worded for the model. Empty if it is.
 std::string objection_to_fix(const CodeFile& before, const std::string& after,
                              bool keeps_assertions = false);
 

@@ -143,7 +143,7 @@ std::string steps(const Report& report, std::size_t max_bytes) {
   return out;
 }
 
-/// Groups and single tests, each where its costliest test stands.
+/// Splits the tests into groups and single tests. A group takes the position of its costliest test.
 std::vector<Tests> grouped(const Tests& tests) {
   std::map<const FailureGroup*, Tests> members;
   for (const ReportedTest* test : tests) members[test->group].push_back(test);

@@ -54,7 +54,7 @@ std::string cause_facts(const TestNotes& notes) {
   if (!notes.diagnosis || notes.diagnosis->cause == "unknown") return {};
   const Diagnosis& diagnosis = *notes.diagnosis;
   std::string cause = markdown::code(diagnosis.cause);
-  // The error is shown already.
+  // Skip evidence from the message, since the error is already shown.
   const auto found = std::ranges::find_if(
       diagnosis.evidence, [](const CauseEvidence& each) { return each.kind != "message"; });
   if (found != diagnosis.evidence.end()) cause += ". " + sections::evidence(*found);
@@ -92,7 +92,7 @@ std::string report_links(const TestNotes& notes) {
 std::string suggested_fix(const TestNotes& notes) {
   if (!notes.diagnosis || notes.diagnosis->suggested_diff.empty()) return {};
   const std::string& diff = notes.diagnosis->suggested_diff;
-  // Half a diff would be worse than none.
+  // A truncated diff would be worse than none.
   if (diff.size() > kLongestDiff)
     return fact("Suggested fix", "too long to show here; `flaky-detector diagnose` prints it");
   return "\n" + markdown::details("A model's suggested fix; not committed",

@@ -11,9 +11,9 @@ namespace flaky::render::test_sections {
 
 using Tests = std::vector<const quarantine::ReportedTest*>;
 
-/// The file and line, linked.
+/// The test's file and line, as a link.
 std::string place(const quarantine::ReportedTest& test);
-/// The newest few, linked.
+/// Links to the newest `most` runs.
 std::string runs(const History& history, const std::vector<RunIndex>& indices, std::size_t most);
 /// All that is known of one test, under a heading.
 std::string section(const History& history, const quarantine::ReportedTest& test);
@@ -24,7 +24,7 @@ std::string table(const History& history, const Tests& tests, std::size_t max_by
 /// The alerts that cannot wait, as a callout; empty where there are none.
 std::string urgent_alerts(const quarantine::Report& report);
 
-/// "Owners: @a @b". The only live mentions that we write, so each must be a checked handle.
+/// "Owners: @a @b". These are the only live mentions that we write, so each must pass `is_handle`.
 std::string owners_line(const std::vector<std::string>& handles);
 
 }  // namespace flaky::render::test_sections

@@ -16,7 +16,7 @@ std::string_view ctrf_class(const json::value& test, Report& report) {
   return suites.empty() ? json_view(test, "suite") : report.keep(join(suites, " > "));
 }
 
-/// A word that the format does not have could stand for a failure, so it is not guessed at.
+/// Throws on an unknown status instead of guessing, since it could mean a failure.
 Outcome ctrf_outcome(const json::value& test) {
   const std::string status = lowercase(trim(json_view(test, "status")));
   if (status == "passed") return Outcome::passed;
@@ -45,7 +45,7 @@ Case ctrf_case(const json::value& test, Report& report) {
   const std::int64_t least = json_flag(test, "flaky") ? 1 : 0;
   result.retries =
       retry_count(std::max(json_integer(test, "retries").value_or(failed_attempts), least));
-  // Some runners repeat a whole group, and say of its steady tests that they are not flaky.
+  // Some runners retry a whole group, and set `flaky: false` on the tests that never failed.
   if (result.outcome == Outcome::passed && json_at(test, "flaky") == false) result.retries = 0;
   if (result.outcome == Outcome::passed && result.retries == 0) return result;
   for (auto attempt = failed.rbegin(); attempt != failed.rend(); ++attempt) {

@@ -21,7 +21,7 @@ Outcome trx_outcome(std::string_view word) {
   for (const char* skipped : {"NotExecuted", "Inconclusive", "Pending", "Skipped"}) {
     if (word == skipped) return Outcome::skipped;
   }
-  return Outcome::failed;  // The attribute is left out for its default, "Error".
+  return Outcome::failed;  // A missing attribute means "Error".
 }
 
 void read_trx_results(xml::Node run, Report& report) {
@@ -36,7 +36,7 @@ void read_trx_results(xml::Node run, Report& report) {
   xml::walk(run.child("Results"), [&](xml::Node node) {
     if (node.attribute("testName").empty()) return xml::name(node) == "InnerResults";
     const std::string_view id = xml::attribute(node, "testId");
-    // A row of data may have an id that no definition lists.
+    // A data row's id may have no definition, so fall back on its parent's class.
     const auto parent = classes.find(xml::attribute(node.parent().parent(), "testId"));
     const std::string_view fallback = parent != classes.end() ? parent->second : std::string_view{};
     const std::string_view classname = classes.try_emplace(id, fallback).first->second;

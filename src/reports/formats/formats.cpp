@@ -11,10 +11,11 @@
 namespace flaky::reports {
 namespace {
 
-/// The parser recurses, so no flag may raise this.
+/// The parser is recursive, so --max-depth cannot exceed this.
 constexpr std::uint64_t kDeepestJson = 2000;
 
-/// JavaScript writes half a surrogate pair where a message was cut; the parser would refuse it.
+/// JavaScript leaves half a surrogate pair when it truncates a message, and the parser rejects
+/// that.
 std::string without_lone_surrogates(std::string_view text) {
   const auto half = [&](std::size_t at, std::string_view digits) {
     return at + 6 <= text.size() && lowercase(text.substr(at, 3)) == "\\ud" &&

@@ -60,7 +60,7 @@ class GoEventReader {
  private:
   struct Package {
     std::uint32_t suite = 0;
-    /// Of the present execution: `gotestsum --rerun-fails` runs a package several times.
+    /// These describe the current execution: `gotestsum --rerun-fails` runs a package repeatedly.
     bool open = false;
     bool has_failure = false;
     std::string output;
@@ -88,8 +88,8 @@ class GoEventReader {
     return report_.cases.emplace_back(test);
   }
 
-  /// A panic or a timeout ends a package with no word on the tests that were running. A package
-  /// that fails without any test is named as gotestsum names it.
+  /// A panic or timeout ends a package with no result for its running tests, so they are failed
+  /// here. A package that fails with no failed test is reported as `TestMain`, as gotestsum does.
   void finish_package(Package& package, bool failed, const std::string& failed_build) {
     const std::string_view package_name = report_.suites[package.suite].name;
     if (contains(package.output, "\t(cached)")) report_.replayed.push_back(package_name);
@@ -119,7 +119,7 @@ void read_go_events(std::string_view text, const Limits& limits, Report& report)
     if (line.starts_with('{')) {
       reader.read(parse_report_json(line, limits, number));
     } else if (line.starts_with("FAIL\t")) {
-      report.fail_outside_tests(line);  // Before Go 1.24, a failed build is no event.
+      report.fail_outside_tests(line);  // Before Go 1.24, a failed build is not JSON.
     }
   }
   reader.finish();

@@ -14,8 +14,8 @@
 namespace flaky::reports {
 namespace {
 
-/// These reports give absolute paths where JUnit's are relative to the project. The project is
-/// taken to be a GitHub runner's workspace or else, on the machine that ran the tests, the package.
+/// Makes a path relative to the project, as JUnit reports have it. The project is a GitHub runner's
+/// workspace or else the nearest folder on this machine with a package.json.
 std::string project_path(std::string_view absolute) {
   static const RE2 workspace{
       R"(^(?:(?:.*?/_work|/__w|/(?:home|Users)/runner/work|[A-Za-z]:/a)/[^/]+/[^/]+|/github/workspace)/)"};
@@ -28,7 +28,7 @@ std::string project_path(std::string_view absolute) {
   return path;
 }
 
-/// Named as jest-junit and Vitest's JUnit reporter name it.
+/// Names the case as jest-junit or Vitest's JUnit reporter would.
 void name_jest_case(const json::value& test, Runner runner, Case& result, Report& report) {
   std::vector<std::string> titles;
   for (const json::value& title : json_array(test, "ancestorTitles")) {
@@ -69,8 +69,8 @@ void read_jest_outcome(const json::value& test, Runner runner, Case& result, Rep
   std::for_each(earlier.rbegin(), earlier.rend(), attach);
 }
 
-/// `entireDescribe` runs a whole block again, its steady tests too. Where every test of a block was
-/// retried and none gives the reason, nothing tells which of them failed.
+/// The `describe` blocks in which every test was retried and none has a retry reason.
+/// `entireDescribe` re-runs passing tests too, so it is unknown which of them failed.
 std::set<std::string> blocks_retried_whole(const json::array& tests) {
   std::map<std::string, std::pair<std::size_t, std::size_t>> counts;
   for (const json::value& test : tests) {

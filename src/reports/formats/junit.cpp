@@ -14,7 +14,7 @@ bool is_error_tag(std::string_view tag) {
          tag == "rerunFailure" || tag == "rerunError";
 }
 
-/// nextest adds this to a test that passed on a retry, where that is to fail the run.
+/// nextest adds this element to a test that passed on a retry, if flakes are set to fail the run.
 bool only_notes_a_flake(xml::Node node) { return xml::attribute(node, "type") == "flaky failure"; }
 
 /// The children of a `<testcase>` that bear on its outcome.
@@ -23,7 +23,7 @@ struct CaseChildren {
   /// An `<error>` after a `<failure>`, or the other way round.
   xml::Node aftermath;
   xml::Node skipped;
-  /// The last failed attempt of a test that passed in the end, and of one that never did.
+  /// The last failed attempt of a test that finally passed (`flaky`) or never passed (`rerun`).
   xml::Node flaky;
   xml::Node rerun;
   std::int64_t retries = 0;
@@ -57,7 +57,7 @@ struct CaseChildren {
     return node.first_attribute().empty() && node.first_child().empty();
   }
 
-  /// Skips and expected failures that are written as failures, and do not fail the run.
+  /// True for a skip or an expected failure that is written as a failure but does not fail the run.
   [[nodiscard]] bool excused() const {
     const std::string_view reason = xml::attribute(skipped, "message");
     return xml::attribute(failure, "type") == "org.testng.SkipException" ||
@@ -176,7 +176,7 @@ class JunitReader {
       read_outcome(node, CaseChildren{first}, test);
     }
     failures_ += test.outcome == Outcome::failed || test.retries > 0 ? 1 : 0;
-    // pytest has begun this case, and has not come to name it.
+    // An interrupted pytest leaves a nameless case for the test that it had started.
     if (test.name.empty() && test.classname.empty() && test.outcome == Outcome::passed &&
         report_.suites[test.suite].runner == Runner::pytest) {
       report_.cases.pop_back();
@@ -250,7 +250,7 @@ class JunitReader {
     if (test.name.starts_with("[It] ")) read_ginkgo_attempts(node, test, report_);
   }
 
-  /// `told` gives the signature.
+  /// Attaches the case's errors. The one in `told` comes first, and so gives the signature.
   void read_errors(xml::Node node, xml::Node told, const CaseChildren& children, Case& test) {
     if (const auto signature = told.attribute("signature"); !signature.empty() && is_own_report()) {
       Failure failure = failure_in(told);
@@ -274,7 +274,7 @@ class JunitReader {
     }
   }
 
-  /// `holder` has the output that goes with the error.
+  /// `holder` is the element whose `<system-out>` and `<system-err>` go with the error.
   Failure error_of_case(xml::Node error, xml::Node holder, const Case& test) {
     Failure failure = failure_in(error);
     const Runner runner = report_.suites[test.suite].runner;
@@ -287,7 +287,7 @@ class JunitReader {
     std::string_view log = xml::text(holder.child("system-out"), report_);
     if (is_blank && !log.empty()) return {.trace = log, .trace_is_log = true};
     if (trim(log).empty()) log = xml::text(holder.child("system-err"), report_);
-    // Bazel makes one case of a whole program, and gives the log to its suite.
+    // Bazel reports a whole program as one case, and puts the log on its suite.
     const xml::Node suite = open_.back().node;
     if (trim(log).empty() && holder.next_sibling("testcase").empty() &&
         holder.previous_sibling("testcase").empty() && holder.parent() == suite) {

@@ -19,7 +19,7 @@
 namespace flaky::reports {
 namespace {
 
-/// Few runners sign their reports, but each writes a suite's attributes in an order of its own.
+/// Few runners name themselves in a report, but each has its own order of suite attributes.
 bool attributes_begin(xml::Node node, std::initializer_list<std::string_view> names) {
   auto next = node.first_attribute();
   return std::ranges::all_of(names, [&](std::string_view name) {
@@ -35,7 +35,7 @@ bool has_only_counts(xml::Node node) {
          !node.attribute("failures").empty();
 }
 
-/// The marks that runners leave, on a suite and its first test case.
+/// Recognises each runner from a suite and its first test case.
 struct DialectMarks {
   xml::Node root;
   xml::Node suite;
@@ -96,7 +96,8 @@ struct DialectMarks {
 /// Cases by their number.
 using NumberedCases = std::map<std::int64_t, Case*>;
 
-/// `@RepeatedTest` and `@TestFactory` are numbered alike, but they run more than one case.
+/// Whether the cases are attempts of one test. `@RepeatedTest` and `@TestFactory` use the same
+/// numbering, but their earlier cases are not marked as retried.
 bool are_attempts(const NumberedCases& cases) {
   const auto was_retried = [](const auto& one) { return one.second->will_be_retried; };
   return cases.begin()->first == 1 && cases.rbegin()->first == std::ssize(cases) &&
@@ -111,10 +112,10 @@ bool is_class_hook(const Case& test) {
 }
 
 /// Whether the class ran again after `hook` failed, and the hook did not fail again. `cases` are
-/// those of its suite.
+/// all the cases of the hook's suite.
 bool ran_again_after(const Case& hook, std::span<const Case> cases, const Report& report) {
-  // JUnit gives the same name to a method that it cannot run, as when the source of its rows fails.
-  // The rest of the class then runs in the same attempt.
+  // JUnit also uses the hook's name for a method that it cannot run, as when its argument source
+  // fails. The later cases are then the same attempt, not a retry.
   if (hook.failure != kNoFailure) {
     const Failure& failure = report.failures[hook.failure];
     if (failure.type.starts_with("org.junit.") ||
@@ -159,7 +160,8 @@ Suite junit_dialect(xml::Node root, xml::Node suite) {
     return {name, Runner::testng};
   }
   if (marks.cucumber() || marks.xctest()) return {name, Runner::unknown, immediate_retries};
-  // In Python and PHPUnit a name is one function with one row of data.
+  // In Python and PHPUnit, a name identifies one function and data row, so a repeat is the same
+  // test.
   if (marks.file.ends_with(".py")) return {name, Runner::unknown, retries_after_failures};
   if (marks.file.ends_with(".php") && !marks.classname.empty()) {
     return {name, Runner::unknown, repeated_suites};
@@ -177,7 +179,7 @@ void read_ginkgo_attempts(xml::Node node, Case& test, Report& report) {
   test.retries = retry_count(retries);
   re2::StringPiece rest{log};
   for (std::string message, place; RE2::FindAndConsume(&rest, error, &message, &place);) {
-    // As it writes a last attempt's failure.
+    // Use the form in which Ginkgo reports a final failure.
     report.attach(test, {.type = "failed",
                          .message = report.keep(message),
                          .trace = report.keep(fmt::format("[FAILED] {}\n{}", message, place))});

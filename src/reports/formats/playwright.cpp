@@ -5,7 +5,7 @@
 namespace flaky::reports {
 namespace {
 
-/// `status` already allows for `test.fail()`, and for steady tests that a serial group repeats.
+/// `status` already accounts for `test.fail()`, and for passing tests that a serial group repeats.
 void read_playwright_outcome(const json::value& test, Case& result, Report& report) {
   const std::string_view status = json_view(test, "status");
   const json::array& attempts = json_array(test, "results");

@@ -9,7 +9,7 @@
 namespace flaky::reports {
 namespace {
 
-/// A method's arguments, less the addresses that Java prints for objects.
+/// A method's arguments, without the `@hash` that Java prints for objects.
 std::string_view testng_row(xml::Node method, Report& report) {
   std::vector<std::string> values;
   for (const xml::Node param : method.child("params").children("param")) {
@@ -42,7 +42,8 @@ Case testng_case(xml::Node method, Report& report) {
   return test;
 }
 
-/// An attempt that was retried is a skip: newer versions mark it, and older ones leave its error.
+/// TestNG reports a retried attempt as a skip. Newer versions flag it, and older ones keep its
+/// error.
 void read_testng_class(xml::Node node, std::uint32_t suite, Report& report) {
   std::map<std::pair<std::string_view, std::string_view>, std::vector<Case>> retried;
   const std::size_t first = report.cases.size();

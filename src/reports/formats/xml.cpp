@@ -20,7 +20,7 @@ constexpr auto kNowhere = std::string_view::npos;
 std::size_t tag_end(std::string_view bytes, std::size_t at) {
   const auto first = bytes.find('>', at);
   if (first == kNowhere) return first;
-  // No value holds '<', so a tag that follows settles it at once.
+  // Fast path: a value cannot contain '<', so if '<' comes next, this '>' ends the tag.
   auto next = first + 1;
   while (next < bytes.size() && static_cast<unsigned char>(bytes[next]) <= ' ') ++next;
   if (next == bytes.size() || bytes[next] == '<') return first;
@@ -32,7 +32,7 @@ std::size_t tag_end(std::string_view bytes, std::size_t at) {
   return kNowhere;
 }
 
-/// Comes before the parser, whose tree for a file of nested tags is twenty times the file's size.
+/// Runs before the parser, whose tree for deeply nested tags takes twenty times the file's size.
 void check_depth(std::string_view bytes, std::uint64_t limit) {
   std::uint64_t depth = 0;
   for (auto at = bytes.find('<'); at != kNowhere && at + 1 < bytes.size();
@@ -57,8 +57,8 @@ void check_depth(std::string_view bytes, std::uint64_t limit) {
   }
 }
 
-/// Tests print NUL, at which the parser would stop, or silently cut a value. It becomes another
-/// control character, which cleaning removes later.
+/// Tests may print NUL, which stops the parser or silently truncates a value. Replace it with
+/// another control character, which `clean_text` removes later.
 void replace_nuls(std::string& bytes) {
   const std::string_view view = bytes;
   for (auto at = view.find('\0'); at != kNowhere; at = view.find('\0', at)) bytes[at] = '\1';
@@ -70,13 +70,13 @@ void replace_nuls(std::string& bytes) {
 }
 
 pugi::xml_encoding encoding_of(std::string_view bytes) {
-  // The parser knows Latin-1 under its own name only; Windows-1252 has the same letters.
+  // pugixml does not know the name Windows-1252, which has nearly the same letters as Latin-1.
   const std::string declaration =
       lowercase(bytes.substr(0, std::min<std::size_t>(bytes.find('>'), 100)));
   return contains(declaration, "windows-1252") ? pugi::encoding_latin1 : pugi::encoding_auto;
 }
 
-/// Nearly every time is a few digits around a point, and there is one for each test.
+/// The fast path for durations, of which there is one per test: digits and at most one point.
 std::optional<double> plain_decimal(std::string_view text) {
   if (text.size() > 18) return std::nullopt;
   std::int64_t digits = 0;

@@ -20,7 +20,7 @@ inline std::string_view name(Node node) { return node.name(); }
 inline std::string_view attribute(Node node, const char* key) {
   return node.attribute(key).value();
 }
-/// Compares without measuring the name first, which counts where it is done for every test.
+/// Compares without calling `strlen`, since this runs for every test.
 template <std::size_t Size>
 bool is(const char* name, const char (&wanted)[Size]) {
   for (std::size_t at = 0; at < Size; ++at) {

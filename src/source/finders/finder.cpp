@@ -12,7 +12,7 @@
 namespace flaky::source {
 namespace {
 
-/// Keeps the matches that pass, unless none does.
+/// Keeps only the matches that pass. Keeps them all if none does.
 void narrow(std::vector<Match>& matches, const std::function<bool(const Match&)>& passes) {
   if (std::ranges::any_of(matches, passes)) std::erase_if(matches, std::not_fn(passes));
 }
@@ -33,7 +33,7 @@ std::string unescaped(std::string_view escape) {
   return is_plain ? std::string{escape.substr(1)} : kWildcardText;
 }
 
-/// A pattern that is all wildcards would claim any test in the repository.
+/// A pattern of only wildcards would match every test in the repository.
 bool says_something(std::string_view pattern) {
   return pattern.find_first_not_of(kWildcardText + " ") != std::string_view::npos;
 }
@@ -114,7 +114,7 @@ Match find_test(Project& project, const Test& test) {
   const Finder* const hinted = language ? &finder_for(*language) : nullptr;
   Match best = hinted != nullptr ? hinted->find(project, test) : no_source();
   if (best.reason != no_source().reason) return best;
-  // A hint can be wrong. Scripts come last, since they are searched by content.
+  // The language hint can be wrong. Try JavaScript last, since its finder searches file contents.
   for (const Finder* finder :
        {&kPythonFinder, &kJavaFinder, &kGoFinder, &kRustFinder, &kRubyFinder, &kScriptFinder}) {
     if (finder == hinted) continue;
@@ -175,7 +175,7 @@ Match best_of(Project& project, const Test& test, std::vector<Match> matches) {
     return file_name_of(match.entry->path) == file_name_of(matches.front().entry->path);
   };
   if (test.package != kUnclearPackage && std::ranges::all_of(matches, is_namesake)) {
-    // A package may hold others that have no manifest.
+    // Prefer the shallowest file: deeper ones may be in nested packages that have no manifest.
     const auto depth = [](const Match& match) {
       return std::ranges::count(match.entry->path, '/');
     };
@@ -218,7 +218,7 @@ std::string title_key(std::string_view title) {
   std::string key;
   for (const std::string_view word : split(clean, ' ')) {
     if (word.empty() || word == ">" || word == "›") continue;
-    // What is computed may be empty, and then the space beside it is lost.
+    // Drop spaces next to a wildcard: if the computed text is empty, the report loses them.
     if (!key.empty() && key.back() != kWildcard && word.front() != kWildcard) key += ' ';
     key += word;
   }

@@ -54,7 +54,7 @@ void list(Project& project, SourceFile& file) {
   }
 }
 
-/// The folder of an import path, by the module that names the most of it.
+/// The folder of an import path, using the go.mod whose module is its longest prefix.
 std::optional<std::string> folder_of_package(Project& project, std::string_view package) {
   std::optional<std::string> folder;
   std::size_t longest = 0;

@@ -91,7 +91,8 @@ void list(Project& /*project*/, SourceFile& file) {
   });
 }
 
-/// A class's name taken apart. Nested classes follow a `$` or, in some reports, a dot.
+/// A class name split into its package folder and classes. Nested classes follow a `$` or, in some
+/// reports, a dot.
 struct Address {
   std::string folder;
   Titles classes;
@@ -151,7 +152,8 @@ Match find_in(Project& project, const std::string& path, const Titles& classes, 
                                 !is_inherited && !contains_word(file->text(), method));
 }
 
-/// A class need not be in a file of its own name, and other JVM languages report alike.
+/// Handles a class with no file of its own name. It may be in another file, or in another JVM
+/// language.
 Match missing_class(Project& project, const Test& test, const Address& address) {
   if (address.folder.empty()) return no_source();
   Paths package;

@@ -32,7 +32,7 @@ Titles bases_of(Node definition) {
   return bases;
 }
 
-/// These put several renamed copies in the function's place.
+/// Whether the decorator replaces the function with several renamed copies.
 bool multiplies(Node decorator) {
   const std::string_view name = decorator_name(decorator);
   return name.ends_with("parameterized.expand") ||
@@ -62,7 +62,7 @@ void add_function(SourceFile& file, Node whole, const std::vector<ClassOutline>&
   }
 }
 
-/// A later definition of a name replaces the earlier, unless it stands under a condition.
+/// A later definition of a name replaces an earlier one, unless it is inside `if` or `try`.
 void drop_replaced(SourceFile& file, const std::set<std::size_t>& conditional) {
   std::set<Titles> final_names;
   std::vector<Entry> kept;
@@ -100,7 +100,7 @@ void list(Project& /*project*/, SourceFile& file) {
   drop_replaced(file, conditional);
 }
 
-/// A test's id taken apart. Where the module ends and the classes begin is not known.
+/// A test's id split into parts. It is not known which are modules and which are classes.
 struct Address {
   Titles parts;
   std::string function;

@@ -9,7 +9,7 @@ namespace ruby {
 namespace {
 
 struct Group {
-  /// The call, loop or method that opened it.
+  /// The call, loop or method that opened this group.
   Node syntax;
   std::vector<Node> calls;
   std::vector<std::string> titles;
@@ -48,7 +48,7 @@ std::string title_of(Node argument, bool in_module) {
   }
   if (!is_constant(argument)) return {kWildcard};
   if (argument.text().starts_with("::")) return std::string{argument.text().substr(2)};
-  // Inside a module, a constant's full name starts with that of some module.
+  // Inside a module, RSpec prints the constant's full name, whose prefix is unknown here.
   return (in_module ? std::string{kWildcard} : "") + std::string{argument.text()};
 }
 
@@ -149,7 +149,8 @@ Match find(Project& project, const Test& test) {
   for (const std::string& path : paths) {
     const FilePointer file = project.file(path);
     if (!file) return unreadable(path);
-    // A constant can stand for a class of another name, so a known last title is not gone.
+    // A constant can alias a class of another name, so the test is not gone if its own title
+    // matches.
     const bool is_known = std::ranges::any_of(
         file->entries, [&](const Entry& entry) { return test.id.ends_with(entry.titles.back()); });
     matches.push_back(absent_from(*file, !is_known && cannot_generate(*file, titles)));

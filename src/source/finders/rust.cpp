@@ -123,7 +123,7 @@ void list(Project& project, SourceFile& file) {
   });
 }
 
-/// The files that could hold a test of this name, from the binary's root downwards.
+/// The files that could hold a test of this name, from the binary's root file downwards.
 Paths module_files(Project& project, const Target& target, std::string_view name) {
   Paths paths{target.root};
   std::string module{folder_of(target.root)};
@@ -179,7 +179,8 @@ Match find(Project& project, const Test& test) {
     for (const Target& target : targets_of(project, manifest)) {
       if (target.binary_id == test.classname()) return find_in(project, target, test);
     }
-    // Benchmarks and examples have ids such as "app::bench/name", and are not looked for.
+    // Benchmarks and examples, with ids such as "app::bench/name", are not searched, so are never
+    // gone.
     if (package != test.classname() && !contains(test.classname(), "/") &&
         test.runner == Runner::nextest) {
       return {Whereabouts::gone, "its test binary no longer exists"};

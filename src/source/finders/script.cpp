@@ -13,7 +13,7 @@ using FullTitles = std::vector<std::string>;
 
 constexpr std::size_t kMostFilesParsedAtOnce = 500;
 constexpr std::size_t kMostFilesFetchedAtOnce = 20;
-/// Where each read is a request.
+/// Applies only if each read costs an API request.
 constexpr std::size_t kMostFilesSearched = 200;
 
 bool is_test_file(std::string_view path) {
@@ -26,11 +26,11 @@ bool is_test_file(std::string_view path) {
           contains_any(folder, {"/__tests__/", "/test/", "/tests/", "/spec/", "/e2e/"}));
 }
 
-/// Where reporters put the full title: in the name, across both parts, or in the classname.
+/// The candidates for a test's full title. Reporters put it in the name, the classname, or both.
 FullTitles full_titles(const Test& test) {
   const std::string name{test.name()};
   const std::string classname{test.classname()};
-  if (test.runner == Runner::playwright) {  // Its project follows the name, or precedes it.
+  if (test.runner == Runner::playwright) {  // The project follows or precedes the name.
     const bool leads = name.starts_with('[') && contains(name, "] ");
     return {name, leads ? name.substr(name.find("] ") + 2) : std::string{unqualified(name)}};
   }
@@ -44,7 +44,8 @@ bool is_build_output(std::string_view path) {
                       {"/dist/", "/build/", "/out/", "/lib/", "/.tmp/", "/built/"});
 }
 
-/// Compiled tests are reported under the output's path, so their sources are sought by name.
+/// The files for a reported path. A compiled test has the output's path, so find its source by
+/// name.
 Paths sources_of(Project& project, std::string_view claimed) {
   Paths paths = project.index().matching(claimed);
   if (!is_build_output(claimed)) return paths;
@@ -79,7 +80,7 @@ std::optional<Match> find_by_last_title(Project& project, const Test& test, cons
   return best_of(project, test, std::move(matches));
 }
 
-/// Whether a reporter may have dressed up one of this file's titles, as with a project's name.
+/// Whether the test's id may be one of the file's titles with extra text, such as a project's name.
 bool holds_a_title_of(const SourceFile& file, const Test& test) {
   const std::string key = title_key(test.id);
   return std::ranges::any_of(file.entries, [&](const Entry& entry) {
@@ -119,7 +120,7 @@ Match find_in_claimed(Project& project, const Test& test, std::string_view claim
 Match search(Project& project, const Test& test) {
   if (test.runner != Runner::unknown && !runs_scripts(test.runner)) return no_source();
   const Paths& all = project.test_files(Language::javascript);
-  // Only a full search can tell that a title is unique, so it is made wherever it is cheap.
+  // Only a full search shows that a title is unique, so take this shortcut only if that is costly.
   if (all.size() > (project.reads_are_free() ? kMostFilesParsedAtOnce : kMostFilesFetchedAtOnce)) {
     const Paths likely = project.affordable(namesake_files(project, test), kMostFilesSearched);
     const auto match = find_titled(project, test, likely, full_titles(test));
@@ -146,7 +147,7 @@ Match find(Project& project, const Test& test) {
                        (is_script_file(claimed) && !test.name().ends_with(claimed) &&
                         (is_test_file(claimed) || !project.index().matching(claimed).empty()));
   Match match = is_path ? find_in_claimed(project, test, claimed) : search(project, test);
-  // Where the id does not hold the path, the test may have moved to another file.
+  // If the id does not include the path, the test may have moved to another file.
   if (is_path && match.whereabouts == Whereabouts::gone && !is_script_file(test.classname())) {
     if (Match moved = search(project, test); moved.entry != nullptr) match = std::move(moved);
   }

@@ -30,11 +30,11 @@ Node property_of(Node object, std::string_view key);
 
 /// A name that a file declares at its top level.
 struct Binding {
-  /// What it is imported or required from; empty if it is defined here.
+  /// The module that the name is imported or required from. Empty if it is defined here.
   std::string module;
   /// Its name in that module.
   std::string original;
-  /// It is defined as `something.extend(…)`, which gives a test function with fixtures.
+  /// The name is defined as `something.extend(…)`, which gives a test function with fixtures.
   bool extends = false;
 };
 using Bindings = std::map<std::string, Binding, std::less<>>;
@@ -44,12 +44,13 @@ const Bindings& bindings_of(const SourceFile& file);
 void list_tests(Project& project, SourceFile& file);
 
 bool runs_scripts(Runner runner);
-/// By the file's imports, then the report's hint, then the packages that the project depends on.
+/// The file's runner, judged by its imports, then the report's hint, then the project's
+/// dependencies.
 Runner runner_of(Project& project, const SourceFile& file, Runner hint);
 /// The version range of `package` in the nearest package.json above `path` that names it.
 std::optional<std::string> declared_range(Project& project, std::string_view path,
                                           std::string_view package);
-/// The lowest major and minor version that the project allows; empty where it does not say.
+/// The lowest major and minor version that the project allows, or nullopt if unspecified.
 std::optional<std::pair<int, int>> lowest_version(Project& project, std::string_view path,
                                                   std::string_view package);
 /// The file that a relative import in `path` names; empty if there is none.

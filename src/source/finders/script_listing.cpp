@@ -60,7 +60,7 @@ Bindings read_bindings(const SourceFile& file) {
 enum class Role : std::uint8_t { test, group, harmless, unknown };
 
 struct Scope {
-  /// The call, loop or function that opened it.
+  /// The call, loop or function that opened this scope.
   Node syntax;
   /// A group's own callback, which runs once.
   Node body;
@@ -234,7 +234,8 @@ Callee callee_of(Node call) {
   Callee callee;
   if (!call.is("call_expression")) return callee;
   Node node = call.field("function");
-  // Test functions have short chains, and a walk down a long one asks about each link.
+  // Test functions have short chains. The limit avoids quadratic time on a long chain, whose every
+  // link is visited.
   for (int links = 0; links < 12 && node && !node.is("identifier") && !node.is("this"); ++links) {
     if (node.is("member_expression")) {
       callee.modifiers.insert(callee.modifiers.begin(), node.field("property").text());

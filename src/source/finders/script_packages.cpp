@@ -102,7 +102,7 @@ Runner runner_of(Project& project, const SourceFile& file, Runner hint) {
       (runners.empty() || is_declared(hint) || declared_range(project, file.path, name_of(hint)))) {
     return hint;
   }
-  // Playwright has no globals; it and Vitest take `test` from modules of fixtures.
+  // Playwright has no globals. It and Vitest may import `test` from a fixtures module.
   if (!imports_test) {
     std::erase(runners, Runner::playwright);
     return runners.size() == 1 ? runners.front() : Runner::unknown;

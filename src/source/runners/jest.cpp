@@ -36,7 +36,8 @@ Paths setup_files(const Site& site) {
   return paths;
 }
 
-/// `jest.retryTimes` reaches the whole file, wherever it stands, except in a wrapper like ours.
+/// Whether `jest.retryTimes` already applies to the test. A call anywhere affects the whole file,
+/// except inside a wrapper like ours.
 bool retries_itself(const Site& site) {
   bool found = false;
   site.file.tree.root().walk([&](Node node) {
@@ -52,7 +53,7 @@ bool retries_itself(const Site& site) {
   return found;
 }
 
-/// Stored snapshots are filed under a name that includes every group, reported or not.
+/// A snapshot's key includes every enclosing group, even one that reports leave out.
 bool has_snapshots(const Site& site) {
   if (contains_any(site.entry.syntax.text(),
                    {"MatchSnapshot", "MatchingSnapshot", "ImageSnapshot", "currentTestName"})) {
@@ -89,7 +90,7 @@ bool is_called(std::string_view code, std::string_view name) {
   return !name.empty() && RE2::PartialMatch(code, use);
 }
 
-/// Those of `needed` that must be imported first.
+/// The names in `needed` that must be imported.
 std::vector<std::string> missing_names(const Site& site, const std::string& setup, Words needed) {
   static const RE2 no_globals{R"(injectGlobals["']?\s*[:=]\s*false)"};
   static const RE2 module_type{R"("type"\s*:\s*"module")"};
@@ -98,7 +99,7 @@ std::vector<std::string> missing_names(const Site& site, const std::string& setu
   const bool imports_globals = std::ranges::any_of(
       bindings, [](const auto& binding) { return binding.second.module == kGlobals; });
   const bool imports_all = imports_globals && (is_typed || RE2::PartialMatch(setup, no_globals));
-  // In a native ES module, `jest` alone is not a global.
+  // In a native ES module, `jest` is the only one of these that is not a global.
   const bool is_module =
       site.file.path.ends_with(".mjs") || contains(setup, "vm-modules") ||
       (RE2::PartialMatch(setup, module_type) && !site.file.path.ends_with(".cjs"));
@@ -120,7 +121,8 @@ std::vector<std::string> missing_names(const Site& site, const std::string& setu
   return missing;
 }
 
-/// After the first import or `require`, so that a leading docblock stays first.
+/// Adds the import after the first existing one, or else before the first statement, so that a
+/// leading docblock stays first.
 void import_names(const Site& site, const std::vector<std::string>& names, Proposal& proposal) {
   const std::string& text = site.file.text();
   const std::vector<Node> statements = site.file.tree.root().children();
@@ -140,7 +142,7 @@ void import_names(const Site& site, const std::vector<std::string>& names, Propo
   const bool follows = has_anchor && anchor->span().end < site.entry.span.begin;
   const std::size_t at =
       follows ? next_line(text, anchor->span().end) : line_start(text, first.span().begin);
-  // It goes before the wrapper's opening line, which may start at the same place.
+  // Put the import before the wrapper's opening line, which may start at the same position.
   const auto later = std::ranges::find_if(
       proposal.splices, [&](const Splice& splice) { return splice.replaced.begin >= at; });
   proposal.splices.insert(later, insert_lines(text, at, proposal.support));
@@ -162,7 +164,7 @@ Proposal mark(const Site& site) {
         fmt::format("jest.retryTimes({}, {{ entireDescribe: true }})", site.retries)};
     missing = missing_names(site, setup, {"describe", "jest"});
   } else {
-    // Each group reads the number once, after its `beforeAll` hooks.
+    // Jest reads the retry count once per group, after its `beforeAll` hooks.
     wrapper.settings = {fmt::format("beforeAll(() => {{ jest.retryTimes({}); }})", site.retries),
                         "afterAll(() => { jest.retryTimes(0); })"};
     missing = missing_names(site, setup, {"afterAll", "beforeAll", "describe", "jest"});
@@ -176,7 +178,8 @@ Proposal mark(const Site& site) {
   return proposal;
 }
 
-/// The names were free before, so any use of them is ours or relies on our import.
+/// Removes our import unless its names are still used. They were unbound before, so any use needs
+/// it.
 std::vector<Splice> drop_support(const SourceFile& file, const Marker& marker) {
   if (contains(file.text(), script::kUnreportedGroup)) return {};
   for (const Node statement : file.tree.root().children()) {

@@ -27,7 +27,8 @@ std::string without_between(std::string text, std::string_view open, std::string
   return text;
 }
 
-/// A managed version, a profile or a parent's own dependency in Gradle is not on our class path.
+/// Whether JUnit Pioneer is on the test's class path. A managed version, a Maven profile or a
+/// Gradle parent's own dependency does not count.
 bool has_pioneer(const Site& site) {
   const Paths paths = build_files(site);
   for (const std::string& path : paths) {
@@ -64,7 +65,7 @@ Node plain_test_annotation(const Site& site) {
   return annotation;
 }
 
-/// After the last plain import that sorts before it.
+/// Adds the import after the last non-static `org.` import that sorts before it.
 void import_retrying_test(const SourceFile& file, Proposal& proposal) {
   const std::string& text = file.text();
   Node before;
@@ -101,7 +102,7 @@ Proposal mark(const Site& site) {
     proposal.text =
         fmt::format(R"(@{}(maxAttempts = {}, name = "{{displayName}}"))", name, site.retries + 1);
   } else {
-    // Numbered attempts with parameters cannot be told from a parameterized test's rows.
+    // Numbered attempts with parameters would look like the cases of a parameterized test.
     if (contains(site.entry.syntax.field("parameters").text(), " ")) {
       throw Refusal{"JUnit Pioneer would change the id of a test that takes parameters"};
     }
@@ -117,7 +118,7 @@ Proposal mark(const Site& site) {
 std::vector<Splice> unmark_entry(const SourceFile& file, const Entry& entry, const Marker& marker) {
   const Node annotation = java::annotation_named(entry.syntax, "RetryingTest");
   if (!annotation || !same_code(annotation.text(), marker.text)) return {};
-  // A formatter may have dropped the import while nothing used it.
+  // A formatter may have removed the unused import of `Test`.
   const bool is_reachable = java::imports(file, kJupiterTest) && !marker.displaced.empty();
   return {{annotation.span(), is_reachable ? marker.displaced : fmt::format("@{}", kJupiterTest)}};
 }

@@ -43,7 +43,7 @@ void refuse_if_retried(const Site& site, const json::value& configuration) {
   }
 }
 
-/// nextest's flags and variables take the place of every override.
+/// nextest's command-line flags and environment variables outrank every override.
 void refuse_if_overridden(const Site& site) {
   const auto setting = [&](std::string_view flag, std::string_view variable, const char* value) {
     return launcher_matching(

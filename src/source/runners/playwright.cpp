@@ -22,7 +22,8 @@ void check_group(const std::vector<Node>& statements, bool is_serial) {
   if (is_serial) throw Refusal{"it is in a serial group, whose tests are only retried together"};
 }
 
-/// A retried test would then fail the run, and leave no failure in the report for a list to excuse.
+/// If flaky tests fail the run, a marker would fail it with no reported failure for quarantine to
+/// excuse.
 void refuse_if_flakes_fail(const Site& site, const Paths& configurations) {
   static const RE2 setting{R"((?m)^[^/*\n]*\bfailOnFlakyTests\b["']?\s*(?::\s*([^\s,}]+))?)"};
   for (const std::string& path : configurations) {

@@ -83,7 +83,8 @@ void refuse_if_imported(const Site& site, const Paths& neighbours) {
   }
 }
 
-/// Outermost, so that no wrapper hides the mark; but a mark cannot wrap a class or static method.
+/// The node above which the mark goes. The mark is outermost so that no wrapper hides it, but stays
+/// inside `@staticmethod` and `@classmethod`, which it cannot wrap.
 Node marked_line(const Entry& entry) {
   Node below = entry.syntax;
   const std::vector<Node> decorators = decorators_of(entry.syntax);

@@ -21,7 +21,7 @@ constexpr std::string_view kStandardModules =
 /// One name that an import statement binds.
 struct Import {
   std::string_view name;
-  /// What it stands for: "pytest", "pytest.mark", "os".
+  /// What the name refers to: "pytest", "pytest.mark", "os".
   std::string meaning;
 };
 
@@ -130,7 +130,7 @@ bool is_docstring(Node statement) {
   return is_one_of(value.type(), {"string", "concatenated_string"});
 }
 
-/// Where isort would put it among the imports that open the file.
+/// Where isort would put `import pytest` among the file's leading imports.
 ImportPlace place_import(const Site& site) {
   const std::string& text = site.file.text();
   const std::vector<Node> statements = site.file.tree.root().children();
@@ -155,7 +155,7 @@ ImportPlace place_import(const Site& site) {
   return {next_line(text, next[-1].span().end), "\n", "\n"};
 }
 
-/// Whether `name` is used where no import but `ours` would have bound it.
+/// Whether `name` is used anywhere that only the import `ours` binds it.
 bool is_needed(const SourceFile& file, Node ours, std::string_view name) {
   const Node root = file.tree.root();
   std::vector<Span> covered;
@@ -192,7 +192,8 @@ bool is_needed(const SourceFile& file, Node ours, std::string_view name) {
 
 std::string reach_mark(const Site& site, Proposal& proposal) {
   if (std::string mark = existing_mark(site); !mark.empty()) return mark;
-  // Under its own name the import could change what other code sees, or never be free to go.
+  // Use an alias if `pytest` is already bound or used. Otherwise our import could change what other
+  // code sees, or could never be removed.
   std::string name = "pytest";
   while (is_shadowed(site.file, name, "pytest") || is_needed(site.file, {}, name)) name += "_";
   const ImportPlace place = place_import(site);

@@ -9,7 +9,7 @@
 namespace flaky::source::pytest {
 namespace {
 
-/// A project's files without their comments, sorted by what they tell.
+/// The text of a project's configuration files, without comments, grouped by purpose.
 struct Setup {
   /// The sections that configure pytest.
   std::string settings;
@@ -32,7 +32,8 @@ bool lists_dependencies(std::string_view name) {
                           "environment.yaml", "pixi.toml", "hatch.toml", "tox.toml"});
 }
 
-/// Appends each line, less any comment, to `inside` under a pytest heading and else to `outside`.
+/// Appends each line, without comments, to `inside` if it is in a pytest section, else to
+/// `outside`.
 void sort_lines(std::string_view text, std::string& inside, std::string& outside) {
   static const RE2 heading{R"((?:\x{feff})?\[+([\w.:-]+)\]+\s*)"};
   bool is_inside = false;
@@ -107,7 +108,7 @@ bool runs_under_pytest(const Site& site, const Setup& setup) {
   return site.entry.scopes.empty() || !site.entry.scopes.back().field("superclasses");
 }
 
-/// The plugin's own options can take a mark's effect away, for all errors or for some.
+/// Checks for pytest-rerunfailures options that disable a mark, for all errors or for some.
 std::vector<std::string> check_plugin_options(const std::string& setup) {
   static const RE2 fails{R"((?m)--fail-on-flaky([^\w-]|$))"};
   static const RE2 filter{

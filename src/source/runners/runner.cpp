@@ -24,7 +24,7 @@ const ClassOutline* heir_in(const SourceFile& file, const std::string& base,
   return nullptr;
 }
 
-/// Whether `name` means a class of the file's own there, rather than an imported one.
+/// Whether the file defines its own class called `name`, instead of importing one.
 bool has_own_class(const SourceFile& file, const std::string& name) {
   return std::ranges::any_of(file.classes, [&](const ClassOutline& outline) {
     return outline.titles.back() == name && !is_among(name, outline.bases);

@@ -17,7 +17,7 @@ class Refusal : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The test is retried by something that is not ours.
+/// The project's own code or settings already retry the test.
 class RetriedAlready : public Refusal {
  public:
   using Refusal::Refusal;
@@ -47,10 +47,10 @@ struct Proposal {
 struct RunnerModule {
   /// Throws a `Refusal` where no safe edit exists.
   Proposal (*mark)(const Site& site);
-  /// The splices that take the marker off one definition; none if it is absent.
+  /// The splices that remove the marker from one definition. Empty if it is absent.
   std::vector<Splice> (*unmark_entry)(const SourceFile& file, const Entry& entry,
                                       const Marker& marker);
-  /// The splices that take the marker's support out; none while the file uses it. May be null.
+  /// The splices that remove the marker's support code. Empty while the file uses it. May be null.
   std::vector<Splice> (*drop_support)(const SourceFile& file, const Marker& marker);
 
   // These two are only for a runner whose markers are not in the test's own file.
@@ -75,16 +75,16 @@ extern const RunnerModule kNextestRunner;
 
 // Checks that several runners share.
 
-/// A marker overrides the run's own number of retries, so it must not lower it. `setting` is a
-/// regular expression for what precedes that number in one of `configurations`.
+/// A marker overrides the project's retry count, so refuse if it would lower it. `setting` is a
+/// regular expression for the text before that count in `configurations`.
 void refuse_to_lower_retries(const Site& site, const Paths& configurations,
                              std::string_view setting);
-/// The first workflow or script that may start the test and, outside its comments, matches the
-/// regular expression; empty for none.
+/// The first workflow or script that may start the test and matches `expression` outside its
+/// comments. Empty if none does.
 std::string launcher_matching(const Site& site, std::string_view expression);
 /// Refuses a method that a subclass inherits, in its own file or in one of `neighbours`.
 void refuse_if_inherited(const Site& site, const Paths& neighbours);
-/// The other test files that hold `word`, as far as they may be searched, the nearest first.
+/// The other test files that contain `word`, nearest first, within the limit on requests.
 const Paths& neighbours_mentioning(const Site& site, std::string_view word,
                                    std::size_t most_requests);
 

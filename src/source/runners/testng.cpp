@@ -11,7 +11,7 @@ namespace flaky::source {
 namespace testng {
 namespace {
 
-/// TestNG has the hook but no analyzer, so the test's class gets a small one of its own.
+/// TestNG defines the interface but no implementation, so we add a small one to the test's class.
 constexpr std::string_view kAnalyzer = R"(
 {0}/** Retries a quarantined test. */
 {0}public static class {1} implements org.testng.IRetryAnalyzer {{
@@ -30,8 +30,8 @@ bool is_our_analyzer(const ClassOutline& outline) {
          outline.bases == std::vector<std::string>{"IRetryAnalyzer"};
 }
 
-/// Gives the name of the file's analyzer, adding one if there is none. A file has only one, so
-/// that it can go with the last marker.
+/// Returns the name of the file's analyzer, adding one if there is none. A file has only one, which
+/// is removed with its last marker.
 std::string reach_analyzer(const Site& site, Proposal& proposal) {
   const Node outermost = site.entry.scopes.front();
   const auto existing = std::ranges::find_if(site.file.classes, is_our_analyzer);

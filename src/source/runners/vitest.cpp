@@ -98,7 +98,7 @@ std::vector<Splice> unmark_entry(const SourceFile& /*file*/, const Entry& entry,
     return {erase_item(entry.syntax.field("arguments"), options),
             insertion(arguments_of(entry.syntax).back().span().end, marker.displaced)};
   }
-  // Somebody may have added options to ours; those stay.
+  // Somebody may have added options next to ours, so remove only `retry`.
   const Node retry = property_of(options, "retry");
   const std::string_view ours = split(split(marker.text, '{').back(), '}').front();
   if (!retry || !same_code(retry.text(), split(ours, ',').front())) return {};

@@ -8,7 +8,7 @@
 namespace flaky::source::script {
 namespace {
 
-/// The starts of the lines in `lines` whose indentation is only layout.
+/// The start of each line in `lines` that can be re-indented: not blank, and not inside a string.
 std::vector<std::size_t> indentable_lines(const SourceFile& file, Node statement, Span lines) {
   std::vector<Span> literals;
   statement.walk([&](Node node) {
@@ -28,7 +28,8 @@ std::vector<std::size_t> indentable_lines(const SourceFile& file, Node statement
   return starts;
 }
 
-/// A comment that speaks to a tool about the next line must stay next to that line.
+/// Includes directives above the line, such as `eslint-disable-next-line`, which must stay next to
+/// it.
 std::size_t start_with_directives(std::string_view text, std::size_t at) {
   std::size_t start = line_start(text, at);
   while (start > line_start(text, 0)) {
@@ -42,7 +43,7 @@ std::size_t start_with_directives(std::string_view text, std::size_t at) {
   return start;
 }
 
-/// Inside a callback, `await` and `yield` would no longer belong to the code around the test.
+/// Whether the statement uses `await` or `yield`, which would break inside our callback.
 bool suspends(Node statement) {
   bool found = false;
   statement.walk([&](Node node) {

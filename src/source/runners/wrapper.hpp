@@ -15,7 +15,7 @@ struct Wrapper {
   std::vector<std::string> settings;
 };
 
-/// The statement that declares the test, if that is all it does.
+/// The statement that consists of just `call`, or a missing node.
 Node statement_of(Node call);
 /// The statements in the callback of a group.
 std::vector<Node> statements_in(Node group);
@@ -24,7 +24,8 @@ char quote_of(const Entry& entry);
 
 /// Wraps and indents the test. Refuses one that does not stand on lines of its own.
 Proposal wrap(const Site& site, const Wrapper& wrapper);
-/// None unless the test is alone in the wrapper that `marker` records.
+/// The splices that remove the wrapper. Empty unless the test is alone in the one that `marker`
+/// records.
 std::vector<Splice> unwrap(const SourceFile& file, const Entry& entry, const Marker& marker);
 
 }  // namespace flaky::source::script

@@ -34,7 +34,8 @@ int posix::rename_without_replacing(const char* from, const char* to) {
 }
 
 bool are_on_one_mount(const fs::path& first, const fs::path& second) {
-  // The system compares the mounts before it looks for the file.
+  // `rename` checks the mounts first, so a missing file gives EXDEV across mounts and ENOENT within
+  // one.
   constexpr const char* kAbsent = ".flaky-detector-absent";
   return std::rename((first / kAbsent).c_str(), (second / kAbsent).c_str()) != 0 && errno == ENOENT;
 }
@@ -44,7 +45,7 @@ struct ReadWatch::State {
   std::map<int, std::string> folders;
   std::set<std::pair<int, std::string>> opened;
   std::atomic<bool> complete = handle >= 0;
-  /// The system keeps only so many events, so they are read as they come.
+  /// The kernel's event queue can overflow, so a thread drains it continuously.
   std::jthread reader{[this](const std::stop_token& stop) {
     for (pollfd waiting{handle, POLLIN, 0}; !stop.stop_requested(); read_events())
       ::poll(&waiting, 1, 10);

@@ -22,7 +22,7 @@ namespace flaky {
 namespace {
 namespace others {
 
-/// Empty where the process is gone, or another user's.
+/// Reads a file in /proc. Empty if the process is gone or belongs to another user.
 std::string read_all(const fs::path& file) {
   std::ostringstream text;
   text << std::ifstream{file}.rdbuf();
@@ -37,7 +37,7 @@ void for_each_process(const std::function<void(int id, const fs::path& folder)>&
   }
 }
 
-/// What its descriptors lead to.
+/// The targets of the process's open file descriptors.
 std::vector<std::string> open_in(const fs::path& process) {
   std::vector<std::string> targets;
   std::error_code error;
@@ -47,7 +47,7 @@ std::vector<std::string> open_in(const fs::path& process) {
   return targets;
 }
 
-/// Its state and its parent, which follow its name.
+/// The process's state letter and parent id, which follow its name in /proc/PID/stat.
 std::pair<char, int> status_of(const fs::path& process) {
   const std::string status = read_all(process / "stat");
   const auto fields = split(std::string_view{status}.substr(status.rfind(')') + 1), ' ');
@@ -102,7 +102,7 @@ std::set<std::string> files_in_use(const fs::path& root,
       if (is_within(target, root.string())) files.insert(std::move(target));
     }
   });
-  // A socket's file is not among its descriptors.
+  // The descriptor of a Unix socket does not show its path, so look that up separately.
   const std::string sockets = others::read_all("/proc/net/unix");
   for (const std::string_view line : split(sockets, '\n')) {
     const auto path = line.find(root.string() + "/");

@@ -13,7 +13,7 @@ std::optional<posix::Status> posix::status_of(int parent, const char* name) {
   struct stat found {};
   if (::fstatat(parent, name, &found, AT_SYMLINK_NOFOLLOW) != 0) return std::nullopt;
   const auto nanoseconds = [](timespec time) { return time.tv_sec * kNanoseconds + time.tv_nsec; };
-  // Only folders are mounted here, and the walk knows those by their device.
+  // macOS mounts only folders, which the walk detects by their device, so `is_mount` stays unset.
   return Status{{kind_of(found.st_mode), found.st_mode & 07777U, found.st_uid, found.st_gid,
                  static_cast<std::uint64_t>(found.st_size), found.st_ino,
                  nanoseconds(found.st_mtimespec), nanoseconds(found.st_ctimespec)},
@@ -33,7 +33,7 @@ bool are_on_one_mount(const fs::path& first, const fs::path& second) {
          one.st_dev == other.st_dev;
 }
 
-/// Only a program that Apple has entitled to it, or root, may see which files are opened.
+/// Does nothing: watching file opens on macOS needs root or an entitlement from Apple.
 struct ReadWatch::State {};
 ReadWatch::ReadWatch() = default;
 ReadWatch::~ReadWatch() = default;

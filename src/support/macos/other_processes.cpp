@@ -18,7 +18,7 @@
 #include "support/posix/calls.hpp"
 #include "support/text.hpp"
 
-// The cross compiler lacks its header, util.h.
+// The cross compiler lacks util.h, which declares this.
 extern "C" int openpty(int*, int*, char*, struct termios*, winsize*);
 
 namespace flaky {
@@ -26,7 +26,7 @@ namespace {
 namespace others {
 
 std::vector<int> all_processes() {
-  // With room for those that start meanwhile.
+  // Leave room for processes that start between the two calls.
   std::vector<int> ids(std::max(::proc_listallpids(nullptr, 0), 0) + 256);
   ids.resize(
       std::max(::proc_listallpids(ids.data(), static_cast<int>(ids.size() * sizeof(int))), 0));
@@ -39,13 +39,13 @@ bool ask(int id, int what, Info& info) {
 }
 
 struct Start {
-  /// Each has a zero after it.
+  /// Each argument and variable ends with a NUL.
   std::string arguments;
   std::string variables;
 };
 
-/// The system gives the number of arguments, the program's path, zeros, the arguments and the
-/// variables.
+/// A process's arguments and environment. `sysctl` returns the argument count, the program's path,
+/// NUL padding, the arguments and then the variables.
 Start start_of(int id, std::vector<char>& buffer) {
   std::array name{CTL_KERN, KERN_PROCARGS2, id};
   std::size_t size = buffer.size();
@@ -65,7 +65,7 @@ Start start_of(int id, std::vector<char>& buffer) {
 std::set<std::string> open_below(const fs::path& root) {
   std::set<std::string> files;
   const auto note = [&](std::string_view path) {
-    // The system has two names for whatever is on its volume of data.
+    // macOS may report a file on the data volume with or without this prefix.
     constexpr std::string_view kVolume = "/System/Volumes/Data";
     if (!is_within(path, root.native()) && path.starts_with(kVolume))
       path.remove_prefix(kVolume.size());
@@ -86,7 +86,7 @@ std::set<std::string> open_below(const fs::path& root) {
       const auto ask_of_it = [&](int what, auto& info) {
         return ::proc_pidfdinfo(id, one.proc_fd, what, &info, sizeof info) == sizeof info;
       };
-      // An editor opens a file for its events only to watch it.
+      // Skip O_EVTONLY descriptors: editors use them only to watch a file.
       if (vnode_fdinfowithpath file{}; one.proc_fdtype == PROX_FDTYPE_VNODE &&
                                        ask_of_it(PROC_PIDFDVNODEPATHINFO, file) &&
                                        (file.pfi.fi_openflags & O_EVTONLY) == 0)
@@ -103,8 +103,8 @@ std::set<std::string> open_below(const fs::path& root) {
 }  // namespace others
 }  // namespace
 
-/// macOS may hide the variables of its own programs, such as `sh`. So a child of ours that shows
-/// none counts as marked, and so does whatever a marked process has started.
+/// macOS may hide the environment of system programs such as `sh`. So our children with no visible
+/// environment count as marked, as do all descendants of a marked process.
 std::vector<int> posix::marked_processes(ProcessMark mark) {
   const std::string variable = mark.variable();
   std::vector<char> buffer(static_cast<std::size_t>(::sysconf(_SC_ARG_MAX)));
@@ -146,7 +146,7 @@ std::set<std::string> files_in_use(const fs::path& root, const std::vector<std::
   std::set<std::string> files = others::open_below(root);
   if (std::ranges::none_of(wanted, [&](const auto& path) { return files.contains(root / path); }))
     return files;
-  // Spotlight reads each new file, and must not keep one from being rewound.
+  // Spotlight briefly opens each new file, which must not block restoring it. So check twice.
   std::this_thread::sleep_for(std::chrono::milliseconds{500});
   const std::set<std::string> later = others::open_below(root);
   std::erase_if(files, [&](const std::string& file) { return !later.contains(file); });

@@ -7,10 +7,10 @@
 namespace flaky {
 namespace {
 
-/// Every object of the two frameworks is passed as a pointer.
+/// Any CoreFoundation or Security object.
 using Object = const void*;
 
-/// Loaded by name, since the cross compiler may not carry Apple's frameworks.
+/// Loads a symbol at run time, since the cross compiler cannot ship Apple's frameworks.
 template <class Function>
 Function* from_framework(const std::string& framework, const char* name) {
   const std::string path = "/System/Library/Frameworks/" + framework + ".framework/" + framework;

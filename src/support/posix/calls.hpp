@@ -19,19 +19,20 @@ struct Status {
 };
 
 FileState::Kind kind_of(unsigned mode);
-/// Of a name in the open folder `parent`, and never of what it links to.
+/// The status of `name` in the open folder `parent`. Does not follow links.
 std::optional<Status> status_of(int parent, const char* name);
-/// As `rename`, but with `EEXIST` where `to` exists, or `EINVAL` where the file system cannot tell.
+/// As `rename`, but fails with `EEXIST` if `to` exists, or `EINVAL` if the file system cannot
+/// check.
 int rename_without_replacing(const char* from, const char* to);
 /// Opens a pseudo-terminal, as `openpty` does.
 bool open_terminal(int& own_end, int& program_end, unsigned short rows, unsigned short columns);
 
-/// Those that are alive, without this process and without build daemons.
+/// The live processes that have the mark, except this process and build daemons.
 std::vector<int> marked_processes(ProcessMark mark);
 void signal_marked(ProcessMark mark, int signal);
 
-/// While it lives, programs that this process starts get the mark even if they clear their
-/// environment. On Linux that is the value of a resource limit which it no longer uses.
+/// While this object exists, new child processes get a mark that survives clearing their
+/// environment. On Linux the mark is the value of RLIMIT_LOCKS, which the kernel no longer uses.
 class PassingMark {
  public:
   explicit PassingMark(ProcessMark mark);

@@ -35,7 +35,7 @@ struct Walker {
       if (!status) continue;
       path.append(length == 0 ? "" : "/").append(own);
       const bool is_folder = status->state.kind == FileState::Kind::folder;
-      // On an overlay, files have the device of their layer, and only folders that of the mount.
+      // Compare devices only for folders: on overlayfs, a file reports the device of its layer.
       if (status->is_mount || (is_folder && status->device != device)) {
         not_entered.push_back(path);
       } else if (visit(path, status->state) && is_folder) {
@@ -46,7 +46,7 @@ struct Walker {
   }
 };
 
-/// Lets its owner write in a read-only folder, while it lives.
+/// Makes a read-only folder writable by its owner, until destroyed.
 class Unlocked {
  public:
   explicit Unlocked(const fs::path& folder)
@@ -92,7 +92,7 @@ std::vector<std::string> walk_tree(
 }
 
 void copy_attributes(const FileState& state, const fs::path& path) {
-  // Only root may give a file away; for anybody else it is rightly theirs.
+  // Only root can change the owner, so ignore a failure.
   [[maybe_unused]] const int given = ::lchown(path.c_str(), state.user, state.group);
   if (state.kind != FileState::Kind::link) ::chmod(path.c_str(), state.mode);
   const timespec time{state.modified / posix::kNanoseconds, state.modified % posix::kNanoseconds};
@@ -100,13 +100,13 @@ void copy_attributes(const FileState& state, const fs::path& path) {
 }
 
 bool move_if_free(const fs::path& from, const fs::path& to) {
-  // A folder that moves is written too, since it names its parent.
+  // Moving a folder needs write permission on it too, since its `..` entry changes.
   const walking::Unlocked moved{from};
   const walking::Unlocked left{from.parent_path()};
   const walking::Unlocked entered{to.parent_path()};
   if (posix::rename_without_replacing(from.c_str(), to.c_str()) == 0) return true;
   if (errno == EEXIST) return false;
-  // Network file systems lack the flag.
+  // Network file systems cannot rename without replacing, so check first.
   if (errno == EINVAL) {
     if (state_of(to)) return false;
     if (std::rename(from.c_str(), to.c_str()) == 0) return true;

@@ -63,7 +63,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
   const OpenFile file{std::fopen(staged.c_str(), "wbxe")};
   if (!file) throw file_error("write", path);
   if (existed) {
-    // Only root may give a file away; for anybody else it is rightly theirs.
+    // Only root can change the owner, so ignore a failure.
     [[maybe_unused]] const int given = ::fchown(fileno(file.get()), old.st_uid, old.st_gid);
     ::fchmod(fileno(file.get()), old.st_mode);
   }
@@ -79,7 +79,7 @@ void write_file(const fs::path& path, std::string_view bytes) {
 void copy_owner(const fs::path& from, const fs::path& to) {
   struct stat owner {};
   if (::stat(from.c_str(), &owner) != 0) return;
-  // Only root may give a file away; for anybody else it is rightly theirs.
+  // Only root can change the owner, so ignore a failure.
   [[maybe_unused]] const int given = ::lchown(to.c_str(), owner.st_uid, owner.st_gid);
 }
 
@@ -98,7 +98,7 @@ FolderLock::FolderLock(const fs::path& folder, Start start)
 
 bool FolderLock::take(Mode mode, std::chrono::duration<double> patience) const {
   const auto started = std::chrono::steady_clock::now();
-  // Some file systems have no locks, and fail with another error.
+  // A file system without locks fails with another error, which counts as success.
   while (::flock(state_->handle, (mode == Mode::alone ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0 &&
          errno == EWOULDBLOCK) {
     if (std::chrono::steady_clock::now() - started >= patience) return false;

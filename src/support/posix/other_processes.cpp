@@ -12,7 +12,8 @@ void posix::signal_marked(ProcessMark mark, int signal) {
 }
 
 void kill_marked(ProcessMark mark) {
-  // One may start another as it is killed, and one that waits for a disk may never end.
+  // Repeat, since a process may fork as it is killed. Give up in the end, since one that is blocked
+  // on a disk may never exit.
   for (int sweep = 0; sweep < 200; ++sweep) {
     const std::vector<int> left = posix::marked_processes(mark);
     if (left.empty()) return;

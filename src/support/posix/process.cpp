@@ -23,7 +23,7 @@ namespace flaky {
 namespace {
 namespace launching {
 
-/// Time for a runner that is told to stop to write its report.
+/// How long a test runner gets to write its report after being asked to stop.
 constexpr std::uint64_t kGraceMilliseconds = 2000;
 
 template <class Handle>
@@ -69,8 +69,8 @@ struct Launch {
   uv_process_options_t options{};
 };
 
-/// The terminal sends its Ctrl-C to the program as well, and a second one would cut its report
-/// short.
+/// In the foreground, the terminal sends Ctrl-C to the child too. Forwarding a second one would cut
+/// the child's report short.
 bool is_in_the_foreground() {
   return std::ranges::any_of(std::array{0, 1, 2},
                              [](int stream) { return ::tcgetpgrp(stream) == ::getpgrp(); });
@@ -113,14 +113,14 @@ class Child {
     if (log_ >= 0) ::close(log_);
   }
 
-  /// It stays in our process group, so it has our terminal, and is killed with our job.
+  /// The child stays in our process group, so it shares our terminal and is killed with our job.
   ProgramEnd run() {
     const auto started = std::chrono::steady_clock::now();
     start();
     while (!ended_) uv_run(loop_, UV_RUN_ONCE);
     end_.took = std::chrono::steady_clock::now() - started;
     if (end_.how != ProgramEnd::How::exited) kill_all();
-    // A process that it left behind may hold the pipe open, so only what is there now is read.
+    // A leftover process may hold the pipe open, so read only what is already there.
     for (int reads = 0; reads < 64 && std::exchange(has_read_, false); ++reads)
       uv_run(loop_, UV_RUN_NOWAIT);
     if (failure_) std::rethrow_exception(failure_);
@@ -158,7 +158,7 @@ class Child {
     launch.give(2, errors);
   }
 
-  /// Returns the program's end of the terminal; -1 where it gets none.
+  /// Gives the child a pseudo-terminal if `as_if` asks for one. Returns the child's end, or -1.
   int give_terminal(Launch& launch) {
     using enum Program::Output;
     if (program_.output != logged ||
@@ -241,7 +241,7 @@ class Child {
       const std::string_view text{buffer->base, static_cast<std::size_t>(count)};
       child.pass_on(as_handle(*pipe) == as_handle(child.pipe_) ? child.program_.filter(text)
                                                                : std::string{text});
-    } catch (...) {  // It must not unwind through libuv.
+    } catch (...) {  // Exceptions must not unwind through libuv.
       child.failure_ = std::current_exception();
       child.stop(ProgramEnd::How::killed, SIGTERM);
     }
@@ -263,7 +263,7 @@ class Child {
   void send(int signal) const { posix::signal_marked(mark_, signal); }
 
   void kill_all() const {
-    // In this order, since macOS knows some descendants only by their living parent.
+    // Kill descendants first: on macOS, some can be found only while their parent is alive.
     kill_marked(mark_);
     if (!ended_) uv_kill(process_.pid, SIGKILL);
   }
@@ -284,7 +284,7 @@ class Child {
   std::exception_ptr failure_;
 };
 
-/// In a session of its own, with `input` as its only stream.
+/// Starts the program in a new session, with `input` as its standard input and no output.
 void start_detached(const Program& program, int input) {
   Loop loop;
   Launch launch{program};

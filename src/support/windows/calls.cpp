@@ -30,7 +30,7 @@ std::string reason(DWORD error) {
 }
 
 std::wstring for_calls(const fs::path& path) {
-  // A folder's path must leave room for a short name within it.
+  // Windows limits a folder's path so that an 8.3 file name still fits within MAX_PATH.
   constexpr std::size_t kLongestPlain = MAX_PATH - 13;
   if (path.empty()) return {};
   const fs::path full = fs::absolute(path);
@@ -48,7 +48,7 @@ Handle open(const fs::path& path, Links links, DWORD access, DWORD sharing) {
 
 namespace {
 
-/// A file that is kept in the cloud is a reparse point too, but stands for no other name.
+/// Not every reparse point is a link: cloud placeholder files are reparse points too.
 bool is_link(HANDLE file, DWORD attributes) {
   FILE_ATTRIBUTE_TAG_INFO tag{};
   return (attributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
@@ -80,7 +80,7 @@ std::optional<Status> status_of(const fs::path& path, Links links) {
   constexpr DWORD kKept = FILE_ATTRIBUTE_READONLY | FILE_ATTRIBUTE_HIDDEN | FILE_ATTRIBUTE_SYSTEM;
   const auto joined = [](std::uint64_t high, std::uint64_t low) { return high << 32U | low; };
   return Status{{.kind = kind,
-                 // Above the bits that a POSIX mode has.
+                 // Shifted clear of the POSIX mode bits.
                  .mode = static_cast<std::uint32_t>((attributes & kKept) << 16U),
                  .size = joined(found.nFileSizeHigh, found.nFileSizeLow),
                  .inode = joined(found.nFileIndexHigh, found.nFileIndexLow),

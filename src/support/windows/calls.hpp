@@ -13,7 +13,7 @@
 #include "support/filesystem.hpp"
 #include "support/process.hpp"
 
-/// What the files of this folder share.
+/// Helpers shared by the Windows code.
 namespace flaky::windows {
 
 class Handle {
@@ -41,13 +41,13 @@ std::wstring wide(std::string_view text);
 std::string narrow(std::wstring_view text);
 /// The system's words for an error, with no full stop.
 std::string reason(DWORD error = ::GetLastError());
-/// As the system's calls take it, at any length.
+/// The path in the form that Windows API calls take, with a prefix if it exceeds MAX_PATH.
 std::wstring for_calls(const fs::path& path);
 
 inline constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 enum class Links : std::uint8_t { followed, not_followed };
 
-/// A file or a folder that exists. Where the handle is empty, `GetLastError` says why.
+/// Opens an existing file or folder. If the handle is empty, `GetLastError` says why.
 Handle open(const fs::path& path, Links links, DWORD access = FILE_READ_ATTRIBUTES,
             DWORD sharing = kShareAll);
 
@@ -56,16 +56,16 @@ struct Status {
   DWORD attributes = 0;
   DWORD volume = 0;
 };
-/// Where there is none, `GetLastError` says why.
+/// On nullopt, `GetLastError` says why.
 std::optional<Status> status_of(const fs::path& path, Links links);
 bool means_absent(DWORD error);
-/// From 1601 to 1970, in the system's tenths of a microsecond.
+/// The time from 1601 to 1970, in Windows' ticks of 100 nanoseconds.
 inline constexpr std::int64_t kTicksBefore1970 = 116'444'736'000'000'000;
 
 /// Tries again for a second while a file is busy: virus scanners and indexers open new files.
 bool patiently(const std::function<bool()>& attempt);
 
-/// UTF-8 to a file, a pipe or a console.
+/// Writes UTF-8 to a file, a pipe or a console.
 void write_text(HANDLE stream, std::string_view text);
 
 /// What `CreateProcess` needs, so that the program gets exactly these arguments.
@@ -76,7 +76,7 @@ struct CommandLine {
 /// Throws an `Error` where there is no such program, or the arguments cannot be passed.
 CommandLine command_line(const Program& program);
 
-/// The job object that holds a mark's processes. It lasts as long as any handle to it.
+/// The job object that holds the mark's processes. It exists while any handle to it is open.
 Handle job_of(ProcessMark mark);
 
 /// Starts a program that inherits the three `streams`, and `also` if that is given, but no other

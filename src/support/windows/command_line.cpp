@@ -1,4 +1,4 @@
-// A Windows program gets one line of text, and takes it apart by its own rules.
+// A Windows program gets its arguments as one string, and splits it by its own rules.
 
 #include <fmt/format.h>
 
@@ -22,7 +22,8 @@ bool has_ending(const fs::path& file) {
   return std::ranges::count(kEndings, lowercase(file.extension().string())) > 0;
 }
 
-/// npm and Maven put a script for `sh` beside their `.cmd`, under the bare name.
+/// The executable for `file`, trying each extension. A bare name is never used: npm and Maven
+/// install an `sh` script under that name, beside their `.cmd`.
 fs::path runnable_as(const fs::path& file) {
   if (has_ending(file) && is_file(file)) return file;
   for (const std::string_view ending : kEndings) {
@@ -38,7 +39,7 @@ fs::path system_folder() {
   return windows::narrow({folder.data(), ::GetSystemDirectoryW(folder.data(), folder.size())});
 }
 
-/// Within quotes, backslashes count double only before a quote.
+/// Quotes `word`, writing each inner quote as `quote`. Backslashes are doubled only before a quote.
 std::string in_quotes(std::string_view word, std::string_view quote) {
   std::string text = "\"";
   std::size_t backslashes = 0;
@@ -63,8 +64,8 @@ std::string for_gits_shell(const std::string& word) {
   return '"' + replace_all(replace_all(word, "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 
-/// cmd reads the line before the script does. A doubled quote keeps it within quotes, where only
-/// `%` means anything. After each `%` comes an empty piece of `%cd%`, so that it starts no name.
+/// cmd parses the line before the script does. Doubling inner quotes keeps cmd in quoted mode,
+/// where only `%` is special. An empty substring of `%cd%` after each `%` stops variable expansion.
 std::string for_batch_file(const std::string& word) {
   const auto is_plain = [](char letter) {
     return is_word_byte(letter) || contains(R"(#$*+-./:?@\)", {&letter, 1});
@@ -87,9 +88,9 @@ fs::path find_program(const std::string& name, const Environment& environment,
   if (fs::path{name}.has_parent_path()) return runnable_as(fs::absolute(folder / name));
   const bool is_shell = is_gits_shell(program_name(name));
   const std::string path = replace_all(environment.get("PATH"), "\"", "");
-  // Unlike cmd, never in the current folder: a checkout could bring a `git` of its own.
+  // Unlike cmd, skip the current folder: a checkout could contain its own `git`.
   for (const fs::path place : split(path, ';')) {
-    // Windows' own `bash` starts a Linux machine.
+    // The `bash` that ships with Windows starts WSL.
     const std::string plain = lowercase(place.string());
     if (place.empty() ||
         (is_shell && (contains(plain, "/system32") || contains(plain, "/windowsapps"))))
@@ -97,7 +98,7 @@ fs::path find_program(const std::string& name, const Environment& environment,
     if (fs::path found = runnable_as(fs::absolute(folder / place / name)); !found.empty())
       return found;
   }
-  // Git for Windows has these, but leaves them off the PATH.
+  // Git for Windows has `sh` and `bash`, but leaves them off the PATH.
   const fs::path git = is_shell ? find_program("git", environment, folder) : "";
   return git.empty() ? git : runnable_as(git.parent_path().parent_path() / "bin" / name);
 }

@@ -16,9 +16,9 @@ void walk_folder(const fs::path& root, const std::string& folder,
   std::error_code unreadable;
   for (const fs::path& child : fs::directory_iterator{root / folder, unreadable}) {
     const std::string path = folder + (folder.empty() ? "" : "/") + child.filename().string();
-    // The listing's sizes and times can be stale, so each file is asked itself.
+    // A directory listing's sizes and times can be stale, so query each file.
     const auto found = windows::status_of(child, windows::Links::not_followed);
-    // By a name such as `nul` or `a.`, the system finds something else.
+    // Windows resolves a name such as `nul` or `a.` to something else.
     if (!found || !is_plain_name(child.filename().native())) {
       not_entered.push_back(path);
     } else if (visit(path, found->state) && found->state.kind == FileState::Kind::folder) {
@@ -48,7 +48,7 @@ std::vector<std::string> walk_tree(
 void copy_attributes(const FileState& state, const fs::path& path) {
   const windows::Handle file =
       windows::open(path, windows::Links::not_followed, FILE_WRITE_ATTRIBUTES);
-  // Whatever is zero stays as it is.
+  // Windows leaves unchanged any field that is zero here.
   FILE_BASIC_INFO wanted{.FileAttributes = state.mode >> 16U};
   wanted.LastWriteTime.QuadPart = state.modified / 100 + windows::kTicksBefore1970;
   ::SetFileInformationByHandle(file.get(), FileBasicInfo, &wanted, sizeof wanted);
@@ -77,7 +77,7 @@ bool are_on_one_mount(const fs::path& first, const fs::path& second) {
   return one && other && one->volume == other->volume;
 }
 
-/// Only an administrator's trace of the kernel shows which files are opened.
+/// Does nothing: watching file opens on Windows needs an administrator's kernel trace.
 struct ReadWatch::State {};
 ReadWatch::ReadWatch() = default;
 ReadWatch::~ReadWatch() = default;

@@ -73,8 +73,8 @@ void link_or_copy(const fs::path& target, const fs::path& link) {
   fs::copy_file(target, link);
 }
 
-/// Windows cannot lock a folder. So each holder keeps an event open whose name tells the folder and
-/// the mode, and which goes with the last of them, however that ends.
+/// Windows cannot lock a folder. Instead, each holder keeps open an event named after the folder
+/// and the mode. Windows deletes the event when the last holder closes it or dies.
 struct FolderLock::State {
   std::wstring name;
   Handle held;
@@ -83,7 +83,7 @@ struct FolderLock::State {
     return name + (mode == Mode::alone ? L"-alone" : L"-shared");
   }
 
-  /// Each shows itself before it looks for the others, so two cannot both succeed.
+  /// Creates our event before checking for the other mode's, so two rivals cannot both succeed.
   bool try_to_take(Mode mode) {
     held = Handle{};
     ::SetLastError(0);
@@ -119,7 +119,7 @@ FolderLock::~FolderLock() = default;
 
 ScratchFolder::ScratchFolder(const Environment& environment) {
   fs::path parent = environment.get("TMPDIR");
-  // Git's bash sets that to a path of its own kind.
+  // Git Bash sets TMPDIR to a POSIX-style path, which Windows cannot use.
   if (!parent.is_absolute()) {
     std::array<wchar_t, MAX_PATH + 1> usual{};
     parent = windows::narrow({usual.data(), ::GetTempPathW(usual.size(), usual.data())});

@@ -38,7 +38,7 @@ file_status type_at(const path& file, Links links, OnError error) {
   return {file_type::unknown};
 }
 
-/// For a call that fills a buffer, and returns the length that it needs. Empty where it fails.
+/// Gets a path from a call that fills a buffer or returns the size needed. Empty on failure.
 template <class Call>
 path path_from(Call call) {
   std::wstring text(MAX_PATH, L'\0');
@@ -198,7 +198,7 @@ bool create_directories(const path& folder, OnError error) {
 }
 
 void create_symlink(const path& target, const path& link, OnError error) {
-  // Windows must be told whether a link is to a folder. A guess could make one that is of no use.
+  // Windows must be told whether the target is a folder, and a wrong guess makes a broken link.
   const file_status found = status(link.parent_path() / target, error);
   if (exists(found) || target.is_absolute()) {
     make_link(target, link, !is_regular_file(found), error);
@@ -248,10 +248,10 @@ bool remove(const path& file, OnError error) {
     const DWORD why = ::GetLastError();
     return !windows::means_absent(why) && error.fail("remove", file, why);
   }
-  // git's objects are read-only, and Windows deletes no such file.
+  // Windows refuses to delete read-only files, such as git's objects.
   const bool is_read_only = (attributes & FILE_ATTRIBUTE_READONLY) != 0;
   if (is_read_only) ::SetFileAttributesW(name.c_str(), FILE_ATTRIBUTE_NORMAL);
-  // Each removes a link itself, and never what it leads to.
+  // Both calls remove a link itself, never its target.
   const auto call =
       (attributes & FILE_ATTRIBUTE_DIRECTORY) != 0 ? ::RemoveDirectoryW : ::DeleteFileW;
   if (windows::patiently([&] { return call(name.c_str()) != 0; })) return true;

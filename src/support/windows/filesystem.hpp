@@ -11,13 +11,13 @@
 #include <system_error>
 #include <vector>
 
-/// The part of `std::filesystem` that this program uses, with the same meanings, but for this:
-/// a path is UTF-8 with single forward slashes and may be long, and a junction is a link.
+/// The subset of `std::filesystem` that this program uses. It differs in that a path is UTF-8 with
+/// single forward slashes and may exceed MAX_PATH, and a junction counts as a link.
 namespace flaky::fs {
 
 class path {
  public:
-  /// Over the root, if any, and each name. A slash at the end gives an empty name.
+  /// Iterates over the root, if any, and then each name. A trailing slash gives an empty name.
   class iterator;
 
   path() = default;
@@ -32,7 +32,7 @@ class path {
   [[nodiscard]] const char* c_str() const { return text_.c_str(); }
 
   [[nodiscard]] bool empty() const { return text_.empty(); }
-  /// `/a` is not, since it lacks a drive.
+  /// `/a` is not absolute, since it lacks a drive.
   [[nodiscard]] bool is_absolute() const { return root_length() > 1; }
   [[nodiscard]] bool is_relative() const { return !is_absolute(); }
   [[nodiscard]] bool has_relative_path() const { return text_.size() > root_length(); }
@@ -55,9 +55,9 @@ class path {
   friend std::strong_ordering operator<=>(const path& a, const path& b) { return a.compare(b); }
 
  private:
-  /// Of `C:/`, `//server/share/` or `/`.
+  /// The length of the leading `C:/`, `//server/share/` or `/`.
   [[nodiscard]] std::size_t root_length() const;
-  /// Name by name, so that a folder's files come before its next neighbour.
+  /// Compares name by name, so that `a/b` sorts before `a.txt`.
   [[nodiscard]] std::strong_ordering compare(const path& other) const;
   [[nodiscard]] std::vector<path> parts() const;
 
@@ -88,12 +88,13 @@ class filesystem_error : public std::system_error {
   path file_;
 };
 
-/// The last argument of each call. Given an `error_code`, a failure goes there; else it is thrown.
+/// The last argument of each call: stores a failure in an `error_code` if given one, or else
+/// throws.
 class OnError {
  public:
   OnError() = default;
   OnError(std::error_code& code) : code_{&code} { code.clear(); }
-  /// With the system's number for the error. Returns false.
+  /// Reports the Windows error code `number`. Returns false.
   bool fail(std::string_view verb, const path& file, unsigned long number) const;
   [[nodiscard]] bool has_failed() const { return code_ != nullptr && *code_; }
 
@@ -132,7 +133,7 @@ file_time_type last_write_time(const path& file, OnError error = {});
 
 path current_path();
 path absolute(const path& file);
-/// With each name as the disk spells it: in its own case, and never the short form.
+/// Spells each name as it is on disk: in its real case, and never as an 8.3 short name.
 path canonical(const path& file, OnError error = {});
 path weakly_canonical(const path& file, OnError error = {});
 path read_symlink(const path& link, OnError error = {});
@@ -164,7 +165,7 @@ class directory_entry {
   file_type own_;
 };
 
-/// It lists the whole folder as it is made.
+/// The constructor reads the whole folder.
 class directory_iterator {
  public:
   using iterator_category = std::input_iterator_tag;
@@ -185,7 +186,7 @@ class directory_iterator {
   friend directory_iterator end(const directory_iterator&) { return {}; }
 
  protected:
-  /// The next is the last. Null at the end.
+  /// The remaining entries, in reverse order. Null at the end.
   std::shared_ptr<std::vector<directory_entry>> left_;
 };
 

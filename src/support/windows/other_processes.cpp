@@ -22,7 +22,7 @@ namespace others {
 
 using windows::Handle;
 
-/// Its program's name and then its arguments, each with a zero after it.
+/// The process's program name, a NUL, and the rest of its command line.
 std::string arguments_of(const Handle& process) {
   constexpr int kCommandLineInformation = 60;
   std::vector<UNICODE_STRING> buffer(65536 / sizeof(UNICODE_STRING) + 2);
@@ -37,7 +37,7 @@ std::string arguments_of(const Handle& process) {
 
 std::vector<Handle> marked_processes(ProcessMark mark) {
   const Handle job = windows::job_of(mark);
-  // A longer list is cut short, and the next sweep finds the rest.
+  // If the list is truncated, the next sweep finds the rest.
   std::vector<ULONG_PTR> buffer(4096);
   auto* const list = reinterpret_cast<JOBOBJECT_BASIC_PROCESS_ID_LIST*>(buffer.data());
   ::QueryInformationJobObject(job.get(), JobObjectBasicProcessIdList, list,
@@ -47,7 +47,7 @@ std::vector<Handle> marked_processes(ProcessMark mark) {
     Handle process{::OpenProcess(
         PROCESS_TERMINATE | PROCESS_SUSPEND_RESUME | PROCESS_QUERY_INFORMATION | SYNCHRONIZE, FALSE,
         static_cast<DWORD>(id))};
-    // Its number may have gone to another process since.
+    // The id may have been reused by another process since it was listed.
     BOOL is_ours = FALSE;
     if (process && ::IsProcessInJob(process.get(), job.get(), &is_ours) != 0 && is_ours != FALSE &&
         ::WaitForSingleObject(process.get(), 0) == WAIT_TIMEOUT &&
@@ -57,8 +57,8 @@ std::vector<Handle> marked_processes(ProcessMark mark) {
   return found;
 }
 
-/// Asks for a kind of access that any other user of the file would be in the way of. An editor
-/// that only watches a folder is not in the way.
+/// Opens the path with access that conflicts with any other user of it. An editor that only watches
+/// a folder does not conflict.
 bool is_in_use(const fs::path& path) {
   const auto state = state_of(path);
   if (!state) return false;
@@ -96,7 +96,7 @@ void while_paused(ProcessMark mark, const std::function<void()>& wait) {
 std::set<std::string> files_in_use(const fs::path& root, const std::vector<std::string>& wanted) {
   std::set<std::string> files;
   for (const std::string& path : wanted) files.insert((root / path).string());
-  // A virus scanner or an indexer soon lets go, and must not keep a file from being rewound.
+  // Retry: virus scanners and indexers hold a file briefly, which must not block restoring it.
   windows::patiently([&] {
     std::erase_if(files, [](const std::string& file) { return !others::is_in_use(file); });
     ::SetLastError(ERROR_SHARING_VIOLATION);

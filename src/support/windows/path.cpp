@@ -1,4 +1,4 @@
-// What `fs::path` works out from its text alone.
+// The purely lexical operations of `fs::path`.
 
 #include <algorithm>
 

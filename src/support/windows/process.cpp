@@ -12,7 +12,7 @@
 #include "support/text.hpp"
 #include "support/windows/calls.hpp"
 
-// libuv cannot put a program in a job before it runs, and does not quote for cmd.
+// This avoids libuv, which cannot put a program in a job before it runs or quote for cmd.
 namespace flaky {
 namespace {
 namespace launching {
@@ -20,16 +20,16 @@ namespace launching {
 using std::chrono::steady_clock;
 using windows::Handle;
 
-/// Time for a runner that has had a Ctrl-C to write its report.
+/// How long a test runner gets to write its report after Ctrl-C.
 constexpr std::chrono::seconds kGrace{2};
 
-/// What the console has asked for, by the number of the signal that means the same.
+/// The last console event, as the equivalent signal number; 0 if none.
 std::atomic<int> console_signal = 0;
 
 BOOL WINAPI on_console_event(DWORD event) {
   const bool is_key = event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
   console_signal = is_key ? SIGINT : SIGTERM;
-  // After any other event, Windows ends this process as soon as this returns.
+  // For other events, Windows ends the process when the handler returns, so never return.
   if (!is_key) ::Sleep(INFINITE);
   return TRUE;
 }
@@ -39,7 +39,7 @@ bool is_console(HANDLE stream) {
   return ::GetConsoleMode(stream, &mode) != 0;
 }
 
-/// Its end to read, and its end to write.
+/// Returns the read end and the write end.
 std::pair<Handle, Handle> make_pipe() {
   std::array<HANDLE, 2> ends{};
   if (::CreatePipe(&ends[0], &ends[1], nullptr, 1U << 20U) == 0)
@@ -47,7 +47,7 @@ std::pair<Handle, Handle> make_pipe() {
   return {Handle{ends[0]}, Handle{ends[1]}};
 }
 
-/// A crash has a status of its own here, which as an `int` would pass for a small one.
+/// Maps crash statuses to signals. Cast to `int`, they could be mistaken for ordinary exit codes.
 ProgramEnd end_of(DWORD status) {
   using enum ProgramEnd::How;
   constexpr DWORD kSeverityAndKind = 0xF000'0000;
@@ -77,7 +77,7 @@ class Child {
     }
     end.took = steady_clock::now() - started;
     if (end.how != ProgramEnd::How::exited) kill_all();
-    // A process that it left behind may hold the pipe open, so only what is there now is read.
+    // A leftover process may hold the pipe open, so read only what is already there.
     for (int reads = 0; reads < 64 && read_output(); ++reads) continue;
     if (program_.filter) pass_on(program_.filter({}));
     if (screen_) log_screen();
@@ -113,7 +113,7 @@ class Child {
       std::tie(pipe_, program_end) = make_pipe();
       streams[1] = program_end.get();
     }
-    // It waits until it is in the job, so that nothing that it starts can be outside.
+    // Start suspended until the program is in the job, so that none of its children escapes.
     auto [process, thread] = windows::create_process(
         program_, streams,
         CREATE_SUSPENDED | (program_.has_low_priority ? IDLE_PRIORITY_CLASS : 0));
@@ -129,7 +129,7 @@ class Child {
 
   void open_log() {
     const bool is_kept = program_.output == Program::Output::logged;
-    // Git's shells need more than the right to append.
+    // Git's shells cannot write to an append-only handle.
     log_ = Handle{::CreateFileW(is_kept ? windows::for_calls(program_.log).c_str() : L"NUL",
                                 GENERIC_WRITE | FILE_READ_ATTRIBUTES, windows::kShareAll, nullptr,
                                 OPEN_ALWAYS, FILE_ATTRIBUTE_NORMAL, nullptr)};
@@ -168,7 +168,7 @@ class Child {
       // Windows has no way to ask a program to stop.
       if (program_.time_limit && now - started >= *program_.time_limit)
         return {ProgramEnd::How::timed_out, SIGTERM};
-      // The console has sent the program the same.
+      // The console has sent the event to the program too, so only start the grace period.
       if (heeds_console && console_signal != 0 && !interrupted_at) interrupted_at = now;
       if (interrupted_at && now - *interrupted_at >= kGrace) break;
     }
@@ -178,7 +178,7 @@ class Child {
     return end_of(status);
   }
 
-  /// Returns whether there was any.
+  /// Passes on any pending output. Returns whether there was some.
   bool read_output() {
     DWORD count = 0;
     if (!pipe_ || ::PeekNamedPipe(pipe_.get(), nullptr, 0, nullptr, &count, nullptr) == 0 ||
@@ -209,7 +209,7 @@ class Child {
 };
 
 std::wstring environment_block(Environment environment) {
-  // Sockets and random numbers do not work without it.
+  // Sockets and random numbers do not work without `SystemRoot`.
   std::array<wchar_t, MAX_PATH> folder{};
   environment.variables.try_emplace(
       "SystemRoot",
@@ -242,7 +242,7 @@ std::pair<windows::Handle, windows::Handle> windows::create_process(
                                          .hStdOutput = inheritable(streams.at(1)),
                                          .hStdError = inheritable(streams.at(2))}};
   inheritable(also);
-  // Without a list, it would also get the pipes of a program that another thread is starting.
+  // Without a handle list, the child would also inherit pipes that another thread has just created.
   SIZE_T size = 0;
   ::InitializeProcThreadAttributeList(nullptr, 1, 0, &size);
   std::vector<char> list(size);
@@ -309,7 +309,7 @@ Watchdog::Watchdog(std::vector<std::string> arguments, const Environment& enviro
   const fs::path elsewhere = own_program().root_path();
   try {
     auto [its_end, own_end] = launching::make_pipe();
-    // It holds the job too, which would otherwise lose its name as this process dies.
+    // The watchdog inherits the job too, or the job would lose its name when this process dies.
     windows::create_process(
         {.arguments = std::move(arguments), .environment = environment, .folder = elsewhere},
         {its_end.get(), nullptr, nullptr}, DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP,

@@ -23,7 +23,7 @@
 namespace flaky {
 namespace {
 
-/// Changing the console's code page instead would change it for the tests too.
+/// Writes UTF-8 to a console. Changing the console's code page instead would affect the tests too.
 class ConsoleBuffer : public std::streambuf {
  public:
   explicit ConsoleBuffer(HANDLE console) : console_{console} {}
@@ -52,7 +52,7 @@ class ConsoleBuffer : public std::streambuf {
   std::string pending_;
 };
 
-/// Takes a `[…]` from the front of the pattern. Nothing where it is never closed.
+/// Consumes a leading `[…]` and returns whether `letter` matches it, or nullopt if it is unclosed.
 std::optional<bool> take_set(std::wstring_view& pattern, wchar_t letter) {
   std::wstring_view rest = pattern.substr(1);
   const bool is_negated = rest.starts_with(L'!') || rest.starts_with(L'^');
@@ -76,7 +76,7 @@ std::optional<bool> take_set(std::wstring_view& pattern, wchar_t letter) {
   return has_it != is_negated;
 }
 
-/// Takes what stands for one letter from the front of the pattern, and returns whether it matches.
+/// Consumes the pattern for one character, and returns whether `letter` matches it.
 bool take_letter(std::wstring_view& pattern, wchar_t letter) {
   if (const auto is_in_set = pattern[0] == L'[' ? take_set(pattern, letter) : std::nullopt)
     return *is_in_set;
@@ -105,7 +105,7 @@ std::string native_text(const fs::path& path) { return replace_all(path.native()
 std::string folded_paths(std::string_view text) { return replace_all(lowercase(text), "\\", "/"); }
 
 bool is_plain_name(std::string_view name) {
-  // A name with `~1` may be the short form of another, such as `.git`.
+  // `git~1` may be the 8.3 short name of `.git`.
   static const RE2 special{
       R"((?i)^$|[\\:]|[. ]$|^git~\d|^(con|prn|aux|nul|com\d|lpt\d|con(in|out)\$) *(\.|$))",
       RE2::Latin1};
@@ -130,7 +130,7 @@ bool matches_wildcard(const std::string& pattern, const std::string& text, Lette
   const std::wstring whole = windows::wide(folds ? lowercase(pattern) : pattern);
   const std::wstring letters = windows::wide(folds ? lowercase(text) : text);
   std::wstring_view rest = whole;
-  // Where the last `*` may take one more letter.
+  // The backtracking point: the pattern after the last `*`, and the position in the text.
   std::optional<std::pair<std::wstring_view, std::size_t>> star;
   for (std::size_t at = 0; at < letters.size();) {
     if (rest.starts_with(L'*')) {
@@ -149,7 +149,7 @@ bool matches_wildcard(const std::string& pattern, const std::string& text, Lette
 }
 
 const char* read_time(const std::string& text, const char* layout, std::tm& parts) {
-  // At the end of its text, `get_time` would succeed with some of the layout left.
+  // Add a sentinel, or `get_time` would accept a text that ends before the layout does.
   std::istringstream stream{text + '\x01'};
   if (!(stream >> std::get_time(&parts, layout))) return nullptr;
   return text.c_str() + static_cast<std::size_t>(stream.tellg());
@@ -161,7 +161,8 @@ bool wait_for_socket(std::intptr_t socket, SocketUse use, std::chrono::milliseco
   return ::WSAPoll(&watched, 1, static_cast<int>(wait.count())) != 0;
 }
 
-/// Windows fetches an authority when it first needs it, so a copy of its store would lack some.
+/// Asks Windows to verify: it downloads root certificates on demand, so a copy of its store would
+/// be incomplete.
 bool system_trusts(const std::vector<std::string>& certificates, const std::string& host) {
   HCERTSTORE sent = ::CertOpenStore(CERT_STORE_PROV_MEMORY, 0, 0, 0, nullptr);
   if (sent == nullptr) return false;
