@@ -89,7 +89,7 @@ void catch_mistyped_command(const std::string& word, const std::vector<app::Comm
                             bool must_be_one) {
   const std::string nearest = nearest_word(word, transformed(commands, &app::Command::name));
   if (must_be_one || (!word.starts_with('-') && word.find_first_of("./\\") == std::string::npos &&
-                      !is_there(word) && is_slip_for(word, nearest)))
+                      !is_there(word) && is_typo_for(word, nearest)))
     throw UsageError{
         fmt::format("There is no command '{}'. Did you mean '{}'?", clean_line(word), nearest)};
 }

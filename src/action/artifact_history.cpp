@@ -80,7 +80,7 @@ class ArtifactHistory : public pipeline::HistoryStore {
         !step_.reports_on_disk && may_be_anothers(step_, collected.current);
     observed.history_unread = !collected.history_read || collected.lacks_needed_runs;
     current.runs = std::move(collected.current);
-    step_.anothers_turn =
+    step_.is_another_legs_turn =
         step_.event.trusted && !collected.updates_history && collected.history_read;
     return {std::move(collected.past),
             collected.history_read,

@@ -49,7 +49,7 @@ void post(const Step& step, const publish::DigestSource& source, std::vector<War
 std::string publish_digest(const Step& step, pipeline::Result& result) {
   Findings& findings = result.findings;
   std::string markdown;
-  const bool is_due = step.is_weekly() && !step.anothers_turn && result.history_read;
+  const bool is_due = step.is_weekly() && !step.is_another_legs_turn && result.history_read;
   if (is_due && result.history_partial && step.inputs.given(opt::kWebhook))
     findings.warnings.push_back(
         {.message = "No digest was posted, since part of the history is unread and it could be "

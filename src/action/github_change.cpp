@@ -120,7 +120,7 @@ class GitHubChange : public pipeline::ChangeSource {
       commit = event.base_commit;
     if (commit.empty()) commit = git.merge_base("origin/" + step_.base_branch(), true);
     if (commit.empty())
-      throw Error{"git cannot find where this change left it. Check out more history"};
+      throw Error{"git cannot find the merge base. Check out more history with `fetch-depth`"};
     source::LocalTree tree{event.workspace};
     return {commit,
             pipeline::without_idle_workflows(pipeline::paths_of(*files_), *files_, tree,

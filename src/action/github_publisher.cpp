@@ -128,10 +128,10 @@ void log_findings(const Findings& findings, std::size_t flaky_tests) {
 bool publish_quarantine(Step& step, pipeline::Result& result, json::object& more_json) {
   std::vector<Warning>& warnings = result.findings.warnings;
   std::string url;
-  if (step.keeps_quarantine() && step.anothers_turn)
+  if (step.keeps_quarantine() && step.is_another_legs_turn)
     log::info("Another leg of this job keeps the quarantine pull request.");
-  const bool done = !step.keeps_quarantine() || step.anothers_turn ||
-                    or_warn(warnings, "The quarantine pull request was not kept up.",
+  const bool done = !step.keeps_quarantine() || step.is_another_legs_turn ||
+                    or_warn(warnings, "The quarantine pull request could not be updated.",
                             [&] { url = keep_quarantine(step, result, more_json); });
   step.files.set_output("pull-request-url", url);
   if (done || result.has_reports) return true;

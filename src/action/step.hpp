@@ -85,7 +85,7 @@ struct Step {
   /// The step has its own results, rather than those of the run's artifacts.
   bool reports_on_disk = false;
   /// Another leg of this job does the work that needs the whole history.
-  bool anothers_turn = false;
+  bool is_another_legs_turn = false;
   /// As in `JobCall`.
   std::string caller;
   /// The step's only job was to update the quarantine pull request, and that failed.

@@ -29,12 +29,13 @@ std::string span_of(const History& history) {
 }  // namespace
 
 std::vector<reports::Reading> read_repositories(std::span<const std::string> inputs,
-                                                const Options& options, reports::Telling telling,
+                                                const Options& options,
+                                                reports::RepositoryDetection detection,
                                                 bool may_be_empty) {
   const auto checkout =
       options.has(opt::kRepoRoot) ? pipeline::open_checkout(options[opt::kRepoRoot]) : nullptr;
   std::vector<reports::Reading> readings = reports::read_repositories(
-      {inputs.begin(), inputs.end()}, read_limits(options), checkout.get(), telling);
+      {inputs.begin(), inputs.end()}, read_limits(options), checkout.get(), detection);
   if (readings.size() == 1 && readings.front().history.runs.empty() && !may_be_empty) {
     pipeline::log_warnings(readings.front().warnings);
     throw Error{"No test runs parsed."};
@@ -44,7 +45,8 @@ std::vector<reports::Reading> read_repositories(std::span<const std::string> inp
 
 reports::Reading read_history(std::span<const std::string> inputs, const Options& options,
                               bool may_be_empty) {
-  auto readings = read_repositories(inputs, options, reports::Telling::by_names, may_be_empty);
+  auto readings =
+      read_repositories(inputs, options, reports::RepositoryDetection::by_names, may_be_empty);
   if (readings.size() == 1) return std::move(readings.front());
   throw Error{fmt::format(
       "The inputs are of several repositories, such as {} and {}. Give those of one, "

@@ -18,7 +18,8 @@ namespace flaky::app {
 /// Reads a command's INPUTs within its `limit_options()`. Where no run could be read it throws,
 /// after showing the warnings, unless `may_be_empty`.
 std::vector<reports::Reading> read_repositories(std::span<const std::string> inputs,
-                                                const Options& options, reports::Telling telling,
+                                                const Options& options,
+                                                reports::RepositoryDetection detection,
                                                 bool may_be_empty = false);
 /// The same, for a command that works on one repository and refuses several.
 reports::Reading read_history(std::span<const std::string> inputs, const Options& options,

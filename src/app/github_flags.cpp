@@ -46,7 +46,7 @@ std::optional<QuarantineRequest> read_quarantine_request(const Options& options)
   }
   if (options.settings.incomplete && (options[opt::kApply] || options[opt::kOpenPr])) {
     throw Error{options.settings.warnings.front().message +
-                " Nothing is quarantined without them."};
+                " Nothing is quarantined until the settings are fixed."};
   }
   if (options[opt::kDryRunPr]) return QuarantineRequest{Mode::preview, settings};
   if (options[opt::kApply]) return QuarantineRequest{Mode::apply, settings};

@@ -232,7 +232,7 @@ std::optional<Chat::Sample> Chat::sample(const Question& question) {
       completion = endpoint_.post("/chat/completions", request_body(question));
       answered = true;
     } catch (const ModelError& error) {
-      if (give_way(error)) continue;
+      if (drop_rejected_parameter(error)) continue;
       note(error.what());
       return std::nullopt;
     }
@@ -255,7 +255,7 @@ std::optional<Chat::Sample> Chat::sample(const Question& question) {
   return result;
 }
 
-bool Chat::give_way(const ModelError& error) {
+bool Chat::drop_rejected_parameter(const ModelError& error) {
   if (error.status() != 400 && error.status() != 422) return false;
   const std::string complaint = lowercase(error.what());
   if (send_temperature_ && contains(complaint, "temperature")) {

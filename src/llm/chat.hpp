@@ -109,7 +109,7 @@ class Chat {
   /// Empty where the server gave no completion.
   std::optional<Sample> sample(const Question& question);
   /// Drops or replaces the parameter that the server rejected. Returns false if there is none.
-  bool give_way(const ModelError& error);
+  bool drop_rejected_parameter(const ModelError& error);
   void note(std::string problem);
 
   Endpoint& endpoint_;

@@ -15,7 +15,7 @@ constexpr int kAttemptsPerPost = 3;
 constexpr std::chrono::milliseconds kFirstPause{250};
 constexpr std::chrono::seconds kLongestPause{60};
 
-bool may_pass(int status) {
+bool is_transient(int status) {
   return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
@@ -81,10 +81,11 @@ net::Response Endpoint::send_with_retries(const net::Request& request) {
     net::Response response;
     try {
       response = transport_.send(request);
-      if (!may_pass(response.status) || attempt == kAttemptsPerPost) return response;
+      if (!is_transient(response.status) || attempt == kAttemptsPerPost) return response;
     } catch (const Error& error) {
-      const bool passing = dynamic_cast<const net::TransportError*>(&error) != nullptr;
-      if (!passing || attempt == kAttemptsPerPost) {
+      const auto* failure = dynamic_cast<const net::TransportError*>(&error);
+      if (failure == nullptr || failure->kind == net::TransportError::Kind::permanent ||
+          attempt == kAttemptsPerPost) {
         const std::string& cause = settings_.if_unreachable;
         close("the model's server could not be reached: " + presentable(error.what()) +
               (cause.empty() ? "" : " " + cause));

@@ -32,7 +32,7 @@ struct Example {
   /// The log-odds from other evidence.
   float prior = 0;
   /// The most that this example can add to a report's log-odds.
-  float max_say = 1;
+  float max_weight = 1;
 };
 
 float probability_of(float log_odds) { return 1 / (1 + std::exp(-log_odds)); }
@@ -58,7 +58,8 @@ class Likeness {
         const Example& example = examples[index];
         const float error =
             (example.flaky ? 1.0F : 0.0F) - probability_of(example.prior + of(example.row));
-        const float step = ((example.max_say * error) - says[index]) / (1 + (example.max_say / 4));
+        const float step =
+            ((example.max_weight * error) - says[index]) / (1 + (example.max_weight / 4));
         says[index] += step;
         for (std::size_t space = 0; space < spaces_.size(); ++space) {
           spaces_[space]->add_to(directions_[space], example.row, step);
@@ -180,7 +181,7 @@ class Ranker {
   [[nodiscard]] std::vector<Example> built_in_examples() const {
     std::vector<Example> examples;
     for (std::size_t row = 0; row < first_row(); ++row) {
-      examples.push_back({.row = row, .flaky = row < built_in_.flaky, .max_say = kBuiltInSay});
+      examples.push_back({.row = row, .flaky = row < built_in_.flaky, .max_weight = kBuiltInSay});
     }
     return examples;
   }

@@ -39,7 +39,7 @@ enum class Move : std::uint8_t {
   /// Our retry marker is removed, which starts a trial.
   unmark,
   /// The test flaked on trial, so the marker goes back.
-  remark,
+  restore_marker,
   /// The entry is updated for a marker that somebody else added, changed or removed.
   record,
   release,
@@ -122,7 +122,7 @@ struct TestStep {
   std::optional<Streak> streak;
   /// For a `release` based on a fix check instead of a streak.
   std::optional<FixCheck> proof;
-  /// For `remark`: the runs in which it flaked.
+  /// For `restore_marker`: the runs in which it flaked.
   std::vector<RunIndex> flakes;
   /// For a test that keeps our marker: when its next trial without the marker is due.
   std::optional<Timestamp> trial_due;

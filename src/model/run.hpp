@@ -46,7 +46,7 @@ namespace run_column {
 inline constexpr const char* kErrors = "errors";
 /// The tests that each job ran or skipped, and those with an incident in it; see `JobPart`.
 inline constexpr const char* kJobTests = "job-tests";
-inline constexpr const char* kJobTroubles = "job-troubles";
+inline constexpr const char* kJobIncidents = "job-troubles";
 /// Keyed by the classes whose passes came from a cache.
 inline constexpr const char* kReplayed = "replayed";
 /// For each report with a few failures, its tests in order. The cell's test is the last failure.

@@ -72,7 +72,7 @@ void note_job(Run& run, const JobCall& call) {
   note(run_column::kJobTests, run.ran.united(run.skipped).members());
   std::vector<TestIndex> with_incidents(run.incidents.size());
   std::ranges::transform(run.incidents, with_incidents.begin(), &Incident::test);
-  note(run_column::kJobTroubles, std::move(with_incidents));
+  note(run_column::kJobIncidents, std::move(with_incidents));
 }
 
 std::vector<JobPart> reporting_jobs(const Run& run) {
@@ -82,7 +82,7 @@ std::vector<JobPart> reporting_jobs(const Run& run) {
 std::vector<JobPart> job_parts(const Run& run) { return with_tests(reporting_jobs(run)); }
 
 std::vector<JobPart> jobs_with_incidents(const Run& run) {
-  return with_tests(parts_in(run.cells(run_column::kJobTroubles)));
+  return with_tests(parts_in(run.cells(run_column::kJobIncidents)));
 }
 
 std::vector<JobPart> jobs_with_incident_of(const Run& run, TestIndex test) {

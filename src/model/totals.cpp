@@ -18,7 +18,7 @@ using Shares = std::map<const Findings*, Share>;
 
 /// Adds each test to the shares that `shares_for(owners)` returns.
 template <class SharesFor>
-void deal(const Findings& findings, const SharesFor& shares_for) {
+void assign_to_owners(const Findings& findings, const SharesFor& shares_for) {
   for (const Verdict& verdict : findings.judgement.verdicts) {
     if (verdict.status == Status::healthy || verdict.unmerged) continue;
     for (Share* share : shares_for(findings.notes_of(verdict.test).owners))
@@ -43,7 +43,7 @@ Shares shares_of(Repositories repositories, const std::optional<std::string>& ow
   Shares shares;
   for (const Findings& findings : repositories) {
     if (!owner && !findings.of_some_owners) shares.try_emplace(&findings);
-    deal(findings, [&](const std::vector<std::string>& owners) {
+    assign_to_owners(findings, [&](const std::vector<std::string>& owners) {
       return !owner || is_owned_by(owners, *owner) ? std::vector{&shares[&findings]}
                                                    : std::vector<Share*>{};
     });
@@ -55,7 +55,7 @@ Shares shares_of(Repositories repositories, const std::optional<std::string>& ow
 std::map<std::string, Shares> shares_by_owner(Repositories repositories) {
   std::map<std::string, Shares> by_owner;
   for (const Findings& findings : repositories) {
-    deal(findings, [&](const std::vector<std::string>& owners) {
+    assign_to_owners(findings, [&](const std::vector<std::string>& owners) {
       std::vector<Share*> shares;
       for (const std::string& owner : owners.empty() ? std::vector<std::string>{""} : owners)
         shares.push_back(&by_owner[owner][&findings]);

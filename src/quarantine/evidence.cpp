@@ -224,10 +224,10 @@ std::vector<source::Marker> markers_of(const List& list) {
 }
 
 void record_marker(Entry& entry, const source::Marker& marker,
-                   const std::optional<std::string>& essence) {
+                   const std::optional<std::string>& normalised_code) {
   entry.state = State::marked;
   entry.marker = source::marker_to_json(marker).as_object();
-  if (essence) entry.marker[kSourceKey] = short_digest(*essence);
+  if (normalised_code) entry.marker[kSourceKey] = short_digest(*normalised_code);
 }
 
 SourceFacts::SourceFacts(source::SourceTree& tree, const std::string& tests_root, const List& list)
@@ -248,7 +248,7 @@ std::string SourceFacts::file_to_mark(const Test& test) {
 
 bool SourceFacts::source_changed(const Test& test, const Entry& entry) {
   const std::string was = json_text(entry.marker, kSourceKey);
-  const auto now = reader_.essence(test, marker_of(entry));
+  const auto now = reader_.normalised_code(test, marker_of(entry));
   return !was.empty() && now && short_digest(*now) != was;
 }
 
@@ -278,13 +278,14 @@ void SourceFacts::follow_marker(const Test& test, const source::Definition& defi
   }
 
   // Update the digest if only the name changed, so that a rename does not start a trial.
-  const std::string essence = reader_.essence(test, marker_of(entry)).value_or("");
+  const std::string normalised_code = reader_.normalised_code(test, marker_of(entry)).value_or("");
   const std::string title = source::without_layout(moved.target.back());
-  for (auto at = essence.find(title); at != std::string::npos; at = essence.find(title, at + 1)) {
-    std::string as_it_was = essence;
+  for (auto at = normalised_code.find(title); at != std::string::npos;
+       at = normalised_code.find(title, at + 1)) {
+    std::string as_it_was = normalised_code;
     as_it_was.replace(at, title.size(), source::without_layout(old.target.back()));
     if (short_digest(as_it_was) == json_text(entry.marker, kSourceKey))
-      entry.marker[kSourceKey] = short_digest(essence);
+      entry.marker[kSourceKey] = short_digest(normalised_code);
   }
 }
 

@@ -90,7 +90,7 @@ std::optional<source::Marker> marker_of(const Entry& entry);
 std::vector<source::Marker> markers_of(const List& list);
 /// Records a marker with a digest of the test's source, to detect later edits.
 void record_marker(Entry& entry, const source::Marker& marker,
-                   const std::optional<std::string>& essence);
+                   const std::optional<std::string>& normalised_code);
 
 /// The retry markers that apply to a test.
 struct Cover {
@@ -109,8 +109,8 @@ class SourceFacts {
   Cover cover(const Test& test, const Entry& entry);
   /// The file that a new marker would edit; empty where none can be placed.
   std::string file_to_mark(const Test& test);
-  std::optional<std::string> essence(const Test& test, const source::Marker& marker) {
-    return reader_.essence(test, marker);
+  std::optional<std::string> normalised_code(const Test& test, const source::Marker& marker) {
+    return reader_.normalised_code(test, marker);
   }
   /// Whether the test's source has changed since the entry's marker was placed.
   bool source_changed(const Test& test, const Entry& entry);

@@ -22,7 +22,7 @@ void record_placement(Item& item, const source::Placement& placement,
   notes.insert(placement.notes.begin(), placement.notes.end());
   item.reason = placement.refusal;
   if (placement.marker) {
-    record_marker(item.entry, *placement.marker, placement.essence);
+    record_marker(item.entry, *placement.marker, placement.normalised_code);
   } else if (placement.retries_already) {
     item.entry.state = State::marked;
   }
@@ -33,7 +33,7 @@ void place_markers(Plan& plan, const Evidence& evidence, bool wanted,
   // By id, so that the edits stay the same when the ranking changes.
   std::map<std::string, Item*> to_mark;
   for (Item& item : plan.items) {
-    if (item.move == Move::add || item.move == Move::remark || item.marker_is_stale)
+    if (item.move == Move::add || item.move == Move::restore_marker || item.marker_is_stale)
       to_mark[item.entry.id] = &item;
   }
   const auto tests =
@@ -139,7 +139,7 @@ std::optional<Entry> entry_in(const List& list, std::string_view id) {
 Move move_of(const Entry* was, const Pending& pending) {
   if (!pending.entry) return pending.released_at ? Move::release : Move::drop;
   if (was == nullptr) return Move::add;
-  if (pending.entry->failed_trials > was->failed_trials) return Move::remark;
+  if (pending.entry->failed_trials > was->failed_trials) return Move::restore_marker;
   if (was->state == State::marked && pending.entry->state == State::trial) return Move::unmark;
   return pending.entry->variants == was->variants ? Move::record : Move::widen;
 }

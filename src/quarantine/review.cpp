@@ -113,7 +113,8 @@ std::optional<std::string> Review::why_gone(const Entry& entry) const {
     return lookup.reason;
   }
   if (!absence.conclusive) return std::nullopt;
-  return fmt::format("the default branch's last {} did not hold it", count_of(absence.runs, "run"));
+  return fmt::format("it was missing from the default branch's last {}",
+                     count_of(absence.runs, "run"));
 }
 
 std::optional<Timestamp> Review::merged_at(const Entry& entry) const {
@@ -139,7 +140,8 @@ bool Review::record_cover(Item& item, const Cover& cover) const {
     entry.state = retried ? State::marked : State::listed;
   }
   if (cover.marker) {
-    record_marker(entry, *cover.marker, facts_.essence(evidence_.test_of(entry), *cover.marker));
+    record_marker(entry, *cover.marker,
+                  facts_.normalised_code(evidence_.test_of(entry), *cover.marker));
   }
   const std::optional<Entry> first = pending_for(entry.id).entry;
   const bool seen_before = first && first->state == entry.state && first->state_date;
@@ -185,7 +187,7 @@ void Review::step_under_watch(Item& item) const {
     item.move = Move::release;
     item.released_at = first.released_at.value_or(given_.today);
   } else if (entry.state == State::trial && flaked_lately && !is_excluded(item)) {
-    item.move = Move::remark;
+    item.move = Move::restore_marker;
     item.flakes = watch.flakes;
     ++entry.failed_trials;
     const bool seen_before = first.entry && first.entry->failed_trials == entry.failed_trials;

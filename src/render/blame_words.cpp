@@ -116,8 +116,8 @@ std::string describe(const JudgedFailure& failure) {
     case BlameGround::too_little_history: return describe_short_history(failure);
     case BlameGround::beside_new_failures:
       return fmt::format(
-          "It looks like its known flake, but {} beside it newly fail, and their cause may be its "
-          "own.",
+          "It looks like its known flake, but it may share a cause with {} that newly fail in this "
+          "run.",
           count_of(failure.verdict.count, "test"));
     case BlameGround::no_error:
       return "It is a flaky test, but its report does not say what went wrong, so this may be "

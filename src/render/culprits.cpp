@@ -98,8 +98,8 @@ std::string console_repair(const Repair& repair, bool is_applied, Ink ink) {
   out += experiment_line("left", describe(repair.state), ink);
   if (!repair.is_proved()) return out;
   out += "\n" + coloured_diff(repair.patch, ink) + "\n";
-  return out + (is_applied ? "The patch is in your files.\n"
-                           : "With --apply, it is made in your files.\n");
+  return out +
+         (is_applied ? "The patch is in your files.\n" : "Use --apply to apply this patch.\n");
 }
 
 }  // namespace flaky::render

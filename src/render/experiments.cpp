@@ -191,7 +191,8 @@ std::string describe(const FixCheck& check) {
     return "not proved: it was skipped, failed as expected, or did not run";
   if (check.obstacle == FixCheck::Obstacle::unchanged)
     return fmt::format(
-        "not proved: it passed {}, but the code is that on which it was made to fail. Something "
+        "not proved: it passed {}, but the code has not changed since the failure was reproduced. "
+        "Something "
         "else differs, such as a file that a run has left",
         count_of(count.runs, "run"));
   if (check.obstacle == FixCheck::Obstacle::never_failed)

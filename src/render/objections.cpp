@@ -131,15 +131,15 @@ struct Writer {
     using enum RoundFault::Kind;
     switch (fault.kind) {
       case crash:
-        return fmt::format("crashed ({}). Nothing tells in which test, so it is not excused.",
+        return fmt::format("crashed ({}). It is not known in which test, so it is not excused.",
                            code(fault.detail));
       case build_error: return fmt::format("could not build or load {}.", code(fault.detail));
       case race:
         return fmt::format(
-            "reported a data race ({}). Nothing tells in which test, so it is not excused.",
+            "reported a data race ({}). It is not known in which test, so it is not excused.",
             code(fault.detail));
       case timeout:
-        return fmt::format("timed out ({}). Nothing tells in which test, so it is not excused.",
+        return fmt::format("timed out ({}). It is not known in which test, so it is not excused.",
                            fault.detail);
       case outside_error:
         return fmt::format("had an error outside its tests: {}", code(fault.detail));

@@ -86,8 +86,7 @@ std::string describe(const Reason& reason) {
       return fmt::format("{} came while the default branch was broken", failures);
     case ReasonKind::mass_failure:
       return fmt::format("{} came when one error took down much of a run", failures);
-    case ReasonKind::counted_once:
-      return "is one flake with its function or subtest, and is counted there";
+    case ReasonKind::counted_once: return "is counted under its parent test or subtest";
     case ReasonKind::failing_streak:
       return fmt::format("failed its last {} runs in a row", with_commas(reason.count));
   }

@@ -280,10 +280,11 @@ FailureSummary summarise(const Failure& failure, std::string_view test_name) {
       failure.signature
           ? truncate(known_secrets().mask_text(clean_text(*failure.signature)), kLongestSignature)
           : history::signature_of(summary.message, test_name);
-  if (!failure.aftermath.empty()) {
+  if (!failure.secondary_message.empty()) {
     summary.signature = history::joint_signature(
         {summary.signature,
-         history::signature_of(failure_message({.message = failure.aftermath}), test_name)});
+         history::signature_of(failure_message({.message = failure.secondary_message}),
+                               test_name)});
   }
   if (!trim(failure.log).empty())
     summary.message = failure_message({.trace = failure.log, .trace_is_log = true});
@@ -315,7 +316,7 @@ void look_for_crash(std::string_view text, std::string_view where, Report& repor
   const bool race = tells_of_race(text);
   if (!race && !tells_of_crash(text)) return;
   report.crash =
-      fmt::format("It tells of a {} in {}.", race ? "data race" : "crash", place_name(where));
+      fmt::format("It shows a {} in {}.", race ? "data race" : "crash", place_name(where));
 }
 
 void look_for_crashes(Report& report) {

@@ -51,7 +51,8 @@ void drop_teardown_errors(Report& report, Namesakes& cases) {
     if (!after_failure || !in_teardown(test)) {
       attempts.push_back(test);
     } else if (attempts.back()->failure != kNoFailure) {
-      report.failures[attempts.back()->failure].aftermath = report.failures[test->failure].message;
+      report.failures[attempts.back()->failure].secondary_message =
+          report.failures[test->failure].message;
       report.attach(*attempts.back(), test->failure);
     }
     after_failure = has_failed(test) && !in_teardown(test);

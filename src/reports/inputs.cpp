@@ -303,7 +303,7 @@ using Readers = std::vector<std::map<std::string, RunReader>>;
 /// A checkout belongs to one repository. So if `checkout` is given and the runs name several
 /// repositories, this returns nullopt.
 std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits& limits,
-                                   const Checkout* checkout, Telling telling) {
+                                   const Checkout* checkout, RepositoryDetection detection) {
   Readers readers(std::min(core_count(), groups.size()));
   std::mutex mutex;
   std::set<std::string> names;
@@ -321,7 +321,8 @@ std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits&
     InputGroup& group = groups[groups.size() - 1 - item];
     for (const RunFiles& run : split_by_run_json(list_group(std::move(group), limits))) {
       const RunJson described = read_run_json(run, limits);
-      const std::string name = telling == Telling::never ? "" : described.metadata.info.repository;
+      const std::string name =
+          detection == RepositoryDetection::never ? "" : described.metadata.info.repository;
       if (gives_up(name)) return;
       reader_for(name).read(run, described, {.packages = {checkout}});
       for (const ListedFile& file : run.files) {
@@ -334,11 +335,12 @@ std::optional<Readers> read_groups(std::vector<InputGroup> groups, const Limits&
 }
 
 /// The repository that a history file belongs to, under its newest name.
-std::string repository_of(const History& file, Telling telling) {
-  if (telling == Telling::never) return {};
+std::string repository_of(const History& file, RepositoryDetection detection) {
+  if (detection == RepositoryDetection::never) return {};
   std::string name = history::repository_notes(file).name;
   for (auto run = file.runs.rbegin();
-       telling == Telling::by_links_too && name.empty() && run != file.runs.rend(); ++run)
+       detection == RepositoryDetection::by_links_too && name.empty() && run != file.runs.rend();
+       ++run)
     name = history::repository_in_link(run->info);
   return name;
 }
@@ -364,7 +366,7 @@ Reading finish_reading(RepositoryInputs inputs, const std::vector<fs::path>& pat
 }  // namespace
 
 std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const Limits& limits,
-                                       const Checkout* checkout, Telling telling) {
+                                       const Checkout* checkout, RepositoryDetection detection) {
   // GitHub ignores case in a repository's name. The spelling with capitals is shown.
   std::map<std::string, RepositoryInputs> inputs;
   const auto inputs_of = [&](const std::string& name) -> RepositoryInputs& {
@@ -373,13 +375,13 @@ std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const
     found.name = std::min(found.name, name);
     return found;
   };
-  auto readers = read_groups(groups_of_inputs(paths, limits), limits, checkout, telling);
-  if (!readers) readers = read_groups(groups_of_inputs(paths, limits), limits, nullptr, telling);
+  auto readers = read_groups(groups_of_inputs(paths, limits), limits, checkout, detection);
+  if (!readers) readers = read_groups(groups_of_inputs(paths, limits), limits, nullptr, detection);
   for (auto& of_worker : readers.value()) {
     for (auto& [name, reader] : of_worker) {
       inputs_of(name).readers.push_back(&reader);
       for (History& file : reader.take_histories())
-        inputs_of(repository_of(file, telling)).stored.push_back(std::move(file));
+        inputs_of(repository_of(file, detection)).stored.push_back(std::move(file));
     }
   }
   RepositoryInputs& unnamed = inputs[""];
@@ -402,7 +404,7 @@ std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const
 
 Reading read_inputs(const std::vector<fs::path>& paths, const Limits& limits,
                     const Checkout* checkout) {
-  return std::move(read_repositories(paths, limits, checkout, Telling::never).front());
+  return std::move(read_repositories(paths, limits, checkout, RepositoryDetection::never).front());
 }
 
 Reading read_run(const std::vector<fs::path>& paths, const RunOptions& options,

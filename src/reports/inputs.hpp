@@ -39,12 +39,12 @@ Reading read_inputs(const std::vector<fs::path>& paths, const Limits& limits,
 
 /// How to tell which repository an input belongs to. A run's link changes when its repository is
 /// renamed, so links are good enough for a report but not for a gate.
-enum class Telling : std::uint8_t { never, by_names, by_links_too };
+enum class RepositoryDetection : std::uint8_t { never, by_names, by_links_too };
 
 /// As `read_inputs`, with one reading per repository, and at least one. If the inputs name only one
 /// repository, they are all assigned to it.
 std::vector<Reading> read_repositories(const std::vector<fs::path>& paths, const Limits& limits,
-                                       const Checkout* checkout, Telling telling);
+                                       const Checkout* checkout, RepositoryDetection detection);
 
 struct RunOptions {
   /// Wins over any run.json. Without it, run.json and the reports' own timestamps describe the run.

@@ -73,19 +73,20 @@ void Recorder::add(const Report& report, const std::string& path, Timestamp time
     }
     previous = index;
   }
-  const std::size_t troubled = open_.incidents.size() - earlier_incidents;
-  if (troubled <= kMostFailuresToOrder)
-    note_order(troubled > 0 ? open_.incidents.back().test : kNoTest);
+  const std::size_t with_incidents = open_.incidents.size() - earlier_incidents;
+  if (with_incidents <= kMostFailuresToOrder)
+    note_order(with_incidents > 0 ? open_.incidents.back().test : kNoTest);
 }
 
-void Recorder::note_order(TestIndex last_troubled) {
+void Recorder::note_order(TestIndex last_with_incident) {
   constexpr std::size_t kLongestOrder = 10'000;
   // With only two tests, the incident's `ran_after` already records the order.
-  if (order_.size() < (last_troubled == kNoTest ? 2 : 3) || order_.size() > kLongestOrder) return;
+  if (order_.size() < (last_with_incident == kNoTest ? 2 : 3) || order_.size() > kLongestOrder)
+    return;
   TestList& shared = orders_[order_.front()];
   if (!shared || *shared != order_) shared = std::make_shared<const std::vector<TestIndex>>(order_);
-  if (last_troubled != kNoTest) {
-    open_.named[run_column::kOrder].push_back({.test = last_troubled, .tests = shared});
+  if (last_with_incident != kNoTest) {
+    open_.named[run_column::kOrder].push_back({.test = last_with_incident, .tests = shared});
   } else {
     open_.named[run_column::kPassingOrder].push_back(
         {.key = history_.tests[order_.front()].id, .tests = shared});
@@ -170,15 +171,15 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
   if (!failure.proof.empty())
     open_.named[run_column::kProofs].push_back(
         {.test = index, .value = truncate(redact(clean_line(failure.proof)), 1000)});
-  const std::uint32_t fallen = ++open_.fallen[signature];
-  if (fallen <= kDetailsOfOneError) {
+  const std::uint32_t with_this_error = ++open_.failures_by_signature[signature];
+  if (with_this_error <= kDetailsOfOneError) {
     std::vector<ErrorDetail> details = error_details(test, report);
     if (test.failure == kNoFailure && test.outcome == Outcome::failed) details.emplace_back();
     for (const ErrorDetail& detail : details)
       open_.named[run_column::kErrors].push_back(cell_of(index, detail));
   }
 
-  if (message.empty() || fallen > kDetailsOfOneError) return signature;
+  if (message.empty() || with_this_error > kDetailsOfOneError) return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});
   FailureSample& kept = sample->second;
   if (!first && std::tie(time, message) < std::tie(kept.seen_at, kept.message)) return signature;

@@ -45,16 +45,16 @@ class Recorder {
     std::vector<ReportOutline> reports;
     NamedColumns named;
     /// How many tests each error has failed.
-    std::unordered_map<SignatureIndex, std::uint32_t> fallen;
+    std::unordered_map<SignatureIndex, std::uint32_t> failures_by_signature;
     std::uint32_t position = 0;
     double seconds = 0;
   };
 
   TestIndex index_of(const Case& test, Timestamp time);
   TestIndex add_test(const Case& test, Timestamp time);
-  /// Records the report's test order. `last_troubled` is its last test with an incident, or
+  /// Records the report's test order. `last_with_incident` is its last test with an incident, or
   /// `kNoTest`.
-  void note_order(TestIndex last_troubled);
+  void note_order(TestIndex last_with_incident);
   void note_place(TestIndex index, const Case& test, const Report& report, Timestamp time);
   void note_pass(Test& known, float seconds, TestIndex previous, Timestamp time);
   SignatureIndex note_failure(TestIndex index, const Case& test, const Report& report,

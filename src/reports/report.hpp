@@ -55,7 +55,7 @@ struct Failure {
   /// The trace is all that the test printed, so the error may be anywhere in it.
   bool trace_is_log = false;
   /// The message of a further error after the failure, as in its teardown.
-  std::string_view aftermath;
+  std::string_view secondary_message;
   /// Set only by our own reports, which store the signature.
   std::optional<std::string_view> signature;
   /// Only in our own reports: what re-running the test showed.

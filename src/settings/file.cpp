@@ -268,7 +268,7 @@ const std::vector<NoSetting>& options_outside_settings() {
         "committed");
     add({kCaFile, kRequestTimeout, kMaxWait, kDryRun},
         "it is needed before this file can be fetched. Give it as an input or a flag");
-    add({kMatrix, kJobId, kJobWorkflow}, "the runner tells it. Remove it");
+    add({kMatrix, kJobId, kJobWorkflow}, "GitHub's runner sets it. Remove it");
     add({kCommand, kShell, kWorkingDirectory, kVariant, kTestOutcome, kOutputDir},
         "it differs from step to step. Give it as an input or a flag");
     // clang-format off

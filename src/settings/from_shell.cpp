@@ -150,7 +150,7 @@ class SettingsReader {
         drops_address || chosen.values.contains(opt::kLlmBaseUrl.name);
     for (const std::string& name : guarded) chosen.values.erase(name);
     log::warn(fmt::format(
-        "{} of {} count only as the base commit has them, and are left out. If you trust this "
+        "{} in {} are ignored, since they differ from the base commit's. If you trust this "
         "file, pass --settings {}.",
         join(guarded, ", "), kSettingsPath, (root_ / kSettingsPath).lexically_normal().string()));
     return chosen;

@@ -49,8 +49,8 @@ void take_from_own(const SettingsVersions& versions, const Options& options,
   if (!versions.own_is_a_change || !versions.base_unread.empty()) return;
   if (!taken.empty() && !chosen.use.incomplete) {
     chosen.use.excuses_nothing = true;
-    warn(chosen, fmt::format("This change sets {} otherwise than {} does. Its reports were found "
-                             "its own way, so no failure is excused until it is merged.",
+    warn(chosen, fmt::format("This change has other values for {} than {} has. They decide which "
+                             "reports are read, so no failure is excused until it is merged.",
                              join(taken, ", "), versions.base_name));
   }
   if (chosen.use.incomplete) {

@@ -106,13 +106,24 @@ const RE2& marker_code() {
 }
 
 std::string without_marker(std::string code) {
-  static const RE2 company{
+  static const RE2 surrounding_code{
       R"re((?m)(?:\w+\.)?describe\((?:["'](?:ROOT_DESCRIBE_BLOCK)?["'], )?\(\) => \{|@[\w.]*\bTest\b|\btimeout:)re"
       R"re(|(?:before|after)All\(\(\) => \{ ;? ?\}\))re"
       R"re(|^import (?:pytest|org\.junit.*|.*@jest/globals.*)$|[\s(){},;])re"};
   RE2::GlobalReplace(&code, marker_code(), "");
-  RE2::GlobalReplace(&code, company, "");
+  RE2::GlobalReplace(&code, surrounding_code, "");
   return code;
+}
+
+/// Vitest's marker also moves a test's timeout from its last argument into its options.
+bool only_adds_markers(std::string before, std::string after) {
+  static const RE2 moved{R"(\bretry: \d+,\s*timeout: ([^},]*[^},\s]))"};
+  for (std::string timeout; RE2::PartialMatch(after, moved, &timeout);) {
+    const RE2 last_argument{fmt::format(R"((?m)(,|^)\s*{},?\s*(\)|$))", RE2::QuoteMeta(timeout))};
+    if (!RE2::Replace(&before, last_argument, "")) return false;
+    RE2::Replace(&after, moved, "");
+  }
+  return without_marker(before) == without_marker(after);
 }
 
 }  // namespace
@@ -220,16 +231,15 @@ std::vector<const EditedBlock*> edits_of_tests(const ChangedLines& changed) {
     if (moves_marker && without_marker(block.added) == without_marker(block.removed)) continue;
     edits.push_back(&block);
   }
-  // Also compare all blocks together: Vitest's marker moves a timeout up from the test's last line.
+  if (!moves_marker) return edits;
+  // A marker can span several blocks, so they are also compared together.
   std::string added;
   std::string removed;
-  for (const EditedBlock* block : moves_marker ? edits : std::vector<const EditedBlock*>{}) {
-    added += without_marker(block->added);
-    removed += without_marker(block->removed);
+  for (const EditedBlock* block : edits) {
+    added += block->added + "\n";
+    removed += block->removed + "\n";
   }
-  std::ranges::sort(added);
-  std::ranges::sort(removed);
-  if (moves_marker && added == removed) edits.clear();
+  if (only_adds_markers(removed, added) || only_adds_markers(added, removed)) edits.clear();
   return edits;
 }
 

@@ -228,7 +228,7 @@ struct MarkerEditor::State {
       if (splices.empty()) continue;
       if (other.file != definition.path) splices.clear();
       placement.marker = other;
-      placement.essence = essence_of(match, std::move(splices));
+      placement.normalised_code = essence_of(match, std::move(splices));
       return std::nullopt;
     }
     Proposal proposal = runner->mark(site);
@@ -237,7 +237,7 @@ struct MarkerEditor::State {
     marker.displaced = std::move(proposal.displaced);
     marker.support = adds_support ? proposal.support : held.support_in(marker.file);
     placement.marker = marker;
-    placement.essence = essence_of(match, {});
+    placement.normalised_code = essence_of(match, {});
     placement.notes = std::move(proposal.notes);
     return Marking{std::move(marker), std::move(proposal.splices), adds_support};
   }
@@ -336,8 +336,8 @@ void MarkerEditor::replace(const Marker& held, const Marker& moved) {
 
 Lookup MarkerEditor::find(const Test& test) { return find_test(state_->project, test).as_lookup(); }
 
-std::optional<std::string> MarkerEditor::essence(const Test& test,
-                                                 const std::optional<Marker>& marker) {
+std::optional<std::string> MarkerEditor::normalised_code(const Test& test,
+                                                         const std::optional<Marker>& marker) {
   const Match match = find_test(state_->project, test);
   if (match.entry == nullptr) return std::nullopt;
   const bool is_marked_here = marker && marker->file == match.entry->path;

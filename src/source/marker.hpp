@@ -47,7 +47,7 @@ struct Placement {
   /// Empty if the test was refused.
   std::optional<Marker> marker;
   /// If there is a marker, the test's `MarkerEditor::essence`.
-  std::string essence;
+  std::string normalised_code;
   /// Why there is no marker, as a phrase such as "it already has a flaky mark".
   std::string refusal;
   /// The test was refused because the project's own settings already retry it.
@@ -90,7 +90,8 @@ class MarkerEditor {
   Lookup find(const Test& test);
   /// The definition's code without comments, layout or `marker`, so that it changes only when
   /// somebody changes the test. Returns nullopt if the definition is unknown.
-  std::optional<std::string> essence(const Test& test, const std::optional<Marker>& marker = {});
+  std::optional<std::string> normalised_code(const Test& test,
+                                             const std::optional<Marker>& marker = {});
 
   /// Every changed file. Markers for cargo-nextest can create or delete one.
   [[nodiscard]] std::vector<FileEdit> edits() const;

@@ -198,7 +198,7 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return with_commas(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
-bool is_slip_for(std::string_view typed, std::string_view word) {
+bool is_typo_for(std::string_view typed, std::string_view word) {
   return edits_between(without_case_or_separators(typed), without_case_or_separators(word)) <= 2;
 }
 
@@ -207,7 +207,7 @@ std::string nearest_word(std::string_view typed, const std::vector<std::string>&
   return std::ranges::min(words, {}, [&](const std::string& word) {
     const std::string other = without_case_or_separators(word);
     const std::size_t edits = edits_between(plain, other);
-    const bool is_slip = is_slip_for(typed, word);
+    const bool is_slip = is_typo_for(typed, word);
     const bool is_shortened = plain.size() > 2 && contains(other, plain);
     return std::tuple{
         !is_slip, !is_slip && !is_shortened,

@@ -48,7 +48,7 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 std::string with_commas(std::uint64_t count);
 
 /// Whether `typed` is a likely typo for `word`: at most two edits, ignoring case and separators.
-bool is_slip_for(std::string_view typed, std::string_view word);
+bool is_typo_for(std::string_view typed, std::string_view word);
 /// The word that `typed` most likely means. `words` must not be empty.
 std::string nearest_word(std::string_view typed, const std::vector<std::string>& words);
 

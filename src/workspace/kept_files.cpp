@@ -82,11 +82,11 @@ void move_over(const fs::path& from, const fs::path& to, const fs::path& replace
 }
 
 /// Moves set-aside files back into their checkout.
-class Return {
+class FileRestorer {
  public:
   using ByTests = std::function<bool(const std::string&)>;
 
-  Return(fs::path folder, fs::path root, const Environment& environment)
+  FileRestorer(fs::path folder, fs::path root, const Environment& environment)
       : folder_{std::move(folder)},
         root_{std::move(root)},
         replaced_{state_folder(root_, environment)} {
@@ -288,15 +288,15 @@ void KeptFiles::note_deleted_by_first_run(const std::string& path) { note("D" + 
 
 void KeptFiles::put_back(const std::function<bool(const std::string& path)>& by_tests) {
   notes_.close();
-  keeping::Return{folder_, root_, environment_}.run(by_tests,
-                                                    [](const std::string&) { return false; });
+  keeping::FileRestorer{folder_, root_, environment_}.run(by_tests,
+                                                          [](const std::string&) { return false; });
 }
 
 void KeptFiles::recover(const fs::path& root, const Environment& environment, bool just_now) {
   for (const fs::path& place : keeping::places_for(root, environment)) {
     if (!keeping::is_folder(place)) continue;
     if (!just_now) log::info("Putting back the files that a killed run had set aside.");
-    keeping::Return back{place, root, environment};
+    keeping::FileRestorer back{place, root, environment};
     const auto is_output = [&](const std::string& path) { return back.is_output(path); };
     back.run(is_output, [&](const std::string& path) { return just_now && is_output(path); });
   }

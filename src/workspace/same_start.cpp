@@ -108,7 +108,8 @@ SameStart::SameStart(Settings settings)
   if (root() == root().root_path() ||
       (!settings_.in_ci && is_within(folded_paths(home), folded_paths(root().string())))) {
     refusal_ = fmt::format(
-        "{} holds more than a project, so it is never rewound. Run the tests in a folder of their "
+        "{} is the root or holds your home folder, so its files are never restored. Run the tests "
+        "in a folder of their "
         "own",
         root().string());
     return;
@@ -380,8 +381,9 @@ std::string SameStart::undo(const Change& change, bool by_first_run) {
   if (before != nullptr && !has_copy && !path.ends_with(".pyc")) {
     if (starting::is_object_file(path) || before->state.kind == Kind::other) return {};
     return fmt::format("{} was changed during the run, and {}", in_backticks(path),
-                       before->area == Area::dependencies ? "installed packages are not copied"
-                                                          : "was too large to copy");
+                       before->area == Area::dependencies
+                           ? "installed packages are not copied"
+                           : "was too large to copy, or could not be copied");
   }
   if (settings_.disposable) {
     if (!remove_tree(root() / path)) return fmt::format("{} is in use", in_backticks(path));

@@ -17,7 +17,7 @@ namespace {
 namespace watching {
 
 /// Whether the file configures the job, machine or database that the change and the base share.
-bool is_surrounding(const std::string& path) {
+bool is_shared_config(const std::string& path) {
   static const RE2 surrounding{
       R"(^\.(github/(workflows|actions)|circleci|buildkite|gitlab|devcontainer)/|(^|/)(migrations?|migrate|alembic|requirements|reqs|deps)/|)"
       R"((^|/)(\.gitlab-ci\.yml|Jenkinsfile.*|azure-pipelines.*|.*(Docker|Container)file.*|(docker-)?compose.*\.ya?ml|)"
@@ -110,7 +110,7 @@ BaseStatus judge_reads(const std::vector<ChangedFile>& changed_files, const Read
   if (reads.has_users_server && !std::ranges::all_of(changed_files, acts_only_when_read))
     return doubt("a server is running from this change's checkout, and its tests may use it");
   for (const ChangedFile& file : changed_files) {
-    if (is_surrounding(file.path) || acts_only_when_read(file) || reads.own.contains(file.path) ||
+    if (is_shared_config(file.path) || acts_only_when_read(file) || reads.own.contains(file.path) ||
         has_loaded_sibling(file, reads.own))
       continue;
     if (!reads.has_run_whole) return {Control::unconfirmed};
@@ -120,7 +120,7 @@ BaseStatus judge_reads(const std::vector<ChangedFile>& changed_files, const Read
                     in_backticks(file.path),
                     reads.has_run_setup ? "" : ". A `setup` command can do that step there"));
   }
-  if (const auto shared = std::ranges::find_if(changed_files, is_surrounding, &ChangedFile::path);
+  if (const auto shared = std::ranges::find_if(changed_files, is_shared_config, &ChangedFile::path);
       shared != changed_files.end()) {
     return {
         Control::other_surroundings,

@@ -115,7 +115,7 @@ def test_it_wraps_the_command_that_a_workflow_runs(detector, tmp_path):
     assert weekly_job["permissions"]["contents"] == "write"
     assert weekly_job["steps"][0]["with"] == {"persist-credentials": False}
 
-    assert "no copy of the job wheel" in result.stderr
+    assert "No workflow was generated for the job wheel" in result.stderr
     [pasted] = yaml.safe_load(result.stdout.split("<==")[1])["steps"]
     assert pasted["with"]["command"] == "tox --installpkg dist/*.whl"
 

@@ -222,7 +222,7 @@ BOOST_AUTO_TEST_CASE(pull_request_with_every_later_step) {
       .tests = {planned({.id = "released"}, {.move = Move::release, .streak = Streak{30, 4, 12}}),
                 planned({.id = "on_trial"}, {.move = Move::unmark, .source_changed = true}),
                 planned({.id = "marked_again", .marker = "@flaky"},
-                        {.move = Move::remark, .flakes = {1, 4}}),
+                        {.move = Move::restore_marker, .flakes = {1, 4}}),
                 planned({.id = "deleted"}, {.move = Move::drop, .reason = "its file is gone"}),
                 planned({.id = "widened", .variants = {"linux", "macos"}}, {.move = Move::widen}),
                 planned({.id = "unmarked_by_hand", .state_date = kDate}, {.move = Move::record}),

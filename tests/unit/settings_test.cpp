@@ -70,7 +70,7 @@ BOOST_AUTO_TEST_CASE(a_bad_line_is_named_with_what_was_meant_and_costs_no_other)
         {"llm-base-url = 'http://example.com/v1'", "https"},
         {"token = 'x'", "it is a secret"},
         {"llm_api_key = 'x'", "it is a secret"},
-        {"job-id = 1", "the runner tells it"},
+        {"job-id = 1", "GitHub's runner sets it"},
         {"command = 'pytest'", "differs from step to step"},
         {"quarantine.retries = 1", "top level"},
         {"retries: 3", "Did you mean retries = 3?"},

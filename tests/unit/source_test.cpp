@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "memory_tree.hpp"
+#include "source/changed_lines.hpp"
 #include "source/marker.hpp"
 #include "support/text.hpp"
 
@@ -88,10 +89,11 @@ void check_marking(Runner runner, const std::vector<std::string>& ids, const Fil
   const Files original = version_of(drawn, false);
   CountingTree tree{original};
   MarkerEditor editor{tree, {}};
-  const std::string essence = *editor.essence(test_named(ids.front(), runner));
+  const std::string normalised_code = *editor.normalised_code(test_named(ids.front(), runner));
   const std::vector<Marker> markers = place_all(editor, ids, runner);
   check_equal(edited(original, editor), version_of(drawn, true));
-  BOOST_TEST(*editor.essence(test_named(ids.front(), runner), markers.front()) == essence);
+  BOOST_TEST(*editor.normalised_code(test_named(ids.front(), runner), markers.front()) ==
+             normalised_code);
   std::vector<std::size_t> order(markers.size());
   std::iota(order.begin(), order.end(), 0);
   do {
@@ -199,6 +201,19 @@ BOOST_AUTO_TEST_CASE(markers_come_off_in_any_order) {
                   "import { test } from '@playwright/test'\n" + opening +
                       "// @ts-expect-error\n«\t»test('a', () => {\n«\t»\tgo()\n\n«\t»})\n«})\n»" +
                       opening + "test('b', () => {\n«\t»\tgo()\n«\t»})«\n})»"}});
+}
+
+BOOST_AUTO_TEST_CASE(a_marker_is_no_edit_and_hides_none) {
+  const auto is_edit = [](const std::string& before, const std::string& after) {
+    const source::ChangedLines changed = source::changed_lines(
+        "@@ -1,3 +1,3 @@\n-test('a', () => {\n+test('a', { retry: 2, timeout: 5 * 1000 }, () => {\n"
+        "   go()\n-" +
+        before + "}, 5 * 1000)\n+" + after + "})\n");
+    return !source::edits_of_tests(changed).empty();
+  };
+  BOOST_TEST(!is_edit("check(12)", "check(12)"));
+  BOOST_TEST(is_edit("check(12)", "check(21)"));
+  BOOST_TEST(is_edit("open(); read()", "read(); open()"));
 }
 
 BOOST_AUTO_TEST_CASE(removal_survives_other_peoples_edits) {

@@ -81,7 +81,8 @@ ExitCode run_digest(const Options& options, const Context& context) {
   const pipeline::Project project{.policy = read_policy(options),
                                   .tests_root = options[opt::kTestsRoot],
                                   .notes_for_all = !owners.empty()};
-  auto readings = read_repositories(options.operands, options, reports::Telling::by_links_too);
+  auto readings =
+      read_repositories(options.operands, options, reports::RepositoryDetection::by_links_too);
   const Timestamp end = pipeline::end_of(readings);
   if (end == Timestamp{})
     throw Error{

@@ -70,9 +70,9 @@ void advise(const setup::Repository& repository) {
   std::vector<std::string> copied;
   for (const setup::Suite& suite : repository.suites) {
     if (!suite.obstacle.empty()) {
-      log::info(
-          fmt::format("There is no copy of {}, since {}. Put the printed lines into that job.",
-                      suite.origin(), suite.obstacle));
+      log::info(fmt::format(
+          "No workflow was generated for {}, since {}. Put the printed lines into that job.",
+          suite.origin(), suite.obstacle));
     } else if (!suite.workflow.empty()) {
       copied.push_back(suite.origin());
     }

@@ -60,7 +60,8 @@ ExitCode run_merge(const Options& options, const Context& context) {
   const std::vector<std::string>& inputs = options.operands;
   const bool is_one = options[opt::kOneRepository];
   auto readings = read_repositories(
-      inputs, options, is_one ? reports::Telling::never : reports::Telling::by_names, true);
+      inputs, options,
+      is_one ? reports::RepositoryDetection::never : reports::RepositoryDetection::by_names, true);
   if (readings.size() > 1) return merge_each(std::move(readings), options, context);
   const HistoryOutput output{options, context};
   reports::Reading& reading = readings.front();

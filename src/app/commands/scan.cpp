@@ -159,7 +159,8 @@ ExitCode report(source::LocalTree& tree, const Options& options, const Context& 
   pipeline::Project project = read_project(options, tree);
   project.policy.all_tests = options[opt::kAll];
   project.notes_for_all = options.given(opt::kOwner);
-  auto readings = read_repositories(options.operands, options, reports::Telling::by_links_too);
+  auto readings =
+      read_repositories(options.operands, options, reports::RepositoryDetection::by_links_too);
   project.policy.since = read_since(options, pipeline::end_of(readings));
   std::vector<Findings> all =
       pipeline::assess_repositories(std::move(readings), project, options[opt::kRepoRoot],

@@ -5,6 +5,7 @@
 #include "experiment/lab.hpp"
 #include "history/experiment_notes.hpp"
 #include "judge/records.hpp"
+#include "pipeline/ci_service.hpp"
 #include "render/experiments.hpp"
 #include "settings/judging_options.hpp"
 #include "settings/option_keys.hpp"
@@ -39,7 +40,7 @@ ExitCode run_verify(const Options& options, const Context& context) {
   const FixCheck check =
       experiment::verify(shell.checkout(), findings, records,
                          {id, shell.entry_of(id), shell.run(),
-                          !context.environment.get("CI").empty(), shell.commit_before()});
+                          pipeline::is_in_ci(context.environment), shell.commit_before()});
   History run = experiment::record({}, shell.run_for("verify"));
   history::note_experiment(run.runs.front(), check);
   if (!given) shell.results().add_experiment(std::move(run));

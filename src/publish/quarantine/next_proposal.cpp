@@ -172,7 +172,7 @@ Composition compose_branch(const quarantine::Plan& plan, const Snapshot& base,
                                               : held ? composer.theirs_alone(path)
                                                      : composer.with_source_edits(path, ours);
     if (!merged) {
-      (held ? next.conflicts : next.clashes).push_back(path);
+      (held ? next.base_conflicts : next.plan_conflicts).push_back(path);
     } else if (!objects.same(*merged, ours)) {
       next.kept.push_back(path);
       next.all[path] = *merged;
@@ -189,7 +189,7 @@ RollingBranch without_proposal(RollingBranch branch, GitObjects& objects) {
   const quarantine::Plan nothing{
       .list = list_on_branch(branch.fork_files.at(std::string{quarantine::kListPath}), objects)};
   Composition rest = compose_branch(nothing, branch.fork_files, &branch, {}, objects);
-  for (const std::string& path : rest.clashes) rest.all[path] = branch.touched.at(path);
+  for (const std::string& path : rest.plan_conflicts) rest.all[path] = branch.touched.at(path);
   branch.touched = std::move(rest.all);
   branch.proposal.clear();
   return branch;
@@ -276,11 +276,11 @@ NextProposal propose_on(const Commit& base, const QuarantineJob& job, RollingSta
   if (branch && starts_over) branch = without_proposal(*branch, objects);
   // Each pass adds to `held_files`, so the loop ends.
   do {
-    given.held_files.insert(next.files.clashes.begin(), next.files.clashes.end());
+    given.held_files.insert(next.files.plan_conflicts.begin(), next.files.plan_conflicts.end());
     next.plan = quarantine::make_plan(*next.evidence, next.base_files, list, given);
     next.files = compose_branch(next.plan, next.base_files, branch ? &*branch : nullptr,
                                 given.held_files, objects);
-  } while (!next.files.clashes.empty());
+  } while (!next.files.plan_conflicts.empty());
   return next;
 }
 
@@ -302,18 +302,18 @@ RollingState read_rolling_state(GitObjects& objects, Proposals& proposals,
 
 NextProposal make_proposal(const QuarantineJob& job, RollingState& state, GitObjects& objects) {
   NextProposal on_tip = propose_on(state.base_tip, job, state, objects);
-  if (on_tip.files.conflicts.empty()) return on_tip;
+  if (on_tip.files.base_conflicts.empty()) return on_tip;
   if (!state.open || state.branch->base_rewritten) {
     // Drop the conflicting edits: either no pull request is open to resolve them in, or the older
     // base has commits that a force-push removed.
-    for (const std::string& path : on_tip.files.conflicts) state.branch->touched.erase(path);
+    for (const std::string& path : on_tip.files.base_conflicts) state.branch->touched.erase(path);
     NextProposal without = propose_on(state.base_tip, job, state, objects);
-    without.left_behind = std::move(on_tip.files.conflicts);
+    without.left_behind = std::move(on_tip.files.base_conflicts);
     return without;
   }
   // Stay on the older base, since building on the tip would lose one side of the conflict.
   NextProposal on_fork = propose_on(state.branch->fork, job, state, objects);
-  on_fork.base_conflicts = std::move(on_tip.files.conflicts);
+  on_fork.base_conflicts = std::move(on_tip.files.base_conflicts);
   return on_fork;
 }
 

@@ -41,9 +41,9 @@ struct Composition {
   std::vector<std::string> kept;
   /// Files in which people's edits conflict with the plan's. The plan is then remade without
   /// editing them.
-  std::vector<std::string> clashes;
+  std::vector<std::string> plan_conflicts;
   /// Files in which people's edits conflict with the base branch. These get the plan's version.
-  std::vector<std::string> conflicts;
+  std::vector<std::string> base_conflicts;
 };
 
 /// What the branch and the proposal should hold next.

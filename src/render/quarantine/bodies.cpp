@@ -39,7 +39,7 @@ constexpr std::array<StepSection, 7> kStepSections{{
     {Move::unmark, "On trial without a marker",
      "A retried test only looks healthy, so its marker comes off first. It stays listed while its "
      "real outcomes come in; then it is released, or the marker goes back."},
-    {Move::remark, "Marker goes back",
+    {Move::restore_marker, "Marker goes back",
      "These still flake. The wait until the next trial grows, unless the test changes."},
     {Move::drop, "Removed from the list", "These tests no longer exist under these names."},
     {Move::rename, "Renamed or moved", "These entries follow their tests, and keep their history."},

@@ -68,7 +68,7 @@ std::string quarantine_title(const quarantine::Report& report) {
   add(report.with(Move::release).size(), "release", "test",
       parts.empty() ? " from quarantine" : "");
   add(report.with(Move::unmark).size(), "try", "quarantined test", " without retries");
-  add(report.with(Move::remark).size(), "retry", "flaky test", " again");
+  add(report.with(Move::restore_marker).size(), "retry", "flaky test", " again");
   std::string title = parts.empty() ? "update the quarantine list" : join(parts, ", ");
   title[0] = static_cast<char>(std::toupper(title[0]));
   return title;
@@ -99,7 +99,7 @@ std::string step_reason(const quarantine::ReportedTest& test) {
     case Move::unmark:
       return test.source_changed ? "Its source has changed since it was marked."
                                  : "Its marker has been on long enough to look again.";
-    case Move::remark:
+    case Move::restore_marker:
       return fmt::format("It flaked in {} without its marker.",
                          count_of(test.flakes.size(), "run")) +
              (!test.marker ? " No marker goes back: " + test.reason + "." : "");

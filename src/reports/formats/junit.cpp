@@ -21,7 +21,7 @@ bool only_notes_a_flake(xml::Node node) { return xml::attribute(node, "type") ==
 struct CaseChildren {
   xml::Node failure;
   /// An `<error>` after a `<failure>`, or the other way round.
-  xml::Node aftermath;
+  xml::Node secondary_message;
   xml::Node skipped;
   /// The last failed attempt of a test that finally passed (`flaky`) or never passed (`rerun`).
   xml::Node flaky;
@@ -36,7 +36,7 @@ struct CaseChildren {
         if (only_notes_a_flake(child)) continue;
         ++failures;
         if (failure.empty() || is_blank(failure)) failure = child;
-        if (tag != xml::name(failure)) aftermath = child;
+        if (tag != xml::name(failure)) secondary_message = child;
       } else if (tag == "skipped" || tag == "ignored") {
         skipped = child;
       } else if (tag == "flakyFailure" || tag == "flakyError") {
@@ -266,7 +266,7 @@ class JunitReader {
       return;
     }
     Failure first = error_of_case(told, node, test);
-    first.aftermath = xml::attribute(children.aftermath, "message");
+    first.secondary_message = xml::attribute(children.secondary_message, "message");
     report_.attach(test, first);
     for (const xml::Node child : node.children()) {
       if (child != told && is_error_tag(xml::name(child)) && !only_notes_a_flake(child))
