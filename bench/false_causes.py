@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Count causes from time and order on simulated repositories: false ones, and planted ones."""
 
 import argparse

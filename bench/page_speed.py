@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Time the HTML report in Chromium, on a made-up history in which every test flakes."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Judge three public CI histories.
 
 Usage: real_histories.py BINARY DATASETS

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Time the page for thirty repositories: making it, and using it in Chromium."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Score verdicts and blame on simulated histories.
 
 Usage: verdicts.py BINARY [--seeds N]

@@ -19,7 +19,7 @@ inputs:
     description: "The most time to spend beyond the first run, as in 40s or 5m. By default enough for four whole runs, and at least 5m. If not given, as in the settings file."
     default: ""
   max-failures:
-    description: "With more failures, run none again. Many with one error count as one. If not given, as in the settings file."
+    description: "If more tests fail than this, run none again. Tests that share an error count as one. If not given, as in the settings file."
     default: ""
   repeats:
     description: "How often to repeat the tests that the change adds or edits. If not given, as in the settings file, or else `20`."
@@ -55,37 +55,37 @@ inputs:
     description: "Read everything, and write nothing to GitHub."
     default: "false"
   fail-on:
-    description: "Fail unless every failure of the current run is a known flake, the base's or quarantined; or unless it is quarantined. By default new-failures with a command, and otherwise never. One of `never`, `new-failures`, `unquarantined`. If not given, as in the settings file."
+    description: "Which failures fail the build. new-failures allows flakes, failures of the base and quarantined tests. unquarantined allows only quarantined tests. By default new-failures with a command, and otherwise never. One of `never`, `new-failures`, `unquarantined`. If not given, as in the settings file."
     default: ""
   test-outcome:
-    description: "The test step's own outcome, which the gate checks the reports against. One of `success`, `failure`, `cancelled`, `skipped`."
+    description: "How the test step ended. If it failed and no report explains why, the gate fails. One of `success`, `failure`, `cancelled`, `skipped`."
     default: ""
   min-flips:
-    description: "Flips inside one window that make a violation. If not given, as in the settings file, or else `3`."
+    description: "How many changes between pass and fail, within the window, count as a violation. If not given, as in the settings file, or else `3`."
     default: ""
   window-days:
-    description: "The window's length in days. If not given, as in the settings file, or else `14`."
+    description: "How many days of runs a verdict looks at. If not given, as in the settings file, or else `14`."
     default: ""
   rule:
-    description: "Weigh the evidence, or only count flips. One of `evidence`, `flips`. If not given, as in the settings file, or else `evidence`."
+    description: "evidence tells flaky tests from broken ones; flips only counts changes between pass and fail. One of `evidence`, `flips`. If not given, as in the settings file, or else `evidence`."
     default: ""
   variant:
-    description: "This matrix leg; by default the matrix, less shard keys."
+    description: "A name for this job's configuration; by default its matrix values, without shard keys."
     default: ${{ toJSON(matrix) }}
   matrix:
-    description: "The job's matrix, which tells the shard."
+    description: "The job's matrix, from which the shard is read. Leave the default."
     default: ${{ toJSON(matrix) }}
   job-id:
-    description: "The job's check run, which tells two calls of one workflow apart."
+    description: "Tells two calls of one reusable workflow apart. Leave the default."
     default: ${{ job.check_run_id }}
   job-workflow:
-    description: "The job's own workflow, which shows that it was called."
+    description: "Shows whether the job is in a reusable workflow. Leave the default."
     default: ${{ job.workflow_ref }}
   artifacts:
     description: "Names of the artifacts that hold reports; a leading ! leaves some out. One a line. If not given, as in the settings file, or else `*junit*`, `*test-result*`, `*test-report*`."
     default: ""
   history-branch:
-    description: "The branch that also keeps the history. If not given, as in the settings file."
+    description: "Also keep the history on this branch, where it does not expire. If not given, as in the settings file."
     default: ""
   request-budget:
     description: "The most requests to spend on earlier runs; never over half of the quota that is left. If not given, as in the settings file, or else `400`."
@@ -100,13 +100,13 @@ inputs:
     description: "Never quarantine a test whose id or file matches; * and ? are wildcards. One a line. If not given, as in the settings file."
     default: ""
   retries:
-    description: "Retries that a marker allows; with 0, tests are only listed. If not given, as in the settings file, or else `2`."
+    description: "How many retries a quarantined test gets. With 0, it is listed but its code is not edited. If not given, as in the settings file, or else `2`."
     default: ""
   max-tests:
     description: "The most tests that one pull request adds, costliest first. If not given, as in the settings file, or else `25`."
     default: ""
   trial-after-days:
-    description: "Days until a test is tried without its marker. If not given, as in the settings file, or else `30`."
+    description: "Days until a quarantined test is tried without its retries. If not given, as in the settings file, or else `30`."
     default: ""
   old-after-days:
     description: "Days until a quarantine is pointed out as old. If not given, as in the settings file, or else `90`."
@@ -127,13 +127,13 @@ inputs:
     description: "What to post. With auto, the address tells. One of `auto`, `slack`, `teams`, `json`. If not given, as in the settings file, or else `auto`."
     default: ""
   digest-days:
-    description: "The days that a digest covers. A webhook is told all since its last. If not given, as in the settings file, or else `7`."
+    description: "The days that a digest covers. A webhook gets everything since its last post. If not given, as in the settings file, or else `7`."
     default: ""
   link-issues:
     description: "Link flaky tests to the issues and pull requests that report them. If not given, as in the settings file, or else `false`."
     default: ""
   link-issues-requests:
-    description: "Most requests for that, at 100 reports each. If not given, as in the settings file, or else `10`."
+    description: "The most requests to spend on reading issues, at 100 issues each. If not given, as in the settings file, or else `10`."
     default: ""
   llm-model:
     description: "Also ask this model. Without it, no model is called. If not given, as in the settings file."
@@ -142,7 +142,7 @@ inputs:
     description: "An OpenAI-compatible server; else OPENAI_BASE_URL or OpenAI. If not given, as in the settings file."
     default: ""
   llm-samples:
-    description: "Answers to vote over. If not given, as in the settings file, or else `3`."
+    description: "How many times to ask; the most common answer wins. If not given, as in the settings file, or else `3`."
     default: ""
   llm-max-calls:
     description: "Most requests to the model in one run. If not given, as in the settings file, or else `100`."
@@ -184,16 +184,16 @@ inputs:
     description: "The longest to pause in all, for rate limits and between retries."
     default: "120"
   max-report-mb:
-    description: "Refuse a larger report. If not given, as in the settings file, or else `512`."
+    description: "Refuse a report of more megabytes than this. If not given, as in the settings file, or else `512`."
     default: ""
   max-archive-mb:
-    description: "Refuse an archive that unpacks to more. If not given, as in the settings file, or else `2048`."
+    description: "Refuse an archive that unpacks to more megabytes than this. If not given, as in the settings file, or else `2048`."
     default: ""
   max-archive-entries:
-    description: "Refuse an archive with more entries. If not given, as in the settings file, or else `100000`."
+    description: "Refuse an archive with more entries than this. If not given, as in the settings file, or else `100000`."
     default: ""
   max-depth:
-    description: "Refuse a report that nests deeper. If not given, as in the settings file, or else `256`."
+    description: "Refuse a report whose elements are nested more deeply than this. If not given, as in the settings file, or else `256`."
     default: ""
 
 outputs:

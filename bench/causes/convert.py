@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Convert FlakeBench, FlakyCat and Flakify's IDoFT methods for `flaky-detector evaluate`.
 
 Usage: convert.py DATASETS OUT

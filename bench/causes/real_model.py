@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Run `evaluate` and `diagnose` against a real llama.cpp server on loopback.
 
 Usage: real_model.py BINARY MODEL.gguf DATA SUITE_WORK [--sample 12] [--server llama-server]

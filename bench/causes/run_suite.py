@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Run the really flaky suite, diagnose its reports and score the causes.
 
 Usage: run_suite.py BINARY WORK [--rounds 24] [--part tuning|held-out|all]

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Reproduce each test of the really flaky suite in bench/causes, from nothing but its name.
 
 Usage: causes_suite.py BINARY [--budget 40] [LANGUAGE...]

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Give `hunt` and plain repeats the same time on one suite, and compare what they find.
 
 Usage: hunt_or_repeat.py BINARY SECONDS [OPTION]... -- COMMAND...

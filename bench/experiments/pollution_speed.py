@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Time `reproduce` against detect-test-pollution, given the same failing order.
 
 Usage: pollution_speed.py BINARY VICTIM PATH

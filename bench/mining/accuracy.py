@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Score mining on the tidb-prs and quantum-reports data sets, beside keyword rules."""
 
 import argparse

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Serve all-MiniLM-L6-v2 on loopback as an OpenAI-compatible embeddings endpoint.
 
 Needs `pip install onnxruntime "tokenizers<1" huggingface_hub numpy`.

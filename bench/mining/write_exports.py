@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Write exports of 25,000 reports for mining-speed, from the tidb-prs data set."""
 
 import argparse

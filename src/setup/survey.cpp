@@ -53,7 +53,8 @@ void note_our_action(const std::string& path, const std::string& text, Repositor
 void add_suite(Suite suite, std::vector<Suite>& suites) {
   const auto commands_of = [](const Suite& one) {
     const Yaml& runner = one.job["runs-on"];
-    std::string text = names_windows_or_macos(runner) ? source::yaml_text(runner) : "";
+    std::string text =
+        names_windows_or_macos(runner) ? source::yaml_text(Yaml{}.set("runs-on", runner)) : "";
     for (const TestStep& test : one.tests)
       text += test.inputs["working-directory"].text + "\n" + test.inputs["command"].text + "\n";
     return text;

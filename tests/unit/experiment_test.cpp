@@ -48,6 +48,11 @@ Ids ids_of(const std::vector<Reproduction>& findings) {
   return ids;
 }
 
+bool is_slowed(const execute::Request& request) {
+  return std::ranges::any_of(
+      request.wrapper, [](const std::string& word) { return word == "pauses" || word == "load"; });
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(experiments)
@@ -127,11 +132,7 @@ BOOST_AUTO_TEST_CASE(each_factor_is_found_and_no_other) {
       {"runner's seed", [](const auto& now) { return now.request.seed % 3 == 1; }},
       {"parallel workers",
        [](const auto& now) { return !now.request.command.empty() && now.by_chance(0.7); }},
-      {"slowness",
-       [](const auto& now) {
-         return !now.request.wrapper.empty() && now.request.wrapper[0] == "bash" &&
-                now.by_chance(0.3);
-       }},
+      {"slowness", [](const auto& now) { return is_slowed(now.request) && now.by_chance(0.3); }},
       {"every time", [](const auto&) { return true; }}};
   for (const auto& [expected, fails] : cases) {
     if (!kSystem.is_posix && (contains(expected, "TZ=") || contains(expected, "LC_ALL="))) continue;
@@ -197,9 +198,8 @@ BOOST_AUTO_TEST_CASE(a_hunt_keeps_flaky_broken_and_stressed_tests_apart) {
     suite.tests["t3"] = failing_after("t16", "crash");
     suite.tests["t4"] =
         failing_when([](const Surroundings& now) { return now.variable("TZ").empty(); });
-    suite.tests["t5"] = failing_when([](const Surroundings& now) {
-      return !now.request.wrapper.empty() && now.request.wrapper[0] == "bash";
-    });
+    suite.tests["t5"] =
+        failing_when([](const Surroundings& now) { return is_slowed(now.request); });
     experiment::Lab lab = suite.lab();
     const experiment::HuntResult found = experiment::hunt(lab, {});
     BOOST_TEST(ids_of(found.flaky) == (Ids{"t1", "t2", "t3"}), boost::test_tools::per_element());

@@ -215,6 +215,8 @@ BOOST_AUTO_TEST_CASE(stress_needs_no_other_program_and_keeps_the_exit_status) {
   environment.variables["PATH"] = root.string();
   for (Words words : {stress::pauses({1ms, 5ms}, {1ms, 5ms}), stress::load(),
                       stress::beside({helper, "exit", "1"})}) {
+    // Only the helper knows `--under`, so it takes this program's place.
+    words.erase(words.begin());
     words.insert(words.end(), {helper, "exit", "7"});
     Launcher launcher;
     BOOST_TEST(launcher.run(program(words)).code == 7, words[1]);
