@@ -36,9 +36,11 @@ std::string option_rows(const OptionList& options) {
   for (const Option& option : options) {
     std::string term = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
     term += "--" + option.name;
-    if (!option.value.empty())
-      term += " " + (option.choices.empty() ? option.value : join(option.choices, "|"));
+    const std::string choices = join(option.choices, "|");
+    const bool choices_fit = choices.size() < kHelpWidth / 2;
+    if (!option.value.empty()) term += " " + (choices.empty() || !choices_fit ? option.value : choices);
     std::string description = option.help;
+    if (!choices_fit) description += " One of " + join(option.choices, ", ") + ".";
     if (option.repeatable) description += " May be repeated.";
     if (!option.value.empty() && !option.fallback.empty()) {
       description += " [default: " + replace_all(option.fallback, "\n", " ") + "]";

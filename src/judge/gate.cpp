@@ -45,25 +45,6 @@ void doubt_the_step(const RunFacts& facts, std::vector<Objection>& doubts) {
     doubts.emplace_back(objection::UnexplainedStepFailure{});
 }
 
-void doubt_the_runner(const RunFacts& facts, std::vector<Objection>& doubts) {
-  const RunnerFacts& runner = *facts.runner;
-  if (runner.fault) {
-    doubts.emplace_back(*runner.fault);
-    return;
-  }
-  for (const VariantFacts& run : facts.variants) {
-    if (run.tests_run == 0 && !facts.observed.one_shard)
-      doubts.emplace_back(objection::NoTestRan{run.variant});
-  }
-  if (runner.too_many) doubts.emplace_back(*runner.too_many);
-  // If some failure stays red anyway, this objection would only be noise.
-  const auto excusable = [](const JudgedFailure& failure) {
-    return failure.blame() == Blame::flaky || failure.blame() == Blame::base;
-  };
-  if (!runner.ran_to_the_end && std::ranges::all_of(facts.failures, excusable))
-    doubts.emplace_back(objection::NeverRanToTheEnd{});
-}
-
 const Excuse* excuse_for(const JudgedFailure& failure, const GateRules& rules) {
   if (failure.history.ambiguous) return nullptr;
   auto entry = rules.quarantined.find(failure.test);
@@ -116,6 +97,25 @@ std::optional<Why> why_unexcused(const JudgedFailure& failure, const RunFacts& f
   return failure.attempts.log.empty() ? Why::cannot_tell : Why::not_proved;
 }
 
+void doubt_the_runner(const RunFacts& facts, const GateRules& rules, std::vector<Objection>& doubts) {
+  const RunnerFacts& runner = *facts.runner;
+  if (runner.fault) {
+    doubts.emplace_back(*runner.fault);
+    return;
+  }
+  for (const VariantFacts& run : facts.variants) {
+    if (run.tests_run == 0 && !facts.observed.one_shard)
+      doubts.emplace_back(objection::NoTestRan{run.variant});
+  }
+  if (runner.too_many) doubts.emplace_back(*runner.too_many);
+  // If some failure stays red anyway, this objection would only be noise.
+  const auto excusable = [&](const JudgedFailure& failure) {
+    return failure.blame() == Blame::flaky || (failure.blame() == Blame::base && !why_unexcused(failure, facts, rules));
+  };
+  if (!runner.ran_to_the_end && std::ranges::all_of(facts.failures, excusable))
+    doubts.emplace_back(objection::NeverRanToTheEnd{});
+}
+
 void object_to_failures(const RunFacts& facts, const GateRules& rules, GateResult& result) {
   std::map<Why, std::vector<std::string>> unexcused;
   std::set<std::string_view> red;
@@ -153,12 +153,12 @@ void object_to_excusing(const RunFacts& facts, std::vector<Objection>& objection
     objections.emplace_back(objection::UnreportedFile{file});
 }
 
-}  // namespace
-
-std::vector<Objection> find_doubts(const RunFacts& facts) {
+/// Reasons to think that the reported failures are not all that went wrong. These are shown even if
+/// there is no gate.
+std::vector<Objection> find_doubts(const RunFacts& facts, const GateRules& rules) {
   std::vector<Objection> doubts;
   if (facts.runner) {
-    doubt_the_runner(facts, doubts);
+    doubt_the_runner(facts, rules, doubts);
   } else {
     doubt_the_reports(facts, doubts);
     doubt_the_step(facts, doubts);
@@ -166,8 +166,10 @@ std::vector<Objection> find_doubts(const RunFacts& facts) {
   return doubts;
 }
 
+}  // namespace
+
 GateResult decide_gate(const RunFacts& facts, const GateRules& rules) {
-  GateResult result{find_doubts(facts)};
+  GateResult result{find_doubts(facts, rules)};
   object_to_failures(facts, rules, result);
   const std::size_t before = result.objections.size();
   if (!facts.failures.empty()) object_to_excusing(facts, result.objections);
@@ -178,7 +180,7 @@ GateResult decide_gate(const RunFacts& facts, const GateRules& rules) {
 }
 
 Triage triage_of(RunFacts facts, const GateRules& rules) {
-  Triage triage{.doubts = find_doubts(facts)};
+  Triage triage{.doubts = find_doubts(facts, rules)};
   if (rules.fail_on != FailOn::never) triage.gate = decide_gate(facts, rules);
   triage.passed_without_report = facts.runner && !facts.runner->fault && facts.variants.empty();
   triage.command_failed = facts.runner && facts.runner->fault && facts.runner->fault->rerun == 0 &&

@@ -87,10 +87,6 @@ struct GateRules {
   std::map<std::string, Excuse, std::less<>> quarantined;
 };
 
-/// Reasons to think that the reported failures are not all that went wrong. These are shown even if
-/// there is no gate.
-std::vector<Objection> find_doubts(const RunFacts& facts);
-
 /// Objects to every doubt and to every failure that has no excuse. It also excuses nothing if an
 /// input that excuses depend on, such as the history, could not be read.
 GateResult decide_gate(const RunFacts& facts, const GateRules& rules);

@@ -82,8 +82,7 @@ void write_results(const ProvedRun& proved, const fs::path& folder) {
   const auto& fault = proved.reruns.runner.fault;
   reports::write_run_folder(folder, proved.run, proved.reruns.failures,
                             fault ? render::describe(Objection{*fault})
-                                  : "The command may have stopped at a failure, since some tests "
-                                    "or checks were not seen to run.");
+                                  : "This run failed, and it was not checked whether a failure hid another test or check.");
 }
 
 }  // namespace

@@ -289,7 +289,8 @@ class Prover {
   bool run_step(const Step& step, const Group& group) {
     Request request = request_for(step, group);
     request.copies = copies_for(step, group);
-    if (request.copies > 1) request.description += fmt::format(", {} times", request.copies);
+    if (request.copies > 1)
+      request.description += fmt::format(", {} times in each launch", request.copies);
     std::vector<bool> sides{step.side == Side::base};
     if (step.side == Side::both) {
       // Pick at random which side goes first, so that a fault on every second run favours neither.

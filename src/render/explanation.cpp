@@ -28,7 +28,7 @@ FindingWords words_for(FailureFinding finding) {
       FindingWords{"recurring-failure", "a flake: the error comes back on unrelated changes"},
       FindingWords{"like-its-flakes", "a flake: the error is one that it is known to flake with"},
       FindingWords{"flip-window", "a flake: it flips, and nothing explains why"},
-      FindingWords{"pull-request-change", "came with the pull request's own commits"},
+      FindingWords{"pull-request-change", "came with the change's own commits"},
       FindingWords{"default-branch-broken", "the default branch was broken"},
       FindingWords{"mass-failure", "one error took down much of the run"},
       FindingWords{"failing-streak", "part of the streak that makes it broken"}};

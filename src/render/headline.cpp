@@ -33,6 +33,15 @@ bool is_incomplete(const Triage& triage) {
           ((triage.tests_run == 0 && !triage.passed_without_report) || triage.gate_fails()));
 }
 
+/// Running the job again would not help then, however flaky the failures are.
+bool excuses_nothing(const Triage& triage) {
+  return triage.gate && std::ranges::any_of(triage.gate->objections, [](const Objection& one) {
+           return std::holds_alternative<objection::UnknownChanges>(one) ||
+                  std::holds_alternative<objection::UnreadQuarantineList>(one) ||
+                  std::holds_alternative<objection::UnusableSettings>(one);
+         });
+}
+
 bool adds_a_flake(const Triage& triage) {
   return std::ranges::any_of(triage.late_passes, &LatePass::added);
 }
@@ -122,8 +131,12 @@ std::string what_to_do(const Triage& triage) {
   if (heading::is_incomplete(triage))
     add(triage.command_failed ? "See the command's output for what failed."
                               : "Find out why the results are incomplete.");
-  for (const ListedFailure& listed : list_failures(triage))
-    add(next_step(*listed.failure, triage.on_base_branch));
+  for (const ListedFailure& listed : list_failures(triage)) {
+    const bool could_be_excused = class_of(*listed.failure) >= FailureClass::on_the_list;
+    add(could_be_excused && heading::excuses_nothing(triage)
+            ? "See the job's warnings for why no failure can be excused."
+            : next_step(*listed.failure, triage.on_base_branch));
+  }
   if (heading::adds_a_flake(triage))
     add("Make the new test reliable, before it fails other people's changes.");
   if (steps.empty() && triage.gate_fails()) add("See why the gate fails, and run the job again.");

@@ -21,7 +21,7 @@ std::string_view predicate(UnexcusedFailures::Why why) {
   switch (why) {
     case new_failure: break;
     case base_without_proposal:
-      return "not new, but a broken base excuses only pull requests and merge groups";
+      return "not new, but a broken base excuses only pull requests, merge groups and branches run with --base";
     case cannot_tell: return "not excused, since too little is known to tell a flake from a bug";
     case not_proved: return "not excused, since nothing shows a flake or a broken base";
     case quarantined_for_no_error:
@@ -64,7 +64,7 @@ struct Writer {
   }
   [[nodiscard]] std::string sentence(const DamagedReport& report) const {
     return fmt::format(
-        "A report{} is damaged, or tells of a failure outside any test, a crash or a data race.",
+        "A report{} is damaged, or shows a failure outside any test, a crash or a data race.",
         in_variant(report.variant));
   }
   [[nodiscard]] std::string sentence(const NoTestRan& run) const {
@@ -150,8 +150,7 @@ struct Writer {
       case failed_without_report:
         return fmt::format(
             "failed with exit status {}. It left no report that names a failed test, so nothing "
-            "was run again. If it runs tests, name its runner with --runner, or its reports with "
-            "--reports.",
+            "was run again. If it runs tests, have it write a JUnit report (--reports says where), or name a supported runner with --runner.",
             fault.detail);
       case test_not_run:
         return fmt::format("was asked for {}, but its report does not show that test running.",

@@ -64,6 +64,13 @@ std::string place_name(std::string_view name) {
   return clean_line(truncate(known_secrets().mask_name(name), 200));
 }
 
+/// pytest spells the ESC of a colour code as `#x1B`. Signatures keep such codes, so that they still match those in users' histories and quarantine lists.
+std::string without_spelt_colours(std::string text) {
+  static const RE2 code{R"(#x1B\[[\d;]*m)"};
+  RE2::GlobalReplace(&text, code, "");
+  return text;
+}
+
 constexpr std::size_t kMessageBytes = 500;
 
 using Lines = std::span<const std::string>;
@@ -220,7 +227,7 @@ std::string failure_trace(const Failure& failure) {
   std::vector<std::string> lines = trace_lines(trace);
   if (lines.empty()) return {};
   if (trace.size() > kTraceBytes) std::erase_if(lines, is_framework_frame);
-  return start_and_end(redact(start_and_end(join(lines, "\n"), 4 * kTraceBytes)), kTraceBytes);
+  return start_and_end(redact(start_and_end(without_spelt_colours(join(lines, "\n")), 4 * kTraceBytes)), kTraceBytes);
 }
 
 Place place_of(const Case& test, const Report& report) {
@@ -293,6 +300,8 @@ FailureSummary summarise(const Failure& failure, std::string_view test_name) {
                                     : "";
       !entry.empty())
     summary.message = failure_message({.message = entry});
+  // A colour code can split a secret, which shows only once the code is gone.
+  if (contains(summary.message, "#x1B")) summary.message = redact(without_spelt_colours(summary.message));
   return summary;
 }
 

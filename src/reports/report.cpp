@@ -164,7 +164,7 @@ void Report::offer_time(std::string_view text) {
 void Report::fail_outside_tests(std::string_view detail) {
   if (!outside_failure.empty()) return;
   const std::string message = failure_message({.message = detail});
-  outside_failure = "It tells of a failure outside any test";
+  outside_failure = "It shows a failure outside any test";
   outside_failure += message.empty() ? "." : ": " + message.substr(0, message.find('\n'));
 }
 

@@ -81,7 +81,7 @@ std::string yaml_line(const Yaml& value) {
 
 /// What follows a key's colon, or a list's dash.
 std::string yaml_after_key(const Yaml& value, std::size_t indent) {
-  static const RE2 block{R"(\S.*(\n.*)*\n.*\S\n?)"};
+  static const RE2 block{R"(\S.*(\n.*)*\n.*\S\n?|\S.*\S\n)"};
   static const RE2 word{R"("?[\w.][\w.*/+-]*"?)"};
   if (value.kind == Yaml::Kind::scalar) {
     if (!RE2::FullMatch(value.text, block) || clean_text(value.text) != value.text)

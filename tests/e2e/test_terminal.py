@@ -57,6 +57,25 @@ def test_a_mistyped_command_gets_the_nearest(detector, words):
     assert "Did you mean 'reproduce'?" in detector(*words, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        (("run", "--budgt=1s", "--", "pytest"), "Did you mean '--budget'?"),
+        (("run", "pytest", "-q"), "Put '--' before your test command."),
+    ],
+)
+def test_a_wrong_option_gets_a_hint(detector, words, hint):
+    assert hint in detector(*words, status=2).stderr
+
+
+def test_pytests_colour_codes_are_not_shown(detector, tmp_path):
+    failure = '<failure message="assert 1 == 2&#10;#x1B[91m- 2#x1B[39;49;00m"/>'
+    report = f'<testsuite><testcase classname="c" name="t">{failure}</testcase></testsuite>'
+    (tmp_path / "junit.xml").write_text(report)
+    output = detector("scan", "junit.xml", "--current", "junit.xml").stdout
+    assert re.search(r"assert 1 == 2\n +- 2\n", output) and "#x" not in output
+
+
 def test_re_runs_are_a_few_lines_that_name_what_failed_and_fold_in_a_workflow(project):
     having(project, total="F")
     env = {"GITHUB_ACTIONS": "true"}

@@ -156,11 +156,10 @@ BOOST_FIXTURE_TEST_CASE(the_gate_is_stored_with_a_run_whose_variant_was_matched_
   BOOST_TEST(collected.current.runs.at(0).info.variant == "unit");
 
   collector.add_to_every_variant({{run_column::kGate, {{.value = run_column::kGateGreen}}}});
-  const auto file =
-      fs::temp_directory_path() / fmt::format("flaky-collect-{}.fdh", std::random_device{}());
+  const ScratchFolder folder{{}};
+  const fs::path file = folder.path() / "history.fdh";
   collector.store(file);
   const History stored = history::decode(read_file(file), "It", {});
-  fs::remove(file);
   BOOST_TEST(runs_in(stored) == "1 2");
   BOOST_TEST(stored.runs.back().cells(run_column::kGate).size() == 1U);
 }

@@ -1,8 +1,8 @@
-#include "experiment/verify.hpp"
 #include "app/commands.hpp"
 #include "app/shell_experiment.hpp"
 #include "experiment/checkout_lab.hpp"
 #include "experiment/lab.hpp"
+#include "experiment/verify.hpp"
 #include "history/experiment_notes.hpp"
 #include "judge/records.hpp"
 #include "pipeline/ci_service.hpp"
@@ -12,6 +12,8 @@
 #include "settings/options.hpp"
 #include "support/error.hpp"
 #include "support/json.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
 
 namespace flaky::app {
 namespace {
@@ -44,6 +46,13 @@ ExitCode run_verify(const Options& options, const Context& context) {
   History run = experiment::record({}, shell.run_for("verify"));
   history::note_experiment(run.runs.front(), check);
   if (!given) shell.results().add_experiment(std::move(run));
+
+  std::vector<std::string> others;
+  for (const execute::TestResult& test : shell.checkout().lab.first().results) {
+    if (test.outcome == Outcome::failed && test.id != id) others.push_back(test.id);
+  }
+  if (!others.empty())
+    log::warn("Other tests failed in the suite's first run, and were not checked: " + join_some(others, 3, ", "));
 
   json::object report = render::fix_check_json(check);
   report["schema"] = 1;
