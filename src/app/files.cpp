@@ -65,8 +65,12 @@ reports::Reading read_history_and_experiments(std::span<const std::string> input
         results[0])};
   project.own_experiments =
       pipeline::ResultsFolder{results[0], read_limits(options), context.now}.experiments();
-  return read_history(inputs.empty() ? results : inputs, options,
-                      !project.own_experiments.reproductions.empty());
+  reports::Reading past = read_history(inputs.empty() ? results : inputs, options,
+                                       !project.own_experiments.reproductions.empty());
+  // `run` has already said what went wrong in the run whose report it wrote.
+  std::erase_if(past.warnings,
+                [&](const Warning& one) { return one.file == results[0] + "/run/junit.xml"; });
+  return past;
 }
 
 pipeline::ResultsFolder open_results(const Options& options, const Context& context) {

@@ -81,7 +81,7 @@ std::string describe(const Reason& reason) {
     case ReasonKind::recurring_failure:
       return fmt::format("failed the same way on {} unrelated changes", with_commas(reason.count));
     case ReasonKind::pull_request_change:
-      return fmt::format("{} came with a pull request's own commits", failures);
+      return fmt::format("{} came with a change's own commits", failures);
     case ReasonKind::default_branch_broken:
       return fmt::format("{} came while the default branch was broken", failures);
     case ReasonKind::mass_failure:

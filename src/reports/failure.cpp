@@ -64,10 +64,11 @@ std::string place_name(std::string_view name) {
   return clean_line(truncate(known_secrets().mask_name(name), 200));
 }
 
-/// pytest spells the ESC of a colour code as `#x1B`. Signatures keep such codes, so that they still match those in users' histories and quarantine lists.
-std::string without_spelt_colours(std::string text) {
-  static const RE2 code{R"(#x1B\[[\d;]*m)"};
-  RE2::GlobalReplace(&text, code, "");
+/// Also removes pytest's colour codes, in which it spells ESC as `#x1B`.
+std::string clean_error(std::string_view raw) {
+  static const RE2 colour{R"(#x1B\[[\d;]*m)"};
+  std::string text = clean_text(raw);
+  RE2::GlobalReplace(&text, colour, "");
   return text;
 }
 
@@ -175,7 +176,7 @@ std::string entry_with_complaint(std::string_view log) {
 
 /// The message without the stack trace that some runners append to it.
 std::string own_message(std::string_view raw) {
-  std::string message = clean_text(trim(raw).substr(0, 8 * kMessageBytes));
+  std::string message = clean_error(trim(raw).substr(0, 8 * kMessageBytes));
   for (auto end = message.find('\n'); end != std::string::npos; end = message.find('\n', end + 1)) {
     const std::string_view rest = std::string_view{message}.substr(end + 1);
     if (is_frame(rest.substr(0, rest.find('\n')))) message.resize(end);
@@ -188,7 +189,7 @@ std::string own_message(std::string_view raw) {
 std::vector<std::string> trace_lines(std::string_view raw) {
   std::vector<std::string> lines;
   if (trim(raw).empty()) return lines;
-  const std::string clean = clean_text(start_and_end(trim(raw), kExaminedBytes));
+  const std::string clean = clean_error(start_and_end(trim(raw), kExaminedBytes));
   for (const std::string_view line : split(clean, '\n')) {
     lines.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   }
@@ -227,7 +228,7 @@ std::string failure_trace(const Failure& failure) {
   std::vector<std::string> lines = trace_lines(trace);
   if (lines.empty()) return {};
   if (trace.size() > kTraceBytes) std::erase_if(lines, is_framework_frame);
-  return start_and_end(redact(start_and_end(without_spelt_colours(join(lines, "\n")), 4 * kTraceBytes)), kTraceBytes);
+  return start_and_end(redact(start_and_end(join(lines, "\n"), 4 * kTraceBytes)), kTraceBytes);
 }
 
 Place place_of(const Case& test, const Report& report) {
@@ -300,8 +301,6 @@ FailureSummary summarise(const Failure& failure, std::string_view test_name) {
                                     : "";
       !entry.empty())
     summary.message = failure_message({.message = entry});
-  // A colour code can split a secret, which shows only once the code is gone.
-  if (contains(summary.message, "#x1B")) summary.message = redact(without_spelt_colours(summary.message));
   return summary;
 }
 

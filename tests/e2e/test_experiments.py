@@ -1,6 +1,7 @@
 """`reproduce`, `verify` and `hunt`, with real pytest."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -80,6 +81,12 @@ def test_a_victim_that_kills_its_process_through_a_retry_marker(project):
     found = project.reproduce("test_victim", *PYTEST, "-p", "pytest_rerunfailures")
     assert found["polluters"] == [POLLUTER_ID] and project.paste(found["command"]) == 7
     assert project.verify("test_steady", *PYTEST, flags=["--budget", "0s"], status=3)["runs"] == 0
+
+
+def test_verify_names_other_tests_that_fail(project):
+    suite(project, STEADY, "def test_broken():\n    assert 0")
+    words = {"verb": ("verify", "test_steady"), "flags": ["--budget", "0s"], "status": 3}
+    assert re.search(r"Other tests failed .*::test_broken", project.run(*PYTEST, **words).log)
 
 
 def test_a_retry_marker_hides_nothing_from_verify(project):

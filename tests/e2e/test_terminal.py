@@ -74,6 +74,7 @@ def test_pytests_colour_codes_are_not_shown(detector, tmp_path):
     (tmp_path / "junit.xml").write_text(report)
     output = detector("scan", "junit.xml", "--current", "junit.xml").stdout
     assert re.search(r"assert 1 == 2\n +- 2\n", output) and "#x" not in output
+    assert "#x" not in detector("inspect", "junit.xml", "--format", "json").stdout
 
 
 def test_re_runs_are_a_few_lines_that_name_what_failed_and_fold_in_a_workflow(project):

@@ -137,6 +137,21 @@ BOOST_AUTO_TEST_CASE(no_flake_covers_for_what_was_not_seen) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(what_a_broken_base_may_hide_is_raised_only_if_it_would_be_excused) {
+  Situation situation = excused_flake(FailOn::new_failures);
+  situation.facts.runner = {.ran_to_the_end = false};
+  situation.facts.proposed = false;
+  situation.failure().verdict = {failing_on_base};
+  const auto sole_objection = [&] {
+    const std::vector<Objection> found = situation.decide().objections;
+    BOOST_TEST_REQUIRE(found.size() == 1U);
+    return found.front();
+  };
+  BOOST_TEST(std::holds_alternative<objection::NeverRanToTheEnd>(sole_objection()));
+  situation.rules.quarantined.clear();
+  BOOST_TEST(std::holds_alternative<objection::UnexcusedFailures>(sole_objection()));
+}
+
 BOOST_AUTO_TEST_CASE(new_failures_excuses_flakes_and_a_changes_broken_base) {
   const std::vector<Row> rows{
       {"new, and not quarantined",
