@@ -186,6 +186,7 @@ SearchResult CheckoutLab::reproduce(const TestResult& test, const Findings& find
   }
   add_clues_from_code(test, clues);
   clues.is_hurried = wishes.is_hurried;
+  clues.prefers_other_polluters = wishes.prefers_other_polluters;
   clues.source_of = [this](const TestResult& other) { return source_of(other); };
   SearchResult result = experiment::reproduce(lab, test, clues);
   place(result.best);

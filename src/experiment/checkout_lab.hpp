@@ -36,6 +36,8 @@ struct SearchWishes {
   bool names_state = true;
   /// Stop measuring once the test is seen to fail by itself.
   bool is_hurried = false;
+  /// As in `Clues`.
+  bool prefers_other_polluters = true;
   /// A stored reproduction may be used, if it was made on this same code.
   bool may_be_known = false;
 };

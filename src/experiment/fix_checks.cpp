@@ -132,7 +132,8 @@ class Checker {
     if (check.condition.factor == Factor::time_zone) {
       related = with_other_settings(check.condition);
       std::erase_if(related, [](const Condition& one) { return one.factor != Factor::time_zone; });
-    } else if (check.condition.company == Company::chosen) {
+    } else if (check.condition.company == Company::chosen ||
+               check.condition.factor == Factor::twice) {
       for (const std::uint32_t order :
            {Condition::kUsualOrder, Condition::kReversed, 2U, lab_.new_seed(), lab_.new_seed()})
         related.push_back({.company = Company::reordered, .order = order});

@@ -22,6 +22,8 @@ struct Clues {
   std::function<std::string(const TestResult&)> source_of;
   /// Stop measuring once the test is seen to fail by itself.
   bool is_hurried = false;
+  /// If the test fails when it is run twice, first look for another test that fails it.
+  bool prefers_other_polluters = true;
   /// Tried first, since one polluter often has many victims.
   std::set<std::string> known_polluters;
 };

@@ -112,6 +112,27 @@ class Search {
     return after(turn % 3 == 1 ? one_of_each_class(turn / 3) : a_few_at_random());
   }
 
+  Condition reordered(std::uint32_t turn) {
+    turn += lab_.harness().traits.takes_order ? 0 : 1;
+    // Alternate odd and even orders, which `Lab::tests_for` treats differently.
+    const std::uint32_t order =
+        turn <= Condition::kReversed ? turn : lab_.new_seed() / 2 * 2 + turn % 2;
+    return {.company = Company::reordered, .order = order};
+  }
+
+  /// A test that fails when run twice is often failed by other tests too, and that is the failure
+  /// that a shuffled suite meets. Looks for one in a few orders, within a quarter of the time left.
+  bool finds_another_polluter() {
+    constexpr std::uint32_t kTurns = 10;
+    const Seconds kept = 0.75 * lab_.left();
+    for (std::uint32_t turn = 0; turn < kTurns && !lab_.company_of(test_).empty(); ++turn) {
+      const Condition order = turn % 2 == 0 ? reordered(turn / 2) : after_a_few(turn / 2 * 3);
+      if (lab_.left() - lab_.expected_time(order, &test_) < kept) break;
+      if (is_explained({order, inquiry_.attempt(order)})) return true;
+    }
+    return false;
+  }
+
   void add_orders() {
     const Ids company = lab_.company_of(test_);
     if (company.empty()) return;
@@ -122,15 +143,9 @@ class Search {
       };
       probes_.push_back({after_those, 30, takes_order ? 3U : 6U});
     }
-    const auto reordered = [this, takes_order](std::uint32_t turn) {
-      turn += takes_order ? 0 : 1;
-      // Alternate odd and even orders, which `Lab::tests_for` treats differently.
-      const std::uint32_t order =
-          turn <= Condition::kReversed ? turn : lab_.new_seed() / 2 * 2 + turn % 2;
-      return Condition{.company = Company::reordered, .order = order};
-    };
     const auto size = static_cast<std::uint32_t>(std::min<std::size_t>(company.size(), 200));
-    probes_.push_back({reordered, 5, std::min(10 + 4 * size, 100U), "order-dependency"});
+    probes_.push_back({[this](std::uint32_t turn) { return reordered(turn); }, 5,
+                       std::min(10 + 4 * size, 100U), "order-dependency"});
     probes_.push_back({[this](std::uint32_t turn) { return after_a_few(turn); }, 4, 3 * size + 3,
                        "order-dependency"});
   }
@@ -174,6 +189,9 @@ class Search {
       const auto probe = std::ranges::min_element(
           probes_, {}, [](const Probe& one) { return one.spent / one.weight; });
       const Lead lead{probe->next, inquiry_.attempt(probe->next)};
+      const bool pollutes_itself =
+          lead.condition.factor == Factor::twice && lead.seen.result == Observation::Result::failed;
+      if (pollutes_itself && clues_.prefers_other_polluters && finds_another_polluter()) return;
       if (is_explained(lead)) return;
       ++probe->runs;
       if (lead.condition.company == Company::reordered) {

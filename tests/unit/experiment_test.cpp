@@ -66,6 +66,22 @@ BOOST_AUTO_TEST_CASE(a_polluter_is_named_wherever_it_stands) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_test_that_pollutes_itself_does_not_hide_another_polluter) {
+  with_many_suites(30, [](SimulatedSuite& suite) {
+    suite.traits.runs_twice = true;
+    suite.tests["t3"] = failing_when([](const Surroundings& now) { return now.request.twice; });
+    const Reproduction twice = search(suite, "t3").best;
+    BOOST_TEST(render::condition_of(twice) == "order: twice in one process");
+    if (!suite.traits.takes_order) return;
+
+    suite.tests["t3"] = failing_when(
+        [](const Surroundings& now) { return now.request.twice || now.follows("t20"); });
+    BOOST_TEST(condition_found(suite, "t3") == "order: after t20");
+    suite.tests["t3"] = failing_after("t20");
+    BOOST_TEST(!verify(suite, twice).is_proved());
+  });
+}
+
 BOOST_AUTO_TEST_CASE(two_polluters_that_act_together_are_named_in_their_order) {
   with_many_suites(40, [](SimulatedSuite& suite) {
     suite.tests["t5"] = failing_when([](const Surroundings& now) {

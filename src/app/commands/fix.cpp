@@ -13,10 +13,12 @@ namespace {
 ExitCode run_fix(const Options& options, const Context& context) {
   const auto model = open_model(options, context);
   ShellExperiment shell{options, context, experiment::kVerifyBudget, 2 * experiment::kSearchRounds};
-  const Reproduction found = shell
-                                 .reproduce(shell.assess_with({}, shell.results().experiments()),
-                                            {.names_state = false, .may_be_known = true})
-                                 .best;
+  // What a test leaves for itself is patched first. Proving that patch finds any other polluters.
+  const Reproduction found =
+      shell
+          .reproduce(shell.assess_with({}, shell.results().experiments()),
+                     {.names_state = false, .prefers_other_polluters = false, .may_be_known = true})
+          .best;
   experiment::Repaired repaired{
       {.reproduction = found,
        .problem = "It could not be made to fail; `reproduce` tells what was tried."}};
