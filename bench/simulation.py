@@ -1,6 +1,6 @@
 """Write a made-up CI history whose truth is known, for the benchmarks.
 
-A repository's default branch gets commits, some of which break tests until a later one mends
+A repository's default branch gets commits, some of which break tests until a later one fixes
 them. Pull requests branch off it, inherit its breakage and add their own. Some tests flake, some
 jobs fall to an outage, and people re-run some red jobs. Flakes, breakage and outages draw their
 errors from one pool, so that no wording gives the truth away.
@@ -51,7 +51,7 @@ class Flake:
     rate: float
     errors: list[str]
     variants: list[str]
-    mended_on: float
+    fixed_on: float
 
 
 @dataclass
@@ -104,12 +104,12 @@ class Simulation:
     def new_flake(self) -> Flake:
         low, high = self.settings.rates
         everywhere = self.random.random() < 0.75
-        mended = self.random.random() < 0.15
+        fixed = self.random.random() < 0.15
         return Flake(
             rate=low * (high / low) ** self.random.random(),
             errors=[self.new_error() for _ in range(1 + (self.random.random() < 0.2))],
             variants=self.variants if everywhere else [self.random.choice(self.variants)],
-            mended_on=self.settings.days - WINDOW_DAYS - 3 if mended else float("inf"),
+            fixed_on=self.settings.days - WINDOW_DAYS - 3 if fixed else float("inf"),
         )
 
     def new_breakage(self) -> dict[int, str]:
@@ -157,7 +157,7 @@ class Simulation:
             failures |= dict.fromkeys(fallen, ("mass", self.new_error()))
         children: dict[int, str] = {}
         for test, flake in self.flakes.items():
-            active = variant in flake.variants and push.day < flake.mended_on
+            active = variant in flake.variants and push.day < flake.fixed_on
             if test in failures or not active or self.random.random() >= flake.rate:
                 continue
             self.recent_flakes[test] += counted and push.day > self.settings.days - WINDOW_DAYS
@@ -207,7 +207,7 @@ class Simulation:
                 if current or not blame or self.random.random() >= self.settings.reruns:
                     break
         alive = [
-            test for test, flake in self.flakes.items() if flake.mended_on > self.settings.days
+            test for test, flake in self.flakes.items() if flake.fixed_on > self.settings.days
         ]
         truth.flaky = {test_id(test) for test in alive}
         truth.findable = {test_id(test) for test in alive if self.recent_flakes[test] >= 2}

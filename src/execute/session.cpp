@@ -200,7 +200,7 @@ std::string Session::run_shell(std::string_view name, const std::string& script,
 void Session::use_other(workspace::Revision revision) {
   launcher_.end_leftovers();
   base_.reset();
-  base_trouble_.clear();
+  base_problem_.clear();
   settings_.base = [revision = std::move(revision)] { return revision; };
 }
 
@@ -250,15 +250,15 @@ std::string Session::prepare(const Request& request, const Path& folder) {
     start_->know_as_outputs(first_reports_);
   }
   const bool exact = request.kind == Request::Kind::whole || request.is_cold;
-  const bool is_base_new = request.on_base && !base_ && base_trouble_.empty();
+  const bool is_base_new = request.on_base && !base_ && base_problem_.empty();
   std::string obstacle;
   if (!request.on_base || is_base_new) obstacle = start_->rewind(exact, request.restored_files);
   if (!request.on_base && request.kind == Request::Kind::whole) start_->expect_whole_round();
   try {
     if (is_base_new) prepare_base(folder);
   } catch (const std::runtime_error& error) {
-    base_trouble_ = truncate(clean_line(redact(error.what())), 300);
-    while (base_trouble_.ends_with('.')) base_trouble_.pop_back();
+    base_problem_ = truncate(clean_line(redact(error.what())), 300);
+    while (base_problem_.ends_with('.')) base_trouble_.pop_back();
     base_.reset();
   }
   if (request.on_base) obstacle = base_ ? base_->start->rewind(exact, request.restored_files) : "";
@@ -409,7 +409,7 @@ Round Session::run(const Request& request) {
     round.fail(Fault::no_report, error.what());
   }
   if (request.on_base && round.fault && round.end.took == Seconds{}) {
-    base_trouble_ =
+    base_problem_ =
         "the command cannot start there. If it must be built or installed first, give a `setup` "
         "command";
     base_.reset();
@@ -418,9 +418,9 @@ Round Session::run(const Request& request) {
   if (!obstacle.empty()) round.start_obstacle = obstacle;
   if (round.fault) round.fault->rerun = number;
   if (request.on_base && !base_) {
-    round.base = {Control::missing, base_trouble_};
+    round.base = {Control::missing, base_problem_};
     log::info(fmt::format("The {} cannot be run: {}.",
-                          request.is_experiment ? "other commit" : "base", base_trouble_));
+                          request.is_experiment ? "other commit" : "base", base_problem_));
   } else if (!request.is_experiment) {
     if (round.fault && signal_ == 0)
       show_end_of(fmt::format("re-run {}", number), folder / "output.log");

@@ -90,7 +90,7 @@ class Session {
   std::optional<workspace::SameStart> start_;
   std::unique_ptr<Base> base_;
   /// Why there is no base, once that is known.
-  std::string base_trouble_;
+  std::string base_problem_;
   Words first_words_;
   bool has_run_setup_ = false;
   std::vector<Path> first_reports_;
