@@ -21,7 +21,8 @@ namespace {
 namespace po = boost::program_options;
 
 std::vector<po::option> parse_arguments(const app::Command& command,
-                                        const std::vector<std::string>& arguments, bool lacks_dashes) {
+                                        const std::vector<std::string>& arguments,
+                                        bool lacks_dashes) {
   po::options_description known;
   known.add_options()("help,h", "")("version", "");
   for (const Option& option : command.options) {
@@ -41,8 +42,10 @@ std::vector<po::option> parse_arguments(const app::Command& command,
     for (const Option& option : command.options) names.push_back("--" + option.name);
     const std::string nearest = nearest_word(name, names);
     throw UsageError{fmt::format("Bad usage: {}.{}", error.what(),
-        is_typo_for(name, nearest) ? fmt::format(" Did you mean '{}'?", nearest)
-        : lacks_dashes ? " Put '--' before your test command." : "")};
+                                 is_typo_for(name, nearest)
+                                     ? fmt::format(" Did you mean '{}'?", nearest)
+                                 : lacks_dashes ? " Put '--' before your test command."
+                                                : "")};
   } catch (const po::error& error) {
     throw UsageError{fmt::format("Bad usage: {}.", error.what())};
   }
@@ -56,7 +59,8 @@ ExitCode run_command(const app::Command& command, std::vector<std::string> argum
     options.command.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
-  for (const po::option& argument : parse_arguments(command, arguments, command.takes_command && options.command.empty())) {
+  for (const po::option& argument :
+       parse_arguments(command, arguments, command.takes_command && options.command.empty())) {
     if (argument.string_key == "help" || argument.string_key == "version") {
       context.out << (argument.string_key == "help" ? help : "flaky-detector " FLAKY_VERSION "\n");
       return ExitCode::ok;

@@ -38,7 +38,8 @@ std::string option_rows(const OptionList& options) {
     term += "--" + option.name;
     const std::string choices = join(option.choices, "|");
     const bool choices_fit = choices.size() < kHelpWidth / 2;
-    if (!option.value.empty()) term += " " + (choices.empty() || !choices_fit ? option.value : choices);
+    if (!option.value.empty())
+      term += " " + (choices.empty() || !choices_fit ? option.value : choices);
     std::string description = option.help;
     if (!choices_fit) description += " One of " + join(option.choices, ", ") + ".";
     if (option.repeatable) description += " May be repeated.";

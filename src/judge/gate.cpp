@@ -97,7 +97,8 @@ std::optional<Why> why_unexcused(const JudgedFailure& failure, const RunFacts& f
   return failure.attempts.log.empty() ? Why::cannot_tell : Why::not_proved;
 }
 
-void doubt_the_runner(const RunFacts& facts, const GateRules& rules, std::vector<Objection>& doubts) {
+void doubt_the_runner(const RunFacts& facts, const GateRules& rules,
+                      std::vector<Objection>& doubts) {
   const RunnerFacts& runner = *facts.runner;
   if (runner.fault) {
     doubts.emplace_back(*runner.fault);
@@ -110,7 +111,8 @@ void doubt_the_runner(const RunFacts& facts, const GateRules& rules, std::vector
   if (runner.too_many) doubts.emplace_back(*runner.too_many);
   // If some failure stays red anyway, this objection would only be noise.
   const auto excusable = [&](const JudgedFailure& failure) {
-    return failure.blame() == Blame::flaky || (failure.blame() == Blame::base && !why_unexcused(failure, facts, rules));
+    return failure.blame() == Blame::flaky ||
+           (failure.blame() == Blame::base && !why_unexcused(failure, facts, rules));
   };
   if (!runner.ran_to_the_end && std::ranges::all_of(facts.failures, excusable))
     doubts.emplace_back(objection::NeverRanToTheEnd{});

@@ -80,9 +80,11 @@ void note_proofs(const std::vector<JudgedFailure>& failures, History& recorded) 
 void write_results(const ProvedRun& proved, const fs::path& folder) {
   if (proved.run.runs.empty()) return;
   const auto& fault = proved.reruns.runner.fault;
-  reports::write_run_folder(folder, proved.run, proved.reruns.failures,
-                            fault ? render::describe(Objection{*fault})
-                                  : "This run failed, and it was not checked whether a failure hid another test or check.");
+  reports::write_run_folder(
+      folder, proved.run, proved.reruns.failures,
+      fault
+          ? render::describe(Objection{*fault})
+          : "This run failed, and it was not checked whether a failure hid another test or check.");
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ std::string_view predicate(UnexcusedFailures::Why why) {
   switch (why) {
     case new_failure: break;
     case base_without_proposal:
-      return "not new, but a broken base excuses only pull requests, merge groups and branches run with --base";
+      return "not new, but a broken base excuses only pull requests, merge groups and branches run "
+             "with --base";
     case cannot_tell: return "not excused, since too little is known to tell a flake from a bug";
     case not_proved: return "not excused, since nothing shows a flake or a broken base";
     case quarantined_for_no_error:
@@ -150,7 +151,8 @@ struct Writer {
       case failed_without_report:
         return fmt::format(
             "failed with exit status {}. It left no report that names a failed test, so nothing "
-            "was run again. If it runs tests, have it write a JUnit report (--reports says where), or name a supported runner with --runner.",
+            "was run again. If it runs tests, have it write a JUnit report (--reports says where), "
+            "or name a supported runner with --runner.",
             fault.detail);
       case test_not_run:
         return fmt::format("was asked for {}, but its report does not show that test running.",

@@ -85,8 +85,12 @@ void read_workflows(Layout& layout, Repository& repository) {
       for (const Yaml& job : workflow["jobs"].items) {
         if (names_other_work(job.key) && !contains(lowercase(job.key), "test")) continue;
         auto suite = read_suite(layout, workflow, job);
-        if (job.has("uses") && !job["uses"].text.starts_with("./") && trigger_of(workflow) != Trigger::other) {
-          repository.notes.push_back(clean_line(fmt::format("The job {} of {} calls another repository's workflow, so any tests that it runs are not seen.", job.key, path)));
+        if (job.has("uses") && !job["uses"].text.starts_with("./") &&
+            trigger_of(workflow) != Trigger::other) {
+          repository.notes.push_back(
+              clean_line(fmt::format("The job {} of {} calls another repository's workflow, so any "
+                                     "tests that it runs are not seen.",
+                                     job.key, path)));
         }
         if (!suite) continue;
         suite->workflow = path;

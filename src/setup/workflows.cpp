@@ -95,11 +95,13 @@ Yaml weekly_job(const std::vector<Suite>& suites, const std::string& action) {
   steps.back().erase("if");
 
   Yaml job = suite.job;
-  // A condition on the event would stop a scheduled job, but one that keeps it out of forks still holds.
+  // A condition on the event would stop a scheduled job, but one that keeps it out of forks still
+  // holds.
   static const RE2 on_repository{R"((\$\{\{)?\s*github\.repository\w* == '[^']*'\s*(\}\})?)"};
   if (!RE2::FullMatch(job["if"].text, on_repository)) job.erase("if");
   if (!suite.legs.empty()) {
-    static const RE2 unusual{"(?i)nightly|beta|-dev|head|canary|-rc|experimental: true|pypy|jruby|\\.\\d+t\\b"};
+    static const RE2 unusual{
+        "(?i)nightly|beta|-dev|head|canary|-rc|experimental: true|pypy|jruby|\\.\\d+t\\b"};
     const auto leg = std::ranges::min_element(suite.legs, {}, [](const Yaml& one) {
       return std::pair{names_windows_or_macos(one),
                        RE2::PartialMatch(source::yaml_text(one), unusual)};

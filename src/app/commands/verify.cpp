@@ -1,8 +1,8 @@
+#include "experiment/verify.hpp"
 #include "app/commands.hpp"
 #include "app/shell_experiment.hpp"
 #include "experiment/checkout_lab.hpp"
 #include "experiment/lab.hpp"
-#include "experiment/verify.hpp"
 #include "history/experiment_notes.hpp"
 #include "judge/records.hpp"
 #include "pipeline/ci_service.hpp"
@@ -52,7 +52,8 @@ ExitCode run_verify(const Options& options, const Context& context) {
     if (test.outcome == Outcome::failed && test.id != id) others.push_back(test.id);
   }
   if (!others.empty())
-    log::warn("Other tests failed in the suite's first run, and were not checked: " + join_some(others, 3, ", "));
+    log::warn("Other tests failed in the suite's first run, and were not checked: " +
+              join_some(others, 3, ", "));
 
   json::object report = render::fix_check_json(check);
   report["schema"] = 1;
