@@ -97,8 +97,9 @@ void add_errors(Round& round) {
 void read_round(const std::vector<fs::path>& reports, const Limits& limits,
                 const reports::PackageClues& packages, Round& round) {
   if (reports.empty()) return;
-  reports::Reading reading =
-      reports::read_run(reports, {.info = RunInfo{.id = "round"}, .packages = packages}, limits);
+  reports::Reading reading = reports::read_run(
+      reports, {.info = RunInfo{.id = "round"}, .keeps_every_error = true, .packages = packages},
+      limits);
   if (reading.unreadable > 0) {
     const Warning& why = reading.warnings.front();
     round.fail(objection::RoundFault::Kind::no_report, why.file + ": " + why.message);

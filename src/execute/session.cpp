@@ -258,7 +258,7 @@ std::string Session::prepare(const Request& request, const Path& folder) {
     if (is_base_new) prepare_base(folder);
   } catch (const std::runtime_error& error) {
     base_problem_ = truncate(clean_line(redact(error.what())), 300);
-    while (base_problem_.ends_with('.')) base_trouble_.pop_back();
+    while (base_problem_.ends_with('.')) base_problem_.pop_back();
     base_.reset();
   }
   if (request.on_base) obstacle = base_ ? base_->start->rewind(exact, request.restored_files) : "";

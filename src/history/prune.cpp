@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -183,6 +184,24 @@ std::size_t prune(Stored& stored, Days keep, Timestamp now) {
   drop_leftovers(history, cutoff);
   drop_unused_variants(stored);
   return dropped;
+}
+
+void drop_details_of_mass_failures(Run& run, const std::vector<Test>& tests) {
+  constexpr std::size_t kKept = 100;
+  const auto column = run.named.find(run_column::kErrors);
+  if (column == run.named.end() || run.incidents.size() <= kKept) return;
+  std::map<SignatureIndex, std::vector<TestIndex>> by_error;
+  for (const Incident& incident : run.incidents)
+    by_error[incident.signature].push_back(incident.test);
+  std::vector<bool> is_dropped(tests.size());
+  for (auto& [error, failed] : by_error) {
+    if (failed.size() <= kKept || 20 * failed.size() < run.ran.size()) continue;
+    // By id, since the tests' numbers depend on which runs were read before.
+    std::ranges::nth_element(failed, failed.begin() + kKept, {},
+                             [&](TestIndex test) { return std::string_view{tests[test].id}; });
+    for (const TestIndex test : std::span{failed}.subspan(kKept)) is_dropped[test] = true;
+  }
+  std::erase_if(column->second, [&](const Cell& cell) { return is_dropped[cell.test]; });
 }
 
 void drop_runs(History& history, const std::function<bool(const Run&)>& unwanted) {

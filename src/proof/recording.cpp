@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "history/prune.hpp"
 #include "proof/prover.hpp"
 
 namespace flaky::proof {
@@ -46,6 +47,7 @@ History record(const Proof& proof, const RunInfo& info, const std::string& shard
   for (auto& [key, sample] : history.samples) sample.seen_at = info.started_at;
   Run& run = history.runs.front();
   run.info = info;
+  history::drop_details_of_mass_failures(run, history.tests);
   run.damaged = run.damaged || proof.runner.fault || !proof.runner.ran_to_the_end;
   if (!shard.empty()) run.shards[shard] = static_cast<std::uint32_t>(run.ran.size());
   return history;

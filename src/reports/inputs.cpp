@@ -91,7 +91,8 @@ class RunReader {
                                  count_of(count, "test")));
     }
     if (progress.info.id.empty()) name_run(run, progress);
-    Run& closed = recorder_.close_run(std::move(progress.info), progress.shard);
+    Run& closed =
+        recorder_.close_run(std::move(progress.info), progress.shard, options.keeps_every_error);
     closed.damaged = progress.damaged;
     // A build cache restores some old passes but never a failure. So the run is stale only if an
     // old report has a failure, or all reports are old.

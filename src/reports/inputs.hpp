@@ -56,6 +56,8 @@ struct RunOptions {
   bool step_succeeded = false;
   /// Whether to warn about crashes. Off for earlier runs, whose crashes no longer matter.
   bool names_crashes = false;
+  /// Whether a mass failure keeps every test's error, to be compared with the base's.
+  bool keeps_every_error = false;
   PackageClues packages;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "history/cells.hpp"
+#include "history/prune.hpp"
 #include "reports/failure.hpp"
 #include "reports/formats/formats.hpp"
 #include "support/secrets.hpp"
@@ -16,9 +17,8 @@ namespace {
 
 /// More failures than this in one report have a cause other than the order of tests.
 constexpr std::uint32_t kMostFailuresToOrder = 20;
-/// An outage fails thousands of tests with one error. Details are kept for only this many, since a
-/// larger group is never excused by its error.
-constexpr std::uint32_t kDetailsOfOneError = 100;
+/// An outage fails thousands of tests with one error. Only this many keep its message and trace.
+constexpr std::uint32_t kSamplesOfOneError = 100;
 
 /// Many reports give a line only on failure, so an older place with a line beats a newer without.
 auto place_rank(std::string_view file, std::uint32_t line, Timestamp time) {
@@ -171,15 +171,13 @@ SignatureIndex Recorder::note_failure(TestIndex index, const Case& test, const R
   if (!failure.proof.empty())
     open_.named[run_column::kProofs].push_back(
         {.test = index, .value = truncate(redact(clean_line(failure.proof)), 1000)});
-  const std::uint32_t with_this_error = ++open_.failures_by_signature[signature];
-  if (with_this_error <= kDetailsOfOneError) {
-    std::vector<ErrorDetail> details = error_details(test, report);
-    if (test.failure == kNoFailure && test.outcome == Outcome::failed) details.emplace_back();
-    for (const ErrorDetail& detail : details)
-      open_.named[run_column::kErrors].push_back(cell_of(index, detail));
-  }
+  std::vector<ErrorDetail> details = error_details(test, report);
+  if (test.failure == kNoFailure && test.outcome == Outcome::failed) details.emplace_back();
+  for (const ErrorDetail& detail : details)
+    open_.named[run_column::kErrors].push_back(cell_of(index, detail));
 
-  if (message.empty() || with_this_error > kDetailsOfOneError) return signature;
+  if (++open_.failures_by_signature[signature] > kSamplesOfOneError || message.empty())
+    return signature;
   const auto [sample, first] = history_.samples.try_emplace({index, signature});
   FailureSample& kept = sample->second;
   if (!first && std::tie(time, message) < std::tie(kept.seen_at, kept.message)) return signature;
@@ -229,7 +227,7 @@ TestSet Recorder::shared_set(const Bits& bits) {
   return shared;
 }
 
-Run& Recorder::close_run(RunInfo info, const std::string& shard) {
+Run& Recorder::close_run(RunInfo info, const std::string& shard, bool keeps_every_error) {
   OpenRun open = std::exchange(open_, {});
   for (std::size_t word = 0; word < open.ran.words.size(); ++word) {
     open.skipped.words[word] &= ~open.ran.words[word];
@@ -247,6 +245,7 @@ Run& Recorder::close_run(RunInfo info, const std::string& shard) {
           .seconds = static_cast<float>(open.seconds),
           .named = std::move(open.named)};
   for (auto& [name, cells] : run.named) history::put_in_order(cells);
+  if (!keeps_every_error) history::drop_details_of_mass_failures(run, history_.tests);
   if (!shard.empty()) run.shards[shard] = static_cast<std::uint32_t>(run.ran.size());
   return history_.runs.emplace_back(std::move(run));
 }

@@ -26,7 +26,7 @@ class Recorder {
   /// other tests passed in one report and failed in another, and so count as failed.
   std::size_t resolve_disagreements(bool step_succeeded);
   /// Finishes the open run, and returns it so that the caller can add to it.
-  Run& close_run(RunInfo info, const std::string& shard);
+  Run& close_run(RunInfo info, const std::string& shard, bool keeps_every_error);
 
   /// Histories to merge, in this order.
   static std::vector<History> finish(std::span<Recorder* const> recorders);

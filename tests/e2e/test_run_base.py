@@ -72,6 +72,21 @@ def test_a_bug_on_top_of_a_broken_base_is_red(tmp_path):
     assert_cannot_tell(failure(project), "but with another error there")
 
 
+MANY_TESTS = """
+for n in $(seq 100 249); do
+  echo "<testcase name='t$n'><failure message='the total is $(sh src/shop $n)'/></testcase>"
+done | { echo '<testsuite>' && cat && echo '</testsuite>'; } > junit.xml
+exit 1
+"""
+
+
+def test_each_of_a_broken_bases_many_failures_is_compared(tmp_path):
+    change = {"src/shop": 'if [ "$1" = 240 ]; then echo 3; else echo 4; fi\n'}
+    project = make(tmp_path, "", 4, change, {"test.sh": MANY_TESTS})
+    failures = project.run("sh", "test.sh", flags=FLAGS, status=3).failures
+    assert [name for name, one in failures.items() if one["blame"] != "base"] == ["t240"]
+
+
 def test_a_shallow_clone_fetches_its_base(tmp_path):
     origin, clone = on_broken_base(tmp_path / "origin", "sh src/shop"), Project(tmp_path / "clone")
     origin.git("checkout", "-q", "main")
