@@ -206,9 +206,7 @@ class Simulation:
                     truth.blame[name] = {test_id(test): kind for test, kind in blame.items()}
                 if current or not blame or self.random.random() >= self.settings.reruns:
                     break
-        alive = [
-            test for test, flake in self.flakes.items() if flake.fixed_on > self.settings.days
-        ]
+        alive = [test for test, flake in self.flakes.items() if flake.fixed_on > self.settings.days]
         truth.flaky = {test_id(test) for test in alive}
         truth.findable = {test_id(test) for test in alive if self.recent_flakes[test] >= 2}
         return truth
