@@ -115,7 +115,7 @@ def test_only_the_base_names_a_model_and_its_server_gets_no_key(detector, projec
         def log(env):
             return detector("classify", "test_a.py", cwd=project.root, env=env, status=None).stderr
 
-        assert "are left out" in log({"OPENAI_API_KEY": KEY}) and model.requests == []
+        assert "are ignored" in log({"OPENAI_API_KEY": KEY}) and model.requests == []
         project.commit()
         assert "Incorrect API key provided: None" in log({"OPENAI_API_KEY": KEY})
         assert "no chat reply is scripted" in log(model.env)
