@@ -133,6 +133,19 @@ def test_each_of_two_polluters_gets_its_patch(tmp_path):
     assert fix(project, *PYTEST)["patch"].count("+++ b/") == 2
 
 
+def test_polluters_in_one_file_share_a_fixture(tmp_path):
+    tests = """import shop
+def test_victim():
+    assert shop.RATES.get('USD', 0) < 2
+def test_one():
+    shop.RATES['USD'] = shop.RATES.get('USD', 0) + 1
+def test_two():
+    shop.RATES['USD'] = shop.RATES.get('USD', 0) + 1
+"""
+    patch = fix(python_project(tmp_path, tests), *PYTEST)["patch"]
+    assert (patch.count("def restore_"), patch.count("usefixtures")) == (1, 2)
+
+
 def test_a_test_gets_the_set_up_that_it_borrowed(tmp_path):
     lender = "def test_lender(tmp_path):\n    x = 1\n    shop.RATES['USD'] = 2\n    assert x\n"
     tests = f"import shop\n{lender}def test_victim():\n    assert shop.RATES['USD'] == 2\n"

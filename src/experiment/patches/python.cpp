@@ -108,14 +108,18 @@ std::string with_fixture(const TestSource& test, const std::vector<LeftState>& s
     for (const std::string& module : one.imports) imports.insert("import " + module);
     fixtures.insert(one.fixtures.begin(), one.fixtures.end());
   }
-  std::string name = "restore_" + word_for(state.front());
-  while (has_word(test.text(), name)) name += "_too";
   const SavingCode code{state, ""};
-  std::vector<Splice> splices{
-      add_imports(test, imports),
-      test.insert(top_of(test), fmt::format("@pytest.fixture{}\ndef {}({}):\n{}\n\n", options, name,
-                                            join({fixtures.begin(), fixtures.end()}, ", "),
-                                            indented(code.save + "yield\n" + code.restore)))};
+  std::string name = "restore_" + word_for(state.front());
+  const auto definition = [&] {
+    return test.insert(top_of(test),
+                       fmt::format("@pytest.fixture{}\ndef {}({}):\n{}\n\n", options, name,
+                                   join({fixtures.begin(), fixtures.end()}, ", "),
+                                   indented(code.save + "yield\n" + code.restore)));
+  };
+  // Polluters in one file share the fixture that the first of them got.
+  while (has_word(test.text(), name) && !contains(test.text(), definition().text)) name += "_too";
+  std::vector<Splice> splices{add_imports(test, imports)};
+  if (!has_word(test.text(), name)) splices.push_back(definition());
   if (options.empty())
     splices.push_back(test.insert(test.definition.span.begin,
                                   fmt::format("@pytest.mark.usefixtures(\"{}\")\n", name)));
