@@ -343,7 +343,8 @@ void SameStart::find_users_files(const std::vector<Change>& changes) {
 }
 
 bool SameStart::is_users(const std::string& path) const {
-  return !settings_.in_ci &&
+  // Some projects commit Python's cache by accident. Nobody edits it, and a run rewrites it.
+  return !settings_.in_ci && file_name_of(starting::parent_of(path)) != "__pycache__" &&
          (is_tracked(path) || tracked_since_.contains(path) ||
           (starting::is_source_file(path) && std::ranges::binary_search(untracked_, path)));
 }

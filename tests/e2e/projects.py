@@ -57,6 +57,8 @@ class Project:
         self.counts.mkdir()
         own = {k: v for k, v in os.environ.items() if not k.startswith(CI_VARIABLES)}
         self.env = own | {"COUNTS": str(self.counts), "GIT_CEILING_DIRECTORIES": str(folder)}
+        # Container images often set this, which hides the files that Python writes for most users.
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         # Or else their pytest clears out our own earlier runs' folders, which looks like a hang.
         self.env |= {"PYTEST_DEBUG_TEMPROOT": str(folder)}
         self.env |= {"XDG_STATE_HOME": str(Path(folder) / "state"), "CI": ""} | (env or {})

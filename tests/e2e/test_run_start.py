@@ -69,6 +69,14 @@ def test_outside_ci_a_tracked_file_is_never_rewound(tmp_path):
     assert contents(project)["tracked"] == "new\n"
 
 
+def test_outside_ci_committed_bytecode_is_rewound(tmp_path):
+    path = "a/__pycache__/a.pyc"
+    script = f"grep -q old {path} || report 0; echo $turn > {path}; report 1"
+    project = make(tmp_path, script, {path: "old"})
+    assert project.run(*COMMAND, status=3).verdicts["t"] == ("new", "keeps-failing")
+    assert contents(project)[path] == "1\n"
+
+
 def test_a_changed_dependency_is_named(tmp_path):
     path = "node_modules/a/index.js"
     project = make(tmp_path, f"grep -q new {path} && report 0; echo new >> {path}; report 1")
